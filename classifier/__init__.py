@@ -1,0 +1,1 @@
+"""Partial discharge science on NumPy arrays. Imports neither Django nor Celery."""

@@ -1,0 +1,128 @@
+"""The canonical copy of a pattern: 128 linear rows of magnitude by 256 columns of phase.
+
+Instruments disagree on a pulse's sign, so the sign is dropped and the half-cycle decides polarity. The
+paper's 256×256 bipolar matrix is this image cut at `seam`, with one part mirrored below the axis.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+
+import cv2
+import numpy as np
+
+from classifier.arrays import Floats, Ints, Mask
+from classifier.pattern import Pattern
+
+ROWS, COLUMNS = 128, 256
+HALF_CYCLE = COLUMNS // 2
+# Full scale is set by the 6th largest pulse of the tallest of 32 phase sectors, so specks do not set it.
+SECTORS, SECTOR_RANK, HEADROOM = 32, 6, 1.2
+MOST_SEAM_LEAD = 32  # Columns: a cloud may start 45° before its zero crossing.
+
+
+@dataclass(frozen=True, eq=False)
+class Canonical:
+    counts: Floats  # [ROWS, COLUMNS] float32 whole numbers. Pulses above full scale lie in the top row.
+    full_scale: float  # The linear magnitude at the top edge.
+    seam: int  # The column, at or before 0, where negative PD starts. Positive PD starts 128 later.
+    magnitudes: Floats  # The distinct linear magnitudes as measured, ascending.
+    # For each cell of the measured pattern:
+    cell_magnitude: Ints  # its index into `magnitudes`,
+    cell_pixel: Ints  # and its flat index into `counts`.
+    cell_size: tuple[float, float]  # The rows and columns that a measured cell covers, at most.
+
+    @property
+    def positive_columns(self) -> Mask:
+        return (np.arange(COLUMNS) - self.seam) % COLUMNS >= HALF_CYCLE
+
+
+def canonicalise(pattern: Pattern, phase_offset_deg: float = 0.0) -> Canonical:
+    """Fold, zoom and resample. The offset is added to every measured phase."""
+    magnitudes, cell_magnitude, steps = _fold(pattern)
+    full_scale = _full_scale(pattern, magnitudes + steps / 2, cell_magnitude)
+    centres, heights = magnitudes * (ROWS / full_scale), steps * (ROWS / full_scale)
+    rows = np.minimum(centres, ROWS - 1).astype(np.int64)[cell_magnitude]
+    if heights.max(initial=0) < 1 / 8:
+        counts = _tally(rows, ROWS, pattern)
+    else:
+        counts = overlaps(centres, heights, ROWS) @ _tally(cell_magnitude, len(magnitudes), pattern)
+    width = COLUMNS / pattern.phase_bins
+    if width != 1:
+        counts = counts @ _column_overlaps(pattern.phase_bins)
+    shift = round(phase_offset_deg * COLUMNS / 360)
+    counts = np.roll(np.floor(counts + _DITHER), shift, axis=1)
+    columns = (((pattern.columns + 0.5) * width).astype(np.int64) + shift) % COLUMNS
+    cell_size = float(min(heights.max(initial=0), ROWS)), width
+    pixels = rows * COLUMNS + columns
+    return Canonical(counts, full_scale, _seam(counts), magnitudes, cell_magnitude, pixels, cell_size)
+
+
+def linear(amplitude: Floats, in_decibels: bool) -> Floats:
+    return 10 ** (amplitude / 20) if in_decibels else np.abs(amplitude)
+
+
+def overlaps(centres: Floats, sizes: Floats, bins: int) -> Floats:
+    """The share [bin, cell] of each cell that lies in each unit bin. The end bins take what sticks out."""
+    below = (np.arange(bins + 1)[:, None] - centres) / np.maximum(sizes, 1e-6) + 0.5
+    below[0], below[-1] = 0, 1
+    return np.diff(below.clip(0, 1), axis=0).astype(np.float32)
+
+
+def share_of_mask(canonical: Canonical, mask: Mask) -> Floats:
+    """For each measured cell, the share of its pulses that lie in the masked pixels."""
+    height, width = (2 * int(size / 2 + 0.49) + 1 for size in canonical.cell_size)
+    inside, everything = (
+        cv2.blur(counts, (width, height)).ravel()[canonical.cell_pixel]
+        for counts in (canonical.counts * mask, canonical.counts)
+    )
+    return inside / np.maximum(everything, 1e-6)
+
+
+# Resampling leaves fractions of a pulse. Rounding them against fixed noise keeps their mean density.
+_DITHER = np.random.default_rng(0).uniform(0.01, 0.99, (ROWS, COLUMNS)).astype(np.float32)
+
+
+def _fold(pattern: Pattern) -> tuple[Floats, Ints, Floats]:
+    """The distinct magnitudes in use, each cell's index into them, and the height that each stands for."""
+    used = np.bincount(pattern.rows, minlength=len(pattern.levels)) > 0
+    levels = pattern.levels[used] if pattern.in_decibels else np.abs(pattern.levels[used])
+    # Single precision makes a row and its mirror image equal.
+    levels, inverse = np.unique(levels.astype(np.float32), return_inverse=True)
+    cell_magnitude = inverse[(np.cumsum(used) - 1)[pattern.rows]]
+    # A coarse converter fills only some rows. The lower rows are the crowded ones, and show its step.
+    gaps = np.sort(np.diff(levels[: max(len(levels) // 2, 8)]))
+    step = max(pattern.level_step, float(gaps[len(gaps) * 2 // 3]) if len(gaps) >= 6 else 0.0)
+    magnitudes = linear(levels.astype(np.float64), pattern.in_decibels)
+    steps = magnitudes * (step * np.log(10) / 20) if pattern.in_decibels else np.full(len(levels), step)
+    return magnitudes, cell_magnitude, steps
+
+
+def _full_scale(pattern: Pattern, tops: Floats, cell_magnitude: Ints) -> float:
+    if not tops.any():
+        return 1.0
+    sectors = pattern.columns * SECTORS // pattern.phase_bins
+    counts = np.bincount(cell_magnitude * SECTORS + sectors, pattern.counts, len(tops) * SECTORS)
+    reaching = counts.reshape(-1, SECTORS)[::-1].cumsum(axis=0).max(axis=1)[::-1]
+    highest = np.count_nonzero(reaching >= SECTOR_RANK) - 1
+    return float(min(HEADROOM * tops[highest], tops[-1]) or tops[-1])
+
+
+def _tally(rows: Ints, height: int, pattern: Pattern) -> Floats:
+    counts = np.bincount(
+        rows * pattern.phase_bins + pattern.columns, pattern.counts, height * pattern.phase_bins
+    )
+    return counts.astype(np.float32).reshape(height, pattern.phase_bins)
+
+
+@cache
+def _column_overlaps(phase_bins: int) -> Floats:
+    width = COLUMNS / phase_bins
+    return overlaps((np.arange(phase_bins) + 0.5) * width, np.full(phase_bins, width), COLUMNS).T.copy()
+
+
+def _seam(counts: Floats) -> int:
+    """Split the polarities at the zero crossings, or just before them if that would cut a cloud."""
+    weight = np.arange(ROWS, dtype=np.float32) ** 2 @ np.minimum(counts, 3)
+    folded = np.tile(weight[:HALF_CYCLE] + weight[HALF_CYCLE:], 3)
+    at_lead = np.convolve(folded, np.ones(6), "same")[HALF_CYCLE : HALF_CYCLE - MOST_SEAM_LEAD - 1 : -1]
+    return -int(np.argmax(at_lead <= 1.5 * at_lead.min() + 0.05 * folded.mean() * 6))

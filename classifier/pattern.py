@@ -1,0 +1,159 @@
+"""A phase-resolved pattern as it was measured, whether it came as a matrix or as a list of pulses."""
+
+import io
+import json
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from classifier.arrays import Floats, Ints
+
+FORMAT_VERSION = 1
+PULSE_PHASE_BINS = 256
+# A short list keeps its amplitudes to five digits. A long one is merged to 0.2%, which bounds its size.
+LONG_LIST_PULSES = 20_000
+SHORT_LIST_LEVELS, LONG_LIST_LEVELS = 65_536, 1024
+
+
+@dataclass(frozen=True, eq=False)
+class Pattern:
+    """A sparse matrix of pulse counts: cell i holds `counts[i]` pulses at `rows[i]` and `columns[i]`.
+
+    Readers validate what they pass in: amplitudes are finite, and counts are whole and not negative.
+    """
+
+    levels: Floats  # The amplitude of each row, ascending, in `unit` and with the instrument's sign.
+    rows: Ints
+    columns: Ints
+    counts: Ints
+    phase_bins: int  # Columns share 0–360° equally.
+    level_step: float  # The height of a matrix row; 0 for a list of pulses.
+    unit: str
+    duration_s: float | None = None
+    line_hz: float | None = None
+
+    @classmethod
+    def from_matrix(
+        cls,
+        counts: Ints,
+        amplitude_range: tuple[float, float],
+        unit: str,
+        duration_s: float | None = None,
+        line_hz: float | None = None,
+    ) -> Self:
+        """Take `counts[amplitude, phase]`, with amplitude rising between the range's two edges."""
+        low, high = amplitude_range
+        step = (high - low) / len(counts)
+        levels = low + step * (np.arange(len(counts)) + 0.5)
+        rows, columns = np.nonzero(counts)
+        filled = counts[rows, columns].astype(np.int64)
+        return cls(levels, rows, columns, filled, counts.shape[1], step, unit, duration_s, line_hz)
+
+    @classmethod
+    def from_pulses(
+        cls,
+        phase_deg: Floats,
+        amplitude: Floats,
+        unit: str,
+        duration_s: float | None = None,
+        line_hz: float | None = None,
+        counts: Ints | None = None,
+    ) -> Self:
+        """Take one entry a pulse, or `counts` pulses an entry. Phase may lie outside 0–360°."""
+        columns, phase_bins = _phase_columns(phase_deg)
+        rows, levels = _amplitude_rows(amplitude)
+        cells = rows * phase_bins + columns
+        if len(cells) > LONG_LIST_PULSES:
+            filled = np.bincount(cells, counts)
+            cells = np.flatnonzero(filled)
+            filled = filled[cells]
+        else:
+            cells, inverse = np.unique(cells, return_inverse=True)
+            filled = np.bincount(inverse, counts)
+            cells, filled = cells[filled > 0], filled[filled > 0]
+        rows, columns = np.divmod(cells, phase_bins)
+        return cls(levels, rows, columns, filled.astype(np.int64), phase_bins, 0.0, unit, duration_s, line_hz)
+
+    @property
+    def pulses(self) -> int:
+        return int(self.counts.sum())
+
+    @property
+    def in_decibels(self) -> bool:
+        return self.unit.startswith("dB")
+
+    @property
+    def amplitude_range(self) -> tuple[float, float]:
+        if not len(self.levels):
+            return 0.0, 0.0
+        return float(self.levels[0] - self.level_step / 2), float(self.levels[-1] + self.level_step / 2)
+
+    def to_matrix(self, most_rows: int = 256) -> tuple[Ints, tuple[float, float]]:
+        """Dense counts and their amplitude range, for drawing. A matrix that fits comes back as it was."""
+        low, high = self.amplitude_range
+        height = min(len(self.levels), most_rows) if self.level_step else most_rows
+        if low == high:
+            low, high = low - 0.5, high + 0.5
+        row_of_level = np.minimum(((self.levels - low) / (high - low) * height).astype(int), height - 1)
+        cells = row_of_level[self.rows] * self.phase_bins + self.columns
+        matrix = np.bincount(cells, self.counts, height * self.phase_bins)
+        return matrix.astype(np.int64).reshape(height, -1), (low, high)
+
+    def to_bytes(self) -> bytes:
+        """The stored form: a compressed `.npz` without pickle. Steps between cells pack best."""
+        header = {name: getattr(self, name) for name in _HEADER_FIELDS} | {"version": FORMAT_VERSION}
+        steps = np.diff(self.rows * self.phase_bins + self.columns, prepend=0)
+        stored = io.BytesIO()
+        np.savez_compressed(
+            stored,
+            header=np.bytes_(json.dumps(header)),
+            levels=self.levels,
+            steps=_narrowed(steps),
+            counts=_narrowed(self.counts),
+        )
+        return stored.getvalue()
+
+    @classmethod
+    def from_bytes(cls, stored: bytes) -> Self:
+        with np.load(io.BytesIO(stored)) as arrays:
+            header = json.loads(arrays["header"].item())
+            if header.pop("version") > FORMAT_VERSION:
+                raise ValueError("A newer StatorWatch stored this pattern. Upgrade to open it.")
+            rows, columns = np.divmod(np.cumsum(arrays["steps"], dtype=np.int64), header["phase_bins"])
+            return cls(arrays["levels"], rows, columns, arrays["counts"].astype(np.int64), **header)
+
+
+_HEADER_FIELDS = ("phase_bins", "level_step", "unit", "duration_s", "line_hz")
+
+
+def _narrowed(values: Ints) -> Ints:
+    return values.astype(np.min_scalar_type(values.max(initial=0)))
+
+
+def _amplitude_rows(amplitude: Floats) -> tuple[Ints, Floats]:
+    """Group near-equal amplitudes. A square-root scale keeps small pulses apart beside a huge one."""
+    per_sign = LONG_LIST_LEVELS if len(amplitude) > LONG_LIST_PULSES else SHORT_LIST_LEVELS
+    magnitude = np.abs(amplitude)
+    scaled = np.sqrt(magnitude / (magnitude.max(initial=0) or 1)) * per_sign
+    groups = (np.copysign(scaled, amplitude) + (per_sign + 0.5)).astype(np.int64)
+    members = np.bincount(groups)
+    used = members > 0
+    return (np.cumsum(used) - 1)[groups], np.bincount(groups, amplitude)[used] / members[used]
+
+
+def _phase_columns(phase_deg: Floats) -> tuple[Ints, int]:
+    """Bin the phases. Those that an instrument has already binned keep its bins, or stripes would appear."""
+    sample = phase_deg[:: len(phase_deg) // LONG_LIST_PULSES + 1] % 360
+    distinct = np.unique(sample.round(6))
+    if 8 <= len(distinct) <= min(1024, 0.7 * len(sample)):
+        gaps = np.diff(distinct)
+        multiples = gaps / np.median(gaps)
+        if np.abs(multiples - multiples.round()).max() < 0.25 and np.median(gaps) > 0.3:
+            step = (distinct[-1] - distinct[0]) / multiples.round().sum()
+            bins = round(360 / step)
+            first = np.floor(distinct[0] / step + 0.25)
+            return (np.rint((phase_deg % 360 - distinct[0]) / step) + first).astype(np.int64) % bins, bins
+    return np.floor(phase_deg * (PULSE_PHASE_BINS / 360)).astype(
+        np.int64
+    ) % PULSE_PHASE_BINS, PULSE_PHASE_BINS

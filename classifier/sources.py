@@ -1,0 +1,30 @@
+"""The seven sources of Table 1 of the 2022 paper, and the other origins that a pulse can have."""
+
+from enum import StrEnum
+
+
+class Source(StrEnum):
+    INV = "InV"
+    IND = "InD"
+    DCI = "DCI"
+    SLOT = "Slot"
+    CORONA = "Corona"
+    TRK = "Trk"
+    GAP = "Gap"
+
+
+class Disturbance(StrEnum):
+    NOISE = "noise"
+    EXCITER = "exciter"
+    CROSSTALK = "crosstalk"
+
+
+SOURCES = tuple(Source)
+# The paper's ANGPD sources, whose clouds stand on the noise gap.
+MAIN_SOURCES = SOURCES[:5]
+SYMMETRIC_SOURCES = (Source.INV, Source.IND)
+
+UNRECOGNISED = "unrecognised"
+# Every pulse belongs to one layer. The first PD_LAYERS of them are kept, and the rest are removed.
+LAYERS: tuple[str, ...] = (*SOURCES, UNRECOGNISED, *Disturbance)
+PD_LAYERS = len(SOURCES) + 1
