@@ -1,0 +1,33 @@
+"""Why a file was not read. Every message names the cause and the cure, and is meant for the user."""
+
+
+class ReadError(Exception):
+    """The file cannot be read as it is."""
+
+
+class AmbiguousError(ReadError):
+    """The file can be read in several ways. Setting the field `option` of `ReadOptions` settles it."""
+
+    def __init__(self, message: str, option: str) -> None:
+        super().__init__(message, option)
+        self.option = option
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+class AttachmentError(ReadError):
+    """A screenshot or a PDF. It is not analysed, but it can be kept as an attachment."""
+
+    def __init__(self, message: str, media_type: str) -> None:
+        super().__init__(message, media_type)
+        self.media_type = media_type  # From the content, never from the name.
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+def quoted(value: object) -> str:
+    """A piece of the user's file, short and printable enough to stand in a message."""
+    text = "".join(char if char.isprintable() else "?" for char in str(value)[:41])
+    return f'"{text[:40]}…"' if len(text) > 40 else f'"{text}"'

@@ -1,0 +1,46 @@
+"""The most that the readers take. docs/formats.md states each figure."""
+
+from classifier.readers.errors import ReadError
+
+MB = 1_000_000
+FILE_BYTES = 500 * MB
+PULSES = 20_000_000
+COUNT_PER_CELL = 10**12
+MATRIX_SIDE = 4096
+MATRIX_CELLS = 2048 * 2048
+CHANNELS = 64
+TABLE_COLUMNS = MATRIX_SIDE + 8
+TABLE_ROWS = 2_000_000  # Of past readings, assets, conditions, a manifest or labels.
+WORKBOOK_UNPACKED_BYTES = 300 * MB
+WORKBOOK_CELLS = 10_000_000
+ZIP_ENTRIES = 20_000
+ZIP_UNPACKED_BYTES = 4000 * MB
+ZIP_DEPTH = 2
+XML_BYTES = 20 * MB
+XML_DEPTH = 16
+XML_ELEMENTS = 10_000
+IMAGE_PIXELS = 50_000_000
+
+
+def check(amount: int, most: int, what: str, cure: str) -> None:
+    if amount > most:
+        raise ReadError(f"Too many {what}: {amount:,}, and the limit is {most:,}. {cure}")
+
+
+def check_size(size: int, most: int, what: str, cure: str) -> None:
+    if size > most:
+        raise ReadError(f"{what} is {size / MB:,.1f} MB, and the limit is {most // MB:,} MB. {cure}")
+
+
+def check_file_size(size: int) -> None:
+    check_size(size, FILE_BYTES, "The file", "Export a shorter record, or split the file.")
+
+
+def check_pulses(pulses: int) -> None:
+    check(pulses, PULSES, "pulses", "Export a shorter record, or a matrix.")
+
+
+def check_matrix(rows: int, columns: int) -> None:
+    cure = "Export the matrix with fewer bins."
+    check(max(rows, columns), MATRIX_SIDE, "bins on one side of the matrix", cure)
+    check(rows * columns, MATRIX_CELLS, "cells in the matrix", cure)

@@ -1,0 +1,151 @@
+"""What a user can say about a file that the file does not say itself.
+
+`OPTIONS` describes each field once, for both the upload form and the flags of `analyze`.
+"""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, Self
+
+from classifier.readers.errors import ReadError, quoted
+
+UNITS = ("V", "mV", "µV", "pC", "nC", "dBmV", "dBµV", "dBm", "dB", "raw")
+
+
+@dataclass(frozen=True)
+class Option:
+    name: str  # The field of `ReadOptions`.
+    flag: str
+    label: str
+    help: str
+    type: Callable[[str], float | str] = str
+    choices: tuple[str, ...] = ()
+
+    def parse(self, value: Any) -> float | str:
+        """The value in its stored form, from a form field, a flag or JSON."""
+        if self.type is float:
+            return self._number(value)
+        if not self.choices:
+            return str(value).strip()
+        spellings = {_folded(choice): choice for choice in self.choices}
+        if _folded(str(value)) not in spellings:
+            raise ReadError(f"{self.label} cannot be {quoted(value)}. Use one of: {', '.join(self.choices)}.")
+        return spellings[_folded(str(value))]
+
+    def _number(self, value: Any) -> float:
+        try:
+            number = float(value)
+        except (TypeError, ValueError):
+            number = math.nan
+        if not math.isfinite(number):
+            raise ReadError(f"{self.label} cannot be {quoted(value)}. Give a number.")
+        return number
+
+
+def _folded(choice: str) -> str:
+    return choice.strip().casefold().replace("μ", "u")
+
+
+def _option(flag: str, label: str, help: str, *choices: str, type: type = str) -> Any:
+    about = {"flag": flag, "label": label, "help": help, "type": type, "choices": choices}
+    return field(default=None, metadata=about)
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """None leaves the matter to the file. A value that is not allowed raises `ReadError`."""
+
+    line_hz: float | None = _option(
+        "--line-hz", "Line frequency", "In Hz, for a file that does not state its own.", type=float
+    )
+    duration_s: float | None = _option(
+        "--duration", "Duration", "The acquisition time in seconds. It overrides the file's.", type=float
+    )
+    cycles: float | None = _option(
+        "--cycles", "Cycles", "The acquisition time in line cycles, for a file that has none.", type=float
+    )
+    unit: str | None = _option(
+        "--unit", "Amplitude unit", "The unit of the amplitudes, for a file that does not state it.", *UNITS
+    )
+    amplitude_low: float | None = _option(
+        "--amplitude-low",
+        "Lowest amplitude",
+        "The bottom edge of a matrix without an amplitude axis: negative if it is bipolar.",
+        type=float,
+    )
+    amplitude_high: float | None = _option(
+        "--amplitude-high",
+        "Highest amplitude",
+        "The top edge of a matrix without an amplitude axis.",
+        type=float,
+    )
+    orientation: str | None = _option(
+        "--orientation",
+        "Orientation",
+        "Whether each column or each row of a matrix is one phase window.",
+        "phase-by-column",
+        "phase-by-row",
+    )
+    amplitude_direction: str | None = _option(
+        "--amplitude-direction",
+        "Amplitude direction",
+        "How amplitude runs from the first row to the last, in a matrix without an amplitude axis.",
+        "rising",
+        "falling",
+    )
+    polarity: str | None = _option(
+        "--polarity",
+        "Polarity",
+        "Whether zero lies at the edge or in the middle of a matrix without an amplitude axis or range.",
+        "unipolar",
+        "bipolar",
+    )
+    phase_unit: str | None = _option(
+        "--phase-unit", "Phase unit", "The unit of the phase values.", "degrees", "radians", "cycles"
+    )
+    time_unit: str | None = _option(
+        "--time-unit", "Time unit", "The unit of a pulse list's time column.", "s", "ms", "µs", "ns"
+    )
+    columns: str | None = _option(
+        "--columns",
+        "Columns",
+        "What a pulse list's columns hold, in order, such as time,phase,amplitude. Use - to skip one.",
+    )
+    decimal_mark: str | None = _option(
+        "--decimal-mark", "Decimal mark", "Whether 1.234 or 1,234 is a little over one.", "point", "comma"
+    )
+    date_order: str | None = _option(
+        "--date-order",
+        "Date order",
+        "Whether 03/04/2026 is in April or in March.",
+        "day-first",
+        "month-first",
+    )
+    channel: str | None = _option("--channel", "Channel", "Read only the channel or sheet of this name.")
+
+    def __post_init__(self) -> None:
+        for option in OPTIONS:
+            value = getattr(self, option.name)
+            object.__setattr__(self, option.name, None if value in (None, "") else option.parse(value))
+        for option in OPTIONS:
+            value = getattr(self, option.name)
+            if option.name in ("line_hz", "duration_s", "cycles") and value is not None and value <= 0:
+                raise ReadError(f"{option.label} cannot be {value:g}. Give a number above zero.")
+        if self.amplitude_low is not None and self.amplitude_high is None:
+            raise ReadError("The lowest amplitude needs the highest too. Give both.")
+        if self.amplitude_high is not None and self.amplitude_high <= (self.amplitude_low or 0):
+            raise ReadError("The highest amplitude must lie above the lowest. Check the two.")
+
+    @classmethod
+    def from_dict(cls, values: Mapping[str, Any]) -> Self:
+        """From stored JSON, a form's data or parsed flags. Other keys and empty values are ignored."""
+        return cls(**{option.name: values.get(option.name) for option in OPTIONS})
+
+    def to_dict(self) -> dict[str, float | str]:
+        """The fields that are set, ready for JSON."""
+        return {name: value for name, value in asdict(self).items() if value is not None}
+
+
+OPTIONS = tuple(Option(each.name, **each.metadata) for each in fields(ReadOptions))
+NO_OPTIONS = ReadOptions()

@@ -1,0 +1,55 @@
+"""What goes into a reader, and what comes out."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import PurePosixPath
+
+from classifier.pattern import Pattern
+
+
+@dataclass(frozen=True)
+class File:
+    name: str  # It may have folders in front. It is the user's text, never a path to write to.
+    data: bytes = field(repr=False)
+
+    @property
+    def path(self) -> PurePosixPath:
+        return PurePosixPath(self.name.replace("\\", "/"))
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """How the unit was running. None is unknown."""
+
+    online: bool | None = None
+    voltage_kv: float | None = None
+    load_mw: float | None = None
+    reactive_mvar: float | None = None
+    winding_temperature_c: float | None = None
+    humidity_percent: float | None = None
+    gas_pressure_kpa: float | None = None
+
+
+@dataclass(frozen=True)
+class SensorHint:
+    """What a file says of where it was measured, in its own words."""
+
+    plant: str | None = None
+    generator: str | None = None
+    phase: str | None = None  # "A", "B" or "C".
+    sensor: str | None = None  # A sensor's name or id.
+
+
+@dataclass(frozen=True)
+class Recording:
+    """One channel of one record."""
+
+    pattern: Pattern
+    name: str = ""  # The record's name, and the channel's in brackets if the record has several.
+    channel: str | None = None
+    measured_at: datetime | None = (
+        None  # Only if the file, its name or a manifest says. Naive without a zone.
+    )
+    sensor_hint: SensorHint = SensorHint()
+    conditions: Conditions = Conditions()
+    notes: tuple[str, ...] = ()  # Sentences on how it was read.
