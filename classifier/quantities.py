@@ -1,0 +1,112 @@
+"""Qm, NQN and pulse rate, of all pulses or of a weighted share of them."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from classifier.arrays import Floats
+from classifier.canonical import COLUMNS, Canonical
+from classifier.pattern import Pattern
+from classifier.result import Pair, QmState
+
+# Qm is the magnitude reached or exceeded this often. Some instruments count per magnitude window instead.
+QM_PULSES_PER_S = 10
+QM_METHOD = "cumulative, 10 pulses/s"
+NQN_WINDOWS = 16
+# The top level is a pile of clipped pulses if it holds this many, and this many times the levels below.
+CLIPPED_PULSES, CLIPPED_EXCESS = 10, 3
+
+
+@dataclass(frozen=True, eq=False)
+class Spectrum:
+    """How many pulses there are at each magnitude, for each polarity."""
+
+    pattern: Pattern
+    magnitudes: Floats  # Linear, ascending.
+    counts: Pair[Floats]
+
+    @property
+    def pulses(self) -> float:
+        return float(self.counts.positive.sum() + self.counts.negative.sum())
+
+    @property
+    def pulses_per_s(self) -> float | None:
+        return self.pulses / self.pattern.duration_s if self.pattern.duration_s else None
+
+    @property
+    def qm(self) -> Pair[float | None]:
+        """The ⌈10·T⌉-th largest magnitude, in the pattern's unit."""
+        if not (rank := self._qm_rank):
+            return Pair(None, None)
+        return Pair(self._largest(self.counts.positive, rank), self._largest(self.counts.negative, rank))
+
+    def qm_state(self, clipped: bool) -> Pair[QmState]:
+        def state(counts: Floats) -> QmState:
+            if not (rank := self._qm_rank):
+                return QmState.NOT_MEASURED
+            if counts.sum() < rank - 0.5:
+                return QmState.BELOW_FLOOR
+            return QmState.CLIPPED if clipped and counts[-1] >= rank - 0.5 else QmState.VALUE
+
+        return Pair(state(self.counts.positive), state(self.counts.negative))
+
+    def nqn(self, span: float) -> Pair[float | None]:
+        """The area under log10(pulses/s) over 16 windows of magnitude from 0 to `span`.
+
+        A window under 1 pulse/s counts as zero, and the last window takes the pulses beyond the span.
+        """
+        if not (duration_s := self.pattern.duration_s):
+            return Pair(None, None)
+        windows = np.minimum(self.magnitudes * (NQN_WINDOWS / span), NQN_WINDOWS - 1).astype(np.int64)
+
+        def area(counts: Floats) -> float:
+            pulses_per_s = np.bincount(windows, counts) / duration_s
+            return float(np.log10(np.maximum(pulses_per_s, 1)).sum() * span / NQN_WINDOWS)
+
+        return Pair(area(self.counts.positive), area(self.counts.negative))
+
+    @property
+    def magnitude_p95(self) -> float | None:
+        return self._largest(self.counts.positive + self.counts.negative, max(0.05 * self.pulses, 1))
+
+    @property
+    def is_clipped(self) -> bool:
+        """Whether pulses pile up at the top of the range."""
+        counts = self.counts.positive + self.counts.negative
+        if len(counts) < 8:
+            return False
+        return bool(counts[-1] >= max(CLIPPED_PULSES, CLIPPED_EXCESS * counts[-4:-1].mean()))
+
+    @property
+    def _qm_rank(self) -> int:
+        # Rounded first, so that 14.000000001 s does not ask for one pulse more.
+        return math.ceil(round(QM_PULSES_PER_S * (self.pattern.duration_s or 0), 6))
+
+    def _largest(self, counts: Floats, rank: float) -> float | None:
+        """The magnitude of that rank from the top. A matrix row's pulses are taken as evenly spread in it."""
+        reaching = counts[::-1].cumsum()
+        index = int(np.searchsorted(reaching, rank - 0.5))
+        if index == len(counts):
+            return None
+        level = float(self.magnitudes[-1 - index])
+        if self.pattern.in_decibels:
+            level = 20 * math.log10(level)
+        share_below = (reaching[index] - (rank - 0.5)) / counts[-1 - index]
+        return level + self.pattern.level_step * float(share_below - 0.5)
+
+
+def spectrum(pattern: Pattern, canonical: Canonical, shares: Floats | float = 1.0) -> Spectrum:
+    """Count that share of each measured cell's pulses."""
+    is_positive = canonical.positive_columns[canonical.cell_pixel & (COLUMNS - 1)]
+    size = len(canonical.magnitudes)
+    counts = np.bincount(canonical.cell_magnitude + size * is_positive, pattern.counts * shares, 2 * size)
+    return Spectrum(pattern, canonical.magnitudes, Pair(counts[size:], counts[:size]))
+
+
+def default_nqn_span(canonical: Canonical) -> float:
+    """The full scale, rounded up to 1, 2 or 5 times a power of ten."""
+    decade = 10 ** math.floor(math.log10(canonical.full_scale))
+    return float(
+        next(step * decade for step in (1, 2, 5, 10) if step * decade >= canonical.full_scale * 0.999)
+    )
