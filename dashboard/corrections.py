@@ -1,0 +1,113 @@
+"""Put right what was filed or read wrongly. Callers check access; these keep the rows consistent."""
+
+from datetime import datetime
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+
+from classifier.readers import Conditions, ReadOptions
+from dashboard import jobs
+from dashboard.ingest import checked_conditions, checked_time
+from dashboard.models import Measurement, Priority, Sensor, Status, StoredPattern, Upload
+
+
+@transaction.atomic
+def correct(
+    measurement: Measurement,
+    *,
+    sensor: Sensor | None = None,
+    measured_at: datetime | None = None,
+    conditions: Conditions | None = None,
+) -> None:
+    """Change what is given; `conditions` replace all seven. Raises `ValidationError`."""
+    row = _locked(measurement)
+    changes: dict[str, Any] = checked_conditions(conditions) if conditions else {}
+    sensor = sensor or row.sensor
+    measured_at = checked_time(measured_at, sensor.plant) if measured_at else row.measured_at
+    if (sensor, measured_at) != (row.sensor, row.measured_at):
+        _refuse_repeat(row, sensor, measured_at)
+        changes |= {"sensor": sensor, "measured_at": measured_at}
+        # Another sensor has another phase offset, and a new time may be all that a rejected file lacked.
+        if _has_file(row) and (sensor != row.sensor or row.status != Status.DONE):
+            changes |= jobs.queued(Priority.FRESH)
+    _update(measurement, changes)
+
+
+@transaction.atomic
+def read_again(measurement: Measurement, options: ReadOptions | None = None) -> None:
+    """Read the original anew, with `options` if given. Labels stay; results of the old pattern go."""
+    row = _locked(measurement)
+    if not _has_file(row):
+        raise ValidationError("This reading has no measurement file to read again.")
+    changes = {name: Measurement._meta.get_field(name).get_default() for name in _READ_OR_ANALYSED}  # type: ignore[union-attr]
+    if options is not None:
+        changes["read_options"] = options.to_dict()
+    _update(measurement, changes | jobs.queued(Priority.FRESH))
+    row.analyses.all().delete()
+    row.levels.all().delete()
+    _drop_unused_pattern(row.pattern_id)
+
+
+@transaction.atomic
+def remove(measurement: Measurement) -> None:
+    """Delete a measurement for good, and its files unless another channel of them remains."""
+    row = _locked(measurement)
+    row.delete()
+    _drop_unused_pattern(row.pattern_id)
+    if row.upload_id and not Measurement.objects.filter(upload=row.upload_id, record=row.record).exists():
+        row.originals().delete()
+        Upload.objects.filter(pk=row.upload_id, measurements=None).delete()
+
+
+@transaction.atomic
+def set_phase_offset(sensor: Sensor, offset_deg: float) -> int:
+    """Store the offset, and if that changes it, queue the sensor's history. Returns how many were queued."""
+    sensor.phase_offset_deg = offset_deg
+    changed = Sensor.objects.filter(pk=sensor.pk).exclude(phase_offset_deg=offset_deg)
+    if not changed.update(phase_offset_deg=offset_deg):
+        return 0
+    return jobs.requeue(sensor.measurements.all())
+
+
+_READ_OR_ANALYSED = (
+    *(
+        "pattern",
+        "duration_s",
+        "notes",
+        "analysis",
+        "has_result",
+        "verdict",
+        "sources",
+        "flags",
+        "confidence",
+    ),
+    *("needs_review", "unit", "qm_positive", "qm_negative", "qm_positive_state", "qm_negative_state"),
+    *("qm_method", "nqn_positive", "nqn_negative", "pulses_per_s", "noise_rejection", "model", "pipeline"),
+)
+
+
+def _locked(measurement: Measurement) -> Measurement:
+    """The row as it is now: a form may have changed the caller's copy, and a worker the stored one."""
+    return Measurement.objects.select_for_update().get(pk=measurement.pk)
+
+
+def _update(measurement: Measurement, changes: dict[str, Any]) -> None:
+    Measurement.objects.filter(pk=measurement.pk).update(**changes)
+    measurement.refresh_from_db()
+
+
+def _has_file(row: Measurement) -> bool:
+    summary_only = row.has_result and row.pattern_id is None
+    return not summary_only and row.originals().exists()
+
+
+def _refuse_repeat(row: Measurement, sensor: Sensor, measured_at: datetime | None) -> None:
+    same = sensor.measurements.filter(digest=row.digest, channel=row.channel, measured_at=measured_at)
+    if row.digest and same.exclude(pk=row.pk).exclude(status=Status.REJECTED).exists():
+        raise ValidationError("That sensor already has this file at that time. Remove this copy instead.")
+
+
+def _drop_unused_pattern(pattern_id: int | None) -> None:
+    if pattern_id and not Measurement.objects.filter(pattern=pattern_id).exists():
+        StoredPattern.objects.filter(pk=pattern_id).delete()

@@ -1,0 +1,145 @@
+"""The one way in for files, from pages, the API and feeds. They are stored here, and read by a worker."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from datetime import UTC, datetime, timedelta
+
+from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from classifier.readers import Conditions, File, ReadOptions, Record, unpack
+from dashboard import jobs
+from dashboard.models import (
+    CONDITIONS,
+    Measurement,
+    OriginalFile,
+    Plant,
+    Priority,
+    Sensor,
+    Status,
+    Token,
+    Upload,
+    Who,
+)
+
+EARLIEST = datetime(1950, 1, 1, tzinfo=UTC)
+CLOCK_SLACK = timedelta(days=1)
+NAME_LENGTH = 255
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """What became of one record. A repeat is answered with the measurement that it repeats."""
+
+    measurement: Measurement
+    repeated: bool
+
+
+def ingest(
+    sensor: Sensor,
+    files: Sequence[File],
+    measured_at: datetime | None = None,
+    *,
+    conditions: Conditions | None = None,
+    options: ReadOptions | None = None,
+    by: Who | None = None,
+    one_record: bool = False,
+    simulated: bool = False,
+) -> list[Receipt]:
+    """Store each record among `files` and queue it. Once this returns, nothing of it can be lost.
+
+    ZIPs are opened and parts are paired by name, unless `one_record` says that all belong together.
+    `measured_at` overrides a single record's own time; among several, it serves those that state none.
+    `options` replace the sensor's. A bad file becomes a rejected measurement. A bad time or condition
+    raises `ValidationError`, and nothing is stored.
+    """
+    if not files:
+        raise ValidationError("No file was sent. Choose one.")
+    measured_at = checked_time(measured_at, sensor.plant) if measured_at else None
+    shared = checked_conditions(conditions or Conditions()) | {
+        "sensor": sensor,
+        "read_options": sensor.read_options if options is None else options.to_dict(),
+        "simulated": simulated,
+    }
+    upload = Upload(name=fit_name(files[0].name), measured_at=measured_at, **_sender(by))
+    records = [Record(files[0].name, tuple(files))] if one_record else list(unpack(files))
+    if len(records) == 1:
+        shared |= {"measured_at": measured_at} | jobs.queued(Priority.FRESH)
+    else:
+        shared |= jobs.queued(Priority.BULK)
+    return [
+        _store(record, upload, Measurement(record=number, name=fit_name(record.name), **shared))
+        for number, record in enumerate(records)
+    ]
+
+
+def checked_time(moment: datetime, plant: Plant) -> datetime:
+    """A reading from the future would pass for the latest until that day came."""
+    moment = plant.localise(moment)
+    if not EARLIEST <= moment <= timezone.now() + CLOCK_SLACK:
+        side = "in the future" if moment > EARLIEST else "too long ago"
+        raise ValidationError(f"{moment.date()} is {side}. Check the date, and the instrument's clock.")
+    return moment
+
+
+def checked_conditions(conditions: Conditions) -> dict[str, object]:
+    values = asdict(conditions)
+    for name in CONDITIONS:
+        field = Measurement._meta.get_field(name)
+        if values[name] is not None and name != "online":
+            low, high = (validator.limit_value for validator in field.validators)  # type: ignore[union-attr]
+            if not low <= values[name] <= high:
+                label = field.verbose_name  # type: ignore[union-attr]
+                raise ValidationError(f"The {label} cannot be {values[name]:g}. Give {low} to {high}.")
+    return values
+
+
+def fit_name(name: str) -> str:
+    """A user's name for something, as both databases can store it. The end has the extension."""
+    return "".join(char if char.isprintable() else "?" for char in name[-NAME_LENGTH:])
+
+
+def _sender(by: Who | None) -> dict[str, object]:
+    return {"token": by if isinstance(by, Token) else None, "user": by if isinstance(by, User) else None}
+
+
+def _store(record: Record, upload: Upload, new: Measurement) -> Receipt:
+    new.digest = _digest(record)
+    if record.error:
+        new.status, new.error, new.due_at = Status.REJECTED, str(record.error), None
+    named = [replace(file, name=fit_name(file.name)) for file in record.files]
+    originals = [OriginalFile.from_file(file, new.record) for file in named]
+    with transaction.atomic():
+        # Locking the sensor makes the same file, sent twice at once, one measurement.
+        Sensor.objects.filter(pk=new.sensor_id).select_for_update(no_key=True).values_list("pk").get()
+        if earlier := _earlier(new, upload.measured_at):
+            return Receipt(earlier, repeated=True)
+        if upload.pk is None:
+            upload.save()
+        for row in (*originals, new):
+            row.upload = upload
+            row.save()
+        if new.priority == Priority.FRESH:
+            jobs.hasten(new.pk)
+    return Receipt(new, repeated=False)
+
+
+def _digest(record: Record) -> str:
+    """Of the contents alone: a file that was renamed, or parts in another order, are still a repeat."""
+    contents = [file.data for file in record.files] or [fit_name(record.name).encode()]
+    return hashlib.sha256(b"".join(sorted(hashlib.sha256(data).digest() for data in contents))).hexdigest()
+
+
+def _earlier(new: Measurement, given_time: datetime | None) -> Measurement | None:
+    same = Measurement.objects.filter(sensor=new.sensor_id, digest=new.digest)
+    if given_time:
+        same = same.filter(Q(measured_at=given_time) | Q(upload__measured_at=given_time))
+    for earlier in same.order_by("pk"):
+        # A rejected file that comes again with other options deserves another try.
+        if earlier.status != Status.REJECTED or earlier.read_options == new.read_options:
+            return earlier
+    return None

@@ -1,0 +1,110 @@
+"""Who may do what, at which plants. People and API tokens hold the same grants and use the same door."""
+
+import hashlib
+import secrets
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
+
+from django.conf import settings
+from django.contrib.auth.models import AbstractBaseUser, AnonymousUser
+from django.db import models, transaction
+
+if TYPE_CHECKING:
+    from dashboard.models.assets import Plant
+
+M = TypeVar("M", bound=models.Model)
+
+
+class Role(models.IntegerChoices):
+    """Each role may do all that the one before it may."""
+
+    VIEWER = 1  # Reads.
+    TECHNICIAN = 2  # Uploads and corrects measurements, and records maintenance.
+    ANALYST = 3  # Labels patterns, and handles alerts.
+    ADMIN = 4  # Edits plants, generators and sensors, and manages access.
+
+
+class Token(models.Model):
+    """A key to the API. Only its hash is stored; it is long and random, so a fast hash is enough."""
+
+    name = models.CharField(max_length=100)
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+    revoked_at = models.DateTimeField(null=True, blank=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @classmethod
+    @transaction.atomic
+    def issue(cls, name: str, plants: "Iterable[Plant] | None", role: Role = Role.TECHNICIAN) -> str:
+        """Return the secret, which cannot be shown again. `plants=None` is every plant."""
+        secret = f"sw_{secrets.token_urlsafe(32)}"
+        token = cls.objects.create(name=name, digest=_digest(secret))
+        for plant in [None] if plants is None else plants:
+            token.grants.create(plant=plant, role=role)
+        return secret
+
+    @classmethod
+    def find(cls, secret: str) -> "Token | None":
+        return cls.objects.filter(digest=_digest(secret), revoked_at=None).first()
+
+
+def _digest(secret: str) -> str:
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+class Grant(models.Model):
+    """A user's or a token's role at one plant, or at every plant where `plant` is empty."""
+
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, "grants", null=True, blank=True)
+    token = models.ForeignKey(Token, models.CASCADE, "grants", null=True, blank=True)
+    plant = models.ForeignKey("Plant", models.CASCADE, "grants", null=True, blank=True)
+    role = models.PositiveSmallIntegerField(choices=Role)
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(
+                name="grant_has_one_holder",
+                condition=models.Q(user=None, token__isnull=False) | models.Q(user__isnull=False, token=None),
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.user or self.token}: {self.get_role_display()} at {self.plant or 'every plant'}"
+
+
+Who: TypeAlias = AbstractBaseUser | AnonymousUser | Token
+
+
+def plant_ids(who: Who, role: Role) -> list[int] | None:
+    """The plants at which `who` has at least `role`. None is every plant, as for a superuser."""
+    if isinstance(who, Token):
+        holder: dict[str, Any] = {"token": who}
+    elif not who.is_active:
+        return []
+    elif getattr(who, "is_superuser", False):
+        return None
+    else:
+        holder = {"user_id": who.pk}
+    ids = list(Grant.objects.filter(**holder, role__gte=role).values_list("plant", flat=True))
+    return None if None in ids else ids
+
+
+def allows(who: Who, role: Role, plant: "Plant") -> bool:
+    ids = plant_ids(who, role)
+    return ids is None or plant.pk in ids
+
+
+def allows_everywhere(who: Who, role: Role) -> bool:
+    """For what belongs to no one plant, such as adding a plant."""
+    return plant_ids(who, role) is None
+
+
+class PlantScoped(models.QuerySet[M]):
+    """The rows of a model whose `PLANT_PATH` leads to their plant."""
+
+    def visible_to(self, who: Who, role: Role = Role.VIEWER) -> Self:
+        ids = plant_ids(who, role)
+        path = self.model.PLANT_PATH  # type: ignore[attr-defined]
+        return self.all() if ids is None else self.filter(**{f"{path}__in": ids})

@@ -1,0 +1,89 @@
+"""What the models and what people say about a measurement. Neither overwrites the other."""
+
+from django.conf import settings
+from django.db import models
+
+from classifier.sources import Source
+from dashboard.models.access import PlantScoped
+from dashboard.models.measurements import Measurement, split_sources
+
+OF_MEASUREMENT = f"measurement__{Measurement.PLANT_PATH}"
+
+
+class Analysis(models.Model):
+    """The result of one model and one pipeline version. Those of earlier versions are kept."""
+
+    PLANT_PATH = OF_MEASUREMENT
+
+    measurement = models.ForeignKey(Measurement, models.CASCADE, "analyses", db_index=False)
+    model = models.CharField(max_length=100)
+    pipeline = models.PositiveSmallIntegerField()
+    phase_offset_deg = models.FloatField()  # The sensor's, at the time.
+    result = models.JSONField()  # `dataclasses.asdict` of a `classifier.result.Result`.
+    analysed_at = models.DateTimeField(auto_now_add=True)
+
+    objects = PlantScoped.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                name="one_analysis_a_version", fields=["measurement", "model", "pipeline"]
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"Analysis of measurement {self.measurement_id} by {self.model}"
+
+
+class SourceLevel(models.Model):
+    """One source's own quantities in the current analysis, for its trend."""
+
+    PLANT_PATH = OF_MEASUREMENT
+
+    measurement = models.ForeignKey(Measurement, models.CASCADE, "levels", db_index=False)
+    source = models.CharField(max_length=8)
+    probability = models.FloatField()
+    qm_positive = models.FloatField(null=True)
+    qm_negative = models.FloatField(null=True)
+    nqn_positive = models.FloatField(null=True)
+    nqn_negative = models.FloatField(null=True)
+    pulses_per_s = models.FloatField(null=True)
+    magnitude_p95 = models.FloatField(null=True)
+
+    objects = PlantScoped.as_manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(name="one_level_a_source", fields=["measurement", "source"])]
+
+    def __str__(self) -> str:
+        return f"{self.source} in measurement {self.measurement_id}"
+
+
+class Label(models.Model):
+    """A person's verdict. `Measurement.label` points at the one in force."""
+
+    PLANT_PATH = OF_MEASUREMENT
+
+    class Kind(models.TextChoices):
+        SOURCES = "sources"
+        UND = "und", "No valid PD"
+        PHASE_TO_PHASE = "phase_to_phase", "Phase-to-phase discharge"
+        OTHER_PD = "other_pd", "Other PD"
+        INTERFERENCE = "interference"
+        BAD_MEASUREMENT = "bad_measurement", "Bad measurement"
+
+    measurement = models.ForeignKey(Measurement, models.CASCADE, "labels")
+    kind = models.CharField(max_length=16, choices=Kind)
+    sources = models.CharField(max_length=40, blank=True)  # As in "InV+Gap".
+    note = models.TextField(blank=True)
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, "+", editable=False)
+    labelled_at = models.DateTimeField(auto_now_add=True)
+
+    objects = PlantScoped.as_manager()
+
+    def __str__(self) -> str:
+        return self.sources or self.get_kind_display()
+
+    @property
+    def source_list(self) -> list[Source]:
+        return split_sources(self.sources)

@@ -1,0 +1,135 @@
+"""One reading of one sensor. The row is also the job that analyses it."""
+
+from dataclasses import fields
+from typing import Self
+
+from django.db import models
+
+from classifier.readers import Conditions
+from classifier.sources import Source
+from dashboard.models.access import PlantScoped
+from dashboard.models.assets import Sensor
+from dashboard.models.fields import optional_number
+from dashboard.models.uploads import OriginalFile, StoredPattern, Upload
+
+CONDITIONS = tuple(field.name for field in fields(Conditions))
+
+
+class Status(models.TextChoices):
+    QUEUED = "queued"
+    RUNNING = "running"
+    DONE = "done"
+    REJECTED = "rejected"  # Bad input: `error` gives the cause and the cure.
+    FAILED = "failed"  # Our fault: `traceback` is for the admin.
+
+
+class Priority(models.IntegerChoices):
+    FRESH = 0  # Someone is waiting.
+    BULK = 1
+
+
+class MeasurementQuerySet(PlantScoped["Measurement"]):
+    def with_results(self) -> Self:
+        """What lists and trends show. A measurement keeps its result while it is analysed again."""
+        return self.filter(has_result=True)
+
+    def latest_of(self, sensors: models.QuerySet[Sensor]) -> Self:
+        """The newest result of each sensor, at one index probe a sensor."""
+        history = Measurement.objects.with_results().filter(sensor=models.OuterRef("pk"))
+        newest = history.order_by("-measured_at").values("pk")[:1]
+        return self.filter(pk__in=sensors.order_by().values(newest=models.Subquery(newest)))
+
+
+class Measurement(models.Model):
+    PLANT_PATH = "sensor__generator__plant"
+
+    # A PD history cannot be measured again, so no deletion cascades into it.
+    sensor = models.ForeignKey(Sensor, models.PROTECT, "measurements", db_index=False)
+    measured_at = models.DateTimeField(null=True)  # Empty until the file is read, if no time was given.
+    simulated = models.BooleanField(default=False, editable=False)
+
+    online = models.BooleanField("on-line", null=True, blank=True)
+    voltage_kv = optional_number("voltage (kV)", 0, 500)
+    load_mw = optional_number("load (MW)", -5000, 5000)
+    reactive_mvar = optional_number("reactive power (Mvar)", -5000, 5000)
+    winding_temperature_c = optional_number("winding temperature (°C)", -60, 300)
+    humidity_percent = optional_number("relative humidity (%)", 0, 100)
+    gas_pressure_kpa = optional_number("gas pressure (kPa)", 0, 5000)
+
+    # Where it came from. A summary-only reading has no pattern and no analysis, and may have no upload.
+    upload = models.ForeignKey(Upload, models.PROTECT, "measurements", null=True, editable=False)
+    record = models.PositiveIntegerField(default=0, editable=False)
+    digest = models.CharField(max_length=64, editable=False)  # SHA-256 over the record's files.
+    name = models.CharField(max_length=255, editable=False)
+    channel = models.CharField(max_length=255, editable=False)
+    read_options = models.JSONField(default=dict, editable=False)
+    notes = models.JSONField(default=list, editable=False)  # Sentences on how the file was read.
+    pattern = models.ForeignKey(StoredPattern, models.PROTECT, "+", null=True, editable=False)
+    duration_s = models.FloatField(null=True, editable=False)
+
+    # The job: see dashboard/jobs.py.
+    status = models.CharField(max_length=8, choices=Status, default=Status.QUEUED, editable=False)
+    priority = models.PositiveSmallIntegerField(choices=Priority, default=Priority.FRESH, editable=False)
+    due_at = models.DateTimeField(null=True, editable=False)
+    claimed_at = models.DateTimeField(null=True, editable=False)
+    attempts = models.PositiveSmallIntegerField(default=0, editable=False)
+    error = models.TextField(editable=False)
+    traceback = models.TextField(editable=False)
+
+    analysis = models.ForeignKey("Analysis", models.SET_NULL, "+", null=True, editable=False)
+    label = models.ForeignKey("Label", models.SET_NULL, "+", null=True, editable=False)  # The one in force.
+
+    # A copy of the current analysis, or a summary-only reading's own figures, for lists and trends.
+    has_result = models.BooleanField(default=False, editable=False)
+    verdict = models.CharField(max_length=16, editable=False)
+    sources = models.CharField(max_length=40, editable=False)  # As in "InV+Gap".
+    flags = models.CharField(max_length=255, editable=False)  # Joined likewise.
+    confidence = models.FloatField(null=True, editable=False)
+    needs_review = models.BooleanField(default=False, editable=False)
+    unit = models.CharField(max_length=16, editable=False)
+    qm_positive = models.FloatField(null=True, editable=False)
+    qm_negative = models.FloatField(null=True, editable=False)
+    qm_positive_state = models.CharField(max_length=16, editable=False)
+    qm_negative_state = models.CharField(max_length=16, editable=False)
+    qm_method = models.CharField(max_length=100, editable=False)
+    nqn_positive = models.FloatField(null=True, editable=False)
+    nqn_negative = models.FloatField(null=True, editable=False)
+    pulses_per_s = models.FloatField(null=True, editable=False)
+    noise_rejection = models.FloatField(null=True, editable=False)
+    model = models.CharField(max_length=100, editable=False)
+    pipeline = models.PositiveSmallIntegerField(null=True, editable=False)
+
+    objects = MeasurementQuerySet.as_manager()
+
+    class Meta:
+        indexes = [
+            models.Index(name="measurement_history", fields=["sensor", "measured_at"]),
+            models.Index(name="measurement_repeats", fields=["sensor", "digest"]),
+            models.Index(
+                name="measurement_jobs",
+                fields=["priority", "due_at"],
+                condition=models.Q(due_at__isnull=False),
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.name or f"Measurement {self.pk}"
+
+    @property
+    def is_finished(self) -> bool:
+        return self.status not in (Status.QUEUED, Status.RUNNING)
+
+    @property
+    def source_list(self) -> list[Source]:
+        return split_sources(self.sources)
+
+    @property
+    def flag_list(self) -> list[str]:
+        return self.flags.split("+") if self.flags else []
+
+    def originals(self) -> models.QuerySet[OriginalFile]:
+        return OriginalFile.objects.filter(upload=self.upload_id, record=self.record).order_by("pk")
+
+
+def split_sources(joined: str) -> list[Source]:
+    return [Source(code) for code in joined.split("+") if code]

@@ -1,0 +1,56 @@
+#!/usr/bin/env python
+"""The `statorwatch` command."""
+
+import os
+import sys
+
+HELP = """\
+usage: statorwatch COMMAND [--help]
+
+On files, with no server or database:
+  {file_commands}
+
+On the server:
+  serve [--demo]    Run the dashboard and the API
+  worker            Run analysis workers
+  add_sensor        Add a sensor, and its plant and generator if they are new
+  create_token      Create a token for the API
+  changepassword    Set a user's password
+  help              List Django's own commands too
+"""
+
+
+def main() -> int:
+    # One pattern is too small to share out, and the workers already fill the cores.
+    for threads in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ.setdefault(threads, "1")
+    from classifier import cli
+
+    arguments = sys.argv[1:]
+    if not arguments or arguments[0] in ("-h", "--help"):
+        print(HELP.format(file_commands=", ".join(cli.COMMANDS)), end="")
+        return 0
+    if arguments[0] in cli.COMMANDS:
+        return cli.main(arguments)
+    return _run_django(arguments)
+
+
+def _run_django(arguments: list[str]) -> int:
+    from django.core.management import execute_from_command_line
+
+    from dashboard import home
+
+    os.environ["DJANGO_SETTINGS_MODULE"] = "dashboard.settings"
+    if arguments[0] == "serve" and not {"-h", "--help"} & set(arguments):
+        # The folder decides which database the settings name, so it is settled before they load.
+        try:
+            home.choose(demo="--demo" in arguments)
+        except home.HomeError as error:
+            print(error, file=sys.stderr)
+            return 1
+    execute_from_command_line(["statorwatch", *arguments])
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,123 @@
+import os
+from datetime import UTC, datetime
+
+import numpy as np
+import pytest
+
+from classifier.readers import File, native
+from classifier.sources import Source
+from dashboard.ingest import ingest
+from dashboard.models import Generator, Grant, Plant, Role, Sensor
+
+MEASURED_AT = datetime(2026, 3, 4, 12, tzinfo=UTC)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Mark what depends on the database, so that CI can run it again on the other one."""
+    for item in items:
+        if {"db", "transactional_db", "live_server"} & set(item.fixturenames) or item.get_closest_marker(
+            "django_db"
+        ):
+            item.add_marker("database")
+
+
+@pytest.fixture(scope="session")
+def require():
+    """`require(found, reason)` skips on a machine that lacks something, and fails in CI."""
+
+    def check(found, reason):
+        if not found:
+            (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+        return found
+
+    return check
+
+
+@pytest.fixture
+def plant(db):
+    return Plant.objects.create(name="Riverside", slug="riverside", time_zone="Europe/Oslo", line_hz=50)
+
+
+@pytest.fixture
+def generator(plant):
+    return Generator.objects.create(plant=plant, name="G1", rating_mva=120, voltage_kv=13.8)
+
+
+@pytest.fixture
+def sensor(generator):
+    return Sensor.objects.create(generator=generator, phase="A")
+
+
+@pytest.fixture
+def other_sensor(db):
+    """A sensor at another plant."""
+    plant = Plant.objects.create(name="Hilltop", slug="hilltop", line_hz=60)
+    return Sensor.objects.create(generator=Generator.objects.create(plant=plant, name="H1"), phase="B")
+
+
+@pytest.fixture
+def make_user(db, django_user_model):
+    """`make_user(role, plant)`; without a plant, the role holds at every plant."""
+
+    def make(role, plant=None):
+        name = f"{role.label.lower()}-{plant.slug if plant else 'everywhere'}"
+        user = django_user_model.objects.create_user(name, password="password")
+        Grant.objects.create(user=user, plant=plant, role=role)
+        return user
+
+    return make
+
+
+@pytest.fixture
+def viewer(make_user, plant):
+    return make_user(Role.VIEWER, plant)
+
+
+@pytest.fixture
+def technician(make_user, plant):
+    return make_user(Role.TECHNICIAN, plant)
+
+
+@pytest.fixture
+def outsider(make_user, other_sensor):
+    """The admin of another plant."""
+    return make_user(Role.ADMIN, other_sensor.plant)
+
+
+@pytest.fixture(scope="session")
+def simulated_file():
+    """`simulated_file(seed, sources)` is a native file of a simulated pattern."""
+    from classifier.simulate import simulate
+
+    def make(seed=0, sources=(Source.SLOT,)):
+        pattern = simulate(np.random.default_rng(seed), sources=list(sources)).pattern
+        return File(f"simulated-{seed}.npz", native.to_npz(pattern))
+
+    return make
+
+
+@pytest.fixture
+def run_jobs(db):
+    """`run_jobs()` does, in this process, all that a worker would do now."""
+    from tasks.analysis import run_due
+
+    return run_due
+
+
+@pytest.fixture
+def measure(sensor, simulated_file, run_jobs):
+    """`measure(seed, sources, sensor, measured_at)` ingests a simulated file and analyses it."""
+
+    def make(seed=0, sources=(Source.SLOT,), sensor=sensor, measured_at=MEASURED_AT, **more):
+        [receipt] = ingest(sensor, [simulated_file(seed, sources)], measured_at, **more)
+        run_jobs()
+        receipt.measurement.refresh_from_db()
+        return receipt.measurement
+
+    return make
+
+
+@pytest.fixture
+def measurement(measure):
+    return measure()
