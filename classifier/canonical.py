@@ -15,8 +15,10 @@ from classifier.pattern import Pattern
 
 ROWS, COLUMNS = 128, 256
 HALF_CYCLE = COLUMNS // 2
-# Full scale is set by the 6th largest pulse of the tallest of 32 phase sectors, so specks do not set it.
-SECTORS, SECTOR_RANK, HEADROOM = 32, 6, 1.2
+# Full scale lies just above the highest level that one of 32 phase sectors reaches with 6 pulses more than
+# chance gives it, so that specks do not shrink the clouds. Past 30 pulses a sector, they are no specks.
+SECTORS, SECTOR_EXCESS, MOST_SPECKS, HEADROOM = 32, 6, 30, 1.15
+ZOOM_STEPS, ZOOM_STEP = 160, 1.05
 MOST_SEAM_LEAD = 32  # Columns: a cloud may start 45° before its zero crossing.
 
 
@@ -42,7 +44,7 @@ def canonicalise(pattern: Pattern, phase_offset_deg: float = 0.0) -> Canonical:
     full_scale = _full_scale(pattern, magnitudes + steps / 2, cell_magnitude)
     centres, heights = magnitudes * (ROWS / full_scale), steps * (ROWS / full_scale)
     rows = np.minimum(centres, ROWS - 1).astype(np.int64)[cell_magnitude]
-    if heights.max(initial=0) < 1 / 8:
+    if heights.max(initial=0) < 1 / 4 or len(magnitudes) > 8 * ROWS:
         counts = _tally(rows, ROWS, pattern)
     else:
         counts = overlaps(centres, heights, ROWS) @ _tally(cell_magnitude, len(magnitudes), pattern)
@@ -101,10 +103,14 @@ def _full_scale(pattern: Pattern, tops: Floats, cell_magnitude: Ints) -> float:
     if not tops.any():
         return 1.0
     sectors = pattern.columns * SECTORS // pattern.phase_bins
-    counts = np.bincount(cell_magnitude * SECTORS + sectors, pattern.counts, len(tops) * SECTORS)
-    reaching = counts.reshape(-1, SECTORS)[::-1].cumsum(axis=0).max(axis=1)[::-1]
-    highest = np.count_nonzero(reaching >= SECTOR_RANK) - 1
-    return float(min(HEADROOM * tops[highest], tops[-1]) or tops[-1])
+    down = np.minimum(np.log(tops[-1] / np.maximum(tops, 1e-30)) / np.log(ZOOM_STEP), ZOOM_STEPS - 1).astype(
+        np.int64
+    )
+    counts = np.bincount(down[cell_magnitude] * SECTORS + sectors, pattern.counts, ZOOM_STEPS * SECTORS)
+    reaching = counts.reshape(ZOOM_STEPS, SECTORS).cumsum(axis=0)
+    specks = np.minimum(reaching.mean(axis=1), MOST_SPECKS)
+    steps_down = np.argmax(reaching.max(axis=1) >= SECTOR_EXCESS + specks + 2 * np.sqrt(specks))
+    return float(tops[-1] * min(1, HEADROOM / ZOOM_STEP**steps_down))
 
 
 def _tally(rows: Ints, height: int, pattern: Pattern) -> Floats:

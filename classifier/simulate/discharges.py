@@ -49,12 +49,16 @@ def main_source(
     return draw
 
 
-def tracking(rng: Generator, family: Family, pulses: int, floor: float, near_deg: float | None) -> Pulses:
-    """Narrow, tall and sparse, clear of the noise floor, in one half-cycle or both."""
-    centre_deg = rng.uniform(0, 360) if near_deg is None else near_deg + rng.uniform(-35, 35)
-    width_deg, bottom = log_uniform(rng, 5, 34), floor * 1.3 + rng.uniform(0.12, 1.1)
-    top = max(bottom * rng.uniform(1.6, 3.2), rng.uniform(1.1, 1.6))
-    top = min(top, bottom + 1.8)
+def tracking(rng: Generator, family: Family, pulses: int, floor: float, main_deg: float) -> Pulses:
+    """Narrow, tall and sparse, clear of the noise floor, in one half-cycle or both.
+
+    Near a main cloud, whose centre is at `main_deg`, it reaches above that cloud: nothing else would show it.
+    """
+    from_main_deg = rng.uniform(-35, 35) if chance(rng, 0.25) else rng.uniform(-90, 90)
+    centre_deg = main_deg + from_main_deg + 180 * rng.integers(2)
+    top = log_uniform(rng, 0.65 if abs(from_main_deg) > 65 else 1.25, 3 if chance(rng, 0.85) else 5)
+    width_deg, bottom = log_uniform(rng, 4, 34), max(top * rng.uniform(0.15, 0.72), floor * 1.3 + 0.05)
+    top = max(top, bottom * 1.5)
     cloud, halves = family.floating(rng), rng.integers(1, 3)
     lean, taper = rng.normal(0, 0.3) * chance(rng, 0.4), rng.uniform(0, 0.7) * chance(rng, 0.3)
     parts = []
@@ -68,12 +72,10 @@ def tracking(rng: Generator, family: Family, pulses: int, floor: float, near_deg
     return Pulses.join(parts)
 
 
-def gap(
-    rng: Generator, family: Family, pulses: int, level: float, floor: float, near_deg: float | None
-) -> Pulses:
+def gap(rng: Generator, family: Family, pulses: int, level: float, floor: float, main_deg: float) -> Pulses:
     """Two flat clouds of like height, 180° apart."""
-    centre_deg = rng.uniform(0, 360) if near_deg is None else near_deg + rng.uniform(-35, 35)
-    width_deg = rng.uniform(35, 135)
+    centre_deg = main_deg + (rng.uniform(-35, 35) if chance(rng, 0.55) else rng.uniform(-90, 90))
+    width_deg = rng.uniform(28, 135)
     thickness = min(max(level, 0.7) * log_uniform(rng, 0.04, 0.3) * min(1, width_deg / 70), level - floor)
     cloud, tilt = family.floating(rng), rng.normal(0, 0.3) * chance(rng, 0.3)
     parts = []

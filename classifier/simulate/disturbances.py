@@ -11,13 +11,16 @@ from classifier.sources import MAIN_SOURCES, Disturbance
 
 def noise_floor(rng: Generator, pulses: int, bottom: float, top: float) -> Pulses:
     """Noise at every phase, nearly all of it between `bottom` and `top`."""
-    match rng.choice(4, p=(0.35, 0.35, 0.1, 0.2)):
+    match rng.choice(5, p=(0.32, 0.32, 0.1, 0.08, 0.18)):
         case 0:
             y = np.abs(rng.standard_normal(pulses)) / 2.8
         case 1:
             y = rng.standard_exponential(pulses) / 5.3
         case 2:
             y = rng.random(pulses) ** rng.uniform(1, 2.5)
+        case 3:
+            sigma = rng.uniform(0.3, 0.8)
+            y = rng.lognormal(-2.5 * sigma, sigma, pulses)
         case _:  # A peak detector's noise, which has a mode.
             sigma = rng.uniform(0.04, 0.2)
             y = rng.normal(1 - 2.6 * sigma, sigma, pulses)
@@ -72,10 +75,12 @@ def exciter(rng: Generator, pulses: int, height: float) -> Pulses:
     return Pulses.of(Disturbance.EXCITER, centres_deg[stripe] + width_deg * offsets, heights[stripe] * y)
 
 
-def crosstalk(rng: Generator, family: Family, own: Pulses | None, pulses: int, height: float) -> Pulses:
+def crosstalk(
+    rng: Generator, family: Family, own: Pulses | None, phases: int, pulses: int, height: float
+) -> Pulses:
     """Weaker clouds from one or both other phases, which may have the same defect as this one."""
     parts = []
-    for shift_deg in rng.permutation((120, -120))[: rng.integers(1, 3)]:
+    for shift_deg in rng.permutation((120, -120))[:phases]:
         if own is not None and chance(rng, 0.5):
             clouds = own.where(rng.random(len(own)) < pulses / len(own))
         else:

@@ -25,6 +25,7 @@ class Scenario:
     pd_pulses: tuple[int, int] = DENSE
     families: Sequence[Family] = ALL_FAMILIES
     disturbed: bool = True  # Without this there is only a low noise floor, and an ordinary instrument.
+    harsh: bool = False  # Allows a higher floor and coarser steps than an outline survives.
     height_mv: float = 100.0
     unrecognised: bool = False  # Activity that is no source.
     reference_lost: bool = False
@@ -76,7 +77,7 @@ def simulate(
     pulses = _seen(rng, scenario, pulses.where(pulses.magnitude >= trigger)).moved(gain=scenario.height_mv)
     if not scenario.disturbed:
         return Sample(scenario, pulses, Instrument(1.4 * max(top, 1) * scenario.height_mv))
-    height = 1.0 if len(activity) else top
+    height = (1.0 if len(activity) else top) * (2.5 if scenario.harsh else 1)
     return Sample(
         scenario, pulses, random_instrument(rng, height * scenario.height_mv, top * scenario.height_mv)
     )
@@ -86,6 +87,8 @@ def _trigger_and_floor(rng: Generator, scenario: Scenario) -> tuple[float, float
     if not scenario.disturbed:
         return 0.04, 0.08
     trigger = 0.0 if chance(rng, 0.15) else log_uniform(rng, 0.02, 0.2)
+    if scenario.harsh and chance(rng, 0.5):
+        return 1.8 * trigger, rng.uniform(0.4, 0.62)
     return trigger, min(trigger + log_uniform(rng, 0.02, 0.35), 0.42)
 
 
@@ -108,21 +111,16 @@ def _main_sources(rng: Generator, family: Family, scenario: Scenario, count: int
 def _other_activity(
     rng: Generator, family: Family, scenario: Scenario, count: int, floor: float, main: Pulses
 ) -> list[Pulses]:
-    def near_deg(share: float) -> float | None:
-        return (
-            float(np.median(main.phase_deg[:200])) + 180 * rng.integers(2)
-            if len(main) and chance(rng, share)
-            else None
-        )
-
+    main_deg = float(np.mean(main.phase_deg[:20])) if len(main) else rng.uniform(0, 180)
     parts = []
     if Source.TRK in scenario.sources:
         pulses = int(np.clip(count * log_uniform(rng, 0.01, 0.15), rng.uniform(90, 200), 3000))
-        parts.append(discharges.tracking(rng, family, pulses, floor, near_deg(0.35)))
+        parts.append(discharges.tracking(rng, family, pulses, floor, main_deg))
     if Source.GAP in scenario.sources:
-        pulses = int(max(count * log_uniform(rng, 0.08, 0.6), 200))
-        level = max(log_uniform(rng, 0.4, 2), 1.7 * floor)
-        parts.append(discharges.gap(rng, family, pulses, level, floor, near_deg(0.6)))
+        level = max(log_uniform(rng, 0.4, 2 if chance(rng, 0.8) else 4), 1.7 * floor)
+        # Inside a main cloud, only its higher counts show a gap cloud.
+        pulses = int(max(count * log_uniform(rng, 0.08 if level < 1.1 else 0.015, 0.6), 200))
+        parts.append(discharges.gap(rng, family, pulses, level, floor, main_deg))
     if scenario.unrecognised:
         parts.append(discharges.unrecognised(rng, family, count, floor))
     return parts
@@ -144,7 +142,7 @@ def _noise(
         pulses = some(3, 30, 1_200_000) if chance(rng, 0.06) else some(0.2 if quiet else 0.03, 3, 200_000)
         parts.append(disturbances.noise_floor(rng, pulses, trigger, floor))
     if chance(rng, 0.65):
-        parts.append(disturbances.specks(rng, some(0.001, 0.04, 1500) - 30, log_uniform(rng, 0.6, 3)))
+        parts.append(disturbances.specks(rng, some(0.001, 0.04, 1500) - 30, log_uniform(rng, 0.6, 6)))
     for _ in range(rng.choice(3, p=(0.68, 0.24, 0.08))):
         parts.append(disturbances.band(rng, some(0.02, 1.5, 60_000), trigger + log_uniform(rng, 0.03, 1.2)))
     if trigger and chance(rng, 0.12):
@@ -155,14 +153,14 @@ def _noise(
                 rng, 100 + some(0.02, 0.6, 15_000), max(log_uniform(rng, 0.3, 2.2), 1.5 * floor)
             )
         )
+    phases = int(rng.integers(1, 3))
     if len(main) and chance(rng, 0.35):
-        parts.append(
-            disturbances.crosstalk(rng, family, main, some(0.08, 0.7, 50_000), rng.uniform(0.15, 0.55))
-        )
-    elif not len(main) and chance(rng, 0.15):
-        parts.append(
-            disturbances.crosstalk(rng, family, None, some(0.02, 0.2, 4000), floor * rng.uniform(1, 2.5))
-        )
+        pulses, height = some(0.08, 0.7, 50_000), rng.uniform(0.15, 0.55)
+        parts.append(disturbances.crosstalk(rng, family, main, phases, pulses, height))
+    elif not len(main) and chance(rng, 0.18):
+        # Strong clouds of one other phase, alone, could not be told from a shifted reference.
+        pulses, height = some(0.02, 0.2, 3000 * phases), min(floor * log_uniform(rng, 1, 2.5 * phases), 0.8)
+        parts.append(disturbances.crosstalk(rng, family, None, phases, pulses, height))
     if quiet and chance(rng, 0.25):
         parts.append(_too_faint(rng, family, len(parts[0]), floor))
     return Pulses.join(parts)
@@ -171,7 +169,7 @@ def _noise(
 def _too_faint(rng: Generator, family: Family, floor_pulses: int, floor: float) -> Pulses:
     """A main source with a handful of pulses, or one that barely shows in the noise floor."""
     if chance(rng, 0.5):
-        pulses, height = int(rng.integers(8, 60)), floor * rng.uniform(1, 3)
+        pulses, height = int(rng.integers(8, 110)), floor * rng.uniform(1, 3)
     else:
         pulses, height = int(floor_pulses * log_uniform(rng, 0.01, 0.15)), floor * rng.uniform(0.6, 1.15)
     source = MAIN_SOURCES[rng.integers(5)]

@@ -1,4 +1,4 @@
-"""Five independent ways to form a cloud. A recogniser that holds on one it never met may hold in the field."""
+"""Five independent ways to form a cloud, so that a recogniser can be scored on one that it never met."""
 
 from classifier.simulate.families import mixture, outline, shells, sites, void
 from classifier.simulate.families.shape import Family

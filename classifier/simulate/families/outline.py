@@ -46,7 +46,7 @@ def _triangle(rng: Generator, apex: float) -> Floats:
 
 
 def _arch(rng: Generator, apex: float) -> Floats:
-    # Either warp moves the top to the apex. One keeps it smooth, and the other gives each flank its own width.
+    # Either warp moves the top to the apex: one smoothly, the other by giving each flank its own width.
     skewed = (
         _X ** (np.log(0.5) / np.log(apex)) if chance(rng, 0.5) else np.interp(_X, (0, apex, 1), (0, 0.5, 1))
     )

@@ -15,14 +15,16 @@ def standing(rng: Generator, shape: Shape) -> Cloud:
     p = rng.uniform(0.85, 1.1) if shape.triangular else rng.uniform(1.75, 2.6)
     decay = log_uniform(rng, 1.2, 6)
     # Real inner shells are flatter than the outer ones: small pulses come over the whole width.
-    flattening = rng.uniform(0.35, 1)
+    flattening = min(rng.uniform(0.35, 1.2), 1)
+    # Squaring the height turns an ellipse into a parabola, which is still rounded.
+    stretch = 1 if shape.triangular else rng.uniform(1, 1.9)
     edge = float(np.quantile(rng.gamma(2 / decay, 1, 1000), 0.99)) ** (1 / decay)
 
     def draw(count: int) -> tuple[Floats, Floats]:
         radius = rng.gamma(2 / decay, 1, count) ** (1 / decay) / edge
         across, up = _on_contour(rng, p, count)
         side = np.where(rng.random(count) < shape.apex, -shape.apex, 1 - shape.apex)
-        return shape.apex + side * across * radius**flattening, up * radius
+        return shape.apex + side * across * radius**flattening, (up * radius) ** stretch
 
     return draw
 

@@ -41,7 +41,7 @@ def floating(rng: Generator) -> Cloud:
 
 
 def _discharges(rng: Generator, shape: Shape) -> tuple[Floats, Floats]:
-    """Step through the part of a half-cycle in which the field rises. Gives each discharge's step and drop."""
+    """Step through the part of a half-cycle in which the field rises: each discharge's step and drop."""
     x = (np.arange(STEPS) + 0.5) / STEPS
     slope = np.sin(np.pi * x ** (np.log(0.5) / np.log(max(shape.apex, 0.3)))) ** rng.uniform(0.6, 1.1)
     if shape.triangular:

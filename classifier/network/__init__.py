@@ -1,0 +1,35 @@
+"""The convolutional source separator: what is in a pattern, and whose pulses each cell holds."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from classifier.arrays import Floats
+from classifier.network.grid import to_grid
+from classifier.network.runtime import open_session
+
+
+@dataclass(frozen=True, eq=False)
+class Separation:
+    embedding: Floats
+    logits: Floats  # One a finding.
+    shares: Floats  # [layer, grid cell]. Each cell's shares add up to 1.
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """The head is a plain array over the trunk's embedding, so it can be retrained without PyTorch."""
+
+    trunk: bytes  # ONNX.
+    head: Floats  # [embedding + 1, finding]; the last row is the bias.
+
+    @cached_property
+    def _session(self) -> Any:
+        return open_session(self.trunk)
+
+    def separate(self, counts: Floats) -> Separation:
+        embeddings, shares = self._session.run(None, {"counts": to_grid(counts)[None, None]})
+        return Separation(embeddings[0], self.logits(embeddings[0]), shares.reshape(shares.shape[1], -1))
+
+    def logits(self, embeddings: Floats) -> Floats:
+        return embeddings @ self.head[:-1] + self.head[-1]
