@@ -1,0 +1,54 @@
+"""The four networks of Figure 5: what each is asked, what it reads, and its topology (section 4.2)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from operator import attrgetter
+
+from classifier.arrays import Floats
+from classifier.features import Features
+from classifier.sources import MAIN_SOURCES, SYMMETRIC_SOURCES, Source
+
+
+@dataclass(frozen=True)
+class Block:
+    name: str
+    question: str
+    reads: Callable[[Features], Floats]
+    hidden: tuple[int, ...]
+    outcomes: dict[str, tuple[Source | None, ...]]  # The main sources behind each answer; None for none.
+
+    def outcome_of(self, source: Source | None) -> int | None:
+        """The right output for a pattern with this main source, or None if it never comes this way."""
+        return next((i for i, sources in enumerate(self.outcomes.values()) if source in sources), None)
+
+
+BLOCKS = (
+    Block(
+        "ANN-0",
+        "Do the main clouds stand out from the noise?",
+        attrgetter("noise"),
+        (35,),
+        {"Noise only": (None,), "Valid clouds": MAIN_SOURCES},
+    ),
+    Block(
+        "ANN-1",
+        "Which polarity has the larger pulses?",
+        attrgetter("histogram"),
+        (5,),
+        {"Neither": SYMMETRIC_SOURCES, "Negative": (Source.DCI,), "Positive": (Source.SLOT, Source.CORONA)},
+    ),
+    Block(
+        "ANN-2",
+        "Are the clouds rounded or triangular?",
+        attrgetter("contour"),
+        (20,),
+        {"Rounded": (Source.INV,), "Triangular": (Source.IND,)},
+    ),
+    Block(
+        "ANN-3",
+        "Is the positive cloud rounded or triangular?",
+        attrgetter("contour"),
+        (5, 5),
+        {"Rounded": (Source.CORONA,), "Triangular": (Source.SLOT,)},
+    ),
+)

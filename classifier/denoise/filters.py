@@ -1,0 +1,26 @@
+"""The noise gap and the first filter of each path (Figure 6)."""
+
+import numpy as np
+
+from classifier.arrays import Floats, Mask
+from classifier.denoise.images import cell_sums, enlarged, window_sums
+
+GAP_PIXELS = 6  # Three for each polarity.
+SUBMATRIX, SUBMATRIX_PULSES = 9, 5
+GRID, GRID_PULSES = 4, 2
+
+
+def noise_gap(counts: Floats) -> int:
+    """The first row above the noise gap. Without one, the number of rows."""
+    busy = (counts > 0).sum(axis=1) >= GAP_PIXELS
+    return int(busy.argmax()) if busy.any() else len(counts)
+
+
+def pixel_submatrix_filter(counts: Floats) -> Mask:
+    """Keep a pixel if the window around it holds enough pulses. This path suits sparse N-ANGPD clouds."""
+    return (counts > 0) & (window_sums(np.minimum(counts, 2), SUBMATRIX, SUBMATRIX) >= SUBMATRIX_PULSES)
+
+
+def grid_filter(counts: Floats) -> Mask:
+    """Keep the cells of a grid that hold enough pulses. This path suits dense ANGPD clouds."""
+    return enlarged(cell_sums(counts, GRID, GRID) >= GRID_PULSES - 0.25, GRID)

@@ -1,0 +1,47 @@
+"""Small image operations that the steps share. Phase, the last axis, wraps."""
+
+import cv2
+import numpy as np
+
+from classifier.arrays import Floats, Mask
+
+
+def window_sums(image: Floats, rows: int, columns: int) -> Floats:
+    """The sum of each pixel's centred window. Both sizes are odd."""
+    half = columns // 2
+    padded = cv2.copyMakeBorder(image, 0, 0, half, half, cv2.BORDER_WRAP)
+    sums = cv2.boxFilter(padded, -1, (columns, rows), normalize=False, borderType=cv2.BORDER_CONSTANT)
+    return sums[:, half : half + image.shape[1]]
+
+
+def cell_sums(image: Floats, rows: int, columns: int) -> Floats:
+    """The sum of each cell of a grid that tiles the image."""
+    size = image.shape[1] // columns, image.shape[0] // rows
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA) * (rows * columns)
+
+
+def enlarged(mask: Mask, factor: int) -> Mask:
+    """Give each cell's value to its pixels."""
+    size = mask.shape[1] * factor, mask.shape[0] * factor
+    return cv2.resize(mask.view(np.uint8), size, interpolation=cv2.INTER_NEAREST).view(bool)
+
+
+def moving_mean(curve: Floats, length: int) -> Floats:
+    """Of a curve over the whole cycle. The length is odd, and at least 3."""
+    half = length // 2
+    return np.convolve(
+        np.concatenate([curve[-half:], curve, curve[:half]]), np.ones(length) / length, "valid"
+    )
+
+
+def rolled(image: np.ndarray, start: int) -> np.ndarray:
+    """The image with column `start` first."""
+    return np.concatenate([image[..., start:], image[..., :start]], axis=-1)
+
+
+def runs(flags: Mask) -> list[tuple[int, int]]:
+    """The start and stop of each run of True."""
+    padded = np.zeros(len(flags) + 2, bool)
+    padded[1:-1] = flags
+    edges = (padded[1:] != padded[:-1]).nonzero()[0].tolist()
+    return list(zip(edges[::2], edges[1::2], strict=True))
