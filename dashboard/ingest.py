@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime, timedelta
+from itertools import chain, islice
 
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
@@ -66,14 +67,17 @@ def ingest(
         "simulated": simulated,
     }
     upload = Upload(name=fit_name(files[0].name), measured_at=measured_at, **_sender(by))
-    records = [Record(files[0].name, tuple(files))] if one_record else list(unpack(files))
-    if len(records) == 1:
+    records = iter([Record(files[0].name, tuple(files))]) if one_record else unpack(files)
+    first_two = list(islice(records, 2))  # The rest of a large ZIP is unpacked a record at a time.
+    if not first_two:
+        raise ValidationError("The upload holds no measurement file. Check what the ZIP contains.")
+    if len(first_two) == 1:
         shared |= {"measured_at": measured_at} | jobs.queued(Priority.FRESH)
     else:
         shared |= jobs.queued(Priority.BULK)
     return [
         _store(record, upload, Measurement(record=number, name=fit_name(record.name), **shared))
-        for number, record in enumerate(records)
+        for number, record in enumerate(chain(first_two, records))
     ]
 
 
@@ -120,9 +124,11 @@ def _store(record: Record, upload: Upload, new: Measurement) -> Receipt:
             return Receipt(earlier, repeated=True)
         if upload.pk is None:
             upload.save()
-        for row in (*originals, new):
-            row.upload = upload
-            row.save()
+        for original in originals:
+            original.upload = upload
+            original.save()
+        new.upload = upload
+        new.save()
         if new.priority == Priority.FRESH:
             jobs.hasten(new.pk)
     return Receipt(new, repeated=False)

@@ -20,5 +20,6 @@ urlpatterns = [
     path("healthz", healthz, name="healthz"),
     path("accounts/login/", LoginView.as_view(), name="login"),
     path("accounts/logout/", LogoutView.as_view(), name="logout"),
+    path("api/v1/", include(("dashboard.api.urls", "api"))),
     path("", include("dashboard.views.urls")),
 ]

@@ -1,0 +1,43 @@
+"""Bring an installation up to date before a command uses it."""
+
+import os
+import secrets
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.core.management import CommandError, call_command
+from django.db import OperationalError, connection
+from django.db.migrations.executor import MigrationExecutor
+
+from dashboard import home
+
+ADMIN = "admin"
+PASSWORD_BYTES = 12
+
+
+def migrate() -> None:
+    try:
+        executor = MigrationExecutor(connection)
+    except OperationalError as error:
+        cure = "Check DATABASE_URL and the server." if settings.DATABASE_URL else "Check STATORWATCH_HOME."
+        raise CommandError(f"The database cannot be opened. {cure}\n{error}") from error
+    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        call_command("migrate", verbosity=0, skip_checks=True)
+
+
+def ensure_admin() -> str:
+    """Create the first user if there is none, and say how to sign in."""
+    chosen = os.environ.get("STATORWATCH_ADMIN_PASSWORD")
+    # Only the demo's password is kept, so that every start can show it.
+    kept = home.secret(settings.HOME / "demo-password", PASSWORD_BYTES) if settings.DEMO else None
+    if not User.objects.exists():
+        password = chosen or kept or secrets.token_urlsafe(PASSWORD_BYTES)
+        User.objects.create_superuser(ADMIN, password=password)
+        if chosen:
+            return f"Sign in as {ADMIN} with the password in STATORWATCH_ADMIN_PASSWORD"
+        return f"Sign in as {ADMIN} with the password {password}" + (
+            "" if kept else "\nIt is shown only once."
+        )
+    if kept and any(admin.check_password(kept) for admin in User.objects.filter(username=ADMIN)):
+        return f"Sign in as {ADMIN} with the password {kept}"
+    return f"Sign in as before. To set a new password: statorwatch changepassword {ADMIN}"
