@@ -13,13 +13,24 @@ The other tables go the same way: `read_assets`, `read_conditions`, `read_manife
 from classifier.readers import limits, native
 from classifier.readers.batch import Record, unpack
 from classifier.readers.errors import AmbiguousError, AttachmentError, ReadError
-from classifier.readers.formats import Kind, kind_of, read
+from classifier.readers.formats import kind_of, read
+from classifier.readers.kinds import Kind
+from classifier.readers.names import pair
 from classifier.readers.options import OPTIONS, UNITS, Option, ReadOptions
 from classifier.readers.recording import Conditions, File, Recording, SensorHint
 from classifier.readers.rows import Asset, ConditionsSample, Label, ManifestEntry, PastReading
+from classifier.readers.tables import (
+    read_assets,
+    read_conditions,
+    read_labels,
+    read_manifest,
+    read_past_readings,
+)
+from classifier.readers.templates import TEMPLATES, Template
 
 __all__ = [
     "OPTIONS",
+    "TEMPLATES",
     "UNITS",
     "AmbiguousError",
     "Asset",
@@ -37,9 +48,16 @@ __all__ = [
     "Record",
     "Recording",
     "SensorHint",
+    "Template",
     "kind_of",
     "limits",
     "native",
+    "pair",
     "read",
+    "read_assets",
+    "read_conditions",
+    "read_labels",
+    "read_manifest",
+    "read_past_readings",
     "unpack",
 ]

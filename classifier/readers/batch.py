@@ -1,14 +1,24 @@
 """Turn a mix of files, ZIPs and folders into records, one at a time."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
 
-from classifier.readers import formats
+from classifier.readers import archives, formats, limits, names
 from classifier.readers.errors import ReadError
+from classifier.readers.kinds import Kind
+from classifier.readers.manifests import Manifests, apply, duration_s
 from classifier.readers.options import NO_OPTIONS, ReadOptions
 from classifier.readers.recording import File, Recording
 from classifier.readers.rows import ManifestEntry
+
+_LITTER = re.compile(
+    r"(^|/)(__MACOSX/|(\.[^/]*|~\$[^/]*|Thumbs\.db|desktop\.ini|labels\.csv)$)", re.IGNORECASE
+)
+_MANIFEST = re.compile(r"(^|/)[^/]*manifest[^/]*\.(csv|tsv|txt|xlsx)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -20,25 +30,125 @@ class Record:
     manifest: tuple[ManifestEntry, ...] = ()  # The manifest's rows about these files.
     error: ReadError | None = None
 
-    @property
-    def kind(self) -> formats.Kind:
-        return formats.kind_of(self.files[0]) if len(self.files) == 1 else formats.Kind.MEASUREMENT
+    @cached_property
+    def kind(self) -> Kind:
+        return formats.kind_of(self.files[0]) if len(self.files) == 1 else Kind.MEASUREMENT
 
     def read(self, options: ReadOptions = NO_OPTIONS) -> list[Recording]:
         """As `read`, with what the manifest says filled in. Raises `error` if there is one."""
         if self.error:
             raise self.error
-        return formats.read(self.files, options)
+        options = replace(options, duration_s=options.duration_s or duration_s(self.manifest))
+        return apply(self.manifest, formats.read(self.files, options))
+
+
+@dataclass(frozen=True)
+class _Entry:
+    name: str
+    load: Callable[[], bytes]
+
+    def file(self) -> File:
+        return File(self.name, self.load())
+
+
+@dataclass
+class _Batch:
+    options: ReadOptions
+    manifests: Manifests
+    # ZIPs inside a ZIP share its allowance.
+    entries: int = 0
+    unpacked_bytes: int = 0
 
 
 def unpack(sources: Iterable[File | Path], options: ReadOptions = NO_OPTIONS) -> Iterator[Record]:
-    """Never raises: a file that cannot be opened gives a record with an `error`."""
-    for source in sources:
-        if isinstance(source, File):
-            yield Record(source.name, (source,))
-        elif source.is_dir():
-            yield from unpack(sorted(path for path in source.iterdir() if path.name != "labels.csv"))
-        elif source.is_file():
-            yield Record(str(source), (File(str(source), source.read_bytes()),))
+    """In the order given. Never raises: what cannot be opened gives a record with an `error`.
+
+    A manifest is applied and not yielded. `options` settle how it is read.
+    """
+    entries = [entry for source in sources for entry in _entries(source)]
+    batch = _Batch(options, Manifests())
+    yield from _records(entries, batch, depth=0)
+    for name, error in batch.manifests.unused():
+        yield Record(name, error=error)
+
+
+def _entries(source: File | Path) -> Iterator[_Entry]:
+    if isinstance(source, File):
+        yield _Entry(source.name, lambda: source.data)
+    elif not os.path.isdir(source):  # noqa: PTH112 (Path.is_dir raises where it lacks permission)
+        yield _Entry(str(source), partial(_load, source))
+    else:
+        yield from (_Entry(str(path), partial(_load, path)) for path in _walk(source) or [source])
+
+
+def _walk(top: Path) -> list[Path]:
+    """The files below a folder, and any folder that cannot be listed."""
+    paths: list[Path] = []
+    for folder, folders, files in os.walk(top, onerror=lambda error: paths.append(Path(error.filename))):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        paths += [Path(folder, name) for name in files]
+    return sorted(path for path in paths if not _is_litter(str(path)))
+
+
+def _load(path: Path) -> bytes:
+    try:
+        if path.is_dir():
+            os.listdir(path)  # noqa: PTH208 (only for its error)
+            raise ReadError("The folder holds no measurement files. Check the path.")
+        if not path.is_file():
+            raise ReadError("There is no such file. Check the path.")
+        limits.check_file_size(path.stat().st_size)
+        return path.read_bytes()
+    except OSError as error:
+        raise ReadError(
+            f"It cannot be opened ({error.strerror}). Check the path and its permissions."
+        ) from error
+
+
+def _is_litter(name: str) -> bool:
+    return _LITTER.search(name.replace("\\", "/")) is not None
+
+
+def _records(entries: list[_Entry], batch: _Batch, depth: int) -> Iterator[Record]:
+    if len(entries) > 1:  # A file given by itself always gets an answer.
+        entries = [entry for entry in entries if not _is_litter(entry.name)]
+        yield from _take_manifests([entry for entry in entries if _MANIFEST.search(entry.name)], batch)
+        entries = [entry for entry in entries if not _MANIFEST.search(entry.name)]
+    for indices in names.pair([entry.name for entry in entries]):
+        file_names = [entries[index].name for index in indices]
+        name = formats.record_name(file_names)
+        manifest = batch.manifests.about([name, *file_names])
+        try:
+            files = tuple(entries[index].file() for index in indices)
+            inside = _inside(files[0], batch, depth) if formats.is_archive(files[0]) else None
+        except ReadError as error:
+            yield Record(name, error=error)
         else:
-            yield Record(str(source), error=ReadError("There is no such file. Check the path."))
+            yield from _records(inside, batch, depth + 1) if inside else [Record(name, files, manifest)]
+
+
+def _take_manifests(entries: list[_Entry], batch: _Batch) -> Iterator[Record]:
+    for entry in entries:
+        try:
+            batch.manifests.add(entry.file(), batch.options)
+        except ReadError as error:
+            yield Record(entry.name, error=error)
+
+
+def _inside(file: File, batch: _Batch, depth: int) -> list[_Entry]:
+    limits.check(depth + 1, limits.ZIP_DEPTH, "ZIPs inside one another", "Unpack the inner ones.")
+    archive = archives.open_zip(file.data, limits.ZIP_UNPACKED_BYTES)
+    members = [
+        each for each in archive.infolist() if each.filename[-1:] != "/" and not _is_litter(each.filename)
+    ]
+    if not members:
+        raise ReadError("The ZIP holds no files. Pack it again.")
+    entries = len(members) + (batch.entries if depth else 0)
+    unpacked_bytes = sum(member.file_size for member in members) + (batch.unpacked_bytes if depth else 0)
+    limits.check_entries(entries)
+    limits.check_size(unpacked_bytes, limits.ZIP_UNPACKED_BYTES, "Unpacked, the outer ZIP", "Split it.")
+    batch.entries, batch.unpacked_bytes = entries, unpacked_bytes
+    members.sort(key=lambda member: member.filename)
+    return [
+        _Entry(f"{file.name}/{each.filename}", partial(archives.extract, archive, each)) for each in members
+    ]

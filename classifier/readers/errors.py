@@ -1,5 +1,8 @@
 """Why a file was not read. Every message names the cause and the cure, and is meant for the user."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class ReadError(Exception):
     """The file cannot be read as it is."""
@@ -31,3 +34,27 @@ def quoted(value: object) -> str:
     """A piece of the user's file, short and printable enough to stand in a message."""
     text = "".join(char if char.isprintable() else "?" for char in str(value)[:41])
     return f'"{text[:40]}…"' if len(text) > 40 else f'"{text}"'
+
+
+@contextmanager
+def only_read_errors() -> Iterator[None]:
+    """Parsers fail on damaged bytes in ways that none of them lists. Those written in Rust may panic."""
+    try:
+        yield
+    except ReadError:
+        raise
+    except BaseException as error:
+        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+            raise
+        raise ReadError("The file is damaged or cut short. Copy or export it again.") from error
+
+
+@contextmanager
+def within(part: str | None) -> Iterator[None]:
+    """Say which sheet or part an error is about."""
+    try:
+        yield
+    except ReadError as error:
+        if part:
+            error.args = (f"In {quoted(part)}: {error}", *error.args[1:])
+        raise

@@ -5,14 +5,17 @@ from classifier.readers.errors import ReadError
 MB = 1_000_000
 FILE_BYTES = 500 * MB
 PULSES = 20_000_000
-COUNT_PER_CELL = 10**12
+COUNT_PER_CELL = 10**9
 MATRIX_SIDE = 4096
 MATRIX_CELLS = 2048 * 2048
 CHANNELS = 64
 TABLE_COLUMNS = MATRIX_SIDE + 8
-TABLE_ROWS = 2_000_000  # Of past readings, assets, conditions, a manifest or labels.
+TEXT_CELLS = 80_000_000
+TABLE_ROWS = 1_000_000  # Of past readings, assets, conditions, a manifest or labels.
+ARRAYS_UNPACKED_BYTES = 500 * MB
 WORKBOOK_UNPACKED_BYTES = 300 * MB
 WORKBOOK_CELLS = 10_000_000
+MATLAB_VARIABLES = 1000
 ZIP_ENTRIES = 20_000
 ZIP_UNPACKED_BYTES = 4000 * MB
 ZIP_DEPTH = 2
@@ -44,3 +47,11 @@ def check_matrix(rows: int, columns: int) -> None:
     cure = "Export the matrix with fewer bins."
     check(max(rows, columns), MATRIX_SIDE, "bins on one side of the matrix", cure)
     check(rows * columns, MATRIX_CELLS, "cells in the matrix", cure)
+
+
+def check_entries(entries: int) -> None:
+    check(entries, ZIP_ENTRIES, "entries in the ZIP", "Split it.")
+
+
+def check_channels(channels: int) -> None:
+    check(channels, CHANNELS, "channels or sheets", "Split the file.")

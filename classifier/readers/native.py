@@ -1,10 +1,15 @@
-"""The native `.npz`: counts[amplitude, phase], amplitude_range, unit, cycles and line_hz."""
+"""NumPy files. The native `.npz` has counts[amplitude, phase], amplitude_range, unit, cycles and line_hz."""
 
 import io
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from classifier.pattern import Pattern
+from classifier.readers import archives, limits, variables
+from classifier.readers.draft import whole_counts
+from classifier.readers.errors import ReadError
 from classifier.readers.options import ReadOptions
 from classifier.readers.recording import File, Recording
 
@@ -19,12 +24,12 @@ def to_npz(pattern: Pattern) -> bytes:
         known["cycles"] = round(pattern.duration_s * pattern.line_hz, 9)
     else:
         known["duration_s"] = pattern.duration_s
-    arrays = {name: value for name, value in known.items() if value is not None}
+    arrays: dict[str, Any] = {name: value for name, value in known.items() if value is not None}
     stored = io.BytesIO()
     np.savez_compressed(
         stored,
         allow_pickle=False,
-        counts=counts.astype(np.min_scalar_type(-counts.max(initial=0) - 2**15 - 1)),
+        counts=counts.astype(np.int32) if counts.max(initial=0) < 2**31 else counts,
         amplitude_range=amplitude_range,
         unit=pattern.unit,
         version=VERSION,
@@ -34,12 +39,31 @@ def to_npz(pattern: Pattern) -> bytes:
 
 
 def read(file: File, options: ReadOptions) -> list[Recording]:
-    with np.load(io.BytesIO(file.data)) as arrays:
-        line_hz = float(arrays["line_hz"]) if "line_hz" in arrays else options.line_hz
-        duration_s = float(arrays["cycles"]) / line_hz if "cycles" in arrays and line_hz else None
-        low, high = arrays["amplitude_range"].tolist()
-        unit = str(arrays["unit"])
-        pattern = Pattern.from_matrix(
-            arrays["counts"], (low, high), unit, options.duration_s or duration_s, line_hz
+    """An `.npz` without `counts` and `amplitude_range` is read as any set of named arrays."""
+    archive = archives.open_zip(file.data, limits.ARRAYS_UNPACKED_BYTES)
+    arrays = {
+        e.filename.removesuffix(".npy"): _array(archives.extract(archive, e)) for e in archive.infolist()
+    }
+    if not {"counts", "amplitude_range"} <= arrays.keys():
+        return variables.read(arrays, options)
+    if "version" in arrays and arrays["version"].item() > VERSION:
+        raise ReadError("A newer StatorWatch wrote this file. Upgrade to read it.")
+    counts, draft = arrays["counts"], variables.stated(arrays, options)
+    if counts.ndim != 2 or not counts.size or counts.dtype.kind not in "biuf" or not draft.amplitude_range:
+        raise ReadError('"counts" must be a matrix of numbers, amplitude by phase. Save the file again.')
+    limits.check_matrix(*counts.shape)
+    return [draft.matrix(whole_counts(counts), draft.amplitude_range)]
+
+
+def read_npy(file: File, options: ReadOptions) -> list[Recording]:
+    array = _array(file.data)
+    fields = {name: array[name] for name in array.dtype.names or ()}
+    return variables.read(fields or {"counts": array}, options)
+
+
+def _array(data: bytes) -> NDArray[Any]:
+    if b"'|O'" in data[10:1000].partition(b"\n")[0]:
+        raise ReadError(
+            "The file holds Python objects, which are unsafe to load. Save plain arrays of numbers."
         )
-    return [Recording(pattern, file.name)]
+    return np.lib.format.read_array(io.BytesIO(data), allow_pickle=False)

@@ -9,8 +9,9 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Self
 
 from classifier.readers.errors import ReadError, quoted
+from classifier.readers.units import AMPLITUDE_UNITS, folded
 
-UNITS = ("V", "mV", "µV", "pC", "nC", "dBmV", "dBµV", "dBm", "dB", "raw")
+UNITS = AMPLITUDE_UNITS
 
 
 @dataclass(frozen=True)
@@ -28,10 +29,10 @@ class Option:
             return self._number(value)
         if not self.choices:
             return str(value).strip()
-        spellings = {_folded(choice): choice for choice in self.choices}
-        if _folded(str(value)) not in spellings:
+        spellings = {folded(choice): choice for choice in self.choices}
+        if folded(str(value)) not in spellings:
             raise ReadError(f"{self.label} cannot be {quoted(value)}. Use one of: {', '.join(self.choices)}.")
-        return spellings[_folded(str(value))]
+        return spellings[folded(str(value))]
 
     def _number(self, value: Any) -> float:
         try:
@@ -41,10 +42,6 @@ class Option:
         if not math.isfinite(number):
             raise ReadError(f"{self.label} cannot be {quoted(value)}. Give a number.")
         return number
-
-
-def _folded(choice: str) -> str:
-    return choice.strip().casefold().replace("μ", "u")
 
 
 def _option(flag: str, label: str, help: str, *choices: str, type: type = str) -> Any:
@@ -102,10 +99,18 @@ class ReadOptions:
         "bipolar",
     )
     phase_unit: str | None = _option(
-        "--phase-unit", "Phase unit", "The unit of the phase values.", "degrees", "radians", "cycles"
+        "--phase-unit",
+        "Phase unit",
+        "The unit of the phase, for a file that does not state it.",
+        "degrees",
+        "radians",
+        "cycles",
+    )
+    phase_bins: float | None = _option(
+        "--phase-bins", "Phase bins", "The bins in a cycle, where phase is given as a bin number.", type=float
     )
     time_unit: str | None = _option(
-        "--time-unit", "Time unit", "The unit of a pulse list's time column.", "s", "ms", "µs", "ns"
+        "--time-unit", "Time unit", "The unit of a time column that does not state it.", "s", "ms", "µs", "ns"
     )
     columns: str | None = _option(
         "--columns",
@@ -122,6 +127,13 @@ class ReadOptions:
         "day-first",
         "month-first",
     )
+    encoding: str | None = _option(
+        "--encoding",
+        "Code page",
+        "For text that is not Unicode. Western European (windows-1252) is the default.",
+        *(f"windows-125{page}" for page in range(5)),
+        *("gbk", "shift-jis", "euc-kr"),
+    )
     channel: str | None = _option("--channel", "Channel", "Read only the channel or sheet of this name.")
 
     def __post_init__(self) -> None:
@@ -130,7 +142,11 @@ class ReadOptions:
             object.__setattr__(self, option.name, None if value in (None, "") else option.parse(value))
         for option in OPTIONS:
             value = getattr(self, option.name)
-            if option.name in ("line_hz", "duration_s", "cycles") and value is not None and value <= 0:
+            if (
+                option.name in ("line_hz", "duration_s", "cycles", "phase_bins")
+                and value is not None
+                and value <= 0
+            ):
                 raise ReadError(f"{option.label} cannot be {value:g}. Give a number above zero.")
         if self.amplitude_low is not None and self.amplitude_high is None:
             raise ReadError("The lowest amplitude needs the highest too. Give both.")

@@ -1,8 +1,9 @@
 """What goes into a reader, and what comes out."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import PurePosixPath
+from typing import Self
 
 from classifier.pattern import Pattern
 
@@ -38,6 +39,10 @@ class SensorHint:
     generator: str | None = None
     phase: str | None = None  # "A", "B" or "C".
     sensor: str | None = None  # A sensor's name or id.
+
+    def __or__(self, other: Self) -> Self:
+        """What this hint leaves open, the other fills."""
+        return replace(other, **{name: value for name, value in vars(self).items() if value})
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,29 @@
+"""ZIP files, which workbooks and the native file are too. Nothing is ever unpacked to the disk."""
+
+import io
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
+
+from classifier.readers import limits
+from classifier.readers.errors import ReadError, only_read_errors
+
+
+def open_zip(data: bytes, most_unpacked_bytes: int) -> ZipFile:
+    # Opening lists every entry, so count their signatures first. Those of ZIPs inside may be among them.
+    if (signatures := data.count(b"PK\x01\x02")) > 20 * limits.ZIP_ENTRIES:
+        limits.check_entries(signatures)
+    with only_read_errors():
+        archive = ZipFile(io.BytesIO(data))
+    limits.check_entries(len(archive.infolist()))
+    unpacked = sum(entry.file_size for entry in archive.infolist())
+    limits.check_size(unpacked, most_unpacked_bytes, "Unpacked, the file", "Split it.")
+    return archive
+
+
+def extract(archive: ZipFile, entry: ZipInfo) -> bytes:
+    limits.check_file_size(entry.file_size)
+    if entry.flag_bits & 1:
+        raise ReadError("The ZIP has a password. Pack it again without one.")
+    if entry.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
+        raise ReadError("The ZIP uses an unusual compression. Pack it again with the standard one, Deflate.")
+    with only_read_errors(), archive.open(entry) as stream:
+        return stream.read(entry.file_size + 1)  # A size bounds the memory, even if the entry lies.

@@ -1,0 +1,51 @@
+"""Screenshots and PDFs, which are not analysed."""
+
+import io
+import re
+import warnings
+from typing import NoReturn
+
+from classifier.readers import limits
+from classifier.readers.errors import AttachmentError, ReadError
+from classifier.readers.recording import File
+
+_SIGNATURES = {
+    "application/pdf": rb"%PDF-",
+    "image/png": rb"\x89PNG",
+    "image/jpeg": rb"\xff\xd8\xff",
+    "image/gif": rb"GIF8[79]a",
+    "image/bmp": rb"BM....\0\0\0\0",
+    "image/tiff": rb"II\*\0|MM\0\*",
+    "image/webp": rb"RIFF....WEBP",
+}
+
+
+def media_type(file: File) -> str | None:
+    return next((kind for kind, start in _SIGNATURES.items() if re.match(start, file.data, re.DOTALL)), None)
+
+
+def refuse(file: File, kind: str) -> NoReturn:
+    what = "PDF" if kind == "application/pdf" else "screenshot"
+    if what == "screenshot":
+        _check_pixels(file, kind.removeprefix("image/").upper())
+    raise AttachmentError(
+        f"A {what} is not analysed: its colours are not counts. "
+        "In the instrument's software, export the pulse list or the PRPD matrix as CSV. "
+        "This file can be kept as an attachment of the generator.",
+        kind,
+    )
+
+
+def _check_pixels(file: File, image_format: str) -> None:
+    """Reads only the header."""
+    from PIL import Image
+
+    cure = "Save a smaller image."
+    try:
+        with (
+            warnings.catch_warnings(action="ignore"),
+            Image.open(io.BytesIO(file.data), formats=[image_format]) as image,
+        ):
+            limits.check(image.width * image.height, limits.IMAGE_PIXELS, "pixels", cure)
+    except Image.DecompressionBombError as error:
+        raise ReadError(f"Too many pixels: the limit is {limits.IMAGE_PIXELS:,}. {cure}") from error

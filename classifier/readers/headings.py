@@ -1,0 +1,109 @@
+"""What a column's name means."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from classifier.readers.units import AMPLITUDE_UNITS, folded, unit_named
+
+_NAMES = {
+    "phase": "phase phaseangle angle phi fase phasenwinkel winkel angulo phaseposition statorphase",
+    "phase_bin": "phasebin phaseindex phasewindow",
+    "amplitude": "amplitude amp ampl magnitude mag charge apparentcharge q qiec level height amplitud ladung",
+    "count": "count counts n pulses numberofpulses hits quantity anzahl",
+    "time": "time t elapsed elapsedtime zeit uhrzeit temps heure tiempo tempo hora",
+    "cycle": "cyclenumber cycleno cycleindex",
+    "channel": "channel ch chan kanal canal",
+    "date": "date datetime dateandtime timestamp measured measuredat measuredon measurementdate"
+    " measurementtime testdate datum fecha",
+    "duration": "duration acquisitiontime measuringtime recordlength dauer",
+    "cycles": "numberofcycles ncycles",
+    "line_hz": "line linefrequency linefreq frequency mainsfrequency powerfrequency gridfrequency",
+    "range": "range amplituderange",
+    "unit": "unit units amplitudeunit",
+    "plant": "plant plantname station powerstation powerplant site",
+    "generator": "generator generatorname generatorid gen machine",
+    "sensor": "sensor sensorname sensorid coupler",
+    "qm_positive": "qmpositive qmpos qmplus positiveqm posqm",
+    "qm_negative": "qmnegative qmneg qmminus negativeqm negqm",
+    "nqn_positive": "nqnpositive nqnpos nqnplus positivenqn posnqn",
+    "nqn_negative": "nqnnegative nqnneg nqnminus negativenqn negnqn",
+    "online": "online running breaker",
+    "voltage": "voltage statorvoltage terminalvoltage ratedvoltage",
+    "load": "load power activepower realpower output",
+    "reactive": "reactive reactivepower reactiveload",
+    "temperature": "temperature temp windingtemperature windingtemp statortemperature statortemp"
+    " statorwindingtemperature statorwindingtemp",
+    "humidity": "humidity relativehumidity rh ambienthumidity",
+    "pressure": "pressure gaspressure hydrogenpressure h2pressure",
+    "time_zone": "timezone tz",
+    "rating": "rating ratedpower",
+    "cooling": "cooling",
+    "insulation": "insulation",
+    "position": "position sensorposition location",
+    "sensor_kind": "kind type sensorkind sensortype",
+    "interval": "interval expectedinterval",
+    "phase_offset": "phaseoffset",
+    "file": "file filename path",
+    "sources": "sources source",
+    "stage": "stage",
+}
+_ROLES = {name: role for role, names in _NAMES.items() for name in names.split()}
+_ROLES_OF_UNITS = dict.fromkeys(AMPLITUDE_UNITS, "amplitude") | {
+    "degrees": "phase",
+    "radians": "phase",
+    "cycles": "cycles",
+    "s": "time",
+    "ms": "time",
+    "kV": "voltage",
+    "MW": "load",
+    "Mvar": "reactive",
+    "MVA": "rating",
+}
+_FILLERS = {"pd", "pulse", "peak", "in", "discharge", "value", "avg"}
+_QUALIFIER = re.compile(r"(ch|channel|l|g|u|gen|unit)?\d+|[abcuvw]|ch|channel")
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+    role: str | None = None
+    unit: str | None = None
+    qualifier: str = ""  # Which of several like columns this is, such as "ch2".
+    utc: bool = False
+
+
+@lru_cache(4096)
+def heading(text: str) -> Heading:
+    words = _words(text[:200])
+    utc = "utc" in words
+    words = [word for word in words if word != "utc"]
+    if role := _ROLES.get("".join(words)):
+        return Heading(text, role, utc=utc)
+    unit = None
+    while words and (named := unit_named(words[-1])) and (unit is None or named in (unit, "degrees")):
+        unit, words = unit or named, words[:-1]
+    for candidate in (words, _words(re.sub(r"[(\[].*", "", text[:200]))):
+        kept = [word for word in candidate if word not in _FILLERS]
+        name = "".join(word for word in kept if not _QUALIFIER.fullmatch(word))
+        qualifier = " ".join(word for word in kept if _QUALIFIER.fullmatch(word))
+        if role := _ROLES.get("".join(kept)):
+            return Heading(text, role, unit, "", utc)
+        if role := _role(name, unit):
+            return Heading(text, role, unit, qualifier, utc)
+    return Heading(text, None, unit)
+
+
+def _role(name: str, unit: str | None) -> str | None:
+    if unit in ("MW", "Mvar") and name in ("", "p", "q", "gen", "generator", "gross"):
+        return _ROLES_OF_UNITS[unit]
+    if not name or (unit in AMPLITUDE_UNITS and name == "phase"):
+        return _ROLES_OF_UNITS.get(unit or "")
+    return _ROLES.get(name)
+
+
+def _words(text: str) -> list[str]:
+    text = folded(text)
+    if re.search("qm|nqn", text):
+        text = re.sub(r"^\W*?-|-(?![a-z])", " neg ", text).replace("+", " pos ")
+    return re.findall(r"[^\W_]+|°[cf]?|%", text)

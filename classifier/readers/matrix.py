@@ -1,0 +1,205 @@
+"""A grid of counts, from whichever format, to a recording: its axes, orientation and range."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from classifier.arrays import Floats, Ints
+from classifier.pattern import even_steps
+from classifier.readers import limits
+from classifier.readers.draft import Draft, check_values, whole_counts
+from classifier.readers.errors import AmbiguousError, ReadError
+from classifier.readers.recording import Recording
+from classifier.readers.units import DEGREES_PER
+
+SHORTEST_SIDE = 5  # A narrower table is a list, unless the user gives an orientation.
+FEWEST_CELLS_TO_TELL_GRID = 8
+
+
+def read(grid: Floats, draft: Draft, first_row: int | Ints = 1, rows_named: str | None = None) -> Recording:
+    """The first row and column may be axes, and the corner then NaN. `rows_named` is what its label says."""
+    across, down = _axes(grid)
+    counts = grid[int(across is not None) :, int(down is not None) :]
+    limits.check_matrix(*counts.shape)
+    if across is not None:
+        first_row = first_row + 1 if isinstance(first_row, int) else first_row[1:]
+    return with_axes(whole_counts(counts, first_row), across, down, draft, rows_named)
+
+
+def with_axes(
+    counts: Ints, across: Floats | None, down: Floats | None, draft: Draft, rows_named: str | None = None
+) -> Recording:
+    if min(counts.shape) < 2:
+        raise ReadError("The matrix has fewer than two rows or columns. Export the whole PRPD matrix.")
+    for axis in (across, down):
+        check_values(np.zeros(0) if axis is None else axis, "axis value")
+    if _phase_runs_down(across, down, rows_named, draft):
+        counts, across, down = counts.T, down, across
+    if across is not None:
+        counts = _over_one_cycle(counts, across, draft)
+    if down is not None and down[0] > down[-1]:
+        counts, down = counts[::-1], down[::-1]
+    elif (down is None or _is_index(down)) and draft.options.amplitude_direction == "falling":
+        counts = counts[::-1]
+    elif down is None and not draft.options.amplitude_direction:
+        draft.note(
+            "The matrix has no amplitude axis. Amplitude was taken to rise from the first bin to the last."
+        )
+    if down is None or (_is_index(down) and not draft.unit):
+        return draft.matrix(counts, _range_without_axis(counts, draft))
+    return _on_amplitude_axis(counts, down, draft)
+
+
+def from_cells(phase_deg: Floats, amplitude: Floats, counts: Ints, draft: Draft) -> Recording | None:
+    """The matrix that phase, amplitude and count triples were taken from. None if they lie on no grid."""
+    check_values(amplitude, "amplitude")
+    phases, columns = np.unique(phase_deg, return_inverse=True)
+    levels, rows = np.unique(amplitude, return_inverse=True)
+    if min(len(phases), len(levels)) < FEWEST_CELLS_TO_TELL_GRID:
+        return None
+    phase_steps, level_steps = even_steps(phases), even_steps(levels)
+    if phase_steps is None or level_steps is None or not 2 <= 360 * phase_steps[-1] / np.ptp(phases) <= 2048:
+        return None
+    shape = int(level_steps[-1]) + 1, int(phase_steps[-1]) + 1
+    if max(shape) > limits.MATRIX_SIDE or shape[0] * shape[1] > limits.MATRIX_CELLS or np.ptp(phases) >= 360:
+        return None
+    cells = level_steps[rows] * shape[1] + phase_steps[columns]
+    grid = np.bincount(cells, counts, shape[0] * shape[1]).astype(np.int64).reshape(shape)
+    grid = _rolled(grid, np.linspace(phases[0], phases[-1], shape[1]))
+    return _on_amplitude_axis(grid, np.linspace(levels[0], levels[-1], shape[0]), draft)
+
+
+def has_both_axes(grid: Floats) -> bool:
+    looks_like_axis = _is_monotonic if np.isnan(grid[0, 0]) else _is_axis
+    return looks_like_axis(grid[0, 1:]) and looks_like_axis(grid[1:, 0])
+
+
+def _axes(grid: Floats) -> tuple[Floats | None, Floats | None]:
+    if has_both_axes(grid):
+        return grid[0, 1:], grid[1:, 0]
+    return (grid[0] if _is_axis(grid[0]) else None), (grid[:, 0] if _is_axis(grid[:, 0]) else None)
+
+
+def _is_monotonic(values: Floats) -> bool:
+    return len(values) > 1 and bool((values[1:] > values[:-1]).all() or (values[1:] < values[:-1]).all())
+
+
+def _is_even(axis: Floats) -> bool:
+    steps = even_steps(np.sort(axis))
+    return steps is not None and steps[-1] == len(axis) - 1
+
+
+def _is_axis(values: Floats) -> bool:
+    """Counts may rise or fall steadily too, but not in even steps or fractions."""
+    if len(values) < 4 or not np.isfinite(values).all() or not _is_monotonic(values):
+        return False
+    return _is_even(values) or bool((values % 1).any())
+
+
+def _is_index(axis: Floats) -> bool:
+    return axis.min() in (0, 1) and bool((np.abs(np.diff(axis)) == 1).all())
+
+
+def _cycle_unit(axis: Floats | None) -> str | None:
+    """The unit in which the axis covers one cycle, if there is one."""
+    if axis is None or not _is_even(axis):
+        return None
+    spans = {unit: np.ptp(axis) * degrees / 360 * len(axis) for unit, degrees in DEGREES_PER.items()}
+    return next((unit for unit, span in spans.items() if len(axis) - 1.3 < span < len(axis) + 0.3), None)
+
+
+def _phase_runs_down(
+    across: Floats | None, down: Floats | None, rows_named: str | None, draft: Draft
+) -> bool:
+    # Many an amplitude axis runs from 0 to 1, so a cycle in degrees or radians is better evidence.
+    evidence = {"degrees": 3, "radians": 2, "cycles": 1, None: 0}
+    in_rows, in_columns = evidence[_cycle_unit(down)], evidence[_cycle_unit(across)]
+    if in_rows != in_columns and max(in_rows, in_columns) > 1:
+        return in_rows > in_columns
+    if draft.options.orientation or rows_named:
+        return (draft.options.orientation or rows_named) in ("phase-by-row", "phase")
+    if in_rows == in_columns > 0:
+        raise AmbiguousError(
+            "Either axis of the matrix could be the phase. Set the orientation.", "orientation"
+        )
+    if in_rows and across is not None and not _is_index(across):
+        return True
+    if not in_columns:
+        draft.note("The matrix has no phase axis. Each column was taken as one phase window of 0–360°.")
+    return False
+
+
+def _over_one_cycle(counts: Ints, axis: Floats, draft: Draft) -> Ints:
+    if axis[0] > axis[-1]:
+        counts, axis = counts[:, ::-1], axis[::-1]
+    unit = _cycle_unit(axis) or draft.options.phase_unit
+    if _is_index(axis) and unit is None:
+        return counts
+    if not _is_even(axis):
+        raise ReadError("The matrix's phase axis has uneven steps. Look for a missing row or column.")
+    if unit is None or np.ptp(axis) * DEGREES_PER[unit] > 361:
+        raise AmbiguousError(
+            f"The phase axis runs from {axis[0]:g} to {axis[-1]:g}, which is not one cycle. The file may "
+            "be cut short. If it is whole, set the phase unit or the orientation.",
+            "phase_unit",
+        )
+    return _rolled(counts, axis * DEGREES_PER[unit])
+
+
+def _rolled(counts: Ints, phase_deg: Floats) -> Ints:
+    """Put the columns where they lie in 0–360°. Their labels may be centres or either edge."""
+    step = np.ptp(phase_deg) / (len(phase_deg) - 1)
+    bins = max(round(360 / step), len(phase_deg))
+    limits.check_matrix(len(counts), bins)
+    upper_edges = abs(phase_deg[0] - step) < step / 4 and abs(phase_deg[-1] - 360) < step / 4
+    first = 0 if upper_edges else int(np.floor(phase_deg[0] * bins / 360 + 0.25))
+    return np.roll(np.pad(counts, ((0, 0), (0, bins - len(phase_deg)))), first, axis=1)
+
+
+def _on_amplitude_axis(counts: Ints, axis: Floats, draft: Draft) -> Recording:
+    if not _is_even(axis):
+        rows, columns = np.nonzero(counts)
+        return draft.pulses((columns + 0.5) * 360 / counts.shape[1], axis[rows], counts[rows, columns])
+    step = np.ptp(axis) / (len(axis) - 1)
+    lower_edges = axis[0] == 0 or abs(axis[0] + axis[-1] + step) < step / 4
+    low = float(axis[0] if lower_edges else axis[0] - step / 2)
+    return draft.matrix(counts, (low, float(low + step * len(axis))))
+
+
+def _range_without_axis(counts: Ints, draft: Draft) -> tuple[float, float]:
+    options, rows = draft.options, len(counts)
+    if draft.amplitude_range:
+        return draft.amplitude_range
+    if options.amplitude_high is not None and options.amplitude_low is not None:
+        return options.amplitude_low, options.amplitude_high
+    bipolar = options.polarity == "bipolar" if options.polarity else _looks_bipolar(counts)
+    if not options.polarity:
+        shape = "bipolar, with zero in the middle" if bipolar else "unipolar, with zero at the edge"
+        draft.note(f"From where its pulses lie, the matrix was taken as {shape}.")
+    high = options.amplitude_high
+    if high is None:
+        draft.note(
+            "The amplitude range is not known, so amplitudes are in bins. Set the range to get a unit."
+        )
+        if "dB" in (draft.unit or options.unit or ""):
+            raise AmbiguousError(
+                "A matrix in decibels needs its range. Set both amplitudes.", "amplitude_high"
+            )
+        draft.unit, draft.options = None, replace(options, unit=None)
+        high = rows / 2 if bipolar else rows
+    return (-high if bipolar else 0.0), high
+
+
+def _looks_bipolar(counts: Ints) -> bool:
+    """Small pulses are the commonest, so the pulses crowd towards zero, or towards a noise gap around it."""
+    half = len(counts) // 2
+    above, below = counts[-half:].sum(axis=1), counts[:half][::-1].sum(axis=1)
+    if not above.any() or not below.any():
+        return bool(above.any())
+    gaps = int((above > 0).argmax()), int((below > 0).argmax())
+    if min(gaps) > 0 and abs(gaps[0] - gaps[1]) <= 1:
+        return True
+    lowest_fifth = counts[: len(counts) // 5 + 1].sum() / counts.sum()
+    medians = [np.searchsorted(side.cumsum(), side.sum() / 2) / half for side in (above, below)]
+    balance = min(above.sum(), below.sum()) / counts.sum()
+    return bool(lowest_fifth < 0.1 and medians[1] < 0.5 and (balance > 0.25 or medians[1] < 0.25))

@@ -1,0 +1,112 @@
+"""Columns of phase, amplitude, time and count, from whichever format, to a recording."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from classifier.arrays import Floats, Ints, Mask
+from classifier.readers import matrix
+from classifier.readers.draft import Draft, check_values
+from classifier.readers.errors import AmbiguousError, quoted
+from classifier.readers.options import ReadOptions
+from classifier.readers.recording import Recording
+from classifier.readers.units import DEGREES_PER, SECONDS_PER
+
+ROLES = ("time", "phase", "amplitude", "count", "channel", "cycle")
+FEWEST_PULSES_TO_TELL_UNIT = 20
+USUAL_PHASE_BINS = (32, 64, 100, 128, 200, 256, 512, 1024)
+
+
+@dataclass(frozen=True)
+class Pulses:
+    phase: Floats
+    amplitude: Floats
+    phase_unit: str | None = None  # Or "bins".
+    counts: Ints | None = None
+    time: Floats | None = None
+    time_unit: str | None = None
+    shared_time: Floats | None = None  # Of all channels, where `time` is of one.
+
+
+def named_columns(width: int, options: ReadOptions) -> list[str]:
+    """The user's names for the columns of a list that has none that we know."""
+    if not options.columns:
+        raise AmbiguousError(
+            "No header names a phase and an amplitude column, and this is no matrix of counts. Add a header "
+            "such as time_s,phase_deg,amplitude_mV, or say what the columns hold.",
+            "columns",
+        )
+    names = [name.strip().lower() for name in options.columns.split(",")]
+    if len(names) > width:
+        message = (
+            f"The columns setting names {len(names)} columns, but the table has {width}. Correct the setting."
+        )
+        raise AmbiguousError(message, "columns")
+    if unknown := set(names) - {*ROLES, "-", ""}:
+        message = f"A column cannot hold {quoted(min(unknown))}. Use {', '.join(ROLES)}, or - to skip one."
+        raise AmbiguousError(message, "columns")
+    if not {"phase", "amplitude"} <= set(names):
+        raise AmbiguousError("The columns setting needs a phase and an amplitude. Correct it.", "columns")
+    return names + ["-"] * (width - len(names))
+
+
+def read(pulses: Pulses, draft: Draft, chosen: Mask | slice = slice(None)) -> Recording:
+    """All channels of a list share its time span and its units. `chosen` picks one channel's pulses."""
+    check_values(pulses.phase, "phase")
+    phase_deg = _in_degrees(pulses.phase, pulses.phase_unit, draft)
+    if pulses.time is not None and not (draft.duration_s or draft.cycles or draft.options.duration_s):
+        check_values(pulses.time, "time", 1e19)
+        seconds = SECONDS_PER.get(pulses.time_unit or draft.options.time_unit or "")
+        seconds = seconds or _seconds_per_time_unit(pulses.time, phase_deg, draft)
+        draft.duration_s = (
+            float(np.ptp(pulses.time if pulses.shared_time is None else pulses.shared_time)) * (seconds or 0)
+            or None
+        )
+    amplitude = pulses.amplitude[chosen]
+    if draft.unit == "C":
+        amplitude, draft.unit = amplitude * 1e12, "pC"
+    if pulses.counts is None:
+        return draft.pulses(phase_deg[chosen], amplitude)
+    cells = phase_deg[chosen], amplitude, pulses.counts[chosen]
+    return matrix.from_cells(*cells, draft) or draft.pulses(*cells)
+
+
+def _in_degrees(phase: Floats, unit: str | None, draft: Draft) -> Floats:
+    if unit not in DEGREES_PER and (bins := draft.options.phase_bins):
+        return (phase + 0.5) * (360 / bins)
+    if unit not in DEGREES_PER:
+        unit = draft.options.phase_unit or _phase_unit(phase, unit == "bins", draft)
+    return phase if unit == "degrees" else phase * DEGREES_PER[unit]
+
+
+def _phase_unit(phase: Floats, said_to_be_bins: bool, draft: Draft) -> str:
+    top = float(np.abs(phase).max(initial=0))
+    whole = bool((phase[:1000] % 1 == 0).all()) and phase.min(initial=0) >= 0
+    if said_to_be_bins or (whole and (top in USUAL_PHASE_BINS or top + 1 in USUAL_PHASE_BINS)):
+        raise AmbiguousError(
+            f"The phases are whole numbers up to {top:g}, so they may be bin numbers. "
+            "Set the phase bins, or set the phase unit to degrees.",
+            "phase_bins",
+        )
+    unit = "cycles" if top <= 1 else "radians" if top <= 6.3 else "degrees"
+    if top > 361 or (unit != "degrees" and len(phase) < FEWEST_PULSES_TO_TELL_UNIT):
+        raise AmbiguousError(f"The phases reach {top:g} and have no unit. Set the phase unit.", "phase_unit")
+    draft.note(f"The phases have no unit. They reach {top:.3g}, so they were taken as {unit}.")
+    return unit
+
+
+def _seconds_per_time_unit(time: Floats, phase_deg: Floats, draft: Draft) -> float | None:
+    """Time and phase advance together, and only the right unit turns one into the other."""
+    steps, turns = np.diff(time[:2000]), np.diff(phase_deg[:2000]) / 360
+    apart = np.abs(turns) > 0.02
+    stated_hz = draft.line_hz or draft.options.line_hz
+    for unit in ("s", "ms", "µs", "ns") if apart.sum() >= 10 else ():
+        for line_hz in filter(None, (stated_hz, 50, 60)):
+            slips = (steps * SECONDS_PER[unit] * line_hz - turns + 0.5) % 1 - 0.5
+            if np.quantile(np.abs(slips[apart]), 0.75) < 0.01:
+                draft.note(f"The times have no unit. They were taken as {unit}, which fits the phases.")
+                return SECONDS_PER[unit]
+    draft.note(
+        "The times have no unit, and the phases do not reveal it. Set the time unit to get a duration."
+    )
+    return None

@@ -1,0 +1,213 @@
+"""Pulse lists and matrices in text files and workbooks."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from classifier.arrays import Floats
+from classifier.readers import limits, matrix, names, pulses, table
+from classifier.readers.draft import Draft, whole_counts
+from classifier.readers.errors import AmbiguousError, ReadError, quoted, within
+from classifier.readers.headings import Heading, heading
+from classifier.readers.kinds import Kind, table_kind
+from classifier.readers.options import ReadOptions
+from classifier.readers.recording import File, Recording
+from classifier.readers.table import numbers, titles
+from classifier.readers.table.sheet import Sheet
+from classifier.readers.units import AMPLITUDE_UNITS, unit_named
+
+
+def read(file: File, options: ReadOptions) -> list[Recording]:
+    sheets = table.load(file, options)
+    chosen = [sheet for sheet in sheets if _holds_pattern(sheet)] or sheets[:1]
+    chosen = [
+        sheet for sheet in chosen if (sheet.name or "").casefold() == (options.channel or "?").casefold()
+    ] or chosen
+    if not chosen:
+        raise ReadError("The workbook is empty. Export the record again.")
+    if (kind := table_kind(chosen[0].roles)) not in (None, Kind.MEASUREMENT) and not options.columns:
+        raise ReadError(f"This table holds {kind}, not a pattern. Import it on the upload page.")
+    recordings = []
+    for sheet in chosen:
+        draft = Draft(options, sheet.name if len(sheets) > 1 else None)
+        for other in sheets:
+            if not _holds_pattern(other) and other is not sheet:
+                draft.note(f"The sheet {quoted(other.name)} holds no pulse list or matrix, and was left out.")
+        with within(draft.channel):
+            titles.read(sheet, draft)
+            recordings += (
+                [_read_matrix(sheet, draft)] if _is_matrix(sheet, options) else _read_list(sheet, draft)
+            )
+    return recordings
+
+
+def _holds_pattern(sheet: Sheet) -> bool:
+    if sheet.layout.headings:
+        return "amplitude" in sheet.roles or len(sheet.columns("phase")) >= matrix.SHORTEST_SIDE
+    return sheet.layout.has_numbers
+
+
+def _is_matrix(sheet: Sheet, options: ReadOptions) -> bool:
+    if sheet.layout.headings:  # Such as: Amplitude, Phase 1, Phase 2, ...
+        return len(sheet.columns("phase")) >= matrix.SHORTEST_SIDE and len(sheet.columns("amplitude")) < 2
+    if options.columns and sheet.layout.width <= options.columns.count(",") + matrix.SHORTEST_SIDE:
+        return False
+    wide = sheet.layout.width >= matrix.SHORTEST_SIDE or options.orientation is not None
+    return sheet.layout.has_numbers and wide
+
+
+def _read_matrix(sheet: Sheet, draft: Draft) -> Recording:
+    height, width = len(sheet.body), sheet.layout.width
+    if height > 20 * width and width < 16 and not draft.options.orientation:
+        pulses.named_columns(width, replace(draft.options, columns=None))
+    limits.check_matrix(height - 1, width - 1)
+    cells = pl.concat(sheet.body.get_columns()[:width], rechunk=True)
+    values, units = numbers.parse(cells, sheet.decimal_mark)
+    grid = values.to_numpy().reshape(width, height).T
+    bad = ~np.isfinite(grid)
+    bad[0, 0] &= not matrix.has_both_axes(grid)
+    if bad.any():
+        raise sheet.not_a_number(*map(int, np.argwhere(bad)[0]))
+    label = sheet.layout.headings[0].text if sheet.layout.headings else (cells[0] or "")
+    stated = [*map(unit_named, re.findall(r"[^\W\d_]+", label)), *sorted(units)]
+    draft.unit = next((unit for unit in stated if unit in AMPLITUDE_UNITS), draft.unit)
+    rows_named = heading(re.split(r"[\\/|]", label)[0]).role
+    return matrix.read(grid, draft, sheet.body["row"].to_numpy(), rows_named)
+
+
+def _read_list(sheet: Sheet, draft: Draft) -> list[Recording]:
+    sheet = _with_roles(sheet, draft.options)
+    amplitudes = sheet.columns("amplitude")
+    labels = _channel_labels(sheet)
+    limits.check_channels(len(amplitudes) * (1 if labels is None else labels.n_unique()))
+    recordings = []
+    for nth, column in enumerate(amplitudes):
+        own = draft.for_channel(_column_channel(sheet, column) if len(amplitudes) > 1 else None)
+        listed, filled = _pulses(sheet, nth, own)
+        if labels is None:
+            recordings.append(pulses.read(listed, own))
+            continue
+        for label in labels.filter(filled).unique(maintain_order=True):
+            recordings.append(
+                pulses.read(listed, own.for_channel(label), (labels.filter(filled) == label).to_numpy())
+            )
+    return recordings
+
+
+def _with_roles(sheet: Sheet, options: ReadOptions) -> Sheet:
+    """Settle what each column holds. A "phase" of A, B or C is the stator's, and so a channel."""
+    headings = list(sheet.layout.headings)
+    for column, each in enumerate(headings):
+        if each.role == "phase" and names.stator_phase(sheet.cells(column)[0] or ""):
+            headings[column] = replace(each, role="channel")
+        elif each.role == "phase_bin" and "phase" not in sheet.roles:
+            headings[column] = replace(each, role="phase", unit="bins")
+    missing = {"phase", "amplitude"} - {each.role for each in headings}
+    if missing and headings and not options.columns:
+        found = ", ".join(quoted(each.text) for each in headings[:6])
+        raise AmbiguousError(
+            f"No {' or '.join(sorted(missing))} column is among {found}. Name it as in "
+            "time_s,phase_deg,amplitude_mV, or say what the columns hold.",
+            "columns",
+        )
+    if missing and not headings and not sheet.layout.has_numbers:
+        raise ReadError(
+            "The file holds no table of pulses or counts. Export the pulse list or PRPD matrix as CSV."
+        )
+    if missing:
+        roles = pulses.named_columns(sheet.layout.width, options)
+        above = [each.text for each in headings] or [*sheet.layout.titles[-1:], []][0]
+        texts = above if len(above) == len(roles) else roles
+        headings = [Heading(text, role, heading(text).unit) for text, role in zip(texts, roles, strict=True)]
+    return sheet.with_headings(headings)
+
+
+def _channel_labels(sheet: Sheet) -> pl.Series | None:
+    columns = [column for role in ("generator", "sensor", "channel") for column in sheet.columns(role)]
+    if not columns:
+        return None
+    texts = pl.DataFrame([sheet.cells(column).str.strip_chars().replace("", None) for column in columns])
+    labels = texts.select(pl.concat_str(pl.all(), separator=" ", ignore_nulls=True)).to_series()
+    if (labels == "").all():
+        return None
+    if (labels == "").any():
+        raise ReadError(f"{sheet.place((labels == '').arg_true()[0], columns[0])} is empty. Fill it in.")
+    return labels
+
+
+def _column_channel(sheet: Sheet, column: int) -> str:
+    """Tell like columns apart by their names, by the row of group names above them, or by their order."""
+    amplitudes = sheet.columns("amplitude")
+    nth = amplitudes.index(column)
+    headings = [sheet.layout.headings[each] for each in amplitudes]
+    groups = [cell for row in sheet.layout.titles[-1:] for cell in row if cell]
+    for labels in ([each.qualifier for each in headings], [each.text for each in headings], groups):
+        if all(labels) and len(set(labels)) == len(labels) == len(amplitudes):
+            return labels[nth]
+    return str(nth + 1)
+
+
+def _pulses(sheet: Sheet, nth: int, draft: Draft) -> tuple[pulses.Pulses, pl.Series]:
+    """The nth amplitude column with the columns that go with it, and which rows it fills."""
+    amplitudes = sheet.columns("amplitude")
+
+    def column_of(role: str) -> int | None:
+        found = sheet.columns(role)
+        return found[nth] if len(found) == len(amplitudes) else sheet.column(role)
+
+    filled = pl.repeat(True, len(sheet.body), eager=True)
+    if len(amplitudes) > 1:  # A channel's cell is empty where only another channel had a pulse.
+        filled = sheet.cells(amplitudes[nth]).str.strip_chars().fill_null("") != ""
+        if not filled.any():
+            raise sheet.not_a_number(0, amplitudes[nth])
+    own = sheet if filled.all() else sheet.with_rows(filled)
+    amplitude, unit = own.numbers(amplitudes[nth])
+    draft.unit = unit or _unit_in_column(own) or draft.unit
+    phase, phase_unit = own.numbers(column_of("phase") or 0)
+    listed = pulses.Pulses(phase, amplitude, phase_unit)
+    if (column := column_of("count")) is not None and not _is_running_number(own, column):
+        listed = replace(listed, counts=whole_counts(own.numbers(column)[0], own.body["row"].to_numpy()))
+    if (column := column_of("time")) is not None or (column := column_of("date")) is not None:
+        time, time_unit = _times(own, column, draft)
+        listed = replace(listed, time=time, time_unit=time_unit)
+        if own is not sheet and len(sheet.columns("time")) < len(amplitudes):
+            listed = replace(listed, shared_time=_times(sheet, column, replace(draft))[0])
+    elif cycle := sheet.columns("cycle") + sheet.columns("cycles"):
+        draft.cycles = draft.cycles or _cycles(own.numbers(cycle[0])[0])
+    return listed, filled
+
+
+def _is_running_number(sheet: Sheet, column: int) -> bool:
+    """A column "N" or "Count" that runs 1, 2, 3 numbers the pulses."""
+    first = sheet.cells(column).head(20).str.strip_chars().to_list()
+    return len(first) > 4 and any(first == [str(n + start) for n in range(len(first))] for start in (0, 1))
+
+
+def _cycles(values: Floats) -> float:
+    """From each pulse's cycle number. One value throughout may be a number or a total, so it says nothing."""
+    return float(np.ptp(values)) + 1 if np.ptp(values) else 0
+
+
+def _unit_in_column(sheet: Sheet) -> str | None:
+    if (column := sheet.column("unit")) is None:
+        return None
+    units = {unit_named(text) for text in sheet.cells(column).drop_nulls().unique().head(20)}
+    if len(units) > 1:
+        raise ReadError("The unit column holds several units. Use one unit throughout.")
+    return units.pop() if units else None
+
+
+def _times(sheet: Sheet, column: int, draft: Draft) -> tuple[Floats | None, str | None]:
+    first = (sheet.cells(column)[0] or "").strip()
+    if not re.search(r"\d:\d|\d[-/.]\d+[-/.]\d", first):
+        return sheet.numbers(column)
+    draft.measured_at = draft.measured_at or titles.moment(first, draft)
+    # Only the span matters, so the clock will do. A record that passes midnight wraps once.
+    clock = sheet.cells(column).str.replace(",", ".").str.extract_groups(r"(\d\d?):(\d\d):(\d\d\.\d+|\d\d)")
+    seconds = clock.struct.unnest().cast(pl.Float64).to_numpy() @ np.array([3600.0, 60, 1])
+    if np.isfinite(seconds).all() and (seconds % 1).any():
+        return np.unwrap(seconds, period=86_400), "s"
+    draft.note("The time column has no fractions of a second on its clock, so it gives no duration.")
+    return None, None

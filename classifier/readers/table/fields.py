@@ -1,0 +1,116 @@
+"""Whole columns of a sheet as Python values, by their role. A column that is absent is all None."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import TypeVar
+
+from classifier.readers import dates, names
+from classifier.readers.errors import ReadError, quoted
+from classifier.readers.options import ReadOptions
+from classifier.readers.recording import Conditions, SensorHint
+from classifier.readers.table.sheet import MISSING, Sheet
+from classifier.readers.units import AMPLITUDE_UNITS, unit_named
+
+T = TypeVar("T")
+# For each unit that a column may be in, the factor and the offset to the stored unit. None is no unit.
+Scales = Mapping[str | None, tuple[float, float]]
+KILOVOLTS: Scales = {None: (1, 0), "kV": (1, 0), "V": (1e-3, 0)}
+_CONDITIONS: dict[str, Scales] = {
+    "voltage": KILOVOLTS,
+    "load": {None: (1, 0), "MW": (1, 0), "kW": (1e-3, 0)},
+    "reactive": {None: (1, 0), "Mvar": (1, 0), "kvar": (1e-3, 0)},
+    "temperature": {None: (1, 0), "C": (1, 0), "degrees": (1, 0), "F": (5 / 9, -160 / 9), "K": (1, -273.15)},
+    "humidity": {None: (1, 0), "%": (1, 0)},
+    "pressure": {"kPa": (1, 0), "MPa": (1000, 0), "bar": (100, 0), "psi": (6.894757, 0)},
+}
+_YES = ("1", "1.0", "yes", "y", "true", "on", "online", "on-line", "running", "closed")
+_NO = ("0", "0.0", "no", "n", "false", "off", "offline", "off-line", "stopped", "open")
+_ONLINE = dict.fromkeys(_YES, True) | dict.fromkeys(_NO, False)
+
+
+@dataclass(frozen=True)
+class Fields:
+    sheet: Sheet
+    options: ReadOptions
+
+    def texts(self, role: str) -> list[str | None]:
+        column = self.sheet.column(role)
+        return [None] * len(self.sheet.body) if column is None else self.sheet.texts(column).to_list()
+
+    def required(self, role: str, values: list[T | None]) -> list[T]:
+        if (column := self.sheet.column(role)) is None:
+            raise ReadError(f"The table has no {role} column. Add one, as in the template.")
+        if None in values:
+            raise ReadError(f"{self.sheet.place(values.index(None), column)} is empty. Fill it in.")
+        return [value for value in values if value is not None]
+
+    def converted(self, role: str, convert: Callable[[str], T | None], wanted: str) -> list[T | None]:
+        """`convert` gives None for a text that is not what is wanted."""
+        texts = self.texts(role)
+        values = {text: convert(text) for text in set(texts) if text}
+        for index, text in enumerate(texts):
+            if text and values[text] is None and text.lower() not in MISSING:
+                place = self.sheet.place(index, self.sheet.columns(role)[0])
+                raise ReadError(f"{place} holds {quoted(text)}. Write {wanted}, or remove the row.")
+        return [values[text] if text else None for text in texts]
+
+    def numbers(self, role: str, scales: Scales | None = None) -> list[float | None]:
+        if (column := self.sheet.column(role)) is None:
+            return [None] * len(self.sheet.body)
+        values, unit = self.sheet.numbers(column, required=False)
+        if scales and unit not in scales:
+            name, allowed = quoted(self.sheet.layout.headings[column].text), ", ".join(filter(None, scales))
+            raise ReadError(f"The column {name} needs one of these units in its name: {allowed}.")
+        factor, offset = scales[unit] if scales else (1, 0)
+        values = values if (factor, offset) == (1, 0) else (values * factor + offset).round(9)
+        return [None if math.isnan(value) else value for value in values.tolist()]
+
+    @property
+    def date_role(self) -> str:
+        return "time" if "time" in self.sheet.roles and "date" not in self.sheet.roles else "date"
+
+    def moments(self) -> list[datetime | None]:
+        """From one column, or from a date column and a time column."""
+        day_first = dates.day_comes_first(filter(None, self.texts(self.date_role)), self.options)
+        wanted = "a date such as 2026-03-25 14:30"
+        moments = self.converted(self.date_role, lambda text: dates.parse(text, day_first), wanted)
+        if self.date_role == "date" and "time" in self.sheet.roles:
+            clocks = self.converted(
+                "time", lambda text: dates.parse(f"2001-01-01 {text}", True), "a time such as 14:30"
+            )
+            pairs = zip(moments, clocks, strict=True)
+            moments = [
+                datetime.combine(day, clock.timetz()) if day and clock else day for day, clock in pairs
+            ]
+        if any(each.utc for each in self.sheet.layout.headings):
+            return [moment and moment.replace(tzinfo=moment.tzinfo or UTC) for moment in moments]
+        return moments
+
+    def stator_phases(self) -> list[str | None]:
+        return self.converted("phase", names.stator_phase, "A, B or C")
+
+    @property
+    def unit_is_amplitude(self) -> bool:
+        """A column "Unit" holds either mV and the like, or the generator."""
+        return any(unit_named(text) in AMPLITUDE_UNITS for text in set(self.texts("unit")) if text)
+
+    @property
+    def generator_role(self) -> str:
+        by_unit = "generator" not in self.sheet.roles and "unit" in self.sheet.roles
+        return "unit" if by_unit and not self.unit_is_amplitude else "generator"
+
+    def sensor_hints(self) -> list[SensorHint]:
+        columns = (
+            self.texts("plant"),
+            self.texts(self.generator_role),
+            self.stator_phases(),
+            self.texts("sensor"),
+        )
+        return list(map(SensorHint, *columns))
+
+    def conditions(self) -> list[Conditions]:
+        online = self.converted("online", lambda text: _ONLINE.get(text.lower()), "yes or no")
+        columns = [self.numbers(role, scales) for role, scales in _CONDITIONS.items()]
+        return [Conditions(*row) for row in zip(online, *columns, strict=True)]

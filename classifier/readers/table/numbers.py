@@ -1,0 +1,65 @@
+"""Numbers as people write them."""
+
+import re
+from collections.abc import Iterable
+
+import polars as pl
+
+from classifier.readers.options import ReadOptions
+from classifier.readers.units import unit_named
+
+_SUFFIX = r"[A-Za-zµμ°%]+$"
+_NUMBER = re.compile(rf"([-+−–]?[.,]?\d[\d.,'\u00a0\u202f]*(?:[eE][-+]?\d+)?) ?({_SUFFIX})?")
+_GROUPED = {
+    mark: rf"^[-+]?[1-9]\d{{0,2}}([{group}'\s]\d{{3}})+([{mark}]\d*)?$" for mark, group in (".,", ",.")
+}
+
+
+def is_number(cell: str) -> bool:
+    match = _NUMBER.fullmatch(cell)
+    return match is not None and (not match[2] or unit_named(match[2]) is not None)
+
+
+def decimal_mark(cells: Iterable[str], separator: str, options: ReadOptions) -> str | None:
+    """None if the cells leave it open, as 1,234 does."""
+    if options.decimal_mark:
+        return "." if options.decimal_mark == "point" else ","
+    numbers = [match[1].lstrip("−–") for match in map(_NUMBER.fullmatch, cells) if match]
+    votes = {
+        mark: sum(n.count(mark) == 1 and not re.match(_GROUPED[other], n) for n in numbers)
+        for mark, other in (".,", ",.")
+    }
+    usual, unusual = ",." if separator == ";" else ".,"
+    if any(votes.values()):
+        return max(usual, unusual, key=votes.__getitem__)
+    return None if any(number.count(unusual) == 1 for number in numbers) else usual
+
+
+def parse(cells: pl.Series, mark: str | None) -> tuple[pl.Series, set[str]]:
+    """The values, null where a cell is no number, and whatever is written after them, such as a unit."""
+    if mark == ".":
+        values = cells.cast(pl.Float64, strict=False)
+        if values.null_count() == cells.null_count():
+            return values, set()
+    if mark != "," or not cells.str.contains(".", literal=True).any():
+        values = _cast(cells.str.strip_chars(), mark, may_be_grouped=False)
+        if values.null_count() == cells.null_count():
+            return values, set()
+    cells = cells.str.normalize("NFKC").str.strip_chars().str.replace("^[−–]", "-")
+    suffixes = cells.str.extract(rf"\d\s*({_SUFFIX})").drop_nulls().unique().head(20)
+    units = {suffix: unit for suffix in suffixes if (unit := unit_named(suffix))}
+    if units:
+        cells = cells.str.replace(rf"\s*({'|'.join(units)})$", "")
+    return _cast(cells, mark, may_be_grouped=True), set(units.values())
+
+
+def _cast(cells: pl.Series, mark: str | None, may_be_grouped: bool) -> pl.Series:
+    cell = pl.first()
+    if mark and may_be_grouped:
+        ungrouped = cell.str.replace_all(rf"[^-\d{mark}]", "")
+        cell = pl.when(cell.str.contains(_GROUPED[mark])).then(ungrouped).otherwise(cell)
+    if mark is None or (mark == "," and may_be_grouped):
+        cell = pl.when(~cell.str.contains(".", literal=True)).then(cell)
+    if mark == ",":
+        cell = cell.str.replace(",", ".", literal=True)
+    return cells.to_frame().select(cell.cast(pl.Float64, strict=False)).to_series()

@@ -1,0 +1,103 @@
+"""CSV, TSV and other delimited text."""
+
+import csv
+import re
+from collections import Counter
+from functools import partial
+from itertools import chain
+
+import polars as pl
+from bs4.dammit import UnicodeDammit
+
+from classifier.readers import limits
+from classifier.readers.errors import ReadError
+from classifier.readers.options import ReadOptions
+from classifier.readers.table.numbers import decimal_mark, is_number
+from classifier.readers.table.sheet import HEAD_ROWS, Layout, Sheet, find_layout
+
+HEAD_CHARACTERS = 500_000
+SAMPLE_CELLS = 5000
+
+
+def decode(data: bytes, options: ReadOptions) -> str:
+    """UTF-16 by its byte-order mark, or UTF-8, or the Windows code page of the options."""
+    encodings = ["utf-8", options.encoding or "windows-1252", "latin-1"]
+    text = UnicodeDammit(data, user_encodings=encodings).unicode_markup or ""
+    if text.count("\0", 0, 2000) > 2:
+        raise ReadError(
+            "This is not a format that StatorWatch reads. "
+            "In the instrument's software, export the pulse list or the PRPD matrix as CSV."
+        )
+    return text
+
+
+def load(data: bytes, options: ReadOptions) -> Sheet:
+    text = decode(data, options)
+    if re.search("\r[^\n]", text[:HEAD_CHARACTERS]):
+        text = re.sub("\r+\n|\r", "\n", text)
+    separator = _separator(_head(text))
+    if separator == " ":
+        text = _single_spaced(text)
+    lines = _head(text)
+    head = [_split(line, separator) for line in lines]
+    layout = find_layout(head)
+    sample = list(chain.from_iterable(head[layout.start :]))[:SAMPLE_CELLS]
+    mark = decimal_mark((cell.strip() for cell in sample), separator, options)
+    return Sheet(None, layout, separator, mark, partial(_parse, text, separator, layout))
+
+
+def _head(text: str) -> list[str]:
+    lines = text[:HEAD_CHARACTERS].split("\n", HEAD_ROWS)[:HEAD_ROWS]
+    return lines[:-1] if len(text) > HEAD_CHARACTERS and len(lines) > 1 else lines
+
+
+def _split(line: str, separator: str) -> list[str]:
+    if separator == " ":
+        return re.findall(r"\S+(?: [(\[][^)\]]*[)\]])?", line.lstrip("#% "))
+    if '"' not in line:
+        return line.split(separator)
+    return next(csv.reader([line.replace("\r", "")], delimiter=separator, skipinitialspace=True))
+
+
+def _separator(lines: list[str]) -> str:
+    """The one that cuts the most rows alike. A comma comes last, since it may be the decimal mark."""
+    lines = [line for line in lines if line.strip() and not line.startswith(("#", "```"))]
+
+    def alike(separator: str) -> int:
+        widths = Counter(len(_split(line, separator)) for line in lines if separator in line)
+        return max((rows for width, rows in widths.items() if width > 1), default=0)
+
+    best = max("\t;|,", key=alike)
+    sample = lines[-2] if len(lines) > 2 else "".join(lines[-1:])
+    words = sample.split()
+    spaced = len(words) > 1 and all(is_number(word) and word[-1] != "," for word in words)
+    return " " if spaced and " " in sample.strip() and best != "\t" else best
+
+
+def _single_spaced(text: str) -> str:
+    text = text.replace("\t", " ").lstrip(" ")
+    while "  " in text:
+        text = text.replace("  ", " ")
+    return text.replace("\n ", "\n")
+
+
+def _parse(text: str, separator: str, layout: Layout) -> pl.DataFrame:
+    data = text.encode(errors="replace")
+    rows = data.count(b"\n")
+    limits.check(rows - layout.start - 1, limits.PULSES, "rows", "Export a shorter record, or a matrix.")
+    limits.check(rows * layout.width, limits.TEXT_CELLS, "cells", "Export fewer rows or columns.")
+    try:
+        return pl.read_csv(
+            data,
+            has_header=False,
+            separator=separator,
+            skip_lines=layout.start,
+            schema={f"column {i}": pl.String for i in range(layout.width + 1)},
+            missing_columns="insert",
+            extra_columns="ignore",
+            raise_if_empty=False,
+        )
+    except pl.exceptions.PolarsError as error:
+        raise ReadError(
+            'A quotation mark (") is unmatched, or the table is damaged. Export it again.'
+        ) from error

@@ -1,0 +1,59 @@
+"""Read the tables that hold no pattern. A bad cell refuses the whole table, so no row is lost unseen."""
+
+from typing import Any
+
+from classifier.readers import formats, limits
+from classifier.readers.errors import ReadError, only_read_errors, within
+from classifier.readers.kinds import Kind, table_kind
+from classifier.readers.options import NO_OPTIONS, ReadOptions
+from classifier.readers.recording import File
+from classifier.readers.rows import Asset, ConditionsSample, Label, ManifestEntry, PastReading
+
+_COLUMNS = {
+    Kind.PAST_READINGS: "date, sensor, +Qm and -Qm",
+    Kind.ASSETS: "plant and generator",
+    Kind.CONDITIONS: "time and load_MW",
+    Kind.MANIFEST: "file, sensor and measured_at",
+    Kind.LABELS: "file, sources and generator",
+}
+
+
+def read_past_readings(file: File, options: ReadOptions = NO_OPTIONS) -> list[PastReading]:
+    return _read(file, options, Kind.PAST_READINGS)
+
+
+def read_assets(file: File, options: ReadOptions = NO_OPTIONS) -> list[Asset]:
+    return _read(file, options, Kind.ASSETS)
+
+
+def read_conditions(file: File, options: ReadOptions = NO_OPTIONS) -> list[ConditionsSample]:
+    return _read(file, options, Kind.CONDITIONS)
+
+
+def read_manifest(file: File, options: ReadOptions = NO_OPTIONS) -> list[ManifestEntry]:
+    return _read(file, options, Kind.MANIFEST)
+
+
+def read_labels(file: File, options: ReadOptions = NO_OPTIONS) -> list[Label]:
+    return _read(file, options, Kind.LABELS)
+
+
+def _read(file: File, options: ReadOptions, kind: Kind) -> list[Any]:
+    """The rows of every sheet of that kind."""
+    from classifier.readers import table
+    from classifier.readers.table import fields, listings
+
+    formats.check_is_table(file)
+    rows: list[Any] = []
+    with only_read_errors():
+        sheets = table.load(file, options)
+        for sheet in sheets:
+            if table_kind(sheet.roles) is kind:
+                with within(sheet.name if len(sheets) > 1 else None):
+                    limits.check(len(rows) + len(sheet.body), limits.TABLE_ROWS, "rows", "Split the table.")
+                    rows += listings.READERS[kind](fields.Fields(sheet, options))
+    if not rows:
+        raise ReadError(
+            f"The table needs a header with columns such as {_COLUMNS[kind]}. Start from the template."
+        )
+    return rows
