@@ -71,11 +71,10 @@ def overlaps(centres: Floats, sizes: Floats, bins: int) -> Floats:
 
 
 def share_of_mask(canonical: Canonical, mask: Mask) -> Floats:
-    """For each measured cell, the share of its pulses that lie in the masked pixels."""
+    """At each pixel, the share of a measured cell centred there whose pulses lie in the mask."""
     height, width = (2 * int(size / 2 + 0.49) + 1 for size in canonical.cell_size)
     inside, everything = (
-        cv2.blur(counts, (width, height)).ravel()[canonical.cell_pixel]
-        for counts in (canonical.counts * mask, canonical.counts)
+        cv2.blur(counts, (width, height)) for counts in (canonical.counts * mask, canonical.counts)
     )
     return inside / np.maximum(everything, 1e-6)
 

@@ -53,6 +53,15 @@ def probabilities(logits: Floats) -> Floats:
     return np.concatenate([states / states.sum(axis=-1, keepdims=True), yes_or_no], axis=-1)
 
 
+def log_loss(logits: Floats, answers: Floats) -> tuple[float, Floats]:
+    """The summed cross-entropy over the known answers, and its slope in each logit."""
+    chances = probabilities(logits)
+    known = ~np.isnan(answers)
+    of_truth = np.where(answers == 0, 1 - chances, chances)
+    counted = known & ((answers == 1) | (np.arange(FINDINGS) >= STATES))
+    return float(-np.log(of_truth[counted] + 1e-12).sum()), np.where(known, chances - answers, 0)
+
+
 def likeliest_sources(chances: Floats) -> tuple[Source, ...]:
     floating = {Source.TRK: Finding.TRACKING, Source.GAP: Finding.GAP}
     main = MAIN_STATES[int(chances[:STATES].argmax())]

@@ -1,7 +1,8 @@
 """Qm, NQN and pulse rate, of all pulses or of a weighted share of them."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -25,6 +26,12 @@ class Spectrum:
     pattern: Pattern
     magnitudes: Floats  # Linear, ascending.
     counts: Pair[Floats]
+
+    def only(self, parts: Collection["Spectrum"]) -> "Spectrum":
+        """The sum of some parts of this spectrum."""
+        none = np.zeros(len(self.magnitudes))
+        positive = sum((part.counts.positive for part in parts), none)
+        return replace(self, counts=Pair(positive, sum((part.counts.negative for part in parts), none)))
 
     @property
     def pulses(self) -> float:

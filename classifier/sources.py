@@ -28,3 +28,13 @@ UNRECOGNISED = "unrecognised"
 # Every pulse belongs to one layer. The first PD_LAYERS of them are kept, and the rest are removed.
 LAYERS: tuple[str, ...] = (*SOURCES, UNRECOGNISED, *Disturbance)
 PD_LAYERS = len(SOURCES) + 1
+
+NAMES = {
+    Source.INV: "internal voids",
+    Source.IND: "internal delamination",
+    Source.DCI: "delamination at the conductor",
+    Source.SLOT: "slot discharge",
+    Source.CORONA: "end-winding corona",
+    Source.TRK: "surface tracking",
+    Source.GAP: "gap discharge",
+}

@@ -4,9 +4,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from classifier.arrays import Floats
-from classifier.network.grid import to_grid
+from classifier.canonical import COLUMNS, ROWS
+from classifier.findings import FINDINGS
+from classifier.network.grid import GRID_COLUMNS, GRID_ROWS, to_grid
 from classifier.network.runtime import open_session
+from classifier.sources import LAYERS
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,3 +38,13 @@ class Network:
 
     def logits(self, embeddings: Floats) -> Floats:
         return embeddings @ self.head[:-1] + self.head[-1]
+
+    def check(self) -> None:
+        """Raise if the trunk cannot run, or if it and the head do not give what the pipeline needs."""
+        separation = self.separate(np.zeros((ROWS, COLUMNS), np.float32))
+        shapes = separation.logits.shape, separation.shares.shape
+        if (
+            shapes != ((FINDINGS,), (len(LAYERS), GRID_ROWS * GRID_COLUMNS))
+            or not np.isfinite(separation.logits).all()
+        ):
+            raise ValueError("the network's outputs are not those of a separator")

@@ -1,0 +1,68 @@
+"""One calibrated answer from the two recognisers: a weighted sum of their logits."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from classifier.arrays import Floats
+from classifier.findings import FINDINGS, MAIN_STATES, STATES, Finding, log_loss, probabilities
+from classifier.sources import MAIN_SOURCES, Source
+
+# The cascade is sometimes sure and wrong, so its say is capped at these odds.
+LEAST_CHANCE = 0.01
+# The main states share one weight, which is then a temperature. Each other finding has its own.
+_GROUP = np.maximum(np.arange(FINDINGS) - STATES + 1, 0)
+
+
+class Recognizer(StrEnum):
+    CASCADE = "cascade"
+    NETWORK = "network"
+    BOTH = "both"
+
+
+@dataclass(frozen=True, eq=False)
+class Fusion:
+    weights: Floats  # [network, cascade] by finding.
+
+    @classmethod
+    def network_only(cls) -> "Fusion":
+        return cls(np.array([np.ones(FINDINGS), np.zeros(FINDINGS)]))
+
+    def chances(self, network_logits: Floats, cascade_logits: Floats) -> Floats:
+        return probabilities(self.weights[0] * network_logits + self.weights[1] * cascade_logits)
+
+
+def cascade_logits(chance_of: dict[Source, float]) -> Floats:
+    """The cascade's probabilities as findings. Of two main sources it can only have seen the taller."""
+    no_main = 1 - sum(chance_of[source] for source in MAIN_SOURCES)
+    no_activity = no_main * (1 - chance_of[Source.TRK]) * (1 - chance_of[Source.GAP])
+    chances = np.full(FINDINGS, 0.5)
+    chances[:STATES] = [chance_of[state[-1]] if state else no_main for state in MAIN_STATES]
+    chances[[Finding.TRACKING, Finding.GAP, Finding.ACTIVITY]] = (
+        chance_of[Source.TRK],
+        chance_of[Source.GAP],
+        1 - no_activity,
+    )
+    chances = chances.clip(LEAST_CHANCE, 1 - LEAST_CHANCE)
+    chances[STATES:] /= 1 - chances[STATES:]
+    return np.log(chances)
+
+
+def fit_fusion(network: Floats, cascade: Floats, answers: Floats, prior: Fusion, pull: float = 3.0) -> Fusion:
+    """The likeliest weights on patterns that trained neither recogniser. With few, they stay near `prior`."""
+    from scipy.optimize import minimize
+
+    start = prior.weights[:, STATES - 1 :]
+    logits = np.stack([network, cascade])
+
+    def loss(flat: Floats) -> tuple[float, Floats]:
+        weights = flat.reshape(start.shape)
+        total, slope = log_loss((weights[:, None, _GROUP] * logits).sum(axis=0), answers)
+        gradient = np.array([np.bincount(_GROUP, each) for each in (slope * logits).sum(axis=1)])
+        return total + pull * float(((weights - start) ** 2).sum()), (
+            gradient + 2 * pull * (weights - start)
+        ).ravel()
+
+    best = minimize(loss, start.ravel(), jac=True, method="L-BFGS-B", bounds=[(0, 3)] * start.size)
+    return Fusion(best.x.reshape(start.shape)[:, _GROUP])

@@ -1,0 +1,83 @@
+"""From probabilities to a verdict, its confidence, and the reasons to doubt it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from classifier.arrays import Floats
+from classifier.findings import MAIN_STATES, Finding, source_probabilities
+from classifier.result import Flag, Verdict
+from classifier.sources import MAIN_SOURCES, NAMES, SYMMETRIC_SOURCES, Source
+
+REVIEW_BELOW = 0.85  # Confidence.
+OPEN_ABOVE = 0.15  # An alternative this likely is worth a mention.
+
+_FLAG_REASONS = {
+    Flag.PHASE_REFERENCE_LOST: "Strong pulses are spread over every phase angle, as when the phase reference is "
+    "lost. Check the reference and measure again: this is not an all-clear.",
+    Flag.PHASE_REFERENCE_SHIFTED: "The clouds lie where stator discharges do not. Check the sensor's phase offset.",
+    Flag.TOO_FEW_PULSES: "There are too few pulses to judge. Record for longer, and check the sensor.",
+}
+
+
+@dataclass(frozen=True)
+class Decision:
+    verdict: Verdict
+    sources: tuple[Source, ...]
+    confidence: float
+    probabilities: dict[Source, float]
+
+    @property
+    def main_sources(self) -> tuple[Source, ...]:
+        return tuple(source for source in self.sources if source in MAIN_SOURCES)
+
+    @property
+    def voids_or_delamination(self) -> bool:
+        """The source is symmetric, but its outline could be either."""
+        named = any(source in SYMMETRIC_SOURCES for source in self.sources)
+        return named and min(self.probabilities[source] for source in SYMMETRIC_SOURCES) > OPEN_ABOVE
+
+
+def decide(chances: Floats, sources: tuple[Source, ...], phase_locked: bool) -> Decision:
+    """Settle on `sources`. Without phase structure there are none, whatever a recogniser says."""
+    sources = sources if phase_locked else ()
+    chance_of = source_probabilities(chances)
+    confidence = float(
+        chances[MAIN_STATES.index(tuple(source for source in sources if source in MAIN_SOURCES))]
+    )
+    for source in (Source.TRK, Source.GAP):
+        confidence *= chance_of[source] if source in sources else 1 - chance_of[source]
+    activity = float(chances[Finding.ACTIVITY])
+    if sources:
+        return Decision(Verdict.SOURCES, sources, confidence, chance_of)
+    if phase_locked and activity > 0.5:
+        return Decision(Verdict.UNRECOGNISED, (), confidence * activity, chance_of)
+    return Decision(Verdict.UND, (), min(confidence, 1 - activity), chance_of)
+
+
+def review_reasons(decision: Decision, flags: Sequence[Flag]) -> tuple[str, ...]:
+    reasons = [_FLAG_REASONS[flag] for flag in flags if flag in _FLAG_REASONS]
+    if decision.verdict == Verdict.UNRECOGNISED:
+        reasons.append(
+            "There is clear activity locked to the voltage, but it fits none of the seven sources."
+        )
+    elif decision.confidence < REVIEW_BELOW:
+        reasons.extend(_doubts(decision))
+    return tuple(reasons)
+
+
+def _doubts(decision: Decision) -> list[str]:
+    doubts = []
+    if decision.voids_or_delamination:
+        doubts.append("The clouds are symmetric, but their outline does not tell voids from delamination.")
+    for source, chance in decision.probabilities.items():
+        if source in SYMMETRIC_SOURCES and decision.voids_or_delamination:
+            continue
+        if source in decision.sources and chance < 1 - OPEN_ABOVE / 2:
+            doubts.append(f"The evidence for {NAMES[source]} is not firm ({chance:.0%}).")
+        elif source not in decision.sources and chance > OPEN_ABOVE / 2:
+            doubts.append(
+                f"The pattern may {'also ' * bool(decision.sources)}show {NAMES[source]} ({chance:.0%})."
+            )
+    if decision.verdict == Verdict.UND:
+        return doubts or ["There may be faint activity locked to the voltage."]
+    return doubts or [f"The verdict as a whole is only {decision.confidence:.0%} sure."]
