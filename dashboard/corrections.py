@@ -23,14 +23,17 @@ def correct(
     """Change what is given; `conditions` replace all seven. Raises `ValidationError`."""
     row = _locked(measurement)
     changes: dict[str, Any] = checked_conditions(conditions) if conditions else {}
-    sensor = sensor or row.sensor
-    measured_at = checked_time(measured_at, sensor.plant) if measured_at else row.measured_at
-    if (sensor, measured_at) != (row.sensor, row.measured_at):
-        _refuse_repeat(row, sensor, measured_at)
-        changes |= {"sensor": sensor, "measured_at": measured_at}
-        # Another sensor has another phase offset, and a new time may be all that a rejected file lacked.
-        if _has_file(row) and (sensor != row.sensor or row.status != Status.DONE):
-            changes |= jobs.queued(Priority.FRESH)
+    moved = sensor is not None and sensor != row.sensor
+    if sensor:
+        row.sensor = sensor
+        changes |= {"sensor": sensor, "sensor_settled": True}
+    if measured_at:
+        row.measured_at = changes["measured_at"] = checked_time(measured_at, row.sensor.plant)
+    if (sensor or measured_at) and row.digest and row.twins().exists():
+        raise ValidationError("That sensor already has this file at that time. Remove this copy instead.")
+    # Another sensor has another phase offset, and the correction may be all that a rejected file lacked.
+    if (moved or row.status != Status.DONE) and _has_file(row):
+        changes |= jobs.queued(Priority.FRESH)
     _update(measurement, changes)
 
 
@@ -100,12 +103,6 @@ def _update(measurement: Measurement, changes: dict[str, Any]) -> None:
 def _has_file(row: Measurement) -> bool:
     summary_only = row.has_result and row.pattern_id is None
     return not summary_only and row.originals().exists()
-
-
-def _refuse_repeat(row: Measurement, sensor: Sensor, measured_at: datetime | None) -> None:
-    same = sensor.measurements.filter(digest=row.digest, channel=row.channel, measured_at=measured_at)
-    if row.digest and same.exclude(pk=row.pk).exclude(status=Status.REJECTED).exists():
-        raise ValidationError("That sensor already has this file at that time. Remove this copy instead.")
 
 
 def _drop_unused_pattern(pattern_id: int | None) -> None:

@@ -1,6 +1,7 @@
 """The one way in for files, from pages, the API and feeds. They are stored here, and read by a worker."""
 
 import hashlib
+import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime, timedelta
@@ -11,8 +12,9 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
+from pydantic import TypeAdapter
 
-from classifier.readers import Conditions, File, ReadOptions, Record, unpack
+from classifier.readers import Conditions, File, ManifestEntry, ReadOptions, Record, unpack
 from dashboard import jobs
 from dashboard.models import (
     CONDITIONS,
@@ -30,6 +32,7 @@ from dashboard.models import (
 EARLIEST = datetime(1950, 1, 1, tzinfo=UTC)
 CLOCK_SLACK = timedelta(days=1)
 NAME_LENGTH = 255
+MANIFEST = TypeAdapter(tuple[ManifestEntry, ...])
 
 
 @dataclass(frozen=True)
@@ -61,13 +64,14 @@ def ingest(
     if not files:
         raise ValidationError("No file was sent. Choose one.")
     measured_at = checked_time(measured_at, sensor.plant) if measured_at else None
+    options = options or ReadOptions.from_dict(sensor.read_options)
     shared = checked_conditions(conditions or Conditions()) | {
         "sensor": sensor,
-        "read_options": sensor.read_options if options is None else options.to_dict(),
+        "read_options": options.to_dict(),
         "simulated": simulated,
     }
     upload = Upload(name=fit_name(files[0].name), measured_at=measured_at, **_sender(by))
-    records = iter([Record(files[0].name, tuple(files))]) if one_record else unpack(files)
+    records = iter([Record(files[0].name, tuple(files))]) if one_record else unpack(files, options)
     first_two = list(islice(records, 2))  # The rest of a large ZIP is unpacked a record at a time.
     if not first_two:
         raise ValidationError("The upload holds no measurement file. Check what the ZIP contains.")
@@ -112,7 +116,9 @@ def _sender(by: Who | None) -> dict[str, object]:
 
 
 def _store(record: Record, upload: Upload, new: Measurement) -> Receipt:
+    new.manifest = MANIFEST.dump_python(record.manifest, mode="json")
     new.digest = _digest(record)
+    new.delivery = _delivery(new, upload.measured_at)
     if record.error:
         new.status, new.error, new.due_at = Status.REJECTED, str(record.error), None
     named = [replace(file, name=fit_name(file.name)) for file in record.files]
@@ -120,7 +126,7 @@ def _store(record: Record, upload: Upload, new: Measurement) -> Receipt:
     with transaction.atomic():
         # Locking the sensor makes the same file, sent twice at once, one measurement.
         Sensor.objects.filter(pk=new.sensor_id).select_for_update(no_key=True).values_list("pk").get()
-        if earlier := _earlier(new, upload.measured_at):
+        if earlier := _earlier(new):
             return Receipt(earlier, repeated=True)
         if upload.pk is None:
             upload.save()
@@ -136,16 +142,27 @@ def _store(record: Record, upload: Upload, new: Measurement) -> Receipt:
 
 def _digest(record: Record) -> str:
     """Of the contents alone: a file that was renamed, or parts in another order, are still a repeat."""
-    contents = [file.data for file in record.files] or [fit_name(record.name).encode()]
+    contents = [file.data for file in record.files] or [
+        fit_name(record.name).encode(),
+        repr(record.error).encode(),
+    ]
     return hashlib.sha256(b"".join(sorted(hashlib.sha256(data).digest() for data in contents))).hexdigest()
 
 
-def _earlier(new: Measurement, given_time: datetime | None) -> Measurement | None:
-    same = Measurement.objects.filter(sensor=new.sensor_id, digest=new.digest)
-    if given_time:
-        same = same.filter(Q(measured_at=given_time) | Q(upload__measured_at=given_time))
-    for earlier in same.order_by("pk"):
+def _delivery(new: Measurement, given_time: datetime | None) -> str:
+    # Where the time may come from the name, two quiet readings with equal bytes are still two.
+    name = "" if new.measured_at else File(new.name, b"").path.name
+    said = [new.sensor_id, new.digest, given_time and given_time.timestamp(), name, new.manifest]
+    return hashlib.sha256(json.dumps(said).encode()).hexdigest()
+
+
+def _earlier(new: Measurement) -> Measurement | None:
+    same = Q(delivery=new.delivery)
+    if new.measured_at:
+        same |= Q(sensor=new.sensor_id, measured_at=new.measured_at, digest=new.digest)
+    for earlier in Measurement.objects.filter(same).order_by("pk"):
         # A rejected file that comes again with other options deserves another try.
-        if earlier.status != Status.REJECTED or earlier.read_options == new.read_options:
+        retry = earlier.status == Status.REJECTED and earlier.read_options != new.read_options
+        if not retry and (earlier.sensor_id == new.sensor_id or earlier.sensor.plant == new.sensor.plant):
             return earlier
     return None

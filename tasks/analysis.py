@@ -4,10 +4,10 @@ import logging
 import traceback
 from contextlib import suppress
 
-from classifier.pipeline import Settings, analyse
 from django.db import InterfaceError, OperationalError, transaction
 
 from classifier.pattern import Pattern
+from classifier.pipeline import Settings, analyse
 from classifier.readers import ReadError
 from classifier.result import Result
 from dashboard.active_model import active_model
@@ -44,14 +44,18 @@ def run_due() -> None:
 
 def _read_and_analyse(job: Measurement) -> None:
     own, *others = reading.read_recordings(job)
+    channels = [reading.further_channel(job, recording) for recording in others]
     columns = reading.describe(job, own)
+    job.sensor = columns["sensor"]
     result = _result(job.sensor, own.pattern)
     data = own.pattern.to_bytes()
     with transaction.atomic():
         columns["pattern"] = StoredPattern.objects.create(data=data)
         leases.finish(job, Status.DONE, **columns, **results.store(job, result))
-        for recording in others:
-            reading.add_channel(job, recording)
+        for channel in channels:
+            if channel.pattern:
+                channel.pattern.save()
+            channel.save()
 
 
 def _analyse_stored(job: Measurement, pattern: Pattern) -> None:

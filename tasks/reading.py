@@ -1,14 +1,15 @@
-"""The first half of a new job: from the stored files to a pattern."""
+"""The first half of a new job: from the stored files to recordings, each with its sensor and time."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import datetime
 from typing import Any
 
 from django.core.exceptions import ValidationError
 
-from classifier.readers import Conditions, ReadError, ReadOptions, Recording, read
+from classifier.readers import Conditions, ReadError, ReadOptions, Record, Recording, SensorHint
 from dashboard import jobs
-from dashboard.ingest import checked_conditions, checked_time, fit_name
+from dashboard.filing import named_sensor
+from dashboard.ingest import MANIFEST, checked_conditions, checked_time, fit_name
 from dashboard.models import CONDITIONS, Measurement, Priority, Status, StoredPattern
 
 NO_TIME = "The file does not say when it was measured. Enter the date and time of the measurement."
@@ -17,7 +18,9 @@ NO_TIME = "The file does not say when it was measured. Enter the date and time o
 def read_recordings(job: Measurement) -> list[Recording]:
     """The job's own recording first, then any other channels that have no measurement yet."""
     options = ReadOptions.from_dict({"line_hz": job.sensor.plant.line_hz} | job.read_options)
-    recordings = read([original.load() for original in job.originals()], options)
+    files = tuple(original.load() for original in job.originals())
+    record = Record(job.name, files, MANIFEST.validate_python(job.manifest))
+    recordings = _with_binding_hints(record, record.read(options))
     if not job.channel:
         return recordings
     own = [recording for recording in recordings if fit_name(recording.channel or "") == job.channel]
@@ -28,34 +31,53 @@ def read_recordings(job: Measurement) -> list[Recording]:
 
 def describe(job: Measurement, recording: Recording) -> dict[str, Any]:
     """The columns that a recording fills. What a person entered outranks what the file says."""
-    entered = {name: value for name in CONDITIONS if (value := getattr(job, name)) is not None}
     try:
-        conditions = checked_conditions(Conditions(**asdict(recording.conditions) | entered))
-        measured_at = job.measured_at or _time(job, recording)
+        columns = _conditions(job, recording) | {"measured_at": job.measured_at or _time(job, recording)}
     except ValidationError as error:
         raise ReadError(error.messages[0]) from error
-    return {
-        name: value for name, value in conditions.items() if value is not None and name not in entered
-    } | {
-        "measured_at": measured_at,
-        "name": fit_name(recording.name) or job.name,
-        "channel": fit_name(recording.channel or ""),
-        "notes": list(recording.notes),
-        "duration_s": recording.pattern.duration_s,
-    }
+    sensor = job.sensor if job.sensor_settled else named_sensor(recording.sensor_hint, job.sensor)
+    columns |= _names(recording) | {"sensor": sensor, "sensor_settled": True}
+    # Ingest could not tell a repeat whose sensor or time only the file knew.
+    news = (sensor, columns["measured_at"]) != (job.sensor, job.measured_at)
+    if news and (twin := Measurement(pk=job.pk, digest=job.digest, **columns).twins().first()):
+        raise ReadError(f"This repeats measurement {twin.pk}, which is kept. Remove this copy.")
+    return columns | {"notes": list(recording.notes), "duration_s": recording.pattern.duration_s}
 
 
-def add_channel(job: Measurement, recording: Recording) -> None:
-    """Give a further channel or sheet a measurement, and a job, of its own."""
-    inherited = ("sensor", "upload", "record", "digest", "read_options", "simulated", *CONDITIONS)
-    columns = {name: getattr(job, name) for name in inherited} | jobs.queued(Priority(job.priority))
-    columns |= {"name": fit_name(recording.name), "channel": fit_name(recording.channel or "")}
+def further_channel(job: Measurement, recording: Recording) -> Measurement:
+    """An unsaved measurement, with a job of its own, for another channel or sheet of the same files."""
+    shared = ("sensor", "measured_at", "upload", "record", "digest", "delivery", "read_options", "manifest")
+    columns = {name: getattr(job, name) for name in (*shared, "simulated", *CONDITIONS)} | _names(recording)
     try:
-        columns |= describe(job, recording)
-        columns["pattern"] = StoredPattern.objects.create(data=recording.pattern.to_bytes())
+        columns |= describe(Measurement(**columns), recording)
     except ReadError as error:
-        columns |= {"status": Status.REJECTED, "error": str(error), "due_at": None}
-    Measurement.objects.create(**columns)
+        return Measurement(**columns, status=Status.REJECTED, error=str(error))
+    pattern = StoredPattern(data=recording.pattern.to_bytes())
+    return Measurement(**columns, pattern=pattern, **jobs.queued(Priority(job.priority)))
+
+
+def _with_binding_hints(record: Record, recordings: list[Recording]) -> list[Recording]:
+    """A guess from a file's name does not outrank the sensor that the sender chose."""
+    if any(entry.sensor_hint != SensorHint() for entry in record.manifest):
+        return recordings
+    several = len({recording.sensor_hint.phase for recording in recordings}) > 1
+    return [
+        replace(recording, sensor_hint=SensorHint(phase=recording.sensor_hint.phase if several else None))
+        for recording in recordings
+    ]
+
+
+def _names(recording: Recording) -> dict[str, Any]:
+    return {"name": fit_name(recording.name), "channel": fit_name(recording.channel or "")}
+
+
+def _conditions(job: Measurement, recording: Recording) -> dict[str, Any]:
+    stated = asdict(recording.conditions)
+    new = {
+        name: stated[name] for name in CONDITIONS if getattr(job, name) is None and stated[name] is not None
+    }
+    checked_conditions(Conditions(**new))
+    return new
 
 
 def _time(job: Measurement, recording: Recording) -> datetime:

@@ -316,9 +316,12 @@ class Migration(migrations.Migration):
                 ),
                 ("record", models.PositiveIntegerField(default=0, editable=False)),
                 ("digest", models.CharField(editable=False, max_length=64)),
+                ("delivery", models.CharField(editable=False, max_length=64)),
                 ("name", models.CharField(editable=False, max_length=255)),
                 ("channel", models.CharField(editable=False, max_length=255)),
                 ("read_options", models.JSONField(default=dict, editable=False)),
+                ("manifest", models.JSONField(default=list, editable=False)),
+                ("sensor_settled", models.BooleanField(default=False, editable=False)),
                 ("notes", models.JSONField(default=list, editable=False)),
                 ("duration_s", models.FloatField(editable=False, null=True)),
                 (
@@ -708,7 +711,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="measurement",
-            index=models.Index(fields=["sensor", "digest"], name="measurement_repeats"),
+            index=models.Index(fields=["delivery"], name="measurement_repeats"),
         ),
         migrations.AddIndex(
             model_name="measurement",

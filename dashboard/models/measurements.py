@@ -60,9 +60,13 @@ class Measurement(models.Model):
     upload = models.ForeignKey(Upload, models.PROTECT, "measurements", null=True, editable=False)
     record = models.PositiveIntegerField(default=0, editable=False)
     digest = models.CharField(max_length=64, editable=False)  # SHA-256 over the record's files.
+    # SHA-256 over the digest and all that was said of the record. It tells a repeat before any reading.
+    delivery = models.CharField(max_length=64, editable=False)
     name = models.CharField(max_length=255, editable=False)
     channel = models.CharField(max_length=255, editable=False)
     read_options = models.JSONField(default=dict, editable=False)
+    manifest = models.JSONField(default=list, editable=False)  # The manifest's rows about the record.
+    sensor_settled = models.BooleanField(default=False, editable=False)  # The file can no longer move it.
     notes = models.JSONField(default=list, editable=False)  # Sentences on how the file was read.
     pattern = models.ForeignKey(StoredPattern, models.PROTECT, "+", null=True, editable=False)
     duration_s = models.FloatField(null=True, editable=False)
@@ -104,7 +108,7 @@ class Measurement(models.Model):
     class Meta:
         indexes = [
             models.Index(name="measurement_history", fields=["sensor", "measured_at"]),
-            models.Index(name="measurement_repeats", fields=["sensor", "digest"]),
+            models.Index(name="measurement_repeats", fields=["delivery"]),
             models.Index(
                 name="measurement_jobs",
                 fields=["priority", "due_at"],
@@ -126,6 +130,11 @@ class Measurement(models.Model):
     @property
     def flag_list(self) -> list[str]:
         return self.flags.split("+") if self.flags else []
+
+    def twins(self) -> "models.QuerySet[Measurement]":
+        """Other copies of the same recording, for the same sensor and time."""
+        same = {name: getattr(self, name) for name in ("sensor_id", "measured_at", "digest", "channel")}
+        return Measurement.objects.filter(**same).exclude(pk=self.pk).exclude(status=Status.REJECTED)
 
     def originals(self) -> models.QuerySet[OriginalFile]:
         return OriginalFile.objects.filter(upload=self.upload_id, record=self.record).order_by("pk")
