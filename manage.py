@@ -4,34 +4,31 @@
 import os
 import sys
 
-HELP = """\
-usage: statorwatch COMMAND [--help]
-
-On files, with no server or database:
-  {file_commands}
-
-On the server:
-  serve [--demo]    Run the dashboard and the API
-  worker            Run analysis workers
-  add_sensor        Add a sensor, and its plant and generator if they are new
-  create_token      Create a token for the API
-  changepassword    Set a user's password
-  help              List Django's own commands too
-"""
+SERVER_COMMANDS = {
+    "serve": "Run the dashboard and the API; with --demo, on a simulated fleet",
+    "worker": "Run analysis workers",
+    "add_sensor": "Add a sensor, and its plant and generator if they are new",
+    "create_token": "Create a token for the API",
+    "changepassword": "Set a user's password",
+    "help": "List Django's own commands too",
+}
 
 
 def main() -> int:
     # One pattern is too small to share out, and the workers already fill the cores.
     for threads in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(threads, "1")
-    from classifier import cli
+    arguments = sys.argv[1:] or ["--help"]
+    if arguments[0] not in SERVER_COMMANDS:
+        from classifier import cli
 
-    arguments = sys.argv[1:]
-    if not arguments or arguments[0] in ("-h", "--help"):
-        print(HELP.format(file_commands=", ".join(cli.COMMANDS)), end="")
-        return 0
-    if arguments[0] in cli.COMMANDS:
-        return cli.main(arguments)
+        if arguments[0] in cli.COMMANDS:
+            return cli.main(arguments)
+        if arguments[0] in ("-h", "--help"):
+            print("usage: statorwatch COMMAND [--help]\n\nOn files, with no server or database:")
+            print(f"  {', '.join(cli.COMMANDS)}\n\nOn the server:")
+            print(*(f"  {name:16}{about}" for name, about in SERVER_COMMANDS.items()), sep="\n")
+            return 0
     return _run_django(arguments)
 
 

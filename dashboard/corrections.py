@@ -8,7 +8,7 @@ from django.db import transaction
 
 from classifier.readers import Conditions, ReadOptions
 from dashboard import jobs
-from dashboard.ingest import checked_conditions, checked_time
+from dashboard.ingest import checked_conditions, checked_options, checked_time
 from dashboard.models import Measurement, Priority, Sensor, Status, StoredPattern, Upload
 
 
@@ -45,7 +45,7 @@ def read_again(measurement: Measurement, options: ReadOptions | None = None) -> 
         raise ValidationError("This reading has no measurement file to read again.")
     changes = {name: Measurement._meta.get_field(name).get_default() for name in _READ_OR_ANALYSED}  # type: ignore[union-attr]
     if options is not None:
-        changes["read_options"] = options.to_dict()
+        changes["read_options"] = checked_options(options)
     _update(measurement, changes | jobs.queued(Priority.FRESH))
     row.analyses.all().delete()
     row.levels.all().delete()

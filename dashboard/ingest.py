@@ -67,7 +67,7 @@ def ingest(
     options = options or ReadOptions.from_dict(sensor.read_options)
     shared = checked_conditions(conditions or Conditions()) | {
         "sensor": sensor,
-        "read_options": options.to_dict(),
+        "read_options": checked_options(options),
         "simulated": simulated,
     }
     upload = Upload(name=fit_name(files[0].name), measured_at=measured_at, **_sender(by))
@@ -106,9 +106,24 @@ def checked_conditions(conditions: Conditions) -> dict[str, object]:
     return values
 
 
+def checked_options(options: ReadOptions) -> dict[str, float | str]:
+    values = options.to_dict()
+    for name, value in values.items():
+        if str(value) != fit_name(str(value)):
+            raise ValidationError(
+                f"The option {name} is too long, or has a control character. Type it again."
+            )
+    return values
+
+
 def fit_name(name: str) -> str:
-    """A user's name for something, as both databases can store it. The end has the extension."""
-    return "".join(char if char.isprintable() else "?" for char in name[-NAME_LENGTH:])
+    """A long name keeps its end, which has the extension."""
+    return printable(name[-NAME_LENGTH:])
+
+
+def printable(text: str) -> str:
+    """Text from a user's file, as both databases can store it."""
+    return "".join(char if char.isprintable() else "?" for char in text)
 
 
 def _sender(by: Who | None) -> dict[str, object]:
@@ -120,13 +135,13 @@ def _store(record: Record, upload: Upload, new: Measurement) -> Receipt:
     new.digest = _digest(record)
     new.delivery = _delivery(new, upload.measured_at)
     if record.error:
-        new.status, new.error, new.due_at = Status.REJECTED, str(record.error), None
+        new.status, new.error, new.due_at = Status.REJECTED, printable(str(record.error)), None
     named = [replace(file, name=fit_name(file.name)) for file in record.files]
     originals = [OriginalFile.from_file(file, new.record) for file in named]
     with transaction.atomic():
         # Locking the sensor makes the same file, sent twice at once, one measurement.
         Sensor.objects.filter(pk=new.sensor_id).select_for_update(no_key=True).values_list("pk").get()
-        if earlier := _earlier(new):
+        if earlier := _earlier(new, upload.measured_at):
             return Receipt(earlier, repeated=True)
         if upload.pk is None:
             upload.save()
@@ -156,10 +171,10 @@ def _delivery(new: Measurement, given_time: datetime | None) -> str:
     return hashlib.sha256(json.dumps(said).encode()).hexdigest()
 
 
-def _earlier(new: Measurement) -> Measurement | None:
+def _earlier(new: Measurement, given_time: datetime | None) -> Measurement | None:
     same = Q(delivery=new.delivery)
-    if new.measured_at:
-        same |= Q(sensor=new.sensor_id, measured_at=new.measured_at, digest=new.digest)
+    if given_time and not new.manifest:
+        same |= Q(sensor=new.sensor_id, measured_at=given_time, digest=new.digest)
     for earlier in Measurement.objects.filter(same).order_by("pk"):
         # A rejected file that comes again with other options deserves another try.
         retry = earlier.status == Status.REJECTED and earlier.read_options != new.read_options

@@ -11,6 +11,7 @@ from classifier.pipeline import Settings, analyse
 from classifier.readers import ReadError
 from classifier.result import Result
 from dashboard.active_model import active_model
+from dashboard.ingest import printable
 from dashboard.models import Measurement, Priority, Sensor, Status, StoredPattern
 from tasks import leases, reading, results
 
@@ -28,7 +29,7 @@ def run(measurement_id: int) -> None:
         try:
             _analyse_stored(job, job.pattern.load()) if job.pattern else _read_and_analyse(job)
         except ReadError as error:
-            leases.finish(job, Status.REJECTED, error=str(error))
+            leases.finish(job, Status.REJECTED, error=printable(str(error)))
         except (leases.ClaimLostError, OperationalError, InterfaceError):
             raise  # A database that is down or full is not this job's fault: its lease brings it back.
         except Exception:

@@ -9,7 +9,7 @@ from django.core.exceptions import ValidationError
 from classifier.readers import Conditions, ReadError, ReadOptions, Record, Recording, SensorHint
 from dashboard import jobs
 from dashboard.filing import named_sensor
-from dashboard.ingest import MANIFEST, checked_conditions, checked_time, fit_name
+from dashboard.ingest import MANIFEST, checked_conditions, checked_time, fit_name, printable
 from dashboard.models import CONDITIONS, Measurement, Priority, Status, StoredPattern
 
 NO_TIME = "The file does not say when it was measured. Enter the date and time of the measurement."
@@ -41,7 +41,10 @@ def describe(job: Measurement, recording: Recording) -> dict[str, Any]:
     news = (sensor, columns["measured_at"]) != (job.sensor, job.measured_at)
     if news and (twin := Measurement(pk=job.pk, digest=job.digest, **columns).twins().first()):
         raise ReadError(f"This repeats measurement {twin.pk}, which is kept. Remove this copy.")
-    return columns | {"notes": list(recording.notes), "duration_s": recording.pattern.duration_s}
+    return columns | {
+        "notes": [printable(note) for note in recording.notes],
+        "duration_s": recording.pattern.duration_s,
+    }
 
 
 def further_channel(job: Measurement, recording: Recording) -> Measurement:
@@ -51,7 +54,7 @@ def further_channel(job: Measurement, recording: Recording) -> Measurement:
     try:
         columns |= describe(Measurement(**columns), recording)
     except ReadError as error:
-        return Measurement(**columns, status=Status.REJECTED, error=str(error))
+        return Measurement(**columns, status=Status.REJECTED, error=printable(str(error)))
     pattern = StoredPattern(data=recording.pattern.to_bytes())
     return Measurement(**columns, pattern=pattern, **jobs.queued(Priority(job.priority)))
 
