@@ -84,9 +84,11 @@ def _entries(source: File | Path) -> Iterator[_Entry]:
 def _walk(top: Path) -> list[Path]:
     """The files below a folder, and any folder that cannot be listed."""
     paths: list[Path] = []
-    for folder, folders, files in os.walk(top, onerror=lambda error: paths.append(Path(error.filename))):
+    refusals: list[OSError] = []
+    for folder, folders, files in os.walk(top, onerror=refusals.append):
         folders[:] = [name for name in folders if not name.startswith(".")]
         paths += [Path(folder, name) for name in files]
+    paths += [Path(error.filename) for error in refusals]
     return sorted(path for path in paths if not _is_litter(str(path)))
 
 

@@ -61,7 +61,7 @@ _ROLES_OF_UNITS = dict.fromkeys(AMPLITUDE_UNITS, "amplitude") | {
     "MVA": "rating",
 }
 _FILLERS = {"pd", "pulse", "peak", "in", "discharge", "value", "avg"}
-_QUALIFIER = re.compile(r"(ch|channel|l|g|u|gen|unit)?\d+|[abcuvw]|ch|channel")
+_QUALIFIER = re.compile(r"(ch|channel|l|g|u|gen|unit)?\d+|[abcuvw]|ch|channel|unit")
 
 
 @dataclass(frozen=True)
@@ -80,18 +80,29 @@ def heading(text: str) -> Heading:
     words = [word for word in words if word != "utc"]
     if role := _ROLES.get("".join(words)):
         return Heading(text, role, utc=utc)
-    unit = None
-    while words and (named := unit_named(words[-1])) and (unit is None or named in (unit, "degrees")):
-        unit, words = unit or named, words[:-1]
-    for candidate in (words, _words(re.sub(r"[(\[].*", "", text[:200]))):
+    words, unit = _without_unit(words)
+    # Failing that, brackets may hold a remark or a unit that we do not know.
+    name, remark = re.split(r"[(\[]|$", text[:200], maxsplit=1)
+    remarked = next(filter(None, map(unit_named, _words(remark))), remark.strip(")] ") or None)
+    for candidate, its_unit in ((words, unit), (_words(name), unit or remarked)):
         kept = [word for word in candidate if word not in _FILLERS]
-        name = "".join(word for word in kept if not _QUALIFIER.fullmatch(word))
-        qualifier = " ".join(word for word in kept if _QUALIFIER.fullmatch(word))
         if role := _ROLES.get("".join(kept)):
-            return Heading(text, role, unit, "", utc)
-        if role := _role(name, unit):
-            return Heading(text, role, unit, qualifier, utc)
+            if its_unit == "C" and role != "temperature" and not remark and kept != ["charge"]:
+                return Heading(text, role, None, "c", utc)  # The third stator phase, not coulombs.
+            return Heading(text, role, None if utc else its_unit, "", utc)
+        qualifier = " ".join(word for word in kept if _QUALIFIER.fullmatch(word))
+        if role := _role("".join(word for word in kept if not _QUALIFIER.fullmatch(word)), its_unit):
+            return Heading(text, role, its_unit, qualifier, utc)
     return Heading(text, None, unit)
+
+
+def _without_unit(words: list[str]) -> tuple[list[str], str | None]:
+    """The unit is the last word, or the last two as in "deg C". It may be given twice."""
+    for length in (2, 1):
+        if len(words) >= length and (unit := unit_named("".join(words[-length:]))):
+            rest, again = _without_unit(words[:-length])
+            return rest if again == unit else words[:-length], unit
+    return words, None
 
 
 def _role(name: str, unit: str | None) -> str | None:
@@ -105,5 +116,5 @@ def _role(name: str, unit: str | None) -> str | None:
 def _words(text: str) -> list[str]:
     text = folded(text)
     if re.search("qm|nqn", text):
-        text = re.sub(r"^\W*?-|-(?![a-z])", " neg ", text).replace("+", " pos ")
+        text = re.sub(r"^\W*?-|-(?![a-z])", " neg ", text).replace("+", " pos ").replace("phase", " ")
     return re.findall(r"[^\W_]+|°[cf]?|%", text)

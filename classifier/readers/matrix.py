@@ -32,7 +32,10 @@ def with_axes(
     if min(counts.shape) < 2:
         raise ReadError("The matrix has fewer than two rows or columns. Export the whole PRPD matrix.")
     for axis in (across, down):
-        check_values(np.zeros(0) if axis is None else axis, "axis value")
+        if axis is not None:
+            check_values(axis, "axis value")
+            if not _is_monotonic(axis):
+                raise ReadError("An axis of the matrix neither rises nor falls throughout. Sort it.")
     if _phase_runs_down(across, down, rows_named, draft):
         counts, across, down = counts.T, down, across
     if across is not None:
@@ -65,8 +68,8 @@ def from_cells(phase_deg: Floats, amplitude: Floats, counts: Ints, draft: Draft)
         return None
     cells = level_steps[rows] * shape[1] + phase_steps[columns]
     grid = np.bincount(cells, counts, shape[0] * shape[1]).astype(np.int64).reshape(shape)
-    grid = _rolled(grid, np.linspace(phases[0], phases[-1], shape[1]))
-    return _on_amplitude_axis(grid, np.linspace(levels[0], levels[-1], shape[0]), draft)
+    cycle = _rolled(grid, np.linspace(phases[0], phases[-1], shape[1]))
+    return _on_amplitude_axis(cycle, np.linspace(levels[0], levels[-1], shape[0]), draft)
 
 
 def has_both_axes(grid: Floats) -> bool:
@@ -158,8 +161,8 @@ def _rolled(counts: Ints, phase_deg: Floats) -> Ints:
 
 def _on_amplitude_axis(counts: Ints, axis: Floats, draft: Draft) -> Recording:
     if not _is_even(axis):
-        rows, columns = np.nonzero(counts)
-        return draft.pulses((columns + 0.5) * 360 / counts.shape[1], axis[rows], counts[rows, columns])
+        recording = draft.matrix(counts, (axis[0], axis[-1]))
+        return replace(recording, pattern=replace(recording.pattern, levels=axis, level_step=0.0))
     step = np.ptp(axis) / (len(axis) - 1)
     lower_edges = axis[0] == 0 or abs(axis[0] + axis[-1] + step) < step / 4
     low = float(axis[0] if lower_edges else axis[0] - step / 2)

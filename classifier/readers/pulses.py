@@ -56,7 +56,7 @@ def read(pulses: Pulses, draft: Draft, chosen: Mask | slice = slice(None)) -> Re
     phase_deg = _in_degrees(pulses.phase, pulses.phase_unit, draft)
     if pulses.time is not None and not (draft.duration_s or draft.cycles or draft.options.duration_s):
         check_values(pulses.time, "time", 1e19)
-        seconds = SECONDS_PER.get(pulses.time_unit or draft.options.time_unit or "")
+        seconds = SECONDS_PER.get(pulses.time_unit or "") or SECONDS_PER.get(draft.options.time_unit or "")
         seconds = seconds or _seconds_per_time_unit(pulses.time, phase_deg, draft)
         draft.duration_s = (
             float(np.ptp(pulses.time if pulses.shared_time is None else pulses.shared_time)) * (seconds or 0)

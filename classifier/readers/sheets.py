@@ -69,6 +69,7 @@ def _read_matrix(sheet: Sheet, draft: Draft) -> Recording:
     bad = ~np.isfinite(grid)
     bad[0, 0] &= not matrix.has_both_axes(grid)
     if bad.any():
+        bad[0, 0] &= bad.sum() == 1  # Another bad cell may be why the corner's label was not seen as one.
         raise sheet.not_a_number(*map(int, np.argwhere(bad)[0]))
     label = sheet.layout.headings[0].text if sheet.layout.headings else (cells[0] or "")
     stated = [*map(unit_named, re.findall(r"[^\W\d_]+", label)), *sorted(units)]

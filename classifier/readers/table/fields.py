@@ -1,13 +1,14 @@
 """Whole columns of a sheet as Python values, by their role. A column that is absent is all None."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import TypeVar
 
-from classifier.readers import dates, names
+from classifier.readers import dates, limits, names
 from classifier.readers.errors import ReadError, quoted
+from classifier.readers.headings import Heading
 from classifier.readers.options import ReadOptions
 from classifier.readers.recording import Conditions, SensorHint
 from classifier.readers.table.sheet import MISSING, Sheet
@@ -34,6 +35,23 @@ _ONLINE = dict.fromkeys(_YES, True) | dict.fromkeys(_NO, False)
 class Fields:
     sheet: Sheet
     options: ReadOptions
+
+    def side_by_side(self, roles: Collection[str]) -> dict[str | None, "Fields"]:
+        """Columns such as "Qm+ A" and "Qm+ B" as one table for each qualifier. Other columns are shared."""
+        headings = self.sheet.layout.headings
+        qualifiers = dict.fromkeys(
+            each.qualifier for each in headings if each.role in roles and each.qualifier
+        )
+        limits.check_channels(len(qualifiers))
+
+        def only(qualifier: str) -> Fields:
+            own = [
+                Heading(h.text) if h.role in roles and h.qualifier not in ("", qualifier) else h
+                for h in headings
+            ]
+            return Fields(self.sheet.with_headings(own), self.options)
+
+        return {qualifier.upper(): only(qualifier) for qualifier in qualifiers} or {None: self}
 
     def texts(self, role: str) -> list[str | None]:
         column = self.sheet.column(role)

@@ -6,8 +6,9 @@ from functools import cache
 from typing import Any
 from zoneinfo import available_timezones
 
+from classifier.readers import names
 from classifier.readers.errors import ReadError
-from classifier.readers.kinds import READING_ROLES, Kind
+from classifier.readers.kinds import CONDITION_ROLES, READING_ROLES, Kind
 from classifier.readers.recording import SensorHint
 from classifier.readers.rows import Asset, ConditionsSample, Label, ManifestEntry, PastReading
 from classifier.readers.table.fields import KILOVOLTS, Fields, Scales
@@ -16,26 +17,35 @@ from classifier.sources import Source
 
 _MEGAVOLT_AMPERES: Scales = {None: (1, 0), "MVA": (1, 0), "kVA": (1e-3, 0)}
 _SECONDS: Scales = {unit: (seconds, 0) for unit, seconds in SECONDS_PER.items()}
+_UNNAMED_SHEET = r"(Sheet|Tabelle|Feuil|Hoja|Planilha) ?\d+"
 _SOURCES = {source.casefold(): source for source in Source}
 
 
 def past_readings(fields: Fields) -> list[PastReading]:
-    moments = fields.required(fields.date_role, fields.moments())
-    hints = fields.sensor_hints()
-    if fields.sheet.name and not any(hint != SensorHint() for hint in hints):
-        named = not re.fullmatch(r"(Sheet|Tabelle|Feuil|Hoja) ?\d+", fields.sheet.name)
-        hints = [SensorHint(sensor=fields.sheet.name if named else None)] * len(hints)
-    units = _reading_units(fields)
-    columns = [
-        # Some tables write −Qm with its sign. In decibels the sign is part of the level.
-        [
-            v if v is None or (role[0] == "q" and "dB" in unit) else abs(v)
-            for v, unit in zip(fields.numbers(role), units, strict=True)
-        ]
-        for role in READING_ROLES
-    ]
-    rows = zip(fields.sheet.row_numbers, moments, hints, units, *columns, fields.conditions(), strict=True)
-    return [PastReading(*row) for row in rows]
+    moments, readings = fields.required(fields.date_role, fields.moments()), []
+    for qualifier, own in fields.side_by_side(READING_ROLES).items():
+        units = _reading_units(own)
+        qm = [list(map(_magnitude, own.numbers(role), units)) for role in READING_ROLES[:2]]
+        nqn = [list(map(_magnitude, own.numbers(role))) for role in READING_ROLES[2:]]
+        hints = _reading_sensors(own, qualifier)
+        rows = zip(own.sheet.row_numbers, moments, hints, units, *qm, *nqn, own.conditions(), strict=True)
+        readings += [PastReading(*row) for row in rows]
+    return readings
+
+
+def _magnitude(value: float | None, unit: str = "") -> float | None:
+    """Some tables write −Qm with its sign. In decibels the sign is part of the level."""
+    return value if value is None or "dB" in unit else abs(value)
+
+
+def _reading_sensors(fields: Fields, qualifier: str | None) -> list[SensorHint]:
+    """From the columns, from the names of columns side by side, or else from the sheet's name."""
+    hints, name = fields.sensor_hints(), qualifier or fields.sheet.name
+    if qualifier and (phase := names.stator_phase(qualifier)):
+        return [SensorHint(phase=phase) | hint for hint in hints]
+    if name and (qualifier or set(hints) == {SensorHint()}) and not re.fullmatch(_UNNAMED_SHEET, name):
+        return [SensorHint(sensor=name) | hint for hint in hints]
+    return hints
 
 
 def _reading_units(fields: Fields) -> list[str]:
@@ -79,11 +89,15 @@ def _zones() -> dict[str, str]:
 
 
 def conditions(fields: Fields) -> list[ConditionsSample]:
-    moments = fields.required(fields.date_role, fields.moments())
-    plants, generators = fields.texts("plant"), fields.texts(fields.generator_role)
-    return list(
-        map(ConditionsSample, fields.sheet.row_numbers, moments, plants, generators, fields.conditions())
-    )
+    """A historian may put generators side by side, as "G1 MW" and "G2 MW"."""
+    moments, samples = fields.required(fields.date_role, fields.moments()), []
+    qualifiers = {each.qualifier for each in fields.sheet.layout.headings if each.role in CONDITION_ROLES}
+    by_generator = all(re.fullmatch(r"((g|u|gen|unit) ?\d+)?", qualifier) for qualifier in qualifiers)
+    for name, own in fields.side_by_side(CONDITION_ROLES if by_generator else ()).items():
+        generators = [name or generator for generator in own.texts(own.generator_role)]
+        columns = own.sheet.row_numbers, moments, own.texts("plant"), generators, own.conditions()
+        samples += list(map(ConditionsSample, *columns))
+    return samples
 
 
 def manifest(fields: Fields) -> list[ManifestEntry]:

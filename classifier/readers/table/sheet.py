@@ -69,7 +69,9 @@ def _known_names(row: list[str]) -> int:
 
 def _is_units(row: list[str]) -> bool:
     filled = [cell for cell in row if cell.strip("-#()[]")]
-    return not any(map(numbers.is_number, row)) and 2 * sum(bool(unit_named(c)) for c in filled) > len(filled)
+    if any(map(numbers.is_number, row)):
+        return False
+    return 2 * sum(bool(unit_named(cell)) for cell in filled) > len(filled) or (any(row) and not filled)
 
 
 @dataclass(frozen=True)

@@ -71,7 +71,7 @@ def _separator(lines: list[str]) -> str:
     sample = lines[-2] if len(lines) > 2 else "".join(lines[-1:])
     words = sample.split()
     spaced = len(words) > 1 and all(is_number(word) and word[-1] != "," for word in words)
-    return " " if spaced and " " in sample.strip() and best != "\t" else best
+    return " " if not alike(best) or (spaced and "\t" not in sample) else best
 
 
 def _single_spaced(text: str) -> str:
@@ -86,11 +86,14 @@ def _parse(text: str, separator: str, layout: Layout) -> pl.DataFrame:
     rows = data.count(b"\n")
     limits.check(rows - layout.start - 1, limits.PULSES, "rows", "Export a shorter record, or a matrix.")
     limits.check(rows * layout.width, limits.TEXT_CELLS, "cells", "Export fewer rows or columns.")
+    # Where no cell opens with a quotation mark, one is only an inch sign.
+    quoted_cells = ('"' in text and any(f'{start}"' in text for start in (separator, "\n"))) or text[:1] == '"'
     try:
         return pl.read_csv(
             data,
             has_header=False,
             separator=separator,
+            quote_char='"' if quoted_cells else None,
             skip_lines=layout.start,
             schema={f"column {i}": pl.String for i in range(layout.width + 1)},
             missing_columns="insert",

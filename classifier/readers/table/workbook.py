@@ -22,7 +22,7 @@ def load(data: bytes, options: ReadOptions) -> list[Sheet]:
     with CalamineWorkbook.from_filelike(io.BytesIO(data)) as book:
         names = [each.name for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
         limits.check_channels(len(names))
-        sheets = {name: book.get_sheet_by_name(name) for name in names}
+        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
         rows = {
             name: sheet.to_python(skip_empty_area=False, preserve_errors=True)
             for name, sheet in sheets.items()
