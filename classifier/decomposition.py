@@ -5,66 +5,76 @@ from dataclasses import dataclass
 import numpy as np
 
 from classifier.arrays import Floats, Ints, Mask
-from classifier.canonical import COLUMNS, ROWS, Canonical
-from classifier.denoise.clusters import Box, cluster
+from classifier.canonical import COLUMNS, Canonical
+from classifier.denoise.clusters import Box, Cloud
 from classifier.denoise.contours import rough_contour, smooth_contour
-from classifier.denoise.filters import grid_filter, noise_gap, pixel_submatrix_filter
+from classifier.denoise.filters import grid_filter, pixel_submatrix_filter
 from classifier.denoise.images import rolled
-from classifier.denoise.interference import remove_stripes, remove_uniform_noise, stripe_columns
-from classifier.denoise.phases import PhaseBounds, delimit_phases, remove_non_dominant
+from classifier.denoise.interference import Signal, remove_uniform_noise, repair_rows
+from classifier.denoise.phases import PhaseBounds, delimit_phases, dominant_columns, remove_non_dominant
+from classifier.denoise.stripes import is_stripe, remove_stripes
+from classifier.denoise.subpatterns import angpd_cloud, label_clouds, n_angpd_clouds, split_clusters
+from classifier.denoise.unwrap import quietest_column, rejoin_at_cut
+from classifier.separation.horizontal import separate_horizontal
+from classifier.separation.vertical import separate_vertical
+
+DELIMITING_G, REMOVAL_G = 3, 5  # The paper's 0.0117A and 0.0195A.
 
 
 @dataclass(frozen=True, eq=False)
 class Decomposition:
     main: Mask  # The ANGPD sub-pattern.
-    floating: Mask  # The N-ANGPD sub-pattern.
+    floating: Mask  # The N-ANGPD sub-pattern. No pixel is in both.
     positive: PhaseBounds
     negative: PhaseBounds
     clouds: tuple[Box, ...]  # The N-ANGPD clouds. `right` passes COLUMNS where a cloud wraps in phase.
     cloud_labels: Ints  # 1 + the index into `clouds` of each floating pixel, and 0 elsewhere.
-    # What the features are measured on:
-    main_counts: Floats
-    cloud_counts: tuple[Floats, ...]
-    grid: Mask
-    hidden: Mask
-    counts: Floats
+    # The features are measured on these, from which the noise and any overlapping cloud are subtracted:
+    main_counts: tuple[Floats, Floats]  # The columns of the positive and of the negative cloud.
+    cloud_counts: tuple[Floats, ...]  # The box of each of `clouds`.
+    grid: Mask  # After grid filtering, without the N-ANGPD clouds.
+    signal: Signal
 
 
 def decompose(canonical: Canonical, separate: bool = True) -> Decomposition:
-    signal = remove_uniform_noise(remove_stripes(canonical.counts, stripe_columns(canonical.counts)))
-    hidden = (np.arange(ROWS) < noise_gap(canonical.counts)) | (signal.level > 0.3)
-    m2 = pixel_submatrix_filter(signal.counts)
+    """Without `separate`, superposed clouds stay together. That is only of use to measure the separation."""
+    signal = remove_uniform_noise(remove_stripes(repair_rows(canonical.counts)))
     grid = grid_filter(signal.counts)
-    positive, negative = delimit_phases(
-        smooth_contour(rough_contour(grid, 3, hidden)), canonical.positive_columns
-    )
-    dominant = np.zeros(COLUMNS, bool)
-    dominant[positive.columns] = dominant[negative.columns] = True
-    rough = rough_contour(grid, 5, hidden)
-    kept = remove_non_dominant(m2, rough, dominant)
-    cut = int((kept.sum(axis=0) + ROWS * dominant).argmin())
-    labels, boxes = cluster(rolled(kept, cut), 13)
+    dominant = dominant_columns(_delimit(grid, signal, canonical))
+    m1 = remove_non_dominant(grid, rough_contour(grid, REMOVAL_G, signal.hidden), dominant)
+
+    cut = quietest_column(signal.counts[signal.ground :], dominant)
     counts = rolled(signal.counts, cut)
-    clouds, cloud_counts, numbers = [], [], np.zeros(len(boxes) + 1, np.uint8)
-    for label, box in enumerate(boxes, 1):
-        own = counts[box.pixels] * (labels[box.pixels] == label)
-        if (~hidden[: box.bottom]).sum() > 5 and own.sum() >= 20 and len(clouds) < 255:
-            left = (box.left + cut) % COLUMNS
-            clouds.append(Box(box.bottom, box.top, left, left + box.width))
-            cloud_counts.append(own)
-            numbers[label] = len(clouds)
-    cloud_labels = rolled(numbers[labels], -cut) * (canonical.counts > 0)
-    main = kept & dominant & (cloud_labels == 0) & (canonical.counts > 0)
+    standing, m1_floating = split_clusters(counts, rolled(m1, cut), signal.ground)
+    separated = []
+    if separate:
+        separated = separate_horizontal(counts, standing, signal)
+        separated += separate_vertical(counts, signal)
+    _, m2_floating = split_clusters(counts, pixel_submatrix_filter(counts), signal.ground)
+    clouds = rejoin_at_cut(n_angpd_clouds(counts, m2_floating + m1_floating, separated))
+
+    clouds = [cloud.turned(cut, COLUMNS) for cloud in clouds]
+    clouds = [cloud for cloud in clouds if not is_stripe(cloud, canonical.counts)]
+    return _sub_patterns(canonical, signal, rolled(counts, -cut), clouds)
+
+
+def _delimit(grid: Mask, signal: Signal, canonical: Canonical) -> tuple[PhaseBounds, PhaseBounds]:
+    contour = smooth_contour(rough_contour(grid, DELIMITING_G, signal.hidden))
+    return delimit_phases(contour, canonical.positive_columns)
+
+
+def _sub_patterns(canonical: Canonical, signal: Signal, rest: Floats, clouds: list[Cloud]) -> Decomposition:
+    """`rest` is the signal less the N-ANGPD clouds. They may have misled the first phase bounds."""
+    grid = grid_filter(rest)
+    positive, negative = _delimit(grid, signal, canonical)
+    main_counts = angpd_cloud(rest, positive, signal), angpd_cloud(rest, negative, signal)
+    occupied = canonical.counts > 0
+    labels = label_clouds(clouds, rest) * occupied
+    main = np.zeros_like(occupied)
+    main[:, positive.columns], main[:, negative.columns] = (counts > 0 for counts in main_counts)
+    floating = labels > 0
+    main &= occupied & ~floating
+    boxes, cloud_counts = tuple(cloud.box for cloud in clouds), tuple(cloud.counts for cloud in clouds)
     return Decomposition(
-        main,
-        cloud_labels > 0,
-        positive,
-        negative,
-        tuple(clouds),
-        cloud_labels,
-        signal.counts * main,
-        tuple(cloud_counts),
-        grid,
-        hidden,
-        canonical.counts,
+        main, floating, positive, negative, boxes, labels, main_counts, cloud_counts, grid, signal
     )

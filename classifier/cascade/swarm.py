@@ -11,8 +11,8 @@ from classifier.cascade.rules import CloudTable, Thresholds
 PARTICLES, ITERATIONS = 30, 300
 INERTIA, PULL = 0.73, 1.5  # The usual constriction values; the paper gives none.
 # The ends of the search. Even at its loosest, a rule asks for an upright cloud, or for two flat ones.
-LOOSEST = Thresholds(8, 1, 1.0, 0.0, 0, 0.0, 1, 1.0, 0, 0, 0.0, 0.25, 0.3)
-STRICTEST = Thresholds(50, 6, 5.0, 0.3, 120, 0.5, 12, 5.0, 40, 200, 0.8, 0.05, 0.05)
+LOOSEST = Thresholds(8, 1, 1.0, 0.0, 0, 0.0, 1, 1.0, 0, 0, 0.0, 0.0, 0.0, 0.25, 0.3)
+STRICTEST = Thresholds(50, 6, 5.0, 0.3, 120, 0.8, 12, 5.0, 40, 200, 0.8, 6.0, 0.8, 0.05, 0.05)
 
 
 def fit_thresholds(table: CloudTable, truth: Mask, rng: Generator) -> Thresholds:

@@ -1,11 +1,14 @@
-"""Nearest-neighbour clustering, and bounding boxes (sections 3.3 and 3.4)."""
+"""Nearest-neighbour clustering, bounding boxes and clouds (sections 3.3 and 3.4)."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from classifier.arrays import Ints, Mask
+from classifier.arrays import Floats, Mask
+
+STRAY_SHARE = 0.02  # Of a cloud's pulses, on each of its four sides.
 
 
 class Box(NamedTuple):
@@ -28,13 +31,65 @@ class Box(NamedTuple):
     def pixels(self) -> tuple[slice, slice]:
         return slice(self.bottom, self.top), slice(self.left, self.right)
 
+    def moved(self, rows: int, columns: int) -> "Box":
+        return Box(self.bottom + rows, self.top + rows, self.left + columns, self.right + columns)
+
+    def scaled(self, factor: int) -> "Box":
+        return Box(*(edge * factor for edge in self))
+
     def overlaps(self, other: "Box") -> bool:
-        return (
-            self.bottom < other.top
-            and other.bottom < self.top
-            and self.left < other.right
-            and other.left < self.right
-        )
+        rows = self.bottom < other.top and other.bottom < self.top
+        return rows and self.left < other.right and other.left < self.right
+
+    def mostly_overlaps(self, other: "Box") -> bool:
+        """Whether half of the smaller box lies in the larger."""
+        rows = min(self.top, other.top) - max(self.bottom, other.bottom)
+        columns = min(self.right, other.right) - max(self.left, other.left)
+        return rows > 0 and 2 * rows * columns >= min(self.height * self.width, other.height * other.width)
+
+    def union(self, other: "Box") -> "Box":
+        bottoms, tops, lefts, rights = zip(self, other, strict=True)
+        return Box(min(bottoms), max(tops), min(lefts), max(rights))
+
+
+class Core(NamedTuple):
+    box: Box
+    pulses: float
+    balance: float  # Where the median pulse lies in the height: 0.5 if even, less if thinning out upward.
+
+
+class Cloud(NamedTuple):
+    box: Box
+    counts: Floats  # The cloud's own pulses in each pixel of the box.
+
+    def core(self) -> "Core":
+        """The cloud less its stray pulses, so that specks do not stretch its box."""
+        by_row, by_column = self.counts.sum(axis=1).cumsum(), self.counts.sum(axis=0).cumsum()
+        pulses = float(by_row[-1])
+        shares = np.array([STRAY_SHARE, 0.5, 1 - STRAY_SHARE], np.float32)
+        bottom, middle, top = by_row.searchsorted(shares * by_row[-1]).tolist()
+        left, _, right = by_column.searchsorted(shares * by_column[-1]).tolist()
+        box = Box(bottom, top + 1, left, right + 1)
+        return Core(box.moved(self.box.bottom, self.box.left), pulses, (middle + 0.5 - bottom) / box.height)
+
+    def within(self, box: Box) -> "Cloud":
+        """The same cloud in a larger box."""
+        counts = np.zeros((box.height, box.width), np.float32)
+        counts[self.box.moved(-box.bottom, -box.left).pixels] = self.counts
+        return Cloud(box, counts)
+
+    def aligned(self, cell: int) -> "Cloud":
+        """The same cloud in a box of whole grid cells."""
+        bottom, top, left, right = self.box
+        return self.within(Box(bottom // cell, -(-top // cell), left // cell, -(-right // cell)).scaled(cell))
+
+    def turned(self, columns: int, cycle: int) -> "Cloud":
+        """Moved along in phase, with its left edge kept within the cycle."""
+        return Cloud(self.box.moved(0, (self.box.left + columns) % cycle - self.box.left), self.counts)
+
+    def joined(self, other: "Cloud") -> "Cloud":
+        box = self.box.union(other.box)
+        return Cloud(box, self.within(box).counts + other.within(box).counts)
 
 
 def bounding_box(mask: Mask) -> Box:
@@ -42,31 +97,42 @@ def bounding_box(mask: Mask) -> Box:
     return Box(bottom, bottom + height, left, left + width)
 
 
-def cluster(mask: Mask, window: int) -> tuple[Ints, list[Box]]:
-    """Link the pixels that lie in each other's `window` × `window` submatrix.
+def merged(boxes: Iterable[Box]) -> list[Box]:
+    """Replace boxes that overlap by the box around them."""
+    apart: list[Box] = []
+    for box in boxes:
+        while touching := next(filter(box.overlaps, apart), None):
+            apart.remove(touching)
+            box = box.union(touching)
+        apart.append(box)
+    return apart
 
-    Returns each pixel's cluster, from 1 and with 0 for none, and the clusters' boxes.
+
+def cluster(counts: Floats, mask: Mask, window: int, least_span: int = 0) -> list[Cloud]:
+    """Link the masked pixels that lie in each other's `window` × `window` submatrix.
+
+    Clusters whose height and width are both under `least_span` are left out.
     """
-    grown, outlines, boxes = _outlines(mask, window)
-    labels = np.zeros(grown.shape, np.int32)
-    # Outer clusters are painted first, so that one inside a ring keeps its own label.
-    for index in sorted(range(len(boxes)), key=lambda i: -boxes[i].height):
-        cv2.drawContours(labels, [outlines[index]], 0, index + 1, cv2.FILLED)
-    return labels[: mask.shape[0], : mask.shape[1]] * mask, boxes
+    clouds = []
+    for outline, box in _outlines(mask, window):
+        if max(box.height, box.width) >= least_span:
+            inside = np.zeros((box.height, box.width), np.uint8)
+            cv2.drawContours(inside, [outline], 0, 1, cv2.FILLED, offset=(-box.left, -box.bottom))
+            clouds.append(Cloud(box, counts[box.pixels] * (inside.view(bool) & mask[box.pixels])))
+    return clouds
 
 
 def cluster_boxes(mask: Mask, window: int) -> list[Box]:
-    """The boxes of `cluster`, for less."""
-    return _outlines(mask, window)[2]
+    """Only the boxes of `cluster`."""
+    return [box for _, box in _outlines(mask, window)]
 
 
-def _outlines(mask: Mask, window: int) -> tuple[np.ndarray, list[np.ndarray], list[Box]]:
+def _outlines(mask: Mask, window: int) -> list[tuple[np.ndarray, Box]]:
+    """Each cluster's outer edge. A cluster that another encloses counts as part of it."""
     # Squares whose side is the reach touch exactly when their pixels are linked.
     extra = window // 2 - 1
     grown = cv2.copyMakeBorder(mask.view(np.uint8), 0, extra, 0, extra, cv2.BORDER_CONSTANT, value=0)
     grown = cv2.dilate(grown, np.ones((extra + 1, extra + 1), np.uint8), anchor=(extra, extra))
-    found, family = cv2.findContours(grown, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
-    parents = family[0, :, 3].tolist() if found else []
-    outlines = [outline for outline, parent in zip(found, parents, strict=True) if parent < 0]
-    rectangles = map(cv2.boundingRect, outlines)
-    return grown, outlines, [Box(y, y + h - extra, x, x + w - extra) for x, y, w, h in rectangles]
+    outlines, _ = cv2.findContours(grown, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    boxes = [Box(y, y + h - extra, x, x + w - extra) for x, y, w, h in map(cv2.boundingRect, outlines)]
+    return list(zip(outlines, boxes, strict=True))

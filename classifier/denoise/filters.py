@@ -6,14 +6,17 @@ from classifier.arrays import Floats, Mask
 from classifier.denoise.images import cell_sums, enlarged, window_sums
 
 GAP_PIXELS = 6  # Three for each polarity.
+HIGHEST_GAP, FLOOR_ROWS, FLOOR_LEVEL = 44, 12, 0.3
 SUBMATRIX, SUBMATRIX_PULSES = 9, 5
 GRID, GRID_PULSES = 4, 2
 
 
-def noise_gap(counts: Floats) -> int:
-    """The first row above the noise gap. Without one, the number of rows."""
-    busy = (counts > 0).sum(axis=1) >= GAP_PIXELS
-    return int(busy.argmax()) if busy.any() else len(counts)
+def noise_gap(counts: Floats, noise_level: Floats) -> int:
+    """The first row above the noise gap."""
+    busy = np.count_nonzero(counts, axis=1) >= GAP_PIXELS
+    first = int(busy.argmax()) if busy.any() else len(counts)
+    # A high first row is the trigger level only if noise starts there. Otherwise it is a floating cloud.
+    return first if noise_level[first : first + FLOOR_ROWS].sum() >= FLOOR_LEVEL else min(first, HIGHEST_GAP)
 
 
 def pixel_submatrix_filter(counts: Floats) -> Mask:

@@ -5,19 +5,21 @@ import numpy as np
 
 from classifier.arrays import Floats, Mask
 
+CELL = 2  # Pixels a side of a cell of the separation's grid.
+
 
 def window_sums(image: Floats, rows: int, columns: int) -> Floats:
     """The sum of each pixel's centred window. Both sizes are odd."""
     half = columns // 2
     padded = cv2.copyMakeBorder(image, 0, 0, half, half, cv2.BORDER_WRAP)
     sums = cv2.boxFilter(padded, -1, (columns, rows), normalize=False, borderType=cv2.BORDER_CONSTANT)
-    return sums[:, half : half + image.shape[1]]
+    return np.asarray(sums[:, half : half + image.shape[1]])
 
 
 def cell_sums(image: Floats, rows: int, columns: int) -> Floats:
     """The sum of each cell of a grid that tiles the image."""
     size = image.shape[1] // columns, image.shape[0] // rows
-    return cv2.resize(image, size, interpolation=cv2.INTER_AREA) * (rows * columns)
+    return np.asarray(cv2.resize(image, size, interpolation=cv2.INTER_AREA), np.float32) * (rows * columns)
 
 
 def enlarged(mask: Mask, factor: int) -> Mask:

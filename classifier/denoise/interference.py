@@ -1,60 +1,60 @@
 """What repeats every 60° or is the same at every phase cannot be PD. Neither step is in the paper."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 
 from classifier.arrays import Floats, Mask
-from classifier.canonical import COLUMNS
-from classifier.denoise.images import cell_sums, moving_mean, window_sums
+from classifier.denoise.filters import noise_gap
+from classifier.denoise.images import cell_sums, window_sums
 
 SECTOR_COLUMNS, QUIET_SECTOR = 16, 4  # The level of a row starts from its 5th quietest sector of 16.
 SIGMAS = 3.5
 UNEVENNESS = 0.12  # The share by which real noise varies with phase, beyond chance.
-FINE_WINDOW, COARSE_WINDOW = (5, 7), (15, 15)
-
-STRIPE_SIGMAS, STRIPE_WIDTH = 2.6, 19
-_SIXTHS = np.rint(np.arange(43) + np.arange(6)[:, None] * COLUMNS / 6).astype(int) % COLUMNS
+WINDOW = (5, 7)
+SWAMPED = 0.3  # Pulses of noise a pixel.
+ADJACENT_ROWS = 5
 
 
 @dataclass(frozen=True, eq=False)
 class Signal:
     counts: Floats  # The pulses that stand out from the noise level; 0 elsewhere.
     level: Floats  # The noise of each row, in pulses a pixel.
+    gap: int  # The first row above the noise gap.
+
+    @cached_property
+    def hidden(self) -> Mask:
+        """The rows in which a cloud may go unseen: the noise gap, and those swamped by noise."""
+        return (np.arange(len(self.level)) < self.gap) | (self.level > SWAMPED)
+
+    @cached_property
+    def ground(self) -> int:
+        """A cluster that starts no higher than this row is adjacent to the noise gap."""
+        return int(np.cumsum(~self.hidden).searchsorted(ADJACENT_ROWS + 1))
+
+    @cached_property
+    def doubt(self) -> Floats:
+        """How many of a cloud's pulses a pixel of each row may have lost with the noise."""
+        doubt = 0.6 * np.sqrt(self.level) + 0.3 * self.level
+        doubt[: self.gap + 2] = 1e6
+        return doubt
 
 
-def stripe_columns(counts: Floats) -> Mask:
-    """The columns of exciter stripes: narrow peaks that come back in at least five sixths of the cycle."""
-    capped = np.minimum(counts, 3 * counts.mean(axis=1, keepdims=True) + 2)
-    weights = 1 / (capped.mean(axis=1) + 0.15)
-    profile, variance = weights @ capped, weights**2 @ capped
-    wrapped = np.concatenate([profile[-STRIPE_WIDTH:], profile, profile[:STRIPE_WIDTH]])
-    smooth = cv2.blur(wrapped[None], (2, 1))
-    base = cv2.morphologyEx(smooth, cv2.MORPH_OPEN, np.ones((1, STRIPE_WIDTH), np.uint8))[0]
-    peaks = (profile - base[STRIPE_WIDTH:-STRIPE_WIDTH]) / np.sqrt(moving_mean(variance, 9) + 8)
-    ranked = np.sort(peaks[_SIXTHS], axis=0)
-    recurring = ranked[1:4].mean(axis=0)
-    stripes = np.zeros(COLUMNS, bool)
-    if recurring.max() > STRIPE_SIGMAS:
-        core = recurring > max(0.7 * STRIPE_SIGMAS, 0.25 * recurring.max())
-        stripes[_SIXTHS[:, core | np.roll(core, 1) | np.roll(core, -1)]] = True
-    return stripes
+def repair_rows(counts: Floats) -> Floats:
+    """Undo what the instrument did to whole rows.
 
-
-def remove_stripes(counts: Floats, stripes: Mask) -> Floats:
-    """Fill each stripe with the mirror image of the columns beside it."""
-    clean = np.flatnonzero(~stripes)
-    if len(clean) in (0, COLUMNS):
-        return counts
-    striped = np.flatnonzero(stripes)
-    after = np.searchsorted(clean, striped)
-    to_right = (clean[after % len(clean)] - striped) % COLUMNS
-    to_left = (striped - clean[after - 1]) % COLUMNS
-    donors = np.where(to_left <= to_right, after - to_left, after + to_right - 1)
-    filled = counts.copy()
-    filled[:, striped] = counts[:, clean[donors % len(clean)]]
-    return filled
+    Pulses past full scale pile up in the top row, and a coarse converter leaves rows nearly empty.
+    """
+    totals = counts.sum(axis=1)
+    around = cv2.morphologyEx(totals[None], cv2.MORPH_CLOSE, np.ones((1, 7), np.uint8))[0]
+    full = np.flatnonzero(totals >= 0.4 * around - 2 * np.sqrt(around))
+    nearest = np.interp(np.arange(len(counts)), full, np.arange(len(full))).round().astype(int)
+    repaired = counts[full[nearest]]
+    if totals[-1] > 2 * totals[-6:-1].mean():
+        repaired[-1] = repaired[-4]
+    return repaired
 
 
 def noise_level(counts: Floats) -> Floats:
@@ -71,7 +71,7 @@ def remove_uniform_noise(counts: Floats) -> Signal:
     # Noisy rows get little say, so that a cloud is still seen on both sides of a band.
     weights = 1 / (level + (UNEVENNESS * level) ** 2 * 35 + 0.1)
     excess = counts - level[:, None]
-    rows, columns = FINE_WINDOW
+    rows, columns = WINDOW
     sums = window_sums(excess * weights[:, None], rows, columns)
     chance = np.convolve(weights**2 * level, np.ones(rows), "same") * columns
     uneven = np.convolve(weights * level, np.ones(rows), "same") * columns * UNEVENNESS
@@ -79,4 +79,4 @@ def remove_uniform_noise(counts: Floats) -> Signal:
     density = sums / (np.convolve(weights, np.ones(rows), "same") * columns).astype(np.float32)[:, None]
     trust = (1 / (1 + level))[:, None]
     estimate = np.maximum(excess * trust + density * (1 - trust), 0)
-    return Signal(estimate * stands_out, level)
+    return Signal(estimate * stands_out, level, noise_gap(counts, level))

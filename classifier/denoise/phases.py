@@ -38,9 +38,15 @@ def delimit_phases(smooth: Floats, positive_columns: Mask) -> tuple[PhaseBounds,
     return _bounds(around, centre + COLUMNS, base), _bounds(around, centre + HALF_CYCLE, base)
 
 
-def remove_non_dominant(occupied: Mask, rough: Ints, dominant_columns: Mask) -> Mask:
+def dominant_columns(bounds: tuple[PhaseBounds, PhaseBounds]) -> Mask:
+    dominant = np.zeros(COLUMNS, bool)
+    dominant[bounds[0].columns] = dominant[bounds[1].columns] = True
+    return dominant
+
+
+def remove_non_dominant(occupied: Mask, rough: Ints, dominant: Mask) -> Mask:
     """Outside the dominant clouds' columns, drop whatever lies under the rough contour."""
-    tops = np.where(dominant_columns, 0, rough).astype(np.uint8)
+    tops = np.where(dominant, 0, rough).astype(np.uint8)
     return occupied & (np.arange(len(occupied), dtype=np.uint8)[:, None] >= tops)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from classifier.arrays import Floats
 from classifier.decomposition import Decomposition
+from classifier.denoise.clusters import Cloud
 from classifier.features.boxes import box_measures
 from classifier.features.contour import contour_feature
 from classifier.features.histogram import amplitude_histogram
@@ -21,13 +22,12 @@ class Features:
 
 
 def extract(decomposition: Decomposition) -> Features:
-    positive, negative = (
-        decomposition.main_counts[:, bounds.columns]
-        for bounds in (decomposition.positive, decomposition.negative)
-    )
+    positive, negative = decomposition.main_counts
     return Features(
         amplitude_histogram(positive, negative),
         contour_feature(positive),
         noise_features(decomposition),
-        box_measures(decomposition.clouds, decomposition.cloud_counts),
+        box_measures(
+            map(Cloud, decomposition.clouds, decomposition.cloud_counts), decomposition.signal.level
+        ),
     )

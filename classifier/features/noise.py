@@ -8,12 +8,12 @@ from classifier.denoise.contours import rough_contour, smooth_contour
 
 
 def noise_features(parts: Decomposition) -> Floats:
-    smooth = smooth_contour(rough_contour(parts.grid, 3, parts.hidden))
+    smooth = smooth_contour(rough_contour(parts.grid, 3, parts.signal.hidden))
     both = []
-    for bounds in (parts.positive, parts.negative):
+    for bounds, own in zip((parts.positive, parts.negative), parts.main_counts):
         inside = np.sort(smooth[bounds.columns])
         height = inside[int(0.8 * len(inside))]
-        pulses = parts.main_counts[:, bounds.columns].sum()
+        pulses = own.sum()
         both.append(
             [
                 height,

@@ -1,0 +1,82 @@
+"""Exciter and converter pulses: narrow stripes that come back every 60°. This step is not in the paper."""
+
+import cv2
+import numpy as np
+
+from classifier.arrays import Floats, Mask
+from classifier.canonical import COLUMNS
+from classifier.denoise.clusters import Cloud
+from classifier.denoise.images import cell_sums, window_sums
+
+BLOCK_ROWS = 8
+NARROW, WIDE = 15, 25  # Columns: a stripe is a peak against the first, and ends within the second.
+SIGMAS = 1.15
+ECHO = 0.45
+HEADROOM = 1.5  # Stripes differ in height, so they are removed to this multiple of the usual one.
+
+_SIXTHS = np.rint(np.arange(43) + np.arange(6)[:, None] * COLUMNS / 6).astype(int) % COLUMNS
+
+
+def find_stripes(counts: Floats) -> tuple[Mask, int]:
+    """The columns of the stripes, and the rows that they reach. Finer combs also repeat every 60°."""
+    blocks = window_sums(cell_sums(counts, BLOCK_ROWS, 1), 1, 3)
+    around = window_sums(blocks, 1, NARROW) / NARROW
+    peaks = ((blocks - around) / (around + 1)).sum(axis=0) / np.sqrt(
+        (around / (around + 1) ** 2).sum(axis=0) + 0.5
+    )
+    recurring = _usual(peaks)
+    columns = np.zeros(COLUMNS, bool)
+    if recurring.max() < SIGMAS:
+        return columns, 0
+    above = (blocks - _without_peaks(blocks))[:, _SIXTHS]
+    base = (blocks[:, _SIXTHS] - above).clip(0)
+    sigmas = above / np.sqrt(base + 1)
+    core = recurring > max(0.6 * SIGMAS, 0.3 * recurring.max())
+    standing = np.sort(sigmas[:, :, recurring.argmax()], axis=1)[:, 3] > 2
+    skirt = np.sort(sigmas[standing].mean(axis=0) if standing.any() else sigmas[0] * 0, axis=0)[2] > 1.6
+    for _ in range(6):
+        core |= skirt & (np.roll(core, 1) | np.roll(core, -1))
+    if core.sum() < 18:
+        core |= np.roll(core, 1) | np.roll(core, -1)
+    columns[_SIXTHS[:, core]] = True
+    reach = np.flatnonzero(standing)[-1] + 1 if standing.any() else len(blocks)
+    return columns, int(HEADROOM * reach * BLOCK_ROWS)
+
+
+def remove_stripes(counts: Floats) -> Floats:
+    """Fill each stripe with the mirror image of the columns beside it."""
+    columns, rows = find_stripes(counts)
+    clean, striped = np.flatnonzero(~columns), np.flatnonzero(columns)
+    if not len(clean) or not len(striped):
+        return counts
+    after = np.searchsorted(clean, striped)
+    to_right = (clean[after % len(clean)] - striped) % COLUMNS
+    to_left = (striped - clean[after - 1]) % COLUMNS
+    donors = np.where(to_left <= to_right, after - to_left, after + to_right - 1)
+    filled = counts.copy()
+    filled[:rows, striped] = counts[:rows, clean[donors % len(clean)]]
+    return filled
+
+
+def is_stripe(cloud: Cloud, counts: Floats) -> bool:
+    """Whether a narrow cloud is what is left of a stripe: the measured `counts` repeat it every 60°."""
+    if cloud.box.width > 2 * WIDE:
+        return False
+    box, pulses, _ = cloud.core()
+    profile = counts[max(box.bottom - 16, box.bottom * 2 // 3) : box.top].sum(axis=0)[None]
+    peaks = (profile - _without_peaks(profile))[0]
+    # Tracking itself may come back at 180°.
+    columns = (np.arange(box.left - 1, box.right + 1) + _SIXTHS[[1, 2, 4, 5], :1]) % COLUMNS
+    return bool(np.sort(peaks[columns].sum(axis=1))[1] > ECHO * pulses)
+
+
+def _usual(curve: Floats) -> Floats:
+    """For each phase of a sixth of the cycle, a value that five of the six sixths come near."""
+    ranked = np.sort(curve[_SIXTHS], axis=0)
+    return np.minimum(ranked[1:4].mean(axis=0), 2 * ranked[1] + 0.3)
+
+
+def _without_peaks(rows: Floats) -> Floats:
+    wrapped = cv2.copyMakeBorder(rows, 0, 0, WIDE, WIDE, cv2.BORDER_WRAP)
+    opened = cv2.morphologyEx(cv2.blur(wrapped, (3, 1)), cv2.MORPH_OPEN, np.ones((1, WIDE), np.uint8))
+    return opened[:, WIDE:-WIDE]
