@@ -11,7 +11,7 @@ from classifier.result import Flag
 from classifier.sources import MAIN_SOURCES
 
 # Where in its half-cycle the middle of a main cloud can lie.
-EARLIEST_CLOUD_DEG, LATEST_CLOUD_DEG = -10, 105
+EARLIEST_CLOUD_DEG, LATEST_CLOUD_DEG = -5, 82
 FEWEST_PULSES, FEWEST_MAIN_PULSES = 100, 500
 # In standard deviations of chance. Noise passes this in about one pattern of 10,000.
 STRUCTURE_SIGMAS = 4.5

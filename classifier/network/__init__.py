@@ -1,17 +1,20 @@
 """The convolutional source separator: what is in a pattern, and whose pulses each cell holds."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from classifier.arrays import Floats
+from classifier.arrays import Floats, pack, unpack
 from classifier.canonical import COLUMNS, ROWS
 from classifier.findings import FINDINGS
 from classifier.network.grid import GRID_COLUMNS, GRID_ROWS, to_grid
 from classifier.network.runtime import open_session
 from classifier.sources import LAYERS
+
+FILE_NAMES = ("trunk.onnx", "head.npz", "checkpoint.npz")
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +30,15 @@ class Network:
 
     trunk: bytes  # ONNX.
     head: Floats  # [embedding + 1, finding]; the last row is the bias.
+    checkpoint: bytes  # The trunk's weights as arrays, for training it further.
+
+    def to_files(self) -> dict[str, bytes]:
+        return dict(zip(FILE_NAMES, (self.trunk, pack({"head": self.head}), self.checkpoint), strict=True))
+
+    @classmethod
+    def from_files(cls, files: Mapping[str, bytes]) -> Self:
+        trunk, head, checkpoint = (files[name] for name in FILE_NAMES)
+        return cls(trunk, unpack(head)["head"], checkpoint)
 
     @cached_property
     def _session(self) -> Any:

@@ -1,4 +1,4 @@
-"""The separator's layers: a small U-Net whose phase axis wraps. Needs PyTorch, so only training imports it."""
+"""The separator's layers: a small U-Net whose phase axis wraps. Only training imports this, and PyTorch."""
 
 import math
 
@@ -74,7 +74,7 @@ class Trunk(nn.Module):
         super().__init__()
         self.views = nn.Sequential(_Views(), _Wrap(MARGIN))
         self.to_half = nn.Sequential(_block(_Views.CHANNELS, 32, size=4, stride=2), _block(32, 32))
-        self.to_quarter = nn.Sequential(_block(32, 48, stride=2), _block(48, 48))
+        self.to_quarter = nn.Sequential(_block(32, 48, stride=2), _block(48, 48), _block(48, 48))
         self.to_eighth = _block(48, 64, stride=2)
         self.at_eighth = nn.Sequential(_AcrossCycle(64), _AcrossCycle(64))
         self.coarsest = nn.Sequential(

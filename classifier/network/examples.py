@@ -1,7 +1,11 @@
 """Simulated training examples for the separator."""
 
-from collections.abc import Sequence
+import os
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor
 from dataclasses import dataclass, fields
+from multiprocessing import get_context
 
 import numpy as np
 from numpy.random import Generator
@@ -14,6 +18,7 @@ from classifier.simulate.curriculum import any_scenario, true_findings
 from classifier.simulate.families.shape import Family
 
 NO_LAYER = 255
+SHARD = 256  # Examples.
 MOST_COUNTS = 60_000  # What half precision holds.
 
 
@@ -43,14 +48,27 @@ def simulate_examples(rng: Generator, count: int, families: Sequence[Family]) ->
     return Examples.join(parts)
 
 
+def simulate_shards(seed: int, shards: int, families: Sequence[Family]) -> Iterator[Examples]:
+    """Simulate on every core, a little ahead of the reader. The seed alone decides what comes out."""
+    cores = os.cpu_count() or 1
+    with ProcessPoolExecutor(cores, get_context("spawn")) as pool:
+        pending: deque[Future[Examples]] = deque()
+        for rng in np.random.default_rng(seed).spawn(shards):
+            pending.append(pool.submit(simulate_examples, rng, SHARD, families))
+            if len(pending) > 3 * cores:
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
+
+
 def _layers(rng: Generator, sample: Sample, canonical: Canonical) -> Ints:
     """Each cell's label is the origin of one of its pulses, at random. On average that is its shares."""
     pulses = sample.pulses
-    order = rng.permutation(len(pulses)) if len(pulses) < 100_000 else rng.integers(0, len(pulses), 100_000)
-    # Of a huge pattern only a random part is drawn, so the thin cells take their label from this first pass.
-    order = np.concatenate([np.arange(len(pulses)), order])
-    rows = np.minimum(pulses.magnitude * (ROWS / canonical.full_scale), ROWS - 1).astype(np.int64)
-    columns = np.floor(pulses.phase_deg * (COLUMNS / 360)).astype(np.int64) & (COLUMNS - 1)
+    # The last pulse written to a cell wins. The first pass is in order and only fills the thinnest cells.
+    drawn = min(3 * len(pulses), 40_000 + len(pulses) // 2)
+    rows = np.minimum(pulses.magnitude * (ROWS / canonical.full_scale), ROWS - 1).astype(np.int32)
+    columns = np.floor(pulses.phase_deg * (COLUMNS / 360)).astype(np.int32) & (COLUMNS - 1)
     layers = np.full(GRID_ROWS * GRID_COLUMNS, NO_LAYER, np.uint8)
-    layers[CELL_OF_PIXEL[rows * COLUMNS + columns][order]] = pulses.layer[order]
+    cells, order = CELL_OF_PIXEL[rows * COLUMNS + columns], rng.integers(0, max(len(pulses), 1), drawn)
+    layers[cells] = pulses.layer
+    layers[cells[order]] = pulses.layer[order]
     return layers.reshape(GRID_ROWS, GRID_COLUMNS)

@@ -2,34 +2,44 @@
 
 import logging
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from classifier.findings import STATES
+from classifier.arrays import pack, unpack
+from classifier.findings import FINDINGS, STATES
 from classifier.network import Network
 from classifier.network.architecture import Separator, Trunk
-from classifier.network.examples import NO_LAYER, Examples
+from classifier.network.examples import NO_LAYER, SHARD, Examples
 from classifier.network.grid import GRID_COLUMNS, GRID_ROWS
 
-BATCH = 512
-LEARNING_RATE, WEIGHT_DECAY, WARM_UP_SHARE = 4e-3, 0.05, 0.04
+WEIGHT_DECAY, WARM_UP_SHARE = 0.05, 0.1
 LAYER_LOSS_WEIGHT = 2.0
-MOST_ROLL = 2  # Grid columns.
+MOST_ROLL = 3  # Grid columns.
 
 logger = logging.getLogger(__name__)
 
 
-def train(examples: Examples, steps: int, seed: int, batch: int = BATCH) -> Separator:
+@dataclass(frozen=True)
+class Schedule:
+    shards: int
+    steps_per_shard: int
+    batch: int = 512
+    learning_rate: float = 4e-3
+    pool_shards: int = 800  # Batches are drawn from this many of the latest shards.
+
+
+def train(shards: Iterable[Examples], schedule: Schedule, seed: int, start: Network | None = None) -> Network:
+    """Learn from shards as they arrive, so that simulating and training overlap."""
     torch.manual_seed(seed)
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    separator = Separator().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    tensors = [
-        torch.from_numpy(array).to(device) for array in (examples.counts, examples.layers, examples.findings)
-    ]
+    separator = _restore(start) if start else Separator()
+    separator.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    pool = _Pool(min(schedule.shards, schedule.pool_shards) * SHARD, device)
     rate = torch.tensor(0.0, device=device)
     optimiser = torch.optim.AdamW(
         separator.parameters(),
@@ -42,7 +52,7 @@ def train(examples: Examples, steps: int, seed: int, batch: int = BATCH) -> Sepa
     running_loss = torch.zeros((), device=device)
 
     def step() -> None:
-        counts, layers, findings = _batch(tensors, batch)
+        counts, layers, findings = pool.batch(schedule.batch)
         with torch.autocast(device.type, torch.bfloat16, cache_enabled=False):
             logits, layer_logits = separator(counts)
         loss = _findings_loss(logits.float(), findings) + LAYER_LOSS_WEIGHT * _layer_loss(
@@ -54,16 +64,33 @@ def train(examples: Examples, steps: int, seed: int, batch: int = BATCH) -> Sepa
         optimiser.zero_grad()
         running_loss.lerp_(loss.detach(), 0.02)
 
-    run_step = _as_graph(step) if device.type == "cuda" else step
-    for done in range(steps):
-        rate.fill_(LEARNING_RATE * np.interp((done + 0.5) / steps, (0, WARM_UP_SHARE, 1), (0, 1, 0)))
-        run_step()
-        if (done + 1) % max(steps // 20, 1) == 0:
-            logger.info("Step %d of %d: loss %.3f", done + 1, steps, running_loss.item())
-    return separator.cpu().eval()
+    run_step = None
+    for done, shard in enumerate(shards):
+        pool.add(shard)
+        run_step = run_step or (_as_graph(step) if device.type == "cuda" else step)
+        rate.fill_(
+            schedule.learning_rate
+            * np.interp((done + 0.5) / schedule.shards, (0, WARM_UP_SHARE, 1), (0, 1, 0))
+        )
+        for _ in range(schedule.steps_per_shard):
+            run_step()
+        if (done + 1) % max(schedule.shards // 20, 1) == 0:
+            logger.info("Shard %d of %d: loss %.3f", done + 1, schedule.shards, running_loss.item())
+    return _export(separator.cpu().eval())
 
 
-def export(separator: Separator) -> Network:
+def _restore(network: Network) -> Separator:
+    separator = Separator()
+    separator.trunk.load_state_dict(
+        {name: torch.tensor(array) for name, array in unpack(network.checkpoint).items()}
+    )
+    separator.head.load_state_dict(
+        {"weight": torch.tensor(network.head[:-1].T), "bias": torch.tensor(network.head[-1])}
+    )
+    return separator
+
+
+def _export(separator: Separator) -> Network:
     example = torch.zeros(1, 1, GRID_ROWS, GRID_COLUMNS)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # The exporter warns of its own deprecations.
@@ -82,7 +109,10 @@ def export(separator: Separator) -> Network:
     ):
         del part.metadata_props[:]
     head = torch.cat([separator.head.weight.T, separator.head.bias[None]]).detach().numpy()
-    return Network(proto.SerializeToString(), head)
+    weights = {
+        name: (w.half() if w.ndim > 1 else w).numpy() for name, w in separator.trunk.state_dict().items()
+    }
+    return Network(proto.SerializeToString(), head, pack(weights))
 
 
 class _Shares(nn.Module):
@@ -97,18 +127,35 @@ class _Shares(nn.Module):
         return embedding, odds / odds.sum(1, keepdim=True)
 
 
-def _batch(tensors: list[Tensor], size: int) -> tuple[Tensor, Tensor, Tensor]:
-    """Random examples, each turned a little in phase."""
-    counts, layers, findings = tensors
-    device = counts.device
-    chosen = torch.randint(len(counts), (size,), device=device)
-    roll = torch.randint(-MOST_ROLL, MOST_ROLL + 1, (size, 1, 1), device=device)
-    columns = ((torch.arange(GRID_COLUMNS, device=device) + roll) % GRID_COLUMNS).expand(-1, GRID_ROWS, -1)
-    return (
-        counts[chosen].gather(2, columns)[:, None].float(),
-        layers[chosen].gather(2, columns).long(),
-        findings[chosen],
-    )
+class _Pool:
+    """The latest examples, in a ring."""
+
+    def __init__(self, size: int, device: torch.device) -> None:
+        self.counts = torch.zeros((size, GRID_ROWS, GRID_COLUMNS), dtype=torch.float16, device=device)
+        self.layers = torch.zeros_like(self.counts, dtype=torch.uint8)
+        self.findings = torch.zeros((size, FINDINGS), device=device)
+        self.filled = torch.zeros((), dtype=torch.int64, device=device)
+        self.added = 0
+
+    def add(self, examples: Examples) -> None:
+        places = (self.added + torch.arange(len(examples.counts), device=self.counts.device)) % len(
+            self.counts
+        )
+        for name in ("counts", "layers", "findings"):
+            getattr(self, name)[places] = torch.from_numpy(getattr(examples, name)).to(places.device)
+        self.added += len(places)
+        self.filled.fill_(min(self.added, len(self.counts)))
+
+    def batch(self, size: int) -> tuple[Tensor, Tensor, Tensor]:
+        """Random examples, each turned a little in phase."""
+        device = self.counts.device
+        chosen = torch.randint(2**31, (size,), device=device) % self.filled
+        roll = torch.randint(-MOST_ROLL, MOST_ROLL + 1, (size, 1, 1), device=device)
+        columns = ((torch.arange(GRID_COLUMNS, device=device) + roll) % GRID_COLUMNS).expand(
+            -1, GRID_ROWS, -1
+        )
+        counts, layers = self.counts[chosen].gather(2, columns), self.layers[chosen].gather(2, columns)
+        return counts[:, None].float(), layers.long(), self.findings[chosen]
 
 
 def _findings_loss(logits: Tensor, findings: Tensor) -> Tensor:

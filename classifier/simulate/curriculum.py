@@ -11,10 +11,11 @@ from classifier.findings import Finding, encode
 from classifier.simulate.families.shape import Family
 from classifier.simulate.pulses import chance
 from classifier.simulate.scene import DENSE, SCANT, SPARSE, Sample, Scenario, random_sources
-from classifier.sources import LAYERS, MAIN_SOURCES, SYMMETRIC_SOURCES, Disturbance, Source
+from classifier.sources import LAYERS, MAIN_SOURCES, PD_LAYERS, SYMMETRIC_SOURCES, Disturbance, Source
 
-_DENSITIES = (DENSE, (SPARSE[0], DENSE[0]), SCANT, (DENSE[1], 600_000))
-_DENSITY_SHARES = (0.5, 0.385, 0.11, 0.005)
+# The denser a pattern, the longer it takes to simulate and the less it teaches.
+_DENSITIES = (SCANT, (SPARSE[0], DENSE[0]), (DENSE[0], 30_000), DENSE, (DENSE[1], 600_000))
+_DENSITY_SHARES = (0.11, 0.39, 0.3, 0.197, 0.003)
 
 
 def two_main_sources(
@@ -27,7 +28,7 @@ def any_scenario(rng: Generator, families: Sequence[Family]) -> Scenario:
     density = _DENSITIES[rng.choice(len(_DENSITIES), p=_DENSITY_SHARES)]
     scenario = Scenario(random_sources(rng, und_share=0.18), density, families, disturbed=chance(rng, 0.95))
     scenario = replace(scenario, harsh=chance(rng, 0.15))
-    kind = rng.choice(("plain", "two", "unrecognised", "lost", "shifted"), p=(0.72, 0.13, 0.07, 0.025, 0.055))
+    kind = rng.choice(("plain", "two", "unrecognised", "lost", "shifted"), p=(0.69, 0.14, 0.07, 0.05, 0.05))
     if kind == "two" and density != SCANT:
         floating = [source for source in scenario.sources if source not in MAIN_SOURCES and chance(rng, 0.5)]
         return replace(
@@ -36,7 +37,7 @@ def any_scenario(rng: Generator, families: Sequence[Family]) -> Scenario:
     if kind == "unrecognised":
         return replace(scenario, sources=(), unrecognised=True)
     if kind == "lost":
-        return replace(scenario, sources=(MAIN_SOURCES[rng.integers(5)],), reference_lost=True)
+        return replace(scenario, unrecognised=not scenario.sources, reference_lost=True)
     if kind == "shifted":
         return replace(scenario, reference_shift_deg=rng.uniform(30, 90) * rng.choice((-1, 1)))
     return replace(scenario, reference_shift_deg=rng.uniform(-18, 18) * chance(rng, 0.3))
@@ -44,7 +45,7 @@ def any_scenario(rng: Generator, families: Sequence[Family]) -> Scenario:
 
 def true_findings(sample: Sample) -> Floats:
     findings = encode(sample.sources)
-    findings[Finding.ACTIVITY] = bool(sample.sources) or sample.scenario.unrecognised
+    findings[Finding.ACTIVITY] = np.any(sample.pulses.layer < PD_LAYERS)
     findings[Finding.EXCITER] = np.any(sample.pulses.layer == LAYERS.index(Disturbance.EXCITER))
     findings[Finding.CROSSTALK] = np.any(sample.pulses.layer == LAYERS.index(Disturbance.CROSSTALK))
     findings[Finding.REFERENCE_LOST] = sample.scenario.reference_lost

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
-from classifier.arrays import Floats
-from classifier.simulate.families.shape import Cloud, Family, Shape
+from classifier.simulate.families.shape import Family, Shape
 from classifier.simulate.pulses import Pulses, chance, log_uniform
+from classifier.simulate.textures import floating_cloud, standing_cloud
 from classifier.sources import SYMMETRIC_SOURCES, UNRECOGNISED, Source
 
 # The height of the positive cloud over that of the negative one.
@@ -31,10 +31,10 @@ def main_source(
     heights = height * np.array([1, ratio]) / max(1, ratio)
     # The taller cloud tends to have more pulses too.
     odds = ratio ** rng.uniform(-0.1, 1.1) * log_uniform(rng, 0.75, 1.33)
-    clouds = [_unit_high(family.standing(rng, _shape(rng, source)))] * 2
+    clouds = [standing_cloud(rng, family, _shape(rng, source))] * 2
     if source not in SYMMETRIC_SOURCES and chance(rng, 0.25):
         # Only the taller cloud's outline defines an asymmetric source.
-        clouds[int(ratio < 1)] = _unit_high(family.standing(rng, _shape(rng, Source.DCI)))
+        clouds[int(ratio < 1)] = standing_cloud(rng, family, _shape(rng, Source.DCI))
     width_deg = rng.uniform(60, 130) if chance(rng, 0.85) else rng.uniform(40, 150)
     starts_deg = np.clip(rng.uniform(25, 78) - width_deg / 2, -28, 40) + rng.normal((0, 180), 3)
     widths_deg = width_deg * (heights / height) ** rng.uniform(0, 0.25) * rng.uniform(0.93, 1.07, 2)
@@ -59,7 +59,7 @@ def tracking(rng: Generator, family: Family, pulses: int, floor: float, main_deg
     top = log_uniform(rng, 0.65 if abs(from_main_deg) > 65 else 1.25, 3 if chance(rng, 0.85) else 5)
     width_deg, bottom = log_uniform(rng, 4, 34), max(top * rng.uniform(0.15, 0.72), floor * 1.3 + 0.05)
     top = max(top, bottom * 1.5)
-    cloud, halves = family.floating(rng), rng.integers(1, 3)
+    cloud, halves = floating_cloud(rng, family), rng.integers(1, 3)
     lean, taper = rng.normal(0, 0.3) * chance(rng, 0.4), rng.uniform(0, 0.7) * chance(rng, 0.3)
     parts = []
     for half in range(halves):
@@ -76,8 +76,9 @@ def gap(rng: Generator, family: Family, pulses: int, level: float, floor: float,
     """Two flat clouds of like height, 180° apart."""
     centre_deg = main_deg + (rng.uniform(-35, 35) if chance(rng, 0.55) else rng.uniform(-90, 90))
     width_deg = rng.uniform(28, 135)
-    thickness = min(max(level, 0.7) * log_uniform(rng, 0.04, 0.3) * min(1, width_deg / 70), level - floor)
-    cloud, tilt = family.floating(rng), rng.normal(0, 0.3) * chance(rng, 0.3)
+    thickness = min(max(level, 0.7) * log_uniform(rng, 0.04, 0.36) * min(1, width_deg / 70), level - floor)
+    cloud, tilt = floating_cloud(rng, family), rng.normal(0, 0.3) * chance(rng, 0.3)
+    strays = log_uniform(rng, 0.02, 0.25) * chance(rng, 0.15)
     parts = []
     for half in range(2):
         x, y = cloud(round(pulses / 2 * rng.uniform(0.75, 1.25)))
@@ -85,6 +86,7 @@ def gap(rng: Generator, family: Family, pulses: int, level: float, floor: float,
             centre_deg + 180 * half + rng.normal(0, 4) + (x - 0.5) * width_deg * rng.uniform(0.88, 1.12)
         )
         magnitude = level * rng.uniform(0.935, 1.065) + thickness * (y - 0.5 + tilt * (x - 0.5))
+        magnitude *= np.where(rng.random(len(x)) < strays, rng.uniform(0.1, 1.3, len(x)), 1)
         parts.append(Pulses.of(Source.GAP, phase_deg, magnitude))
     return Pulses.join(parts)
 
@@ -94,11 +96,11 @@ def unrecognised(rng: Generator, family: Family, pulses: int, floor: float) -> P
     peak_deg = rng.choice((90, 270)) + rng.normal(0, 10)
 
     def hump(centre_deg: float, count: int, height: float) -> Pulses:
-        x, y = _unit_high(family.standing(rng, Shape(chance(rng, 0.3), rng.uniform(0.35, 0.65))))(count)
+        x, y = standing_cloud(rng, family, Shape(chance(rng, 0.3), rng.uniform(0.35, 0.65)))(count)
         return Pulses.of(UNRECOGNISED, centre_deg + (x - 0.5) * rng.uniform(25, 100), y * height)
 
     def blob(centre_deg: float, count: int, level: float) -> Pulses:
-        x, y = family.floating(rng)(count)
+        x, y = floating_cloud(rng, family)(count)
         height = level * rng.uniform(0.2, 0.6) * (y - 0.5 + rng.normal(0, 0.5) * (x - 0.5))
         return Pulses.of(UNRECOGNISED, centre_deg + (x - 0.5) * rng.uniform(28, 85), level + height)
 
@@ -116,7 +118,7 @@ def unrecognised(rng: Generator, family: Family, pulses: int, floor: float) -> P
         case 3:  # Floating clouds of unlike heights.
             low = max(rng.uniform(0.25, 0.55), 1.6 * floor)
             return Pulses.join(
-                [blob(anywhere_deg, few, low), blob(anywhere_deg + 180, few, low * rng.uniform(1.8, 4))]
+                [blob(anywhere_deg, few, low), blob(anywhere_deg + 180, few, low * log_uniform(rng, 1.4, 4))]
             )
         case 4:  # Two clouds that are not half a cycle apart.
             apart_deg = rng.uniform(70, 115)
@@ -135,13 +137,3 @@ def _shape(rng: Generator, source: Source) -> Shape:
     if source == Source.IND or (source == Source.DCI and chance(rng, 0.5)):
         return Shape(True, rng.uniform(0.1, 0.65))
     return Shape(False, rng.uniform(0.33, 0.62))
-
-
-def _unit_high(cloud: Cloud) -> Cloud:
-    top = np.quantile(cloud(4000)[1], 0.99)
-
-    def draw(count: int) -> tuple[Floats, Floats]:
-        x, y = cloud(count)
-        return x, y / top
-
-    return draw

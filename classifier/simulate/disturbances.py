@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
+from classifier.arrays import Floats
 from classifier.simulate.discharges import main_source
 from classifier.simulate.families.shape import Family
 from classifier.simulate.pulses import Pulses, chance, log_uniform
@@ -62,11 +63,11 @@ def exciter(rng: Generator, pulses: int, height: float) -> Pulses:
     centres_deg = (
         rng.uniform(0, 360) + np.arange(stripes) * 360 / stripes + rng.normal(0, 4 / stripes, stripes)
     )
-    width_deg = log_uniform(rng, 0.4, 6 if chance(rng, 0.2) else 3) * min(1, 9 / stripes)
+    width_deg = log_uniform(rng, 0.4, 3) * (3.5 if chance(rng, 0.15) else 1) * 6 / stripes
     offsets = rng.standard_normal(pulses) if chance(rng, 0.7) else rng.uniform(-1.7, 1.7, pulses)
     match rng.choice(3, p=(0.35, 0.4, 0.25)):
         case 0:
-            y = rng.random(pulses) ** rng.uniform(0.8, 2.5)
+            y = rng.beta(1, rng.uniform(0.9, 3), pulses)
         case 1:
             y = rng.uniform(rng.uniform(0.1, 0.75), 1, pulses)
         case _:
@@ -87,3 +88,22 @@ def crosstalk(
             clouds = main_source(rng, family, MAIN_SOURCES[rng.integers(5)])(pulses)
         parts.append(clouds.moved(shift_deg + rng.normal(0, 3), height * rng.uniform(0.7, 1)))
     return Pulses.join(parts).relabelled(Disturbance.CROSSTALK)
+
+
+def scrambled_phase_deg(rng: Generator, pulses: Pulses) -> Floats:
+    """The pulses' phases once the reference is lost: each on its own, or in clumps that came together."""
+    if chance(rng, 0.5) or not len(pulses):
+        return rng.uniform(0, 360, len(pulses))
+    bins = int(rng.choice((64, 128, 167, 256)))
+    columns = np.floor(pulses.phase_deg * (bins / 360)).astype(int) % bins
+    if chance(rng, 0.3):
+        moved = rng.permutation(bins)[columns]
+    else:
+        rows = (pulses.magnitude.clip(0, 4) * log_uniform(rng, 20, 300)).astype(int)
+        cells, cell_of_pulse = np.unique(rows * bins + columns, return_inverse=True)
+        # Some phases may still be busier than others, but magnitude no longer depends on phase.
+        anywhere = rng.random(len(cells)) < rng.uniform(0.15, 1.3)
+        moved = np.where(anywhere, rng.integers(0, bins, len(cells)), rng.permutation(cells % bins))[
+            cell_of_pulse
+        ]
+    return (moved + rng.random(len(pulses))) * (360 / bins)

@@ -38,13 +38,13 @@ class Instrument:
         magnitude = pulses.magnitude
         if self.converter_step:
             magnitude = (np.floor(magnitude / self.converter_step) + 0.5) * self.converter_step
-        amplitude = np.minimum(magnitude, self.full_scale * (1 - 1e-6)) * self._signs(pulses)
+        amplitude = np.minimum(magnitude, self.full_scale * (1 - 1e-5)) * self._signs(pulses)
         if self.bins is None:
             return Pattern.from_pulses(pulses.phase_deg, amplitude, self.unit, self.duration_s, self.line_hz)
         height, width = self.bins
         low = 0.0 if self.sign == Sign.DROPPED else -self.full_scale
-        rows = ((amplitude - low) * (height / (self.full_scale - low))).astype(np.int64)
-        columns = np.floor(pulses.phase_deg * (width / 360)).astype(np.int64) % width
+        rows = ((amplitude - low) * (height / (self.full_scale - low))).astype(np.int32)
+        columns = np.floor(pulses.phase_deg * (width / 360)).astype(np.int32) % width
         counts = np.bincount(rows * width + columns, minlength=height * width).clip(0, self.most_counts)
         span = low, self.full_scale
         return Pattern.from_matrix(counts.reshape(self.bins), span, self.unit, self.duration_s, self.line_hz)
@@ -52,12 +52,16 @@ class Instrument:
     def _signs(self, pulses: Pulses) -> Floats | float:
         if self.sign == Sign.DROPPED:
             return 1.0
-        either = np.arange(len(pulses)) % 2 * 2.0 - 1
-        if self.sign == Sign.RINGING:
-            return either
-        against_voltage = np.where((pulses.phase_deg + 30) % 360 < 180, -1.0, 1.0)
-        signs = against_voltage if self.sign == Sign.COUPLER else -against_voltage
-        return np.where(pulses.layer == LAYERS.index(Disturbance.NOISE), either, signs)
+        negative = (
+            pulses.layer == LAYERS.index(Disturbance.NOISE)
+            if self.sign != Sign.RINGING
+            else np.ones(len(pulses), bool)
+        )
+        by_voltage = ~negative
+        negative[::2] = False
+        half_cycle = np.floor((pulses.phase_deg + 30) / 180).astype(np.int8) & 1
+        negative |= by_voltage & (half_cycle == (self.sign == Sign.VOLTAGE))
+        return 1 - 2 * negative.astype(np.float32)
 
 
 def random_instrument(rng: Generator, height: float, top: float) -> Instrument:

@@ -19,7 +19,8 @@ class Pulses:
 
     @classmethod
     def of(cls, layer: str, phase_deg: Floats, magnitude: Floats) -> Self:
-        return cls(phase_deg, magnitude, np.full(len(magnitude), LAYERS.index(layer), np.uint8))
+        layers = np.full(len(magnitude), LAYERS.index(layer), np.uint8)
+        return cls(np.asarray(phase_deg, np.float32), np.asarray(magnitude, np.float32), layers)
 
     @classmethod
     def join(cls, parts: Iterable[Self]) -> Self:
@@ -33,11 +34,11 @@ class Pulses:
     def __len__(self) -> int:
         return len(self.layer)
 
-    def where(self, chosen: Mask) -> Self:
+    def where(self, chosen: Mask | slice) -> Self:
         return type(self)(self.phase_deg[chosen], self.magnitude[chosen], self.layer[chosen])
 
-    def moved(self, by_deg: float | Floats = 0.0, gain: float = 1.0) -> Self:
-        return replace(self, phase_deg=self.phase_deg + by_deg, magnitude=self.magnitude * gain)
+    def moved(self, by_deg: float = 0.0, gain: float = 1.0) -> Self:
+        return replace(self, phase_deg=self.phase_deg + float(by_deg), magnitude=self.magnitude * float(gain))
 
     def relabelled(self, layer: str) -> Self:
         return self.of(layer, self.phase_deg, self.magnitude)

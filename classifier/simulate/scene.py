@@ -96,7 +96,7 @@ def _main_sources(rng: Generator, family: Family, scenario: Scenario, count: int
     mains = [source for source in scenario.sources if source in MAIN_SOURCES]
     shares = rng.dirichlet(np.full(len(mains), 8)) if mains else []
     # In some instruments' patterns the clouds seem to grow from the trigger level, not from zero.
-    base = trigger * chance(rng, 0.4)
+    base = float(trigger) * chance(rng, 0.4)
     parts = []
     for source, share in zip(mains, shares, strict=True):
         height = rng.uniform(0.35, 0.7) if len(mains) > 1 and source in SYMMETRIC_SOURCES else 1.0
@@ -111,7 +111,7 @@ def _main_sources(rng: Generator, family: Family, scenario: Scenario, count: int
 def _other_activity(
     rng: Generator, family: Family, scenario: Scenario, count: int, floor: float, main: Pulses
 ) -> list[Pulses]:
-    main_deg = float(np.mean(main.phase_deg[:20])) if len(main) else rng.uniform(0, 180)
+    main_deg = float(np.mean(main.phase_deg[: len(main) // 10 + 1])) if len(main) else rng.uniform(0, 180)
     parts = []
     if Source.TRK in scenario.sources:
         pulses = int(np.clip(count * log_uniform(rng, 0.01, 0.15), rng.uniform(90, 200), 3000))
@@ -188,14 +188,12 @@ def _shadowed(rng: Generator, noise: Pulses, main: Pulses) -> Pulses:
 def _seen(rng: Generator, scenario: Scenario, pulses: Pulses) -> Pulses:
     """The pulses against the instrument's phase reference."""
     if scenario.reference_lost:
-        return pulses.moved(rng.uniform(0, 360, len(pulses))).relabelled(Disturbance.NOISE)
+        return Pulses.of(Disturbance.NOISE, disturbances.scrambled_phase_deg(rng, pulses), pulses.magnitude)
     return pulses.moved(scenario.reference_shift_deg)
 
 
 def _top(pulses: Pulses) -> float:
     """Where an operator would see the activity end: the tallest layer, less its stray pulses."""
-    sampled = pulses.where(np.arange(len(pulses)) % (len(pulses) // 20_000 + 1) == 0)
-    tops = [
-        np.quantile(sampled.magnitude[sampled.layer == layer], 0.997) for layer in np.unique(sampled.layer)
-    ]
-    return float(max(tops, default=0))
+    sampled = pulses.where(slice(None, None, len(pulses) // 10_000 + 1))
+    layers = (np.sort(sampled.magnitude[sampled.layer == layer]) for layer in np.unique(sampled.layer))
+    return max((float(magnitudes[len(magnitudes) * 997 // 1000]) for magnitudes in layers), default=0.0)

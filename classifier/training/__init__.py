@@ -1,0 +1,1 @@
+"""Making models: the starter from simulation, and better ones from labelled patterns."""
