@@ -19,4 +19,5 @@ app.conf.update(
     worker_enable_remote_control=False,
     worker_hijack_root_logger=False,
     worker_prefetch_multiplier=1,
+    worker_redirect_stdouts=False,
 )
