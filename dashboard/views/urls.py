@@ -1,4 +1,29 @@
-from django.urls import path
-from django.views.generic import TemplateView
+"""A route's name starts with its section, which is how the navigation knows where the user is."""
 
-urlpatterns = [path("", TemplateView.as_view(template_name="base.html"), name="fleet")]
+from django.urls import path
+
+from dashboard.views import assets, fleet, generators, labels, measurements, sensors, uploads
+
+urlpatterns = [
+    path("", fleet.fleet, name="fleet"),
+    path("guide/", fleet.guide, name="guide"),
+    path("upload/", uploads.upload, name="upload"),
+    path("plants/", assets.plants, name="plants"),
+    path("plants/add/", assets.add_plant, name="plant_add"),
+    path("plants/<int:pk>/edit/", assets.edit_plant, name="plant_edit"),
+    path("plants/<int:pk>/add-generator/", assets.add_generator, name="plant_add_generator"),
+    path("generators/<int:pk>/", generators.generator, name="generator"),
+    path("generators/<int:pk>/edit/", assets.edit_generator, name="generator_edit"),
+    path("generators/<int:pk>/add-sensor/", assets.add_sensor, name="generator_add_sensor"),
+    path("generators/<int:pk>/add-maintenance/", assets.add_event, name="generator_add_event"),
+    path("maintenance/<int:pk>/edit/", assets.edit_event, name="generator_event_edit"),
+    path("sensors/<int:pk>/", sensors.sensor, name="sensor"),
+    path("sensors/<int:pk>/edit/", assets.edit_sensor, name="sensor_edit"),
+    path("measurements/<int:pk>/", measurements.measurement, name="measurement"),
+    path("measurements/<int:pk>/edit/", measurements.edit, name="measurement_edit"),
+    path("measurements/<int:pk>/read-again/", measurements.read_again, name="measurement_read_again"),
+    path("measurements/<int:pk>/files/<int:file_pk>/", measurements.original, name="measurement_original"),
+    path("measurements/<int:pk>/label/", labels.label, name="measurement_label"),
+    path("measurements/<int:pk>/withdraw-label/", labels.withdraw, name="measurement_withdraw_label"),
+    path("measurements/<int:pk>/phase-reference/", sensors.set_phase_reference, name="measurement_reference"),
+]

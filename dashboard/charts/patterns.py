@@ -1,0 +1,164 @@
+"""Phase-resolved heatmaps: as measured, and as each stage of the analysis saw them."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from classifier.arrays import Floats, Ints
+from classifier.canonical import COLUMNS, ROWS
+from classifier.denoise.clusters import Box
+from classifier.pattern import Pattern
+from classifier.pipeline import Explanation
+from classifier.sources import LAYERS, MAIN_SOURCES, PD_LAYERS
+from dashboard import wording
+from dashboard.charts.figure import MUTED, Json, axis, figure, plain, typed
+from dashboard.wording import Term
+
+DEG_PER_COLUMN = 360 / COLUMNS
+_SINE_DEG = np.arange(0, 361, 5)
+_VOLTAGE = {
+    "x": typed(_SINE_DEG, "u2"),
+    "y": typed(np.sin(np.radians(_SINE_DEG)), "f4"),
+    "yaxis": "y2",
+    "mode": "lines",
+    "name": "Voltage",
+    "line": {"color": "#8793a3", "width": 1},
+    "hoverinfo": "skip",
+}
+_POLARITIES = [
+    {"text": text, "x": x, "y": 1, "yref": "paper", "yanchor": "bottom", "font": {"color": MUTED}}
+    for text, x in (("Negative PD", 90), ("Positive PD", 270))
+]
+
+
+def as_measured(pattern: Pattern, phase_offset_deg: float, span: tuple[float, float] | None = None) -> Json:
+    """The instrument's own matrix and sign, turned by the sensor's offset so that the sine is true."""
+    counts, edges = pattern.to_matrix()
+    counts = np.roll(counts, round(phase_offset_deg * pattern.phase_bins / 360), axis=1)
+    return _on_phase([_heatmap(counts, edges)], f"Amplitude ({pattern.unit})", span or edges)
+
+
+def stages(explanation: Explanation, pattern: Pattern, names: Mapping[str, Term]) -> dict[str, Json]:
+    """The canonical pattern by source, what was removed, and the two sub-patterns, on one scale."""
+    canonical, parts = explanation.canonical, explanation.decomposition
+    edges = 0.0, canonical.full_scale
+    title = (
+        f"Magnitude (linear, 1 = 0 {pattern.unit})" if pattern.in_decibels else f"Magnitude ({pattern.unit})"
+    )
+    layers = explanation.layer_counts()
+
+    def draw(counts: Floats, boxes: list[tuple[Box, Term]]) -> Json:
+        drawn = _on_phase([_heatmap(counts, edges, canonical.counts.max())], title, edges)
+        for box, term in boxes:
+            _add_box(drawn["layout"], box, term, canonical.full_scale / ROWS)
+        return drawn
+
+    return {
+        "sources": _on_phase(_layers(layers, edges, names), title, edges),
+        "removed": draw(layers[PD_LAYERS:].sum(axis=0), []),
+        "main": draw(canonical.counts * parts.main, _main_boxes(explanation)),
+        "floating": draw(canonical.counts * parts.floating, _floating_boxes(explanation)),
+    }
+
+
+def _on_phase(traces: list[Json], title: str, span: tuple[float, float]) -> Json:
+    return figure(
+        [*traces, _VOLTAGE],
+        xaxis=axis("Phase (°)", range=[0, 360], dtick=90),
+        yaxis=axis(title, range=list(span)),
+        yaxis2={"overlaying": "y", "range": [-1.04, 1.04], "visible": False, "fixedrange": True},
+        showlegend=False,
+        annotations=list(_POLARITIES),
+        shapes=[],
+    )
+
+
+def _cells(counts: Floats | Ints, edges: tuple[float, float]) -> Json:
+    """Only the filled cells travel. charts.js spreads them out, and colours by log10 of the count."""
+    whole = np.rint(counts).ravel()
+    filled = np.flatnonzero(whole)
+    dx, dy = 360 / counts.shape[1], (edges[1] - edges[0]) / len(counts)
+    cells = {
+        "shape": counts.shape,
+        "index": typed(filled, "u2" if counts.size <= 2**16 else "u4"),
+        "counts": typed(whole[filled], "u2" if whole.max() < 2**16 else "f8"),
+    }
+    return {"type": "heatmap", "cells": cells, "x0": dx / 2, "dx": dx, "y0": edges[0] + dy / 2, "dy": dy}
+
+
+def _heatmap(counts: Floats | Ints, edges: tuple[float, float], most: float = 0) -> Json:
+    top = float(np.log10(max(most, counts.max(), 10)))
+    ticks = [10**power for power in range(int(top) + 1)]
+    return _cells(counts, edges) | {
+        "colorscale": "Viridis",
+        "zmin": 0,
+        "zmax": top,
+        "colorbar": {
+            "title": {"text": "Pulses per cell", "side": "right"},
+            "tickvals": list(range(len(ticks))),
+            "ticktext": [f"{tick:,}" for tick in ticks],
+        },
+    }
+
+
+def _layers(layers: Floats, edges: tuple[float, float], names: Mapping[str, Term]) -> list[Json]:
+    """One trace a layer that has pulses. A cell takes the colour of the kept layer that leads in it."""
+    kept = layers[:PD_LAYERS]
+    present = np.flatnonzero(kept.any(axis=(1, 2)))
+    leader, total = present[kept[present].argmax(axis=0)] if len(present) else -1, kept.sum(axis=0)
+    shown = [(index, layers[index]) for index in range(PD_LAYERS, len(LAYERS))]
+    shown += [(index, total * (leader == index)) for index in present]
+    return [
+        _layer(counts, edges, names[LAYERS[index]]) | {"visible": bool(index < PD_LAYERS or not len(present))}
+        for index, counts in shown
+        if counts.max() > 0.5
+    ]
+
+
+def _layer(counts: Floats, edges: tuple[float, float], term: Term) -> Json:
+    return _cells(counts, edges) | {
+        "name": plain(term.name),
+        "meta": {"colour": term.colour},
+        "colorscale": [[0, f"{term.colour}a0"], [1, term.colour]],
+        "zmin": 0,
+        "zmax": 1,
+        "showscale": False,
+    }
+
+
+def _main_boxes(explanation: Explanation) -> list[tuple[Box, Term]]:
+    parts = explanation.decomposition
+    named = [wording.SOURCES[source] for source in explanation.answer.sources if source in MAIN_SOURCES]
+    boxes = []
+    for bounds in (parts.negative, parts.positive):
+        rows = np.flatnonzero(parts.main[:, bounds.columns].any(axis=1))
+        if len(rows):
+            left = bounds.left % COLUMNS
+            box = Box(int(rows[0]), int(rows[-1]) + 1, left, left + bounds.width)
+            boxes.append((box, named[0] if named else wording.UNNAMED_CLOUD))
+    return boxes
+
+
+def _floating_boxes(explanation: Explanation) -> list[tuple[Box, Term]]:
+    named = zip(explanation.decomposition.clouds, explanation.answer.cloud_sources, strict=True)
+    return [(box, wording.SOURCES[source] if source else wording.UNNAMED_CLOUD) for box, source in named]
+
+
+def _add_box(layout: Json, box: Box, term: Term, row_height: float) -> None:
+    left, right = float(box.left * DEG_PER_COLUMN), float(box.right * DEG_PER_COLUMN)
+    edges = {"y0": float(box.bottom * row_height), "y1": float(box.top * row_height)}
+    # A cloud that wraps past 360° is boxed at both ends of the cycle.
+    for turn in (0, 360) if right > 360 else (0,):
+        line = {"color": term.colour, "width": 2}
+        layout["shapes"].append({"type": "rect", "x0": left - turn, "x1": right - turn, "line": line} | edges)
+    middle = (left + right) / 2 % 360
+    layout["annotations"].append(
+        {
+            "text": plain(term.name),
+            "x": middle,
+            "xanchor": "left" if middle < 60 else "right" if middle > 300 else "center",
+            "y": edges["y1"],
+            "yanchor": "top" if box.top > 0.9 * ROWS else "bottom",
+            "bgcolor": "#ffffffd0",
+        }
+    )

@@ -1,0 +1,97 @@
+"""What a page says about a measurement. A person's label wins, and doubt never reads as an all-clear."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from django.db.models import Avg, Count, F, Q, QuerySet
+from django.db.models.functions import Coalesce
+
+from classifier.result import Verdict
+from classifier.sources import SYMMETRIC_SOURCES, Source
+from dashboard import wording
+from dashboard.models import Measurement, Status
+from dashboard.wording import Term
+
+Rows = TypeVar("Rows", bound=QuerySet[Measurement])
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    terms: tuple[Term, ...]  # The sources, or else the one verdict.
+    sources: tuple[Source, ...] = ()
+    confirmed: bool = False
+    needs_review: bool = False
+
+    @property
+    def suspected(self) -> bool:
+        return bool(self.sources) and not self.confirmed
+
+    @property
+    def headline(self) -> str:
+        return in_words(self.terms)
+
+
+def with_diagnosis(measurements: Rows) -> Rows:
+    """Fetch what `diagnose` reads, in the same query."""
+    either = F("analysis__result__voids_or_delamination")
+    return measurements.select_related("label").annotate(voids_or_delamination=either)
+
+
+def diagnose(measurement: Measurement) -> Diagnosis:
+    """For a row of `with_diagnosis` that has a result."""
+    if label := measurement.label:
+        sources = tuple(label.source_list)
+        return Diagnosis(terms_of(sources) or (wording.VERDICTS[label.kind],), sources, confirmed=True)
+    sources = tuple(measurement.source_list)
+    terms = terms_of(sources, measurement.voids_or_delamination)  # type: ignore[attr-defined]
+    needs_review = measurement.needs_review or measurement.verdict == Verdict.UNRECOGNISED
+    return Diagnosis(terms or (_without_sources(measurement),), sources, needs_review=needs_review)
+
+
+def _without_sources(measurement: Measurement) -> Term:
+    if measurement.verdict == Verdict.UND and measurement.needs_review:
+        return wording.INCONCLUSIVE
+    if measurement.verdict == Verdict.UND and measurement.online is False:
+        return wording.STOPPED
+    return wording.VERDICTS.get(measurement.verdict, wording.SUMMARY_ONLY)
+
+
+def terms_of(sources: Iterable[Source], voids_or_delamination: bool = False) -> tuple[Term, ...]:
+    either = SYMMETRIC_SOURCES if voids_or_delamination else ()
+    return tuple(
+        wording.VOIDS_OR_DELAMINATION if each in either else wording.SOURCES[each] for each in sources
+    )
+
+
+def in_words(terms: Iterable[Term]) -> str:
+    """As in "Slot discharge, surface tracking and gap discharge"."""
+    *others, last = [term.name.lower() if index else term.name for index, term in enumerate(terms)]
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+@dataclass(frozen=True)
+class Rates:
+    analysed: int = 0
+    und: int = 0
+    noise_rejection: float | None = None  # The mean.
+    rejected: int = 0
+
+    @property
+    def und_rate(self) -> float | None:
+        return self.und / self.analysed if self.analysed else None
+
+
+def rates_by_sensor(measurements: QuerySet[Measurement]) -> dict[int, Rates]:
+    analysed = ~Q(verdict="")
+    rows = (
+        measurements.alias(said=Coalesce("label__kind", "verdict"))
+        .values_list("sensor")
+        .annotate(
+            analysed=Count("pk", filter=analysed),
+            und=Count("pk", filter=analysed & Q(said=Verdict.UND)),
+            mean=Avg("noise_rejection"),
+            rejected=Count("pk", filter=Q(status=Status.REJECTED)),
+        )
+    )
+    return {sensor: Rates(*figures) for sensor, *figures in rows}

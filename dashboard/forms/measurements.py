@@ -1,0 +1,105 @@
+"""Uploading a measurement, and correcting what was said about it."""
+
+from datetime import datetime
+from typing import Any
+
+from django import forms
+from django.conf import settings
+from django.core.files.uploadedfile import UploadedFile
+from django.forms.models import fields_for_model
+
+from classifier.readers import Conditions, File, limits
+from dashboard.models import CONDITIONS, Measurement, Role, Sensor, Who
+
+
+class PlantTimeField(forms.DateTimeField):
+    """It stays without a zone, since only the chosen sensor's plant can give it one."""
+
+    widget = forms.DateTimeInput({"type": "datetime-local"}, format="%Y-%m-%dT%H:%M")
+
+    def to_python(self, value: Any) -> datetime | None:
+        if value in self.empty_values or isinstance(value, datetime):
+            return value or None
+        try:
+            return datetime.fromisoformat(value.strip())
+        except ValueError:
+            raise forms.ValidationError("Give a date and a time, such as 2026-03-04 12:00.") from None
+
+
+class FilesInput(forms.FileInput):
+    allow_multiple_selected = True
+
+
+class FilesField(forms.Field):
+    widget = FilesInput(
+        {"data-most-files": settings.DATA_UPLOAD_MAX_NUMBER_FILES, "data-most-bytes": limits.FILE_BYTES}
+    )
+    default_error_messages = {"required": "Choose at least one file."}
+
+    def to_python(self, value: list[UploadedFile] | None) -> list[File]:
+        return [File(each.name or "unnamed", each.read()) for each in value or []]
+
+
+class FilingForm(forms.Form):
+    """Where, when and under what conditions a measurement was made."""
+
+    sensor = forms.TypedChoiceField(coerce=int)
+    measured_at = PlantTimeField(help_text="In the plant's time zone.")
+
+    def __init__(self, who: Who, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        allowed = Sensor.objects.visible_to(who, Role.TECHNICIAN).with_plant()
+        in_order = allowed.order_by("generator__plant__name", "generator__name", "phase", "position")
+        self.sensors = {sensor.pk: sensor for sensor in in_order}
+        self.fields["sensor"].choices = [("", "Choose a sensor"), *self._sensors_by_plant()]  # type: ignore[attr-defined]
+        self.fields.update(fields_for_model(Measurement, CONDITIONS))
+
+    def _sensors_by_plant(self) -> list[tuple[str, list[tuple[int, str]]]]:
+        groups: dict[str, list[tuple[int, str]]] = {}
+        for pk, sensor in self.sensors.items():
+            groups.setdefault(sensor.plant.name, []).append((pk, f"{sensor.generator} · {sensor}"))
+        return list(groups.items())
+
+    def clean_sensor(self) -> Sensor:
+        return self.sensors[self.cleaned_data["sensor"]]
+
+    @property
+    def condition_fields(self) -> list[forms.BoundField]:
+        return [self[name] for name in CONDITIONS]
+
+    @property
+    def conditions(self) -> Conditions:
+        return Conditions(**{name: self.cleaned_data[name] for name in CONDITIONS})
+
+
+class UploadForm(FilingForm):
+    files = FilesField()  # type: ignore[assignment]
+    own_times = forms.BooleanField(label="The files state their own times", required=False)
+
+    def __init__(self, who: Who, *args: Any, **kwargs: Any) -> None:
+        super().__init__(who, *args, **kwargs)
+        self.fields["measured_at"].required = not self["own_times"].data
+        self.fields["measured_at"].error_messages["required"] = (
+            "Enter when it was measured, unless the files state their own times."
+        )
+
+    @property
+    def zones(self) -> dict[int, str]:
+        return {pk: sensor.plant.time_zone for pk, sensor in self.sensors.items()}
+
+
+class CorrectionForm(FilingForm):
+    def __init__(self, who: Who, measurement: Measurement, data: Any = None) -> None:
+        initial = {name: getattr(measurement, name) for name in CONDITIONS} | {
+            "sensor": measurement.sensor_id
+        }
+        if moment := measurement.measured_at:
+            local = moment.astimezone(measurement.sensor.plant.zone)
+            initial["measured_at"] = local.replace(tzinfo=None, second=0, microsecond=0)
+        super().__init__(who, data, initial=initial)
+
+    @property
+    def new_time(self) -> datetime | None:
+        """None if it was left alone: the field has no seconds, and must not drop the stored ones."""
+        moment = self.cleaned_data["measured_at"]
+        return None if moment == self.initial.get("measured_at") else moment

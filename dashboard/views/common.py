@@ -1,0 +1,51 @@
+"""What the page groups share."""
+
+from typing import Any, TypeVar
+
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.core.paginator import Page, Paginator
+from django.db import transaction
+from django.db.models import Model, QuerySet
+from django.forms import ModelForm
+from django.http import HttpRequest, QueryDict
+from django.shortcuts import get_object_or_404
+
+from dashboard.models import Plant, Role, allows
+
+M = TypeVar("M", bound=Model)
+
+PAGE_ROWS = 50
+
+
+def find(request: HttpRequest, rows: QuerySet[M], pk: int, role: Role = Role.VIEWER) -> M:
+    """A row at another's plant is not found. One that the user may see but not change is forbidden."""
+    row = get_object_or_404(rows.visible_to(request.user), pk=pk)  # type: ignore[attr-defined]
+    if role > Role.VIEWER and not rows.visible_to(request.user, role).filter(pk=pk).exists():  # type: ignore[attr-defined]
+        raise PermissionDenied
+    return row
+
+
+def rights(request: HttpRequest, plant: Plant) -> dict[str, bool]:
+    """Which buttons to show."""
+    roles = {"upload": Role.TECHNICIAN, "label": Role.ANALYST, "edit": Role.ADMIN}
+    return {action: allows(request.user, role, plant) for action, role in roles.items()}
+
+
+def posted(request: HttpRequest) -> QueryDict | None:
+    """The data to bind a form to, if any was sent."""
+    return request.POST if request.method == "POST" else None
+
+
+def saved(request: HttpRequest, form: ModelForm) -> Any:
+    """The row, if the form was sent and is valid."""
+    if not form.is_valid():
+        return None
+    with transaction.atomic():
+        row = form.save()
+    messages.success(request, f"Saved: {row}.")
+    return row
+
+
+def page_of(request: HttpRequest, rows: QuerySet[M]) -> Page:
+    return Paginator(rows, PAGE_ROWS).get_page(request.GET.get("page"))

@@ -1,0 +1,74 @@
+"""Why a measurement got its verdict. The figures are the stored ones; only the pictures are made anew."""
+
+from typing import Any
+
+from classifier.pipeline import Settings, explain
+from classifier.result import Verdict
+from classifier.sources import SOURCES, Source
+from dashboard import wording
+from dashboard.active_model import active_model
+from dashboard.charts import patterns
+from dashboard.diagnosis import diagnose, in_words, terms_of
+from dashboard.models import Analysis, Measurement
+
+
+def of(measurement: Measurement) -> dict[str, Any]:
+    """The context of templates/measurements/. A summary-only reading has none."""
+    analysis, stored = measurement.analysis, measurement.pattern
+    if analysis is None or stored is None:
+        return {}
+    result, pattern, model = analysis.result, stored.load(), active_model()
+    sources = measurement.source_list
+    terms = terms_of(sources, result["voids_or_delamination"])
+    names: dict[str, wording.Term] = dict(zip(sources, terms, strict=True))
+    explanation = explain(pattern, model, Settings(phase_offset_deg=analysis.phase_offset_deg))
+    redrawn = explanation.result
+    standing = diagnose(measurement).sources
+    return {
+        "result": result,
+        "model_said": in_words(terms or [wording.VERDICTS[result["verdict"]]]),
+        "flags": [wording.FLAGS[flag] for flag in result["flags"]],
+        "levels": [(names[each["source"]], each, each["source"] in standing) for each in result["by_source"]],
+        "raw": patterns.as_measured(pattern, analysis.phase_offset_deg),
+        "stages": patterns.stages(explanation, pattern, wording.LAYERS | names),
+        "path": explanation.answer.path,
+        "trained_on": model.trained_on if model.name == analysis.model else "",
+        "redrawn_by": model.name if (redrawn.model, redrawn.pipeline) != _version(analysis) else "",
+        "confirmable": _confirmable(measurement, result),
+        **_opinions(result["opinions"]),
+        **_at_180(measurement, analysis),
+    }
+
+
+def _version(analysis: Analysis) -> tuple[str, int]:
+    return analysis.model, analysis.pipeline
+
+
+def _confirmable(measurement: Measurement, result: dict[str, Any]) -> list[str]:
+    """The findings that one click would confirm. A choice that the model left open is for a person."""
+    if result["voids_or_delamination"]:
+        return []
+    return [Verdict.UND] if measurement.verdict == Verdict.UND else list(measurement.source_list)
+
+
+def _opinions(opinions: dict[str, Any]) -> dict[str, Any]:
+    each = [opinions[key] for key in wording.RECOGNISERS]
+    named = [terms_of(map(Source, opinion["sources"])) for opinion in each]
+    return {
+        "opinions": [
+            (name, in_words(terms) if terms else "No source")
+            for name, terms in zip(wording.RECOGNISERS.values(), named, strict=True)
+        ],
+        "chances": [
+            (wording.SOURCES[source], [opinion["probabilities"][source] for opinion in each])
+            for source in SOURCES
+        ],
+    }
+
+
+def _at_180(measurement: Measurement, analysis: Analysis) -> dict[str, Any]:
+    sensor, swapped = measurement.sensor, analysis.result["sources_at_180"]
+    if not swapped or sensor.phase_confirmed or sensor.phase_offset_deg != analysis.phase_offset_deg:
+        return {}
+    terms = terms_of(map(Source, swapped), analysis.result["voids_or_delamination"])
+    return {"at_180": in_words(terms), "turned_deg": (sensor.phase_offset_deg + 180) % 360}

@@ -1,0 +1,97 @@
+"""One measurement: its diagnosis, and the ways to put it right."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.core.exceptions import ValidationError
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.http import content_disposition_header
+from django.views.decorators.http import require_POST
+
+from dashboard import corrections
+from dashboard.diagnosis import diagnose, with_diagnosis
+from dashboard.forms.measurements import CorrectionForm
+from dashboard.models import CONDITIONS, Measurement, Role
+from dashboard.views import evidence
+from dashboard.views.common import find, posted, rights
+from dashboard.views.histories import histories, source_trends
+
+
+def measurement(request: HttpRequest, pk: int) -> HttpResponse:
+    related = ("sensor__generator__plant", "analysis", "pattern", "label__user")
+    measurement = find(request, with_diagnosis(Measurement.objects.select_related(*related)), pk)
+    sensor = measurement.sensor
+    context: dict[str, Any] = {
+        "measurement": measurement,
+        "sensor": sensor,
+        "conditions": _conditions(measurement),
+        "originals": measurement.originals().only("name", "size"),
+        "can": rights(request, sensor.plant),
+    }
+    if measurement.has_result:
+        history = histories(sensor.generator, [sensor])[sensor.pk]
+        context |= _neighbours(measurement) | evidence.of(measurement)
+        context |= {"diagnosis": diagnose(measurement), "trends": source_trends(history, [measurement.unit])}
+    return render(request, "measurements/measurement.html", context)
+
+
+def _conditions(measurement: Measurement) -> list[tuple[str, Any]]:
+    fields = (field for field in Measurement._meta.fields if field.name in CONDITIONS)
+    values = ((str(field.verbose_name), getattr(measurement, field.name)) for field in fields)
+    return [(label, value) for label, value in values if value is not None]
+
+
+def _neighbours(measurement: Measurement) -> dict[str, int | None]:
+    history = Measurement.objects.with_results().filter(sensor=measurement.sensor_id)
+
+    def nearest(side: str, sign: str) -> int | None:
+        at = measurement.measured_at
+        beyond = Q(**{f"measured_at__{side}": at}) | Q(measured_at=at, **{f"pk__{side}": measurement.pk})
+        return (
+            history.filter(beyond)
+            .order_by(f"{sign}measured_at", f"{sign}pk")
+            .values_list("pk", flat=True)
+            .first()
+        )
+
+    return {"earlier": nearest("lt", "-"), "later": nearest("gt", "")}
+
+
+def edit(request: HttpRequest, pk: int) -> HttpResponse:
+    rows = Measurement.objects.select_related("sensor__generator__plant")
+    measurement = find(request, rows, pk, Role.TECHNICIAN)
+    if "remove" in request.POST:
+        corrections.remove(measurement)
+        messages.success(request, f"Removed: {measurement}.")
+        return redirect("sensor", measurement.sensor_id)
+    form = CorrectionForm(request.user, measurement, posted(request))
+    if form.is_valid():
+        sensor = form.cleaned_data["sensor"]
+        try:
+            corrections.correct(
+                measurement, sensor=sensor, measured_at=form.new_time, conditions=form.conditions
+            )
+        except ValidationError as error:
+            form.add_error(None, error)
+        else:
+            return redirect("measurement", pk)
+    return render(request, "measurements/edit.html", {"form": form, "measurement": measurement})
+
+
+@require_POST
+def read_again(request: HttpRequest, pk: int) -> HttpResponse:
+    try:
+        corrections.read_again(find(request, Measurement.objects.all(), pk, Role.TECHNICIAN))
+    except ValidationError as error:
+        messages.error(request, error.messages[0])
+    return redirect("measurement", pk)
+
+
+def original(request: HttpRequest, pk: int, file_pk: int) -> HttpResponse:
+    measurement = find(request, Measurement.objects.all(), pk)
+    file = get_object_or_404(measurement.originals(), pk=file_pk).load()
+    disposition = content_disposition_header(as_attachment=True, filename=file.path.name or "original")
+    headers = {"Content-Disposition": disposition}
+    return HttpResponse(file.data, content_type="application/octet-stream", headers=headers)

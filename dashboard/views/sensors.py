@@ -1,0 +1,47 @@
+"""One sensor: all its readings, and its phase reference."""
+
+from django.contrib import messages
+from django.core.exceptions import BadRequest
+from django.db import transaction
+from django.db.models import F
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from dashboard import corrections
+from dashboard.diagnosis import Rates, rates_by_sensor, with_diagnosis
+from dashboard.forms.assets import PhaseReferenceForm
+from dashboard.models import Measurement, Role, Sensor
+from dashboard.views.common import find, page_of, rights
+from dashboard.views.histories import histories, overview, source_trends
+
+
+def sensor(request: HttpRequest, pk: int) -> HttpResponse:
+    sensor = find(request, Sensor.objects.with_plant(), pk)
+    history = histories(sensor.generator, [sensor])[sensor.pk]
+    measurements = Measurement.objects.filter(sensor=sensor)
+    newest_first = measurements.order_by(F("measured_at").desc(nulls_first=True), "-pk")
+    context = {
+        "sensor": sensor,
+        "history": overview(history),
+        "trends": source_trends(history, history.units),
+        "rates": rates_by_sensor(measurements).get(sensor.pk, Rates()),
+        "page": page_of(request, with_diagnosis(newest_first)),
+        "can": rights(request, sensor.plant),
+    }
+    return render(request, "sensors/sensor.html", context)
+
+
+@require_POST
+def set_phase_reference(request: HttpRequest, pk: int) -> HttpResponse:
+    """Confirm the reference of this measurement's sensor, at the offset given."""
+    measurement = find(request, Measurement.objects.select_related("sensor"), pk, Role.ANALYST)
+    form = PhaseReferenceForm(request.POST)
+    if not form.is_valid():
+        raise BadRequest("The phase offset must lie between -360 and 360.")
+    with transaction.atomic():
+        queued = corrections.set_phase_offset(measurement.sensor, form.cleaned_data["phase_offset_deg"])
+        Sensor.objects.filter(pk=measurement.sensor_id).update(phase_confirmed=True)
+    outcome = "corrected, and the sensor's history is being analysed again" if queued else "confirmed"
+    messages.success(request, f"The phase reference is {outcome}.")
+    return redirect("measurement", pk)
