@@ -194,15 +194,19 @@ def _range_without_axis(counts: Ints, draft: Draft) -> tuple[float, float]:
 
 
 def _looks_bipolar(counts: Ints) -> bool:
-    """Small pulses are the commonest, so the pulses crowd towards zero, or towards a noise gap around it."""
-    half = len(counts) // 2
-    above, below = counts[-half:].sum(axis=1), counts[:half][::-1].sum(axis=1)
-    if not above.any() or not below.any():
-        return bool(above.any())
+    """A bipolar matrix mirrors itself about the middle. In a unipolar one, most pulses lie low."""
+    profile, half = counts.sum(axis=1) / max(counts.sum(), 1), len(counts) // 2
+    above, below = profile[-half:], profile[:half][::-1]
+    bands = np.unique(np.arange(8) * half // 8)
+    mirrored = 2 * np.minimum(np.add.reduceat(above, bands), np.add.reduceat(below, bands)).sum()
     gaps = int((above > 0).argmax()), int((below > 0).argmax())
-    if min(gaps) > 0 and abs(gaps[0] - gaps[1]) <= 1:
+    noise_gap = min(gaps) > 0 and abs(gaps[0] - gaps[1]) <= 1
+    if mirrored > 0.6 or (mirrored > 0.1 and noise_gap):
         return True
-    lowest_fifth = counts[: len(counts) // 5 + 1].sum() / counts.sum()
-    medians = [np.searchsorted(side.cumsum(), side.sum() / 2) / half for side in (above, below)]
-    balance = min(above.sum(), below.sum()) / counts.sum()
-    return bool(lowest_fifth < 0.1 and medians[1] < 0.5 and (balance > 0.25 or medians[1] < 0.25))
+    if not counts.any() or (mirrored < 0.3 and profile[: -(-2 * len(counts) // 5)].sum() > 0.6):
+        return False
+    raise AmbiguousError(
+        "The matrix has no amplitude axis, and its pulses do not show where zero lies. Set the polarity "
+        "or the amplitude range, and the amplitude direction if the largest pulses come first.",
+        "polarity",
+    )

@@ -101,7 +101,7 @@ def _with_roles(sheet: Sheet, options: ReadOptions) -> Sheet:
     """Settle what each column holds. A "phase" of A, B or C is the stator's, and so a channel."""
     headings = list(sheet.layout.headings)
     for column, each in enumerate(headings):
-        if each.role == "phase" and names.stator_phase(sheet.cells(column)[0] or ""):
+        if each.role == "phase" and names.stator_phase(sheet.first(column)):
             headings[column] = replace(each, role="channel")
         elif each.role == "phase_bin" and "phase" not in sheet.roles:
             headings[column] = replace(each, role="phase", unit="bins")
@@ -182,8 +182,8 @@ def _pulses(sheet: Sheet, nth: int, draft: Draft) -> tuple[pulses.Pulses, pl.Ser
 
 def _is_running_number(sheet: Sheet, column: int) -> bool:
     """A column "N" or "Count" that runs 1, 2, 3 numbers the pulses."""
-    first = sheet.cells(column).head(20).str.strip_chars().to_list()
-    return len(first) > 4 and any(first == [str(n + start) for n in range(len(first))] for start in (0, 1))
+    counts = sheet.numbers(column)[0]
+    return len(counts) > 4 and counts[0] in (0, 1) and bool((np.diff(counts) == 1).all())
 
 
 def _cycles(values: Floats) -> float:
@@ -201,7 +201,7 @@ def _unit_in_column(sheet: Sheet) -> str | None:
 
 
 def _times(sheet: Sheet, column: int, draft: Draft) -> tuple[Floats | None, str | None]:
-    first = (sheet.cells(column)[0] or "").strip()
+    first = sheet.first(column)
     if not re.search(r"\d:\d|\d[-/.]\d+[-/.]\d", first):
         return sheet.numbers(column)
     draft.measured_at = draft.measured_at or titles.moment(first, draft)

@@ -80,7 +80,7 @@ class Sheet:
     layout: Layout
     separator: str
     decimal_mark: str | None
-    # Gives the rows from `layout.start` on, as text, with at least one column more than `layout.width`.
+    # Gives the rows from `layout.start` on, as text or numbers, in more columns than `layout.width`.
     parse: Callable[[], pl.DataFrame]
 
     @cached_property
@@ -92,8 +92,9 @@ class Sheet:
         """The cells, without blank rows and comments, and then each row's number."""
         cells = self.parse()
         body = cells.with_columns(row=pl.int_range(pl.len(), dtype=pl.UInt32) + self.layout.start + 1)
-        second = pl.nth(1).fill_null("")
-        short = body.filter((second == "") | second.str.starts_with(" "))
+        second = pl.nth(1)
+        blank = (second == "") | second.str.starts_with(" ") if cells.dtypes[1] == pl.String else False
+        short = body.filter(second.is_null() | blank).with_columns(pl.exclude("row").cast(pl.String))
         rest = pl.concat_str(cells.columns[1:], ignore_nulls=True).str.strip_chars()
         fillers = short.filter(pl.first().fill_null("").str.contains(_COMMENT), rest == "")["row"]
         if len(fillers):
@@ -137,7 +138,10 @@ class Sheet:
         return found[0] if found else None
 
     def cells(self, column: int) -> pl.Series:
-        return self.body.to_series(column)
+        return self.body.to_series(column).cast(pl.String)
+
+    def first(self, column: int) -> str:
+        return str(self.body[0, column] or "").strip()
 
     def texts(self, column: int) -> pl.Series:
         """With plain spaces, no control characters, and null for an empty cell."""
@@ -146,8 +150,8 @@ class Sheet:
 
     def numbers(self, column: int, required: bool = True) -> tuple[Floats, str | None]:
         """A column's values and unit. Unless they are required, missing values are NaN."""
-        cells = self.cells(column)
-        values, units = numbers.parse(cells, self.decimal_mark)
+        cells = self.body.to_series(column)
+        values, units = (cells, set()) if cells.dtype.is_float() else numbers.parse(cells, self.decimal_mark)
         floats = values.to_numpy()
         bad = ~np.isfinite(floats)
         if bad.any() and not required:
@@ -169,7 +173,7 @@ class Sheet:
     def not_a_number(self, index: int, column: int) -> ReadError:
         cell = (self.cells(column)[index] or "").strip()
         if not cell:
-            filled = sum(bool(each) for each in self.body.row(index)[:-1])
+            filled = sum(each not in (None, "") for each in self.body.row(index)[:-1])
             return ReadError(
                 f"{self.place(index, column)} is empty: the row has {filled} values, expected "
                 f"{self.layout.width}. Fill it in, or export the file again."

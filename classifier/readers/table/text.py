@@ -3,6 +3,7 @@
 import csv
 import re
 from collections import Counter
+from contextlib import suppress
 from functools import partial
 from itertools import chain
 
@@ -17,6 +18,7 @@ from classifier.readers.table.sheet import HEAD_ROWS, Layout, Sheet, find_layout
 
 HEAD_CHARACTERS = 500_000
 SAMPLE_CELLS = 5000
+PULSE_ROLES = ("time", "phase", "amplitude", "count")
 
 
 def decode(data: bytes, options: ReadOptions) -> str:
@@ -43,7 +45,7 @@ def load(data: bytes, options: ReadOptions) -> Sheet:
     layout = find_layout(head)
     sample = list(chain.from_iterable(head[layout.start :]))[:SAMPLE_CELLS]
     mark = decimal_mark((cell.strip() for cell in sample), separator, options)
-    return Sheet(None, layout, separator, mark, partial(_parse, text, separator, layout))
+    return Sheet(None, layout, separator, mark, partial(_parse, text, separator, mark, layout))
 
 
 def _head(text: str) -> list[str]:
@@ -81,25 +83,39 @@ def _single_spaced(text: str) -> str:
     return text.replace("\n ", "\n")
 
 
-def _parse(text: str, separator: str, layout: Layout) -> pl.DataFrame:
-    data = text.encode(errors="replace")
-    rows = data.count(b"\n")
+def _check_size(rows: int, layout: Layout) -> None:
     limits.check(rows - layout.start - 1, limits.PULSES, "rows", "Export a shorter record, or a matrix.")
     limits.check(rows * layout.width, limits.TEXT_CELLS, "cells", "Export fewer rows or columns.")
+    if not layout.headings and layout.width > 16 and rows * layout.width > 3 * limits.MATRIX_CELLS:
+        limits.check_matrix(rows, layout.width)  # Early, where no number of blank rows could explain it.
+
+
+def _parse(text: str, separator: str, mark: str | None, layout: Layout) -> pl.DataFrame:
+    data = text.encode(errors="replace")
+    _check_size(data.count(b"\n"), layout)
     # Where no cell opens with a quotation mark, one is only an inch sign.
-    quoted_cells = ('"' in text and any(f'{start}"' in text for start in (separator, "\n"))) or text[:1] == '"'
+    quoted_cells = '"' in text and (text[0] == '"' or '\n"' in text or f'{separator}"' in text)
+    read = partial(
+        pl.read_csv,
+        data,
+        has_header=False,
+        separator=separator,
+        quote_char='"' if quoted_cells else None,
+        skip_lines=layout.start,
+        missing_columns="insert",
+        extra_columns="ignore",
+        raise_if_empty=False,
+    )
+    texts = {f"column {i}": pl.String for i in range(layout.width + 1)}
+    if mark == "." or (mark == "," != separator and "." not in text):
+        # A clean pulse list is parsed straight to numbers, in half the time and memory.
+        roles = [each.role for each in layout.headings]
+        floats = {f"column {i}": pl.Float64 for i, role in enumerate(roles) if role in PULSE_ROLES}
+        with suppress(pl.exceptions.PolarsError):
+            if roles.count("amplitude") == roles.count("phase") == 1:
+                return read(schema=texts | floats, decimal_comma=mark == ",")
     try:
-        return pl.read_csv(
-            data,
-            has_header=False,
-            separator=separator,
-            quote_char='"' if quoted_cells else None,
-            skip_lines=layout.start,
-            schema={f"column {i}": pl.String for i in range(layout.width + 1)},
-            missing_columns="insert",
-            extra_columns="ignore",
-            raise_if_empty=False,
-        )
+        return read(schema=texts)
     except pl.exceptions.PolarsError as error:
         raise ReadError(
             'A quotation mark (") is unmatched, or the table is damaged. Export it again.'
