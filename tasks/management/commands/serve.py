@@ -10,7 +10,6 @@ from django.core.wsgi import get_wsgi_application
 
 from classifier.readers import limits
 from dashboard import setup
-from dashboard.models import Plant
 from tasks import supervisor
 
 FORM_BYTES = limits.MB
@@ -47,7 +46,7 @@ class Command(BaseCommand):
             clear_untrusted_proxy_headers=settings.SECURE_PROXY_SSL_HEADER is None,
         )
         with supervisor.workers(workers):
-            if demo and not Plant.objects.exists():
+            if demo:
                 self._populate()
             self._say(f"StatorWatch is at {_address(host, listener)}\n{sign_in}")
             if not workers:
