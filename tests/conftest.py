@@ -121,3 +121,21 @@ def measure(sensor, simulated_file, run_jobs):
 @pytest.fixture
 def measurement(measure):
     return measure()
+
+
+@pytest.fixture(scope="session")
+def slot_file():
+    """Undisturbed slot discharge, for tests that need a verdict which any sound model gives."""
+    from classifier.simulate.families import OUTLINE
+    from classifier.simulate.scene import Scenario, simulate
+
+    scenario = Scenario([Source.SLOT], (20_000, 20_000), [OUTLINE], disturbed=False)
+    return File("simulated-slot.npz", native.to_npz(simulate(np.random.default_rng(1), scenario).pattern))
+
+
+@pytest.fixture
+def slot_measurement(sensor, slot_file, run_jobs):
+    [receipt] = ingest(sensor, [slot_file], MEASURED_AT)
+    run_jobs()
+    receipt.measurement.refresh_from_db()
+    return receipt.measurement
