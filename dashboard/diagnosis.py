@@ -42,19 +42,22 @@ def diagnose(measurement: Measurement) -> Diagnosis:
     """For a row of `with_diagnosis` that has a result."""
     if label := measurement.label:
         sources = tuple(label.source_list)
-        return Diagnosis(terms_of(sources) or (wording.VERDICTS[label.kind],), sources, confirmed=True)
+        return Diagnosis(
+            terms_of(sources) or (_without_sources(measurement, label.kind),), sources, confirmed=True
+        )
     sources = tuple(measurement.source_list)
     terms = terms_of(sources, measurement.voids_or_delamination)  # type: ignore[attr-defined]
     needs_review = measurement.needs_review or measurement.verdict == Verdict.UNRECOGNISED
-    return Diagnosis(terms or (_without_sources(measurement),), sources, needs_review=needs_review)
+    terms = terms or (_without_sources(measurement, measurement.verdict, needs_review),)
+    return Diagnosis(terms, sources, needs_review=needs_review)
 
 
-def _without_sources(measurement: Measurement) -> Term:
-    if measurement.verdict == Verdict.UND and measurement.needs_review:
+def _without_sources(measurement: Measurement, verdict: str, in_doubt: bool = False) -> Term:
+    if verdict == Verdict.UND and in_doubt:
         return wording.INCONCLUSIVE
-    if measurement.verdict == Verdict.UND and measurement.online is False:
+    if verdict == Verdict.UND and measurement.online is False:
         return wording.STOPPED
-    return wording.VERDICTS.get(measurement.verdict, wording.SUMMARY_ONLY)
+    return wording.VERDICTS.get(verdict, wording.SUMMARY_ONLY)
 
 
 def terms_of(sources: Iterable[Source], voids_or_delamination: bool = False) -> tuple[Term, ...]:

@@ -9,7 +9,7 @@ from classifier.result import Flag, Verdict
 from classifier.sources import NAMES, UNRECOGNISED, Disturbance, Source
 from dashboard.models import Label
 
-QUIET_COLOUR, DOUBT_COLOUR = "#9aa5b4", "#b8860b"
+QUIET_COLOUR, DOUBT_COLOUR, ABSENT_COLOUR = "#9aa5b4", "#b8860b", "#566274"
 
 
 @dataclass(frozen=True)
@@ -132,7 +132,7 @@ STOPPED = Term(
     "No PD was found, but a unit that is off-line may show none. This is not an all-clear.",
     "Measure again with the unit running.",
 )
-SUMMARY_ONLY = Term("No pattern", QUIET_COLOUR, "This reading has figures only, so no source can be named.")
+SUMMARY_ONLY = Term("No pattern", ABSENT_COLOUR, "This reading has figures only, so no source can be named.")
 
 UNNAMED_CLOUD = Term("No source", QUIET_COLOUR, "A cloud that the cascade found, and did not name.")
 LAYERS: dict[str, Term] = {

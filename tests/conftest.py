@@ -125,12 +125,14 @@ def measurement(measure):
 
 @pytest.fixture(scope="session")
 def slot_file():
-    """Undisturbed slot discharge, for tests that need a verdict which any sound model gives."""
-    from classifier.simulate.families import OUTLINE
-    from classifier.simulate.scene import Scenario, simulate
+    """The demo's textbook slot discharge, for tests that need a verdict which any sound model gives."""
+    from classifier.simulate.instrument import Instrument
+    from classifier.simulate.pulses import Pulses
+    from dashboard.demo import stories
 
-    scenario = Scenario([Source.SLOT], (20_000, 20_000), [OUTLINE], disturbed=False)
-    return File("simulated-slot.npz", native.to_npz(simulate(np.random.default_rng(1), scenario).pattern))
+    at = stories.Moment(np.random.default_rng(0), months_ago=6, load=0.8)
+    pulses = Pulses.join([*stories.quiet(at), *stories.growing_slot_discharge(at)])
+    return File("simulated-slot.npz", native.to_npz(Instrument(full_scale=250).record(pulses)))
 
 
 @pytest.fixture

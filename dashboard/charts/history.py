@@ -15,6 +15,8 @@ from dashboard.diagnosis import Diagnosis, diagnose
 from dashboard.models import MaintenanceEvent, Measurement, SourceLevel
 
 _POLARITIES = (("positive", "+Qm", "#17212f", "solid"), ("negative", "−Qm", "#7d8a9c", "dot"))
+_QM_HOVER = "%{x}<br>%{text}%{y}"
+_AT_LEFT = {"x": 0, "xref": "paper", "xanchor": "left", "xshift": 10}
 _SYMBOLS = dict(
     zip(SOURCES, ("circle", "square", "diamond", "triangle-down", "star", "x", "cross"), strict=True)
 )
@@ -22,7 +24,7 @@ _SYMBOLS = dict(
 
 @dataclass(frozen=True)
 class History:
-    readings: Sequence[Measurement]  # Rows of `with_diagnosis` that have results, oldest first.
+    readings: Sequence[Measurement]  # Oldest first, as dashboard/views/histories.py fetches them.
     events: Sequence[MaintenanceEvent]
     zone: ZoneInfo
 
@@ -49,7 +51,7 @@ class History:
                 rows.setdefault(term, []).append(index)
         traces = [self._row(term, indices, row) for row, (term, indices) in enumerate(rows.items())]
         names = [
-            {"text": plain(term.name), "x": 0, "xref": "paper", "y": row, "yanchor": "bottom", "yshift": 5}
+            {"text": plain(term.name), "y": row, "yanchor": "bottom", "yshift": 5} | _AT_LEFT
             for row, term in enumerate(rows)
         ]
         yaxis = {"range": [-0.4, len(rows)], "dtick": 1, "showticklabels": False, "zeroline": False}
@@ -58,6 +60,7 @@ class History:
         return drawn
 
     def qm(self, unit: str) -> Json | None:
+        """±Qm, and the larger raw Qm, in which a sensor that turns noisy shows."""
         traces = []
         for polarity, name, colour, dash in _POLARITIES:
             values = self._in_unit(unit, attrgetter(f"qm_{polarity}"))
@@ -67,6 +70,7 @@ class History:
             traces += self._line(
                 name, values, colour, dash, marker=marker, text=text, hovertemplate=_QM_HOVER
             )
+        traces += self._line("Raw", self._in_unit(unit, _larger_raw_qm), "#b4bfcd", "solid")
         return self._magnitudes(traces, "Qm", unit)
 
     def source_magnitudes(self, levels: Iterable[SourceLevel], unit: str) -> Json | None:
@@ -136,12 +140,9 @@ class History:
     def _over_time(self, traces: list[Json], yaxis: Json) -> Json:
         first, last = (self.times[end][:10] for end in (0, -1))
         events = [_event(event) for event in self.events if first <= event.date.isoformat()]
-        # Unseen marks at both ends give all of a sensor's charts one time axis.
+        # Unseen marks at both ends keep a lone reading from shrinking the axis to milliseconds.
         ends = {"x": [first, f"{last} 23:59"], "y": [None, None], "showlegend": False, "hoverinfo": "skip"}
         return figure([*traces, ends], xaxis={"type": "date"}, yaxis=yaxis, shapes=events, showlegend=True)
-
-
-_QM_HOVER = "%{x}<br>%{text}%{y}"
 
 
 def _event(event: MaintenanceEvent) -> Json:
@@ -159,8 +160,16 @@ def _event(event: MaintenanceEvent) -> Json:
     }
 
 
+def _larger(qms: Iterable[float | None]) -> float | None:
+    return max((qm for qm in qms if qm is not None), default=None)
+
+
 def _larger_qm(level: SourceLevel) -> float | None:
-    return max((qm for qm in (level.qm_positive, level.qm_negative) if qm is not None), default=None)
+    return _larger((level.qm_positive, level.qm_negative))
+
+
+def _larger_raw_qm(reading: Measurement) -> float | None:
+    return _larger((reading.qm_raw or {}).values())  # type: ignore[attr-defined]
 
 
 def _of_level(

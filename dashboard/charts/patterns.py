@@ -48,7 +48,7 @@ def stages(explanation: Explanation, pattern: Pattern, names: Mapping[str, Term]
     layers = explanation.layer_counts()
 
     def draw(counts: Floats, boxes: list[tuple[Box, Term]]) -> Json:
-        drawn = _on_phase([_heatmap(counts, edges, canonical.counts.max())], title, edges)
+        drawn = _on_phase([_heatmap(counts, edges)], title, edges)
         for box, term in boxes:
             _add_box(drawn["layout"], box, term, canonical.full_scale / ROWS)
         return drawn
@@ -86,19 +86,8 @@ def _cells(counts: Floats | Ints, edges: tuple[float, float]) -> Json:
     return {"type": "heatmap", "cells": cells, "x0": dx / 2, "dx": dx, "y0": edges[0] + dy / 2, "dy": dy}
 
 
-def _heatmap(counts: Floats | Ints, edges: tuple[float, float], most: float = 0) -> Json:
-    top = float(np.log10(max(most, counts.max(), 10)))
-    ticks = [10**power for power in range(int(top) + 1)]
-    return _cells(counts, edges) | {
-        "colorscale": "Viridis",
-        "zmin": 0,
-        "zmax": top,
-        "colorbar": {
-            "title": {"text": "Pulses per cell", "side": "right"},
-            "tickvals": list(range(len(ticks))),
-            "ticktext": [f"{tick:,}" for tick in ticks],
-        },
-    }
+def _heatmap(counts: Floats | Ints, edges: tuple[float, float]) -> Json:
+    return _cells(counts, edges) | {"colorscale": "Viridis"}
 
 
 def _layers(layers: Floats, edges: tuple[float, float], names: Mapping[str, Term]) -> list[Json]:
@@ -107,7 +96,7 @@ def _layers(layers: Floats, edges: tuple[float, float], names: Mapping[str, Term
     present = np.flatnonzero(kept.any(axis=(1, 2)))
     leader, total = present[kept[present].argmax(axis=0)] if len(present) else -1, kept.sum(axis=0)
     shown = [(index, layers[index]) for index in range(PD_LAYERS, len(LAYERS))]
-    shown += [(index, total * (leader == index)) for index in present]
+    shown += [(index, total * (leader == index)) for index in present.tolist()]
     return [
         _layer(counts, edges, names[LAYERS[index]]) | {"visible": bool(index < PD_LAYERS or not len(present))}
         for index, counts in shown
@@ -120,7 +109,6 @@ def _layer(counts: Floats, edges: tuple[float, float], term: Term) -> Json:
         "name": plain(term.name),
         "meta": {"colour": term.colour},
         "colorscale": [[0, f"{term.colour}a0"], [1, term.colour]],
-        "zmin": 0,
         "zmax": 1,
         "showscale": False,
     }

@@ -33,7 +33,7 @@ class Site:
     units: tuple[Unit, ...]
 
 
-_SLOT = {"B": stories.growing_slot_discharge}
+_SLOT: dict[str, Story] = {"B": stories.growing_slot_discharge}
 _TRACKING = {"A": stories.tracking_until(CLEANED_MONTHS_AGO)}
 _VOIDS = {
     phase: stories.steady(Source.INV, height) for phase, height in zip("ABC", (34, 40, 31), strict=True)

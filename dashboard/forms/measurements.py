@@ -6,6 +6,7 @@ from typing import Any
 from django import forms
 from django.conf import settings
 from django.core.files.uploadedfile import UploadedFile
+from django.db.models import Field
 from django.forms.models import fields_for_model
 
 from classifier.readers import Conditions, File, limits
@@ -40,6 +41,12 @@ class FilesField(forms.Field):
         return [File(each.name or "unnamed", each.read()) for each in value or []]
 
 
+def _with_limits(column: Field, **options: Any) -> forms.Field | None:
+    """The browser then refuses a slip itself. A refusal by the server would clear the chosen files."""
+    bounds = {each.code: each.limit_value for each in column.validators}  # type: ignore[attr-defined]
+    return column.formfield(**options, **bounds)
+
+
 class FilingForm(forms.Form):
     """Where, when and under what conditions a measurement was made."""
 
@@ -52,7 +59,7 @@ class FilingForm(forms.Form):
         in_order = allowed.order_by("generator__plant__name", "generator__name", "phase", "position")
         self.sensors = {sensor.pk: sensor for sensor in in_order}
         self.fields["sensor"].choices = [("", "Choose a sensor"), *self._sensors_by_plant()]  # type: ignore[attr-defined]
-        self.fields.update(fields_for_model(Measurement, CONDITIONS))
+        self.fields.update(fields_for_model(Measurement, CONDITIONS, formfield_callback=_with_limits))
 
     def _sensors_by_plant(self) -> list[tuple[str, list[tuple[int, str]]]]:
         groups: dict[str, list[tuple[int, str]]] = {}

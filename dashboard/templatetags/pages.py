@@ -58,6 +58,11 @@ def qm(measurement: Measurement, polarity: str) -> str:
 
 
 @register.filter
+def flags(measurement: Measurement) -> list[wording.Term]:
+    return [wording.FLAGS[flag] for flag in measurement.flag_list]
+
+
+@register.filter
 def control(field: BoundField) -> str:
     classes = _WIDGET_CLASSES.get(field.widget_type, "form-control") + " is-invalid" * bool(field.errors)
     return field.as_widget(attrs={"class": classes})
@@ -93,5 +98,5 @@ def chart(figure: Json, label: str, small: bool = False) -> dict[str, Any]:
 def chips(measurement: Measurement) -> dict[str, Any]:
     """The diagnosis in force, for a row of `with_diagnosis` that has a result."""
     diagnosis = diagnose(measurement)
-    tones = {wording.QUIET_COLOUR: "quiet", wording.DOUBT_COLOUR: "doubt"}
+    tones = {wording.QUIET_COLOUR: "quiet", wording.DOUBT_COLOUR: "doubt", wording.ABSENT_COLOUR: "absent"}
     return {"diagnosis": diagnosis, "terms": [(term, tones.get(term.colour)) for term in diagnosis.terms]}

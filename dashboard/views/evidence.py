@@ -27,7 +27,6 @@ def of(measurement: Measurement) -> dict[str, Any]:
     return {
         "result": result,
         "model_said": in_words(terms or [wording.VERDICTS[result["verdict"]]]),
-        "flags": [wording.FLAGS[flag] for flag in result["flags"]],
         "levels": [(names[each["source"]], each, each["source"] in standing) for each in result["by_source"]],
         "raw": patterns.as_measured(pattern, analysis.phase_offset_deg),
         "stages": patterns.stages(explanation, pattern, wording.LAYERS | names),

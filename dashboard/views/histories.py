@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from django.db.models import Window
+from django.db.models import F, Window
 from django.db.models.functions import RowNumber
 
 from dashboard.charts.history import History
@@ -16,9 +16,10 @@ MOST_READINGS = 200  # A sensor's newest. The pages say so where it has more.
 def histories(generator: Generator, sensors: Sequence[Sensor]) -> dict[int, History]:
     """By sensor. The caller has checked that the user may see the generator."""
     place = Window(RowNumber(), partition_by="sensor", order_by=["-measured_at", "-pk"])
-    newest = Measurement.objects.with_results().filter(sensor__in=sensors).alias(place=place)
+    newest = Measurement.objects.with_results().filter(sensor__in=sensors).annotate(place=place)
     chosen = Measurement.objects.filter(pk__in=newest.filter(place__lte=MOST_READINGS).values("pk"))
-    readings = list(with_diagnosis(chosen).defer("notes", "read_options").order_by("measured_at", "pk"))
+    rows = with_diagnosis(chosen).annotate(qm_raw=F("analysis__result__qm_raw"))
+    readings = list(rows.defer("notes", "read_options").order_by("measured_at", "pk"))
     events, zone = list(generator.events.all()), generator.plant.zone
     return {
         sensor.pk: History([each for each in readings if each.sensor_id == sensor.pk], events, zone)

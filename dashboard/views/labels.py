@@ -20,7 +20,7 @@ def label(request: HttpRequest, pk: int) -> HttpResponse:
     form = LabelForm(posted(request), initial={"findings": _findings(measurement)})
     if form.is_valid():
         with transaction.atomic():
-            new = measurement.labels.create(user_id=request.user.pk, **form.columns())
+            new = measurement.labels.create(**form.columns() | {"user": request.user})
             Measurement.objects.filter(pk=pk).update(label=new)
         messages.success(request, "Your diagnosis is saved, and now stands on every page.")
         return redirect("measurement", pk)

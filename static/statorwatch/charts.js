@@ -2,6 +2,8 @@
 
 // Draws the figures of dashboard/charts/, in the one style that all of them share.
 const AXIS = { gridcolor: "#edf0f4", zerolinecolor: "#c9d1dc", automargin: true, title: { standoff: 6, font: { size: 12 } } };
+const AXES_PX = { across: 130, up: 75 }; // The most that axes and a colour bar take from a chart.
+const POWERS = [...Array(13).keys()];
 const TEMPLATE = {
   layout: {
     font: { family: getComputedStyle(document.body).fontFamily, size: 11, color: "#3c4859" },
@@ -20,7 +22,12 @@ const TEMPLATE = {
     heatmap: [{
       hoverongaps: false,
       hovertemplate: "%{x:.0f}°, %{y:.3~r}<br>Pulses: %{customdata:,}<extra></extra>",
-      colorbar: { thickness: 8, outlinewidth: 0, xpad: 4, ypad: 0, title: { font: { size: 11 } } },
+      colorbar: {
+        thickness: 8, outlinewidth: 0, xpad: 4, ypad: 0,
+        title: { text: "Pulses per cell", side: "right", font: { size: 11 } },
+        tickvals: POWERS,
+        ticktext: POWERS.map((power) => (10 ** power).toLocaleString("en", { notation: "compact" })),
+      },
     }],
   },
 };
@@ -37,22 +44,26 @@ function decode({ dtype, bdata }) {
 }
 
 // A heatmap arrives as its filled cells. The others stay null, and so are not painted.
-function spread({ cells, ...trace }) {
-  if (!cells) return trace;
+// Cells smaller than a pixel are merged, since Plotly would leave some out, pulses and all.
+function spread({ cells, ...trace }, chart, [low, high]) {
+  const { x0, dx, y0, dy } = trace;
   const [rows, columns] = cells.shape;
-  const empty = () => Array.from({ length: rows }, () => Array(columns).fill(null));
-  const [z, customdata, counts] = [empty(), empty(), decode(cells.counts)];
+  const across = Math.ceil(columns / Math.max(chart.clientWidth - AXES_PX.across, 32));
+  const up = Math.max(Math.ceil((high - low) / dy / (chart.clientHeight - AXES_PX.up)), 1);
+  const counts = Array.from({ length: Math.ceil(rows / up) }, () => Array(Math.ceil(columns / across)).fill(null));
+  const filled = decode(cells.counts);
   decode(cells.index).forEach((cell, at) => {
-    const [row, column] = [Math.floor(cell / columns), cell % columns];
-    z[row][column] = Math.log10(counts[at]);
-    customdata[row][column] = counts[at];
+    counts[Math.floor(cell / columns / up)][Math.floor((cell % columns) / across)] += filled[at];
   });
-  return { ...trace, z, customdata };
+  const z = counts.map((row) => row.map((count) => count && Math.log10(count)));
+  const grid = { x0: x0 + (dx * (across - 1)) / 2, dx: dx * across, y0: y0 + (dy * (up - 1)) / 2, dy: dy * up };
+  return { zmin: 0, zmax: Math.max(1, ...z.map((row) => Math.max(...row))), ...trace, ...grid, z, customdata: counts };
 }
 
 async function draw(chart) {
   const { data, layout } = JSON.parse(chart.previousElementSibling.textContent);
-  await Plotly.newPlot(chart, data.map(spread), { ...layout, template: TEMPLATE }, CONFIG);
+  const traces = data.map((trace) => (trace.cells ? spread(trace, chart, layout.yaxis.range) : trace));
+  await Plotly.newPlot(chart, traces, { ...layout, template: TEMPLATE }, CONFIG);
   chart.on("plotly_click", ({ points: [point] }) => {
     if (point.data.type !== "heatmap" && point.customdata) location.href = `/measurements/${point.customdata}/`;
   });

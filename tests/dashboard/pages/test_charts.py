@@ -1,0 +1,124 @@
+import base64
+from datetime import UTC, date, datetime, timedelta
+
+import numpy as np
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.urls import reverse
+
+from classifier.pattern import Pattern
+from dashboard.charts import patterns
+from dashboard.models import Generator, Measurement, Plant, Sensor
+from dashboard.templatetags.pages import number, percent
+from dashboard.views import histories
+
+MARKUP = "<a href='/x'>x</a>"
+
+
+def decoded(array):
+    return np.frombuffer(base64.b64decode(array["bdata"]), array["dtype"])
+
+
+def copy(measurement, days, **changes):
+    twin = Measurement.objects.get(pk=measurement.pk)
+    twin.pk, twin.measured_at = None, measurement.measured_at + timedelta(days=days)
+    vars(twin).update(changes)
+    twin.save()
+    return twin
+
+
+def titled(figures, title):
+    return next(each for each in figures if each["layout"]["yaxis"].get("title") == {"text": title})
+
+
+def test_a_heatmap_holds_only_filled_cells_turned_by_the_offset():
+    counts = np.array([[0, 70_000, 0, 0], [0, 0, 0, 3]])
+    heatmap, _voltage = patterns.as_measured(Pattern.from_matrix(counts, (-10, 10), "mV"), 90)["data"]
+    assert decoded(heatmap["cells"]["index"]).tolist() == [2, 4]
+    assert decoded(heatmap["cells"]["counts"]).tolist() == [70_000, 3]
+    assert [heatmap[key] for key in ("x0", "dx", "y0", "dy")] == [45, 90, -5, 10]
+
+
+def test_a_unit_from_a_file_stays_text_on_an_axis():
+    figure = patterns.as_measured(Pattern.from_matrix(np.ones((2, 4), int), (0, 1), MARKUP), 0)
+    assert "<" not in figure["layout"]["yaxis"]["title"]["text"]
+
+
+def test_users_names_stay_text(admin_client, slot_measurement, sensor):
+    for model, column in ((Plant, "name"), (Generator, "name"), (Sensor, "position"), (Measurement, "name")):
+        model.objects.update(**{column: MARKUP})
+    routes = {"generator": [sensor.generator_id], "sensor": [sensor.pk], "measurement": [slot_measurement.pk]}
+    for route, ids in (routes | {"fleet": [], "upload": [], "plants": []}).items():
+        page = admin_client.get(reverse(route, args=ids)).text
+        assert "&lt;a href" in page
+        assert MARKUP not in page
+
+
+def test_kept_and_removed_pulses_make_up_the_pattern(admin_client, slot_measurement):
+    stages = admin_client.get(reverse("measurement", args=[slot_measurement.pk])).context["stages"]
+    [kept] = [trace for trace in stages["sources"]["data"] if trace.get("visible")]
+    drawn = sum(
+        int(decoded(trace["cells"]["counts"]).sum()) for trace in (kept, stages["removed"]["data"][0])
+    )
+    assert kept["name"] == "Slot discharge"
+    assert drawn == pytest.approx(slot_measurement.pattern.load().pulses, rel=0.02)
+
+
+def test_units_never_share_an_axis(slot_measurement, figures):
+    Measurement.objects.update(qm_positive=200)
+    copy(slot_measurement, 1, unit="pC", qm_positive=5000)
+    drawn = figures("sensor", slot_measurement.sensor_id)
+    assert titled(drawn, "Qm (mV)")["data"][0]["y"] == [200, None]
+    assert titled(drawn, "Qm (pC)")["data"][0]["y"] == [None, 5000]
+
+
+def test_a_trend_has_the_newest_readings_in_plant_time_and_the_maintenance(
+    slot_measurement, figures, monkeypatch
+):
+    monkeypatch.setattr(histories, "MOST_READINGS", 2)
+    Measurement.objects.update(measured_at=datetime(2026, 3, 4, 12, tzinfo=UTC))
+    slot_measurement.refresh_from_db()
+    for days in (10, -10):
+        copy(slot_measurement, days)
+    slot_measurement.sensor.generator.events.create(date=date(2026, 3, 8), kind="cleaning")
+    trend = titled(figures("generator", slot_measurement.sensor.generator_id), "Qm (mV)")
+    assert trend["data"][0]["x"] == ["2026-03-04 13:00:00", "2026-03-14 13:00:00"]
+    assert [(shape["x0"], shape["label"]["text"]) for shape in trend["layout"]["shapes"]] == [
+        ("2026-03-08", "Cleaning")
+    ]
+
+
+@pytest.mark.parametrize("route", ["fleet", "plants", "upload", "generator", "sensor", "measurement"])
+def test_queries_do_not_grow_with_the_fleet(route, client, technician, slot_measurement, sensor):
+    ids = {"generator": [sensor.generator_id], "sensor": [sensor.pk], "measurement": [slot_measurement.pk]}
+    slot_measurement.upload.user = technician
+    slot_measurement.upload.save()
+    client.force_login(technician)
+
+    def queries():
+        with CaptureQueriesContext(connection) as captured:
+            assert client.get(reverse(route, args=ids.get(route))).status_code == 200
+        return [query["sql"] for query in captured]
+
+    few = queries()
+    for generator in (sensor.generator, Generator.objects.create(plant=sensor.plant, name="G2")):
+        for phase in "BC":
+            copy(slot_measurement, 1, sensor_id=generator.sensors.create(phase=phase).pk)
+            copy(slot_measurement, 2)
+    many = queries()
+    assert len(many) == len(few) <= 16
+    assert "compressed" not in str(many)
+    assert ("storedpattern" in str(many)) == (route in ("generator", "measurement"))
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [(0.6734, "0.673"), (2.5e-5, "0.000025"), (-61.27, "−61.3"), (18234.2, "18,234"), (0, "0")],
+)
+def test_numbers_have_three_digits_and_no_exponent(value, text):
+    assert number(value) == text
+
+
+def test_rounding_makes_no_certainty():
+    assert [percent(share) for share in (0, 0.004, 0.5, 0.996, 1)] == ["0%", "<1%", "50%", ">99%", "100%"]
