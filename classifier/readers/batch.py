@@ -18,7 +18,6 @@ from classifier.readers.rows import ManifestEntry
 _LITTER = re.compile(
     r"(^|/)(__MACOSX/|(\.[^/]*|~\$[^/]*|Thumbs\.db|desktop\.ini|labels\.csv)$)", re.IGNORECASE
 )
-_MANIFEST = re.compile(r"(^|/)[^/]*manifest[^/]*\.(csv|tsv|txt|xlsx)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -111,11 +110,16 @@ def _is_litter(name: str) -> bool:
     return _LITTER.search(name.replace("\\", "/")) is not None
 
 
+def _is_manifest(name: str) -> bool:
+    path = File(name.lower(), b"").path
+    return "manifest" in path.stem and path.suffix in (".csv", ".tsv", ".txt", ".xlsx")
+
+
 def _records(entries: list[_Entry], batch: _Batch, depth: int) -> Iterator[Record]:
     if len(entries) > 1:  # A file given by itself always gets an answer.
         entries = [entry for entry in entries if not _is_litter(entry.name)]
-        yield from _take_manifests([entry for entry in entries if _MANIFEST.search(entry.name)], batch)
-        entries = [entry for entry in entries if not _MANIFEST.search(entry.name)]
+        yield from _take_manifests([entry for entry in entries if _is_manifest(entry.name)], batch)
+        entries = [entry for entry in entries if not _is_manifest(entry.name)]
     for indices in names.pair([entry.name for entry in entries]):
         file_names = [entries[index].name for index in indices]
         name = formats.record_name(file_names)

@@ -15,7 +15,7 @@ from classifier.readers.kinds import Kind, table_kind
 from classifier.readers.options import ReadOptions
 from classifier.readers.recording import File, Recording
 from classifier.readers.table import numbers, titles
-from classifier.readers.table.sheet import Sheet
+from classifier.readers.table.sheet import ONE_CHANNEL_EACH, Sheet
 from classifier.readers.units import AMPLITUDE_UNITS, unit_named
 
 
@@ -63,6 +63,7 @@ def _read_matrix(sheet: Sheet, draft: Draft) -> Recording:
     if height > 20 * width and width < 16 and not draft.options.orientation:
         pulses.named_columns(width, replace(draft.options, columns=None))
     limits.check_matrix(height - 1, width - 1)
+    _check_not_stacked(sheet)
     cells = pl.concat(sheet.body.get_columns()[:width], rechunk=True)
     values, units = numbers.parse(cells, sheet.decimal_mark)
     grid = values.to_numpy().reshape(width, height).T
@@ -76,6 +77,16 @@ def _read_matrix(sheet: Sheet, draft: Draft) -> Recording:
     draft.unit = next((unit for unit in stated if unit in AMPLITUDE_UNITS), draft.unit)
     rows_named = heading(re.split(r"[\\/|]", label)[0]).role
     return matrix.read(grid, draft, sheet.body["row"].to_numpy(), rows_named)
+
+
+def _check_not_stacked(sheet: Sheet) -> None:
+    rows = sheet.body["row"].to_numpy()
+    blocks = np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1)
+    if len(blocks) > 1 and len(set(map(len, blocks))) == 1 and len(blocks[0]) >= matrix.SHORTEST_SIDE:
+        raise ReadError(
+            f"Row {blocks[1][0]} seems to start another matrix. {ONE_CHANNEL_EACH} "
+            "If it is one matrix, remove the blank rows."
+        )
 
 
 def _read_list(sheet: Sheet, draft: Draft) -> list[Recording]:

@@ -19,6 +19,8 @@ from classifier.readers.units import unit_named
 HEAD_ROWS = 200  # The header must lie within these.
 # Spreadsheets' and historians' words for "no value".
 MISSING = ["", "-", "--", "—", "n/a", "#n/a", "na", "nan", "null", "none", "bad", "no data", "i/o timeout"]
+ONE_CHANNEL_EACH = "Save each in a file or sheet of its own."
+_CHANNEL_CAPTION = r"(?i)\b(ch ?\d|channel|sensor|phase\W+[abcuvw]\b)"
 _COMMENT = r"^\s*($|```|#($|[^A-Z]|[A-Z][a-z]))"
 
 
@@ -74,6 +76,16 @@ def _is_units(row: list[str]) -> bool:
     return 2 * sum(bool(unit_named(cell)) for cell in filled) > len(filled) or (any(row) and not filled)
 
 
+def _check_one_block(fillers: pl.DataFrame, body: pl.DataFrame) -> None:
+    """Skipping a comment such as "# Channel 2" would merge two channels."""
+    if body.is_empty():
+        return
+    among_data = pl.col("row").is_between(body["row"][0], body["row"][-1])
+    captions = fillers.filter(pl.first().str.contains(_CHANNEL_CAPTION), among_data)
+    if len(captions):
+        raise ReadError(f"Row {captions['row'][0]} starts another channel. {ONE_CHANNEL_EACH}")
+
+
 @dataclass(frozen=True)
 class Sheet:
     name: str | None
@@ -96,10 +108,14 @@ class Sheet:
         blank = (second == "") | second.str.starts_with(" ") if cells.dtypes[1] == pl.String else False
         short = body.filter(second.is_null() | blank).with_columns(pl.exclude("row").cast(pl.String))
         rest = pl.concat_str(cells.columns[1:], ignore_nulls=True).str.strip_chars()
-        fillers = short.filter(pl.first().fill_null("").str.contains(_COMMENT), rest == "")["row"]
+        fillers = short.filter(pl.first().fill_null("").str.contains(_COMMENT), rest == "")
         if len(fillers):
-            body = body.filter(~pl.col("row").is_in(fillers.implode()))
-        spare = pl.col(cells.columns[self.layout.width :])
+            body = body.filter(~pl.col("row").is_in(fillers["row"].implode()))
+            _check_one_block(fillers, body)
+        return self._checked(body)
+
+    def _checked(self, body: pl.DataFrame) -> pl.DataFrame:
+        spare = pl.col(body.columns[self.layout.width : -1])
         too_long = body.filter(pl.any_horizontal(spare.is_not_null())).filter(
             pl.any_horizontal(spare.str.strip_chars() != "")
         )

@@ -34,7 +34,7 @@ def decode(data: bytes, options: ReadOptions) -> str:
 
 
 def load(data: bytes, options: ReadOptions) -> Sheet:
-    text = decode(data, options)
+    text = decoded = decode(data, options)
     if re.search("\r[^\n]", text[:HEAD_CHARACTERS]):
         text = re.sub("\r+\n|\r", "\n", text)
     separator = _separator(_head(text))
@@ -45,7 +45,8 @@ def load(data: bytes, options: ReadOptions) -> Sheet:
     layout = find_layout(head)
     sample = list(chain.from_iterable(head[layout.start :]))[:SAMPLE_CELLS]
     mark = decimal_mark((cell.strip() for cell in sample), separator, options)
-    return Sheet(None, layout, separator, mark, partial(_parse, text, separator, mark, layout))
+    utf8 = data if text is decoded and data.isascii() else text.encode(errors="replace")
+    return Sheet(None, layout, separator, mark, partial(_parse, utf8, separator, mark, layout))
 
 
 def _head(text: str) -> list[str]:
@@ -55,7 +56,7 @@ def _head(text: str) -> list[str]:
 
 def _split(line: str, separator: str) -> list[str]:
     if separator == " ":
-        return re.findall(r"\S+(?: [(\[][^)\]]*[)\]])?", line.lstrip("#% "))
+        return re.findall(r"\S+(?: [(\[][^)\]]{0,40}[)\]])?", line.lstrip("#% "))
     if '"' not in line:
         return line.split(separator)
     return next(csv.reader([line.replace("\r", "")], delimiter=separator, skipinitialspace=True))
@@ -90,11 +91,10 @@ def _check_size(rows: int, layout: Layout) -> None:
         limits.check_matrix(rows, layout.width)  # Early, where no number of blank rows could explain it.
 
 
-def _parse(text: str, separator: str, mark: str | None, layout: Layout) -> pl.DataFrame:
-    data = text.encode(errors="replace")
+def _parse(data: bytes, separator: str, mark: str | None, layout: Layout) -> pl.DataFrame:
     _check_size(data.count(b"\n"), layout)
     # Where no cell opens with a quotation mark, one is only an inch sign.
-    quoted_cells = '"' in text and (text[0] == '"' or '\n"' in text or f'{separator}"' in text)
+    quoted_cells = b'"' in data and (data[:1] == b'"' or b'\n"' in data or f'{separator}"'.encode() in data)
     read = partial(
         pl.read_csv,
         data,
@@ -107,7 +107,7 @@ def _parse(text: str, separator: str, mark: str | None, layout: Layout) -> pl.Da
         raise_if_empty=False,
     )
     texts = {f"column {i}": pl.String for i in range(layout.width + 1)}
-    if mark == "." or (mark == "," != separator and "." not in text):
+    if mark == "." or (mark == "," != separator and b"." not in data):
         # A clean pulse list is parsed straight to numbers, in half the time and memory.
         roles = [each.role for each in layout.headings]
         floats = {f"column {i}": pl.Float64 for i, role in enumerate(roles) if role in PULSE_ROLES}

@@ -23,7 +23,7 @@ def read(sheet: Sheet, draft: Draft) -> None:
         )
     stated: dict[str | None, tuple[Heading, str]] = {}
     for row in rows:
-        line = sheet.separator.join(row).lstrip("#%/ ")
+        line = sheet.separator.join(row).lstrip("#%/ ")[:300]
         if match := re.fullmatch(r"([^:=,;\t]+)[:=,;\t][\s:=,;]*(.+)", line):
             key = heading(match[1].strip())
             stated[key.role] = key, match[2].strip()

@@ -15,6 +15,7 @@ from classifier.readers.table.numbers import decimal_mark
 from classifier.readers.table.sheet import HEAD_ROWS, Sheet, find_layout
 
 _FILLED_CELL = r"""\sr\s*=\s*["'][A-Za-z]+[0-9]+["'][^>/]*>"""
+_ANY_FILLED_CELL = r"[<:]c(\s[^>/]*)?>"
 
 
 def load(data: bytes, options: ReadOptions) -> list[Sheet]:
@@ -39,12 +40,24 @@ def _check_extent(data: bytes) -> None:
     for entry in archive.infolist():
         xml = archives.extract(archive, entry)
         if b"sheetData" in xml:
-            tags = pl.Series([xml.decode("latin-1")]).str.extract_all(_FILLED_CELL).explode().drop_nulls()
-            rows = tags.str.extract("([0-9]+)").cast(pl.Float64).to_numpy().max(initial=0)
-            columns = tags.str.extract("([A-Za-z]+)[0-9]").unique()
-            cells += int(rows) * max(map(_column_number, columns), default=0)
+            cells += _extent(pl.Series([xml.decode("latin-1")]))
     cure = "Delete stray cells far from the table, or save it as CSV."
     limits.check(cells, limits.WORKBOOK_CELLS, "cells in the workbook", cure)
+
+
+def _extent(xml: pl.Series) -> int:
+    """A cell need not give its address. It then follows the one before it."""
+    tags = xml.str.extract_all(_FILLED_CELL).explode().drop_nulls()
+    height = tags.str.extract("([0-9]+)").cast(pl.Float64).to_numpy().max(initial=0)
+    width = max(map(_column_number, tags.str.extract("([A-Za-z]+)[0-9]").unique()), default=0)
+    if xml.str.count_matches(_ANY_FILLED_CELL)[0] > len(tags):
+        rows = xml.str.split("row>").explode()
+        numbered = (
+            rows.str.extract(r"""row\s(?:[^>]*\s)?r\s*=\s*["']([0-9]+)""").cast(pl.Float64).fill_null(0)
+        )
+        height = max(height, numbered.to_numpy().max()) + len(rows)
+        width += rows.str.count_matches(r"[<:]c[\s/>]").to_numpy().max()
+    return int(height) * int(width)
 
 
 def _column_number(letters: str) -> int:
