@@ -7,7 +7,7 @@ from django.conf import settings
 # would hide our package, and would reconnect to the database for every task.
 app = Celery("statorwatch", fixups=[])
 app.conf.update(
-    broker_url=settings.REDIS_URL or "memory://",
+    broker_url=settings.REDIS_URL or "memory://localhost/",
     broker_transport_options=(
         {"socket_keepalive": True, "socket_connect_timeout": 1, "socket_timeout": 5, "max_retries": 0}
         if settings.REDIS_URL
@@ -17,7 +17,5 @@ app.conf.update(
     task_ignore_result=True,
     task_publish_retry=False,
     worker_enable_remote_control=False,
-    worker_hijack_root_logger=False,
     worker_prefetch_multiplier=1,
-    worker_redirect_stdouts=False,
 )

@@ -14,6 +14,7 @@ from django.utils import timezone
 from dashboard.models import Measurement, Priority, Status
 
 MOST_ATTEMPTS = 3
+OFFER_AGAIN_AFTER = timedelta(seconds=5)
 GAVE_UP = (
     f"The worker stopped each of the {MOST_ATTEMPTS} times that it took this file. "
     "It may need more memory than the server has. Tell your admin."
@@ -25,14 +26,15 @@ def due(priority: Priority) -> QuerySet[Measurement]:
 
 
 def offer(priority: Priority, most: int) -> list[int]:
-    """The ids to publish now. If their messages are lost, they fall due again after a lease."""
+    """The ids to publish now. If their messages are lost, they soon fall due again."""
     # Looking first keeps an idle sweeper from taking SQLite's write lock.
     if most <= 0 or not due(priority).exists():
         return []
     with transaction.atomic():
         jobs = dict(due(priority).select_for_update(skip_locked=True).values_list("pk", "attempts")[:most])
         ids = [pk for pk, attempts in jobs.items() if attempts < MOST_ATTEMPTS]
-        Measurement.objects.filter(pk__in=ids).update(status=Status.QUEUED, due_at=timezone.now() + _lease())
+        offered = Measurement.objects.filter(pk__in=ids)
+        offered.update(status=Status.QUEUED, due_at=timezone.now() + OFFER_AGAIN_AFTER)
         spent = Measurement.objects.filter(pk__in=jobs.keys() - ids)
         spent.update(status=Status.FAILED, error=GAVE_UP, due_at=None)
     return ids
@@ -41,11 +43,10 @@ def offer(priority: Priority, most: int) -> list[int]:
 def claim(measurement_id: int) -> Measurement | None:
     """The job, unless it is finished or another worker's. The attempt counts even if this one dies."""
     now = timezone.now()
+    lease_end = now + timedelta(seconds=settings.JOB_LEASE_S)
     free = Q(status=Status.QUEUED) | Q(due_at__lte=now)
     job = Measurement.objects.filter(free, pk=measurement_id, attempts__lt=MOST_ATTEMPTS)
-    if not job.update(
-        status=Status.RUNNING, claimed_at=now, due_at=now + _lease(), attempts=F("attempts") + 1
-    ):
+    if not job.update(status=Status.RUNNING, claimed_at=now, due_at=lease_end, attempts=F("attempts") + 1):
         return None
     mine = Measurement.objects.filter(pk=measurement_id, claimed_at=now)
     return next(iter(mine.select_related("sensor__generator__plant", "upload", "pattern")), None)
@@ -60,7 +61,3 @@ def finish(job: Measurement, status: Status, **columns: Any) -> None:
     mine = Measurement.objects.filter(pk=job.pk, claimed_at=job.claimed_at)
     if not mine.update(**{"status": status, "due_at": None, "claimed_at": None, "error": ""} | columns):
         raise ClaimLostError
-
-
-def _lease() -> timedelta:
-    return timedelta(seconds=settings.JOB_LEASE_S)

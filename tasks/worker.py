@@ -6,7 +6,10 @@ import signal
 import sys
 import threading
 
+from celery.worker import state
 from django.db import close_old_connections
+from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.backends.signals import connection_created
 
 from dashboard import jobs
 from dashboard.active_model import active_model
@@ -29,17 +32,32 @@ def analyse(measurement_id: int) -> None:
 
 
 def work() -> None:
-    """Run until the supervisor closes this process's input, or dies."""
+    """Run until SIGTERM, or until the supervisor dies. The job in hand is finished first."""
+    signal.signal(signal.SIGTERM, _stop)
+    connection_created.connect(_commit_without_waiting)
     threading.Thread(target=_stop_with_supervisor, daemon=True).start()
     active_model()
     threading.Thread(target=sweep_forever, daemon=True).start()
-    worker = app.Worker(pool="solo", queues=list(jobs.QUEUES.values()), quiet=True, **_NO_CHATTER)
-    worker.start()
+    app.WorkController(
+        pool="solo",
+        queues=list(jobs.QUEUES.values()),
+        without_gossip=True,
+        without_heartbeat=True,
+        without_mingle=True,
+    ).start()
 
 
-_NO_CHATTER = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True}
+def _commit_without_waiting(connection: BaseDatabaseWrapper, **signalled: object) -> None:
+    """Only an upload must be on disk at once. A result that a power cut takes is worked out again."""
+    relax = "PRAGMA synchronous=NORMAL" if connection.vendor == "sqlite" else "SET synchronous_commit=off"
+    with connection.cursor() as cursor:
+        cursor.execute(relax)
+
+
+def _stop(*signalled: object) -> None:
+    state.should_stop = 0  # The exit status. Celery looks for it between jobs.
 
 
 def _stop_with_supervisor() -> None:
-    os.read(sys.stdin.fileno(), 1)
-    signal.raise_signal(signal.SIGTERM)
+    os.read(sys.stdin.fileno(), 1)  # The supervisor never writes, so this returns when it has gone.
+    _stop()

@@ -1,0 +1,118 @@
+"""Real `statorwatch` processes, on loopback and in throwaway folders."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+import uuid
+from contextlib import suppress
+from http.client import HTTPConnection
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import psycopg
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
+
+MANAGE = Path(__file__).parents[2] / "manage.py"
+PATIENCE_S = 45
+
+
+class Site:
+    """One installation. Its commands run from a folder that holds a tasks.py of its own."""
+
+    def __init__(self, folder):
+        self.folder, self.command, self.started = folder, [sys.executable, MANAGE], []
+        (folder / "tasks.py").write_text("raise SystemExit('The wrong tasks.py was imported.')")
+        ours = ("STATORWATCH_", "DATABASE_URL", "REDIS_URL", "DJANGO_")
+        self.env = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
+        self.env |= {"STATORWATCH_HOME": str(folder / "home"), "STATORWATCH_LEASE_S": "3"}
+        self.log = folder / "log"
+        self.address = self.token = self.sensor = None
+
+    def run(self, *arguments, check=True):
+        command = [*self.command, *arguments]
+        done = subprocess.run(
+            command, cwd=self.folder, env=self.env, capture_output=True, text=True, timeout=90
+        )
+        assert not (check and done.returncode), done.stderr
+        return done
+
+    def start(self, *arguments):
+        with self.log.open("a") as log:
+            options = {"cwd": self.folder, "env": self.env, "stdout": log, "stderr": log}
+            self.started.append(subprocess.Popen([*self.command, *arguments], **options))
+        return self.started[-1]
+
+    def serve(self, *arguments):
+        self.log.write_text("")
+        server = self.start("serve", "--port", "0", *arguments)
+        self.wait_for(lambda: "Sign in" in self.log.read_text() or server.poll() is not None)
+        assert server.poll() is None, self.log.read_text()
+        self.address = urlsplit(self.log.read_text().split("StatorWatch is at ")[1].split()[0]).netloc
+        return server
+
+    def add_sensor_and_token(self):
+        self.sensor = self.run("add_sensor", "falls", "G1", "A").stdout.split()[-1]
+        self.token = self.run("create_token", "gateway", "--plant", "falls").stdout.split()[-1]
+
+    def request(self, path, form=None):
+        connection = HTTPConnection(self.address, timeout=PATIENCE_S)
+        headers = {"Authorization": f"Bearer {self.token}", "Content-Type": MULTIPART_CONTENT}
+        connection.request(
+            "POST" if form else "GET", path, form and encode_multipart(BOUNDARY, form), headers
+        )
+        answer = connection.getresponse()
+        body = answer.read()
+        connection.close()
+        assert answer.status in (200, 202), body
+        return json.loads(body) if "json" in answer.headers["Content-Type"] else body
+
+    def upload(self, file, minute=0):
+        form = {"sensor": self.sensor, "measured_at": f"2026-03-04T12:{minute:02}Z"}
+        return self.request("/api/v1/measurements", form | {"file": SimpleUploadedFile(file.name, file.data)})
+
+    def count(self, status):
+        return self.request(f"/api/v1/measurements?limit=1&status={status}")["count"]
+
+    def wait_for(self, condition):
+        deadline = time.monotonic() + PATIENCE_S
+        while not condition():
+            assert time.monotonic() < deadline, self.log.read_text()
+            time.sleep(0.05)
+
+    def children(self, process):
+        listed = subprocess.run(["pgrep", "-P", str(process.pid)], capture_output=True, text=True)
+        return [int(pid) for pid in listed.stdout.split()]
+
+    def kill_9(self, process):
+        """As a power cut would: the command and its workers together."""
+        for pid in (process.pid, *self.children(process)):
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        process.wait()
+
+
+@pytest.fixture
+def site(tmp_path):
+    site = Site(tmp_path)
+    yield site
+    for process in site.started:
+        if process.poll() is None:
+            site.kill_9(process)
+
+
+@pytest.fixture
+def fleet(site, require):
+    """A site on a new database of the PostgreSQL server in DATABASE_URL, and on Redis."""
+    server, redis = os.environ.get("DATABASE_URL", ""), os.environ.get("REDIS_URL")
+    require(server.startswith("postgres") and redis, "needs DATABASE_URL (PostgreSQL) and REDIS_URL")
+    name = f"test_{uuid.uuid4().hex}"
+    site.env |= {"DATABASE_URL": urlsplit(server)._replace(path=f"/{name}").geturl(), "REDIS_URL": redis}
+    with psycopg.connect(server, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+        yield site
+        connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
