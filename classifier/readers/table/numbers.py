@@ -9,7 +9,7 @@ from classifier.readers.options import ReadOptions
 from classifier.readers.units import unit_named
 
 _SUFFIX = r"[A-Za-zµμ°%]+$"
-_NUMBER = re.compile(rf"([-+−–]?[.,]?\d[\d.,'\u00a0\u202f]{0, 60}(?:[eE][-+]?\d+)?) ?({_SUFFIX})?")
+_NUMBER = re.compile(rf"([-+−–]?[.,]?\d[\d.,'\u00a0\u202f]{{0,60}}(?:[eE][-+]?\d+)?) ?({_SUFFIX})?")
 _GROUPED = {
     mark: rf"^[-+]?[1-9]\d{{0,2}}([{group}'\s]\d{{3}})+([{mark}]\d*)?$" for mark, group in (".,", ",.")
 }
