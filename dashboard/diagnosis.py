@@ -28,6 +28,11 @@ class Diagnosis:
         return bool(self.sources) and not self.confirmed
 
     @property
+    def standing(self) -> str:
+        states = {"confirmed": self.confirmed, "suspected": self.suspected, "needs review": self.needs_review}
+        return ", ".join(word for word, holds in states.items() if holds)
+
+    @property
     def headline(self) -> str:
         return in_words(self.terms)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 Json: TypeAlias = dict[str, Any]
 
-MUTED = "#566274"
+INK, MUTED = "#17212f", "#566274"
 
 
 def figure(traces: list[Json], **layout: Any) -> Json:

@@ -10,11 +10,11 @@ from zoneinfo import ZoneInfo
 from classifier.result import QmState
 from classifier.sources import SOURCES, Source
 from dashboard import wording
-from dashboard.charts.figure import MUTED, Json, axis, figure, plain
+from dashboard.charts.figure import INK, MUTED, Json, axis, figure, plain
 from dashboard.diagnosis import Diagnosis, diagnose
 from dashboard.models import MaintenanceEvent, Measurement, SourceLevel
 
-_POLARITIES = (("positive", "+Qm", "#17212f", "solid"), ("negative", "−Qm", "#7d8a9c", "dot"))
+_POLARITIES = (("positive", "+Qm", "solid", "circle"), ("negative", "−Qm", "dot", "circle-open"))
 _QM_HOVER = "%{x}<br>%{text}%{y}"
 _AT_LEFT = {"x": 0, "xref": "paper", "xanchor": "left", "xshift": 10}
 _SYMBOLS = dict(
@@ -54,24 +54,22 @@ class History:
             {"text": plain(term.name), "y": row, "yanchor": "bottom", "yshift": 5} | _AT_LEFT
             for row, term in enumerate(rows)
         ]
-        yaxis = {"range": [-0.4, len(rows)], "dtick": 1, "showticklabels": False, "zeroline": False}
+        yaxis = {"range": [-0.8, len(rows)], "dtick": 1, "showticklabels": False, "zeroline": False}
         drawn = self._over_time(traces, yaxis | {"fixedrange": True})
-        drawn["layout"] |= {"showlegend": False, "annotations": names, "height": 64 + 38 * len(rows)}
+        drawn["layout"] |= {"showlegend": False, "annotations": names, "height": 78 + 34 * len(rows)}
         return drawn
 
     def qm(self, unit: str) -> Json | None:
         """±Qm, and the larger raw Qm, in which a sensor that turns noisy shows."""
         traces = []
-        for polarity, name, colour, dash in _POLARITIES:
+        for polarity, name, dash, symbol in _POLARITIES:
             values = self._in_unit(unit, attrgetter(f"qm_{polarity}"))
             clipped = [getattr(each, f"qm_{polarity}_state") == QmState.CLIPPED for each in self.readings]
-            marker = {"symbol": ["triangle-up-open" if each else "circle" for each in clipped]}
+            marker = {"symbol": ["triangle-up-open" if each else symbol for each in clipped]}
             text = ["at least " if each else "" for each in clipped]
-            traces += self._line(
-                name, values, colour, dash, marker=marker, text=text, hovertemplate=_QM_HOVER
-            )
-        traces += self._line("Raw", self._in_unit(unit, _larger_raw_qm), "#b4bfcd", "solid")
-        return self._magnitudes(traces, "Qm", unit)
+            traces += self._line(name, values, INK, dash, marker=marker, text=text, hovertemplate=_QM_HOVER)
+        raw = self._line("Raw", self._in_unit(unit, _larger_raw_qm), "#b4bfcd", "solid", zorder=-1)
+        return self._magnitudes(traces + raw, "Qm", unit)
 
     def source_magnitudes(self, levels: Iterable[SourceLevel], unit: str) -> Json | None:
         """Each source's larger Qm. One that is at times too rare for a Qm also gets its 95th percentile."""
@@ -147,7 +145,7 @@ class History:
 
 def _event(event: MaintenanceEvent) -> Json:
     day = event.date.isoformat()
-    label = {"text": event.get_kind_display(), "textposition": "end", "textangle": 0, "xanchor": "left"}
+    label = {"text": event.get_kind_display(), "textposition": "start", "textangle": 0, "xanchor": "left"}
     return {
         "type": "line",
         "x0": day,
@@ -156,7 +154,7 @@ def _event(event: MaintenanceEvent) -> Json:
         "y1": 1,
         "yref": "paper",
         "line": {"color": MUTED, "width": 1, "dash": "dash"},
-        "label": label | {"yanchor": "top", "font": {"color": MUTED}},
+        "label": label | {"yanchor": "bottom", "font": {"color": MUTED}},
     }
 
 

@@ -1,5 +1,6 @@
 """Phase-resolved heatmaps: as measured, and as each stage of the analysis saw them."""
 
+import textwrap
 from collections.abc import Mapping
 
 import numpy as np
@@ -15,6 +16,7 @@ from dashboard.charts.figure import MUTED, Json, axis, figure, plain, typed
 from dashboard.wording import Term
 
 DEG_PER_COLUMN = 360 / COLUMNS
+LABEL_CHARACTERS = 14
 _SINE_DEG = np.arange(0, 361, 5)
 _VOLTAGE = {
     "x": typed(_SINE_DEG, "u2"),
@@ -139,14 +141,15 @@ def _add_box(layout: Json, box: Box, term: Term, row_height: float) -> None:
     for turn in (0, 360) if right > 360 else (0,):
         line = {"color": term.colour, "width": 2}
         layout["shapes"].append({"type": "rect", "x0": left - turn, "x1": right - turn, "line": line} | edges)
-    middle = (left + right) / 2 % 360
     layout["annotations"].append(
         {
-            "text": plain(term.name),
-            "x": middle,
-            "xanchor": "left" if middle < 60 else "right" if middle > 300 else "center",
-            "y": edges["y1"],
-            "yanchor": "top" if box.top > 0.9 * ROWS else "bottom",
-            "bgcolor": "#ffffffd0",
+            "text": "<br>".join(map(plain, textwrap.wrap(term.name, LABEL_CHARACTERS))),
+            "x": min(max((left + right) / 2 % 360, 65), 295),
+            "xanchor": "center",
+            "y": edges["y1"] if box.top < 0.8 * ROWS else edges["y0"],
+            # A cloud that reaches the top is named at its foot.
+            "yanchor": "bottom" if box.top < 0.8 * ROWS or box.bottom < 0.25 * ROWS else "top",
+            "font": {"size": 10},
+            "bgcolor": "#ffffffe0",
         }
     )

@@ -7,12 +7,14 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from classifier.pattern import Pattern
+from classifier.result import Verdict
 from dashboard.charts import patterns
 from dashboard.charts.figure import Json
 from dashboard.diagnosis import Rates, diagnose, rates_by_sensor
 from dashboard.models import Generator, Measurement, Sensor, StoredPattern
 from dashboard.views.common import find, rights
 from dashboard.views.histories import histories, overview
+from dashboard.wording import SUMMARY_ONLY, VERDICTS, Term
 
 
 def generator(request: HttpRequest, pk: int) -> HttpResponse:
@@ -67,11 +69,13 @@ def _span(pattern: Pattern, everyone: Iterable[Pattern]) -> tuple[float, float]:
     return min(lows), max(highs)
 
 
-def _findings(columns: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Each source in the latest readings, once, with the sensors that show it."""
-    found: dict[tuple[Any, bool], list[Sensor]] = {}
+def _findings(columns: list[dict[str, Any]]) -> list[tuple[Term, str, list[Sensor]]]:
+    """All in the latest readings but plain noise, once each, with its standing and its sensors."""
+    found: dict[tuple[Term, str], list[Sensor]] = {}
     for column in columns:
-        if column["latest"] and (diagnosis := diagnose(column["latest"])).sources:
+        if column["latest"]:
+            diagnosis = diagnose(column["latest"])
             for term in diagnosis.terms:
-                found.setdefault((term, diagnosis.confirmed), []).append(column["sensor"])
-    return [{"term": term, "confirmed": sure, "sensors": on} for (term, sure), on in found.items()]
+                found.setdefault((term, diagnosis.standing), []).append(column["sensor"])
+    quiet = VERDICTS[Verdict.UND], SUMMARY_ONLY
+    return [(term, standing, sensors) for (term, standing), sensors in found.items() if term not in quiet]

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from django.db.models import F, Window
-from django.db.models.functions import RowNumber
+from django.db.models import F, QuerySet
 
 from dashboard.charts.history import History
 from dashboard.diagnosis import with_diagnosis
@@ -15,9 +14,8 @@ MOST_READINGS = 200  # A sensor's newest. The pages say so where it has more.
 
 def histories(generator: Generator, sensors: Sequence[Sensor]) -> dict[int, History]:
     """By sensor. The caller has checked that the user may see the generator."""
-    place = Window(RowNumber(), partition_by="sensor", order_by=["-measured_at", "-pk"])
-    newest = Measurement.objects.with_results().filter(sensor__in=sensors).annotate(place=place)
-    chosen = Measurement.objects.filter(pk__in=newest.filter(place__lte=MOST_READINGS).values("pk"))
+    newest = Measurement.objects.none().values("pk").union(*map(_newest_ids, sensors), all=True)
+    chosen = Measurement.objects.filter(pk__in=newest)
     rows = with_diagnosis(chosen).annotate(qm_raw=F("analysis__result__qm_raw"))
     readings = list(rows.defer("notes", "read_options").order_by("measured_at", "pk"))
     events, zone = list(generator.events.all()), generator.plant.zone
@@ -25,6 +23,12 @@ def histories(generator: Generator, sensors: Sequence[Sensor]) -> dict[int, Hist
         sensor.pk: History([each for each in readings if each.sensor_id == sensor.pk], events, zone)
         for sensor in sensors
     }
+
+
+def _newest_ids(sensor: Sensor) -> QuerySet[Measurement, Any]:
+    """One short walk down the index, however long the history. SQLite's unions need the LIMIT wrapped."""
+    newest = sensor.measurements.filter(has_result=True).order_by("-measured_at", "-pk")[:MOST_READINGS]
+    return Measurement.objects.filter(pk__in=newest.values("pk")).values("pk")
 
 
 def source_trends(history: History, units: Sequence[str]) -> dict[str, Any]:

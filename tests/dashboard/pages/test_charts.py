@@ -1,4 +1,6 @@
 import base64
+import json
+from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 
 import numpy as np
@@ -7,8 +9,14 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
+from classifier.denoise.clusters import Box
 from classifier.pattern import Pattern
+from classifier.pipeline import explain
+from classifier.readers import File, native
+from classifier.sources import Source
+from dashboard import wording
 from dashboard.charts import patterns
+from dashboard.ingest import ingest
 from dashboard.models import Generator, Measurement, Plant, Sensor
 from dashboard.templatetags.pages import number, percent
 from dashboard.views import histories
@@ -122,3 +130,35 @@ def test_numbers_have_three_digits_and_no_exponent(value, text):
 
 def test_rounding_makes_no_certainty():
     assert [percent(share) for share in (0, 0.004, 0.5, 0.996, 1)] == ["0%", "<1%", "50%", ">99%", "100%"]
+
+
+def test_each_cloud_is_boxed_under_the_cascades_name_and_wraps_in_phase(slot_measurement):
+    pattern = slot_measurement.pattern.load()
+    found = explain(pattern)
+    stated = replace(
+        found,
+        decomposition=replace(found.decomposition, clouds=(Box(64, 96, 240, 272),)),
+        answer=replace(found.answer, sources=(Source.CORONA, Source.GAP), cloud_sources=(Source.GAP,)),
+    )
+    stages = patterns.stages(stated, pattern, wording.LAYERS)
+    main, floating = stages["main"]["layout"], stages["floating"]["layout"]
+    assert [note["text"] for note in main["annotations"][2:]] == ["End-winding<br>corona"] * 2
+    assert floating["annotations"][2]["text"] == "Gap discharge"
+    assert [(box["x0"], box["x1"]) for box in floating["shapes"]] == [(337.5, 382.5), (-22.5, 22.5)]
+    assert floating["shapes"][0]["y0"] == pytest.approx(found.canonical.full_scale / 2)
+
+
+@pytest.mark.parametrize(
+    ("pulses", "span", "unit", "duration_s"),
+    [(0, (-1, 1), "mV", 10), (1, (0, 1), "raw", None), (10**6, (-80, -20), "dBm", 1)],
+)
+def test_odd_patterns_can_be_drawn(pulses, span, unit, duration_s, sensor, run_jobs, everywhere, figures):
+    counts = np.zeros((64, 100), int)
+    counts[40, 10] = pulses
+    file = File("odd.npz", native.to_npz(Pattern.from_matrix(counts, span, unit, duration_s)))
+    [receipt] = ingest(sensor, [file], datetime(2026, 1, 1, tzinfo=UTC))
+    run_jobs()
+    assert all("No data" not in page for page in everywhere(receipt.measurement))
+    drawn = figures("measurement", receipt.measurement.pk)
+    assert decoded(titled(drawn, f"Amplitude ({unit})")["data"][0]["cells"]["counts"]).sum() == pulses
+    json.dumps(drawn, allow_nan=False)  # A browser cannot parse NaN.

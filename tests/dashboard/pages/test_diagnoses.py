@@ -69,6 +69,10 @@ def test_a_phase_without_readings_or_sensor_says_so(sensor, read):
     assert "Nothing is known of this phase" in read("generator", sensor.generator_id)
 
 
+def test_a_generator_without_sensors_says_so(generator, read):
+    assert read("generator", generator.pk).count("No sensor, so nothing is known") == 3
+
+
 def test_a_reading_without_a_pattern_shows_its_figures(sensor, everywhere):
     figures = {"qm_positive": 212.0, "qm_positive_state": "clipped", "unit": "mV", "has_result": True}
     reading = sensor.measurements.create(measured_at="2020-01-01T00:00Z", status="done", **figures)
