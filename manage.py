@@ -37,6 +37,7 @@ def _run_django(arguments: list[str]) -> int:
 
     from dashboard import home
 
+    os.umask(0o077)  # The data folder may be one that others can list.
     os.environ["DJANGO_SETTINGS_MODULE"] = "dashboard.settings"
     if arguments[0] == "serve" and not {"-h", "--help"} & set(arguments):
         # The folder decides which database the settings name, so it is settled before they load.

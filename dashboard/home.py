@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 DEMO_MARKER = "demo"
+FLEET_MARKER = "fleet"  # The real data is in a database elsewhere.
 SECRET_KEY = "secret-key"
 DATABASE = "statorwatch.sqlite3"
 
@@ -32,7 +33,7 @@ def choose(demo: bool) -> None:
     except OSError as error:
         raise HomeError(f"The data folder cannot be made: {error}. Set STATORWATCH_HOME.") from error
     if demo and not is_demo(home):
-        if (home / SECRET_KEY).exists() or (home / DATABASE).exists():
+        if (home / FLEET_MARKER).exists() or (home / DATABASE).exists():
             raise HomeError(
                 f"{home} holds real data, so the demo will not use it. "
                 "Unset STATORWATCH_HOME, or set it to an empty folder."

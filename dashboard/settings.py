@@ -13,11 +13,14 @@ DEMO = home.is_demo(HOME)
 # The demo keeps to its folder, even in a shell that is set up for a real fleet.
 DATABASE_URL = "" if DEMO else env.str("DATABASE_URL", "")
 REDIS_URL = "" if DEMO else env.str("REDIS_URL", "")
+if REDIS_URL and not REDIS_URL.startswith(("redis://", "rediss://")):
+    raise SystemExit("REDIS_URL must look like redis://HOST:6379/0, or be unset.")
 JOB_LEASE_S = env.float("STATORWATCH_LEASE_S", 30)
 
 SECRET_KEY = env.str("STATORWATCH_SECRET_KEY", "") or home.secret(HOME / home.SECRET_KEY)
 DEBUG = env.bool("STATORWATCH_DEBUG", False)
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("STATORWATCH_HOSTS", default=[])]
+NAMED_HOSTS = env.list("STATORWATCH_HOSTS", default=[])
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *NAMED_HOSTS]
 
 if env.bool("STATORWATCH_HTTPS", False):
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
@@ -26,6 +29,9 @@ if env.bool("STATORWATCH_HTTPS", False):
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
 
 if DATABASE_URL:
+    if not DATABASE_URL.startswith(("postgres://", "postgresql://", "sqlite://")):
+        raise SystemExit("DATABASE_URL must look like postgres://USER:PASSWORD@HOST/NAME, or be unset.")
+    (HOME / home.FLEET_MARKER).touch()
     DATABASES = {"default": env.db_url_config(DATABASE_URL)}
 else:
     DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": HOME / home.DATABASE}}

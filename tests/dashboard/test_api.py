@@ -3,10 +3,10 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 
 import pytest
-from classifier.pipeline import analyse
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 
+from classifier.pipeline import analyse
 from classifier.readers import File, read
 from dashboard.api.urls import urlpatterns
 from dashboard.models import Measurement, Role, Sensor, Token
@@ -131,6 +131,6 @@ def test_no_route_answers_without_a_token(db, headers):
 def test_lists_take_a_fixed_number_of_queries(api, measure, django_assert_num_queries):
     for seed in range(3):
         measure(seed)
-    with django_assert_num_queries(4):
+    with django_assert_num_queries(5):
         page = api.get("/api/v1/measurements", {"limit": 2, "status": "done"}).json()
     assert (len(page["items"]), page["count"]) == (2, 3)

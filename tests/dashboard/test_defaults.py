@@ -30,7 +30,7 @@ def test_a_secret_is_private_lasting_and_the_folders_own(tmp_path):
     assert stat.S_IMODE((tmp_path / "one").stat().st_mode) == 0o600
 
 
-@pytest.mark.parametrize("sign", [home.DATABASE, home.SECRET_KEY])
+@pytest.mark.parametrize("sign", [home.DATABASE, home.FLEET_MARKER])
 def test_the_demo_refuses_a_real_folder(folder, sign):
     (folder / sign).touch()
     with pytest.raises(home.HomeError, match="holds real data"):

@@ -80,6 +80,12 @@ def test_a_port_in_use_gets_a_message(site):
     assert "Give another --host or --port" in refused.stderr
 
 
+def test_the_demo_refuses_the_folder_of_an_install_whose_database_is_elsewhere(site):
+    site.env["DATABASE_URL"] = f"sqlite:///{site.folder / 'real.sqlite3'}"
+    site.run("add_sensor", "falls", "G1", "A")
+    assert "holds real data" in site.run("serve", "--demo", check=False).stderr
+
+
 def test_the_demo_keeps_out_of_a_real_database(site):
     real = site.folder / "real.sqlite3"
     site.env["DATABASE_URL"] = f"sqlite:///{real}"

@@ -74,9 +74,10 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 def _address(host: str, listener: socket.socket) -> str:
-    """Where to point a browser. Django is told to answer to that name."""
+    """Where to point a browser. Django is told to answer to that name, or to any on 0.0.0.0."""
     bound, port = listener.getsockname()[:2]
-    name = socket.gethostname() if ipaddress.ip_address(bound).is_unspecified else host
+    everywhere = ipaddress.ip_address(bound).is_unspecified
+    name = socket.gethostname() if everywhere else host
     name = f"[{name}]" if ":" in name else name
-    settings.ALLOWED_HOSTS.append(name)
+    settings.ALLOWED_HOSTS.append("*" if everywhere and not settings.NAMED_HOSTS else name)
     return f"http://{name}:{port}/"
