@@ -23,7 +23,7 @@ def correct(
     """Change what is given; `conditions` replace all seven. Raises `ValidationError`."""
     row = _locked(measurement)
     changes: dict[str, Any] = checked_conditions(conditions) if conditions else {}
-    moved = sensor is not None and sensor != row.sensor
+    former_id = row.sensor_id
     if sensor:
         row.sensor = sensor
         changes |= {"sensor": sensor, "sensor_settled": True}
@@ -32,9 +32,10 @@ def correct(
     if (sensor or measured_at) and row.digest and row.twins().exists():
         raise ValidationError("That sensor already has this file at that time. Remove this copy instead.")
     # Another sensor has another phase offset, and the correction may be all that a rejected file lacked.
-    if (moved or row.status != Status.DONE) and _has_file(row):
+    if (row.sensor_id != former_id or row.status != Status.DONE) and _has_file(row):
         changes |= jobs.queued(Priority.FRESH)
     _update(measurement, changes)
+    _free_unused_span(former_id, row.unit)
 
 
 @transaction.atomic
@@ -50,6 +51,7 @@ def read_again(measurement: Measurement, options: ReadOptions | None = None) -> 
     row.analyses.all().delete()
     row.levels.all().delete()
     _drop_unused_pattern(row.pattern_id)
+    _free_unused_span(row.sensor_id, row.unit)
 
 
 @transaction.atomic
@@ -58,6 +60,7 @@ def remove(measurement: Measurement) -> None:
     row = _locked(measurement)
     row.delete()
     _drop_unused_pattern(row.pattern_id)
+    _free_unused_span(row.sensor_id, row.unit)
     if row.upload_id and not Measurement.objects.filter(upload=row.upload_id, record=row.record).exists():
         row.originals().delete()
         Upload.objects.filter(pk=row.upload_id, measurements=None).delete()
@@ -103,6 +106,14 @@ def _update(measurement: Measurement, changes: dict[str, Any]) -> None:
 def _has_file(row: Measurement) -> bool:
     summary_only = row.has_result and row.pattern_id is None
     return not summary_only and row.originals().exists()
+
+
+def _free_unused_span(sensor_id: int, unit: str) -> None:
+    """A misread or misfiled first measurement must not fix its sensor's NQN span for good."""
+    if unit and not Measurement.objects.filter(sensor=sensor_id, unit=unit, pattern__isnull=False).exists():
+        sensor = Sensor.objects.select_for_update(no_key=True).get(pk=sensor_id)
+        sensor.nqn_spans.pop(unit, None)
+        sensor.save(update_fields=["nqn_spans"])
 
 
 def _drop_unused_pattern(pattern_id: int | None) -> None:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime, timedelta
 from itertools import chain, islice
@@ -71,7 +71,7 @@ def ingest(
         "simulated": simulated,
     }
     upload = Upload(name=fit_name(files[0].name), measured_at=measured_at, **_sender(by))
-    records = iter([Record(files[0].name, tuple(files))]) if one_record else unpack(files, options)
+    records = iter([Record(files[0].name, tuple(files))]) if one_record else _records(files, options)
     first_two = list(islice(records, 2))  # The rest of a large ZIP is unpacked a record at a time.
     if not first_two:
         raise ValidationError("The upload holds no measurement file. Check what the ZIP contains.")
@@ -126,6 +126,13 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else "?" for char in text)
 
 
+def _records(files: Sequence[File], options: ReadOptions) -> Iterator[Record]:
+    """A sent file that cannot be opened, such as a damaged ZIP, is kept too."""
+    sent = {file.name: (file,) for file in files}
+    for record in unpack(files, options):
+        yield replace(record, files=record.files or sent.get(record.name, ()))
+
+
 def _sender(by: Who | None) -> dict[str, object]:
     return {"token": by if isinstance(by, Token) else None, "user": by if isinstance(by, User) else None}
 
@@ -157,10 +164,8 @@ def _store(record: Record, upload: Upload, new: Measurement) -> Receipt:
 
 def _digest(record: Record) -> str:
     """Of the contents alone: a file that was renamed, or parts in another order, are still a repeat."""
-    contents = [file.data for file in record.files] or [
-        fit_name(record.name).encode(),
-        repr(record.error).encode(),
-    ]
+    contents = [file.data for file in record.files]
+    contents += [repr((record.name, record.error)).encode()] if record.error else []
     return hashlib.sha256(b"".join(sorted(hashlib.sha256(data).digest() for data in contents))).hexdigest()
 
 

@@ -79,3 +79,11 @@ def test_a_half_turn_of_offset_swaps_the_polarities_in_the_history(measurement, 
     after = Analysis.objects.get().result["qm_raw"]
     assert (after["positive"], after["negative"]) == (before["negative"], before["positive"])
     assert set_phase_offset(Sensor.objects.get(), 180) == 0
+
+
+def test_the_nqn_span_goes_with_the_last_measurement_that_used_it(measure, sensor, other_sensor):
+    first, second = measure(1), measure(2)
+    remove(first)
+    assert Sensor.objects.get(pk=sensor.pk).nqn_spans
+    correct(second, sensor=other_sensor)
+    assert Sensor.objects.get(pk=sensor.pk).nqn_spans == {}

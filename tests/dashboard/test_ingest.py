@@ -107,3 +107,11 @@ def test_each_record_of_a_zip_is_a_measurement_of_its_own(sensor, simulated_file
         "bad.npz": (Status.REJECTED, None, Priority.BULK),
     }
     assert all(receipt.repeated for receipt in ingest(sensor, [archive], NOON))
+
+
+def test_a_zip_that_cannot_be_opened_is_rejected_and_kept(sensor):
+    empty = zipped()
+    [receipt] = ingest(sensor, [empty], NOON)
+    assert (receipt.measurement.status, receipt.measurement.due_at) == (Status.REJECTED, None)
+    assert "holds no files" in receipt.measurement.error
+    assert receipt.measurement.originals().get().load() == empty
