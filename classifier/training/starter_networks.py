@@ -22,11 +22,11 @@ def network(out: Path, which: str, effort: float = 1.0) -> Network:
     from classifier.network.training import Schedule, train
 
     if which == HELD_OUT:
-        start, schedule = None, Schedule(shards=2400, steps_per_shard=15)
+        start, schedule = None, Schedule(shards=1850, steps_per_shard=14)
     else:
         start, schedule = (
             network(out, HELD_OUT, effort),
-            Schedule(shards=2000, steps_per_shard=15, learning_rate=2e-3),
+            Schedule(shards=2000, steps_per_shard=14, learning_rate=2e-3),
         )
     schedule = replace(schedule, shards=max(round(schedule.shards * effort), 1))
     trained = train(
