@@ -10,7 +10,7 @@ from classifier.denoise.clusters import Box, Cloud
 from classifier.denoise.contours import rough_contour, smooth_contour
 from classifier.denoise.filters import grid_filter, pixel_submatrix_filter
 from classifier.denoise.images import rolled
-from classifier.denoise.interference import Signal, remove_uniform_noise, repair_rows
+from classifier.denoise.interference import Signal, fill_empty_rows, flatten_clipping, remove_uniform_noise
 from classifier.denoise.phases import PhaseBounds, delimit_phases, dominant_columns, remove_non_dominant
 from classifier.denoise.stripes import is_stripe, remove_stripes
 from classifier.denoise.subpatterns import angpd_cloud, label_clouds, n_angpd_clouds, split_clusters
@@ -19,6 +19,8 @@ from classifier.separation.horizontal import separate_horizontal
 from classifier.separation.vertical import separate_vertical
 
 DELIMITING_G, REMOVAL_G = 3, 5  # The paper's 0.0117A and 0.0195A.
+
+HOLLOW_G = 16  # Once the floating clouds are out, a contour may step over the hollow of an arch.
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,19 +40,19 @@ class Decomposition:
 
 def decompose(canonical: Canonical, separate: bool = True) -> Decomposition:
     """Without `separate`, superposed clouds stay together. That is only of use to measure the separation."""
-    signal = remove_uniform_noise(remove_stripes(repair_rows(canonical.counts)))
+    signal = remove_uniform_noise(remove_stripes(flatten_clipping(fill_empty_rows(canonical.counts))))
     grid = grid_filter(signal.counts)
-    dominant = dominant_columns(_delimit(grid, signal, canonical))
+    dominant = dominant_columns(_delimit(grid, DELIMITING_G, signal, canonical))
     m1 = remove_non_dominant(grid, rough_contour(grid, REMOVAL_G, signal.hidden), dominant)
 
     cut = quietest_column(signal.counts[signal.ground :], dominant)
     counts = rolled(signal.counts, cut)
-    standing, m1_floating = split_clusters(counts, rolled(m1, cut), signal.ground)
+    standing, m1_floating = split_clusters(counts, rolled(m1, cut), signal)
     separated = []
     if separate:
         separated = separate_horizontal(counts, standing, signal)
         separated += separate_vertical(counts, signal)
-    _, m2_floating = split_clusters(counts, pixel_submatrix_filter(counts), signal.ground)
+    _, m2_floating = split_clusters(counts, pixel_submatrix_filter(counts), signal)
     clouds = rejoin_at_cut(n_angpd_clouds(counts, m2_floating + m1_floating, separated))
 
     clouds = [cloud.turned(cut, COLUMNS) for cloud in clouds]
@@ -58,20 +60,22 @@ def decompose(canonical: Canonical, separate: bool = True) -> Decomposition:
     return _sub_patterns(canonical, signal, rolled(counts, -cut), clouds)
 
 
-def _delimit(grid: Mask, signal: Signal, canonical: Canonical) -> tuple[PhaseBounds, PhaseBounds]:
-    contour = smooth_contour(rough_contour(grid, DELIMITING_G, signal.hidden))
+def _delimit(grid: Mask, g: int, signal: Signal, canonical: Canonical) -> tuple[PhaseBounds, PhaseBounds]:
+    contour = smooth_contour(rough_contour(grid, g, signal.hidden))
     return delimit_phases(contour, canonical.positive_columns)
 
 
 def _sub_patterns(canonical: Canonical, signal: Signal, rest: Floats, clouds: list[Cloud]) -> Decomposition:
     """`rest` is the signal less the N-ANGPD clouds. They may have misled the first phase bounds."""
     grid = grid_filter(rest)
-    positive, negative = _delimit(grid, signal, canonical)
+    positive, negative = _delimit(grid, HOLLOW_G, signal, canonical)
     main_counts = angpd_cloud(rest, positive, signal), angpd_cloud(rest, negative, signal)
     occupied = canonical.counts > 0
     labels = label_clouds(clouds, rest) * occupied
     main = np.zeros_like(occupied)
-    main[:, positive.columns], main[:, negative.columns] = (counts > 0 for counts in main_counts)
+    main[:, positive.columns], main[:, negative.columns] = (
+        own > signal.level[:, None] for own in main_counts
+    )
     floating = labels > 0
     main &= occupied & ~floating
     boxes, cloud_counts = tuple(cloud.box for cloud in clouds), tuple(cloud.counts for cloud in clouds)

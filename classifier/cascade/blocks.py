@@ -40,7 +40,7 @@ BLOCKS = (
     Block(
         "ANN-2",
         "Are the clouds rounded or triangular?",
-        attrgetter("contour"),
+        attrgetter("shared_contour"),
         (20,),
         {"Rounded": (Source.INV,), "Triangular": (Source.IND,)},
     ),

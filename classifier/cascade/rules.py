@@ -19,14 +19,12 @@ class Thresholds:
     tracking_aspect: float = 2.7  # Height over width.
     tracking_density: float = 0.126
     tracking_pulses: float = 0  # Added.
-    tracking_contrast: float = 0  # Added: see `features.boxes`.
+    tracking_widest: float = COLUMNS  # Added; at most.
     gap_height: float = 10
     gap_aspect: float = 1.56  # Width over height.
     gap_width: float = 0  # Added.
     gap_pulses: float = 0  # Added.
-    gap_contrast: float = 0  # Added.
     gap_clearance: float = 0  # Added: the amplitude of the centre over the height.
-    gap_likeness: float = 0  # Added: the narrower cloud's width over the wider one's.
     gap_amplitude_difference: float = 0.16  # At most; a share of the higher centre.
     gap_phase_difference: float = 0.23  # At most; a share of 180°.
 
@@ -36,13 +34,15 @@ class Thresholds:
 
 TRACKING_TESTS = sum(field.name.startswith("tracking") for field in fields(Thresholds))
 # Every other threshold is a least value.
-_SIGNS = np.array([-1 if field.name.endswith("difference") else 1 for field in fields(Thresholds)])
+_SIGNS = np.array(
+    [-1 if field.name.endswith(("difference", "widest")) else 1 for field in fields(Thresholds)]
+)
 
 
 def tracking_measures(boxes: np.ndarray) -> Floats:
     """[test, cloud], in the order of `Thresholds`."""
     height, width = boxes["height"], boxes["width"]
-    return np.array([height, width, height / width, boxes["density"], boxes["pulses"], boxes["contrast"]])
+    return np.array([height, width, height / width, boxes["density"], boxes["pulses"], width])
 
 
 def gap_measures(boxes: np.ndarray) -> Floats:
@@ -52,8 +52,7 @@ def gap_measures(boxes: np.ndarray) -> Floats:
     apart = (pair["column"][0] - pair["column"][1]) % COLUMNS
     return np.array(
         [
-            *np.min([height, width / height, width, pair["pulses"], pair["contrast"], row / height], axis=1),
-            width.min(axis=0) / width.max(axis=0),
+            *np.min([height, width / height, width, pair["pulses"], row / height], axis=1),
             np.abs(row[0] - row[1]) / row.max(axis=0),
             np.abs(apart - HALF_CYCLE) / HALF_CYCLE,
         ]

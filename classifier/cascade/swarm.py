@@ -11,15 +11,15 @@ from classifier.cascade.rules import CloudTable, Thresholds
 PARTICLES, ITERATIONS = 30, 300
 INERTIA, PULL = 0.73, 1.5  # The usual constriction values; the paper gives none.
 # The ends of the search. Even at its loosest, a rule asks for an upright cloud, or for two flat ones.
-LOOSEST = Thresholds(8, 1, 1.0, 0.0, 0, 0.0, 1, 1.0, 0, 0, 0.0, 0.0, 0.0, 0.25, 0.3)
-STRICTEST = Thresholds(50, 6, 5.0, 0.3, 120, 0.8, 12, 5.0, 40, 200, 0.8, 6.0, 0.8, 0.05, 0.05)
+LOOSEST = Thresholds(12, 1, 1.2, 0.0, 0, 40, 1, 1.3, 0, 0, 1.5, 0.25, 0.3)
+STRICTEST = Thresholds(50, 6, 5.0, 0.3, 120, 15, 12, 5.0, 40, 200, 6.0, 0.05, 0.05)
 
 
 def fit_thresholds(table: CloudTable, truth: Mask, rng: Generator) -> Thresholds:
     """The thresholds that best find `truth[rule, pattern]`. One particle starts at the published ones."""
     low, high = np.sort([LOOSEST.to_array(), STRICTEST.to_array()], axis=0)
     start = rng.uniform(low, high, (PARTICLES, len(low)))
-    start[0] = Thresholds().to_array()
+    start[0] = Thresholds().to_array().clip(low, high)
     best = particle_swarm(lambda sets: mean_recall(table.found(sets), truth), start, (low, high), rng)
     return Thresholds(*best.tolist())
 

@@ -1,4 +1,4 @@
-"""What repeats every 60° or is the same at every phase cannot be PD. Neither step is in the paper."""
+"""What an instrument does to whole rows, and noise that is the same at every phase. The paper has neither."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +14,7 @@ SECTOR_COLUMNS, QUIET_SECTOR = 16, 4  # The level of a row starts from its 5th q
 SIGMAS = 3.5
 UNEVENNESS = 0.12  # The share by which real noise varies with phase, beyond chance.
 WINDOW = (5, 7)
+PILE_ROWS = 3
 SWAMPED = 0.3  # Pulses of noise a pixel.
 ADJACENT_ROWS = 5
 
@@ -42,19 +43,23 @@ class Signal:
         return doubt
 
 
-def repair_rows(counts: Floats) -> Floats:
-    """Undo what the instrument did to whole rows.
-
-    Pulses past full scale pile up in the top row, and a coarse converter leaves rows nearly empty.
-    """
+def fill_empty_rows(counts: Floats) -> Floats:
+    """A coarse converter leaves rows nearly empty, which would slice clouds. Each copies its neighbour."""
     totals = counts.sum(axis=1)
-    around = cv2.morphologyEx(totals[None], cv2.MORPH_CLOSE, np.ones((1, 7), np.uint8))[0]
+    around = cv2.morphologyEx(totals[None], cv2.MORPH_CLOSE, np.ones((1, 9), np.uint8))[0]
     full = np.flatnonzero(totals >= 0.4 * around - 2 * np.sqrt(around))
-    nearest = np.interp(np.arange(len(counts)), full, np.arange(len(full))).round().astype(int)
-    repaired = counts[full[nearest]]
-    if totals[-1] > 2 * totals[-6:-1].mean():
-        repaired[-1] = repaired[-4]
-    return repaired
+    return counts[full[np.interp(np.arange(len(counts)), full, np.arange(len(full))).round().astype(int)]]
+
+
+def flatten_clipping(counts: Floats) -> Floats:
+    """Pulses past full scale pile up in the top rows, where they would pass for a flat cloud."""
+    top, under = counts[-PILE_ROWS:], counts[-PILE_ROWS - 5 : -PILE_ROWS]
+    if top.sum(axis=1).max() <= 1.5 * under.sum() / len(under):
+        return counts
+    below, pile = window_sums(np.stack([under.mean(axis=0), top.sum(axis=0)]), 1, 9) / 9
+    # A pile with nothing under it is a cloud of its own, and so is one that thins out toward the top.
+    own = (pile > 150 * below + 1) | (top[0].sum() > 1.5 * top[-1].sum())
+    return np.concatenate([counts[:-PILE_ROWS], np.where(own, top, np.minimum(top, 1.5 * below + 0.2))])
 
 
 def noise_level(counts: Floats) -> Floats:

@@ -11,7 +11,7 @@ from classifier.denoise.images import cell_sums, window_sums
 BLOCK_ROWS = 8
 NARROW, WIDE = 15, 25  # Columns: a stripe is a peak against the first, and ends within the second.
 SIGMAS = 1.15
-ECHO = 0.45
+ECHO = 0.55
 HEADROOM = 1.5  # Stripes differ in height, so they are removed to this multiple of the usual one.
 
 _SIXTHS = np.rint(np.arange(43) + np.arange(6)[:, None] * COLUMNS / 6).astype(int) % COLUMNS
@@ -34,7 +34,7 @@ def find_stripes(counts: Floats) -> tuple[Mask, int]:
     core = recurring > max(0.6 * SIGMAS, 0.3 * recurring.max())
     standing = np.sort(sigmas[:, :, recurring.argmax()], axis=1)[:, 3] > 2
     skirt = np.sort(sigmas[standing].mean(axis=0) if standing.any() else sigmas[0] * 0, axis=0)[2] > 1.6
-    for _ in range(6):
+    for _ in range(6 if core.sum() < 12 else 0):
         core |= skirt & (np.roll(core, 1) | np.roll(core, -1))
     if core.sum() < 18:
         core |= np.roll(core, 1) | np.roll(core, -1)

@@ -1,6 +1,7 @@
 """PRPD decomposition: M1 and M2 become the ANGPD and the N-ANGPD sub-pattern (section 3.4)."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -12,16 +13,23 @@ from classifier.denoise.phases import PhaseBounds
 
 WINDOW = 13
 LEAST_SPAN, LEAST_PULSES = 12, 25  # Anything smaller is a few specks, or a shred of a cloud's tail.
+TALL_REACH = 7
+BURST_ROWS, BURST_RATIO = 6, 8
 MOST_CLOUDS = 24
 TAIL_ROWS, TAIL_PULSES = 20, 3
 
 
-def split_clusters(counts: Floats, kept: Mask, ground: int) -> tuple[list[Cloud], list[Cloud]]:
-    """The ANGPD clusters, which start no higher than `ground`, and the N-ANGPD ones."""
+def split_clusters(counts: Floats, kept: Mask, signal: Signal) -> tuple[list[Cloud], list[Cloud]]:
+    """The ANGPD clusters, which stand on the noise gap, and the N-ANGPD ones."""
+    # A band of noise must not cut a cloud in two, so its rows repeat one from just under it.
+    ground, under = signal.ground, np.maximum.accumulate(np.where(signal.hidden, 0, np.arange(ROWS) - 1))
+    kept = kept | (kept[under] & signal.hidden[:, None])
     clusters = [
         each for each in cluster(counts, kept, WINDOW, LEAST_SPAN) if each.counts.sum() >= LEAST_PULSES
     ]
-    return [c for c in clusters if c.box.bottom <= ground], [c for c in clusters if c.box.bottom > ground]
+    # A tall cloud may start a little higher, where the detector was too busy to record small pulses.
+    stands = [each.box.bottom <= ground + each.box.height // TALL_REACH for each in clusters]
+    return list(compress(clusters, stands)), [c for c, yes in zip(clusters, stands, strict=True) if not yes]
 
 
 def n_angpd_clouds(counts: Floats, clusters: Sequence[Cloud], separated: Sequence[Cloud]) -> list[Cloud]:
@@ -53,10 +61,22 @@ def angpd_cloud(counts: Floats, bounds: PhaseBounds, signal: Signal) -> Floats:
 
     The filters would drop the tail, which holds the pulses that set Qm.
     """
-    cloud = counts[:, bounds.columns]
+    cloud = _without_bursts(counts[:, bounds.columns], signal.gap)
     ahead = np.convolve(cloud.sum(axis=1), np.ones(TAIL_ROWS))[TAIL_ROWS - 1 :]
     ended = (ahead < TAIL_PULSES) & ~signal.hidden
     ended[: signal.ground] = False
     if ended.any():
         cloud[ended.argmax() + TAIL_ROWS // 2 :] = 0
+    return cloud
+
+
+def _without_bursts(cloud: Floats, gap: int) -> Floats:
+    """Noise that just passes the trigger is a thin, crowded layer under a cloud, and is no part of it."""
+    totals = cloud[gap : gap + 4 * BURST_ROWS].sum(axis=1)
+    if len(totals) == 4 * BURST_ROWS:
+        next_up, further = totals[BURST_ROWS : 2 * BURST_ROWS].mean(), totals[2 * BURST_ROWS :].mean()
+        # A short cloud also falls steeply, but goes on falling.
+        if totals[:BURST_ROWS].max() > BURST_RATIO * next_up and further > next_up / BURST_RATIO:
+            crowded = gap + np.flatnonzero(totals[:BURST_ROWS] > 2 * next_up)
+            cloud[crowded] = np.minimum(cloud[crowded], cloud[crowded + BURST_ROWS])
     return cloud

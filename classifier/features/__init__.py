@@ -8,7 +8,7 @@ from classifier.arrays import Floats
 from classifier.decomposition import Decomposition
 from classifier.denoise.clusters import Cloud
 from classifier.features.boxes import box_measures
-from classifier.features.contour import contour_feature
+from classifier.features.contour import contour_feature, preliminary_contour, standard_contour
 from classifier.features.histogram import amplitude_histogram
 from classifier.features.noise import noise_features
 
@@ -16,18 +16,19 @@ from classifier.features.noise import noise_features
 @dataclass(frozen=True, eq=False)
 class Features:
     histogram: Floats  # 32 values, for ANN-1.
-    contour: Floats  # 32 values, for ANN-2 and ANN-3.
+    contour: Floats  # 32 values of the positive cloud, for ANN-3.
+    shared_contour: Floats  # The same of both clouds together, for ANN-2, which sees symmetric sources.
     noise: Floats  # 6 values, for ANN-0.
     boxes: np.ndarray  # A record of `boxes.MEASURES` for each N-ANGPD cloud, for the rules.
 
 
 def extract(decomposition: Decomposition) -> Features:
     positive, negative = decomposition.main_counts
+    outlines = [standard_contour(preliminary_contour(cloud)) for cloud in (positive, negative)]
     return Features(
         amplitude_histogram(positive, negative),
-        contour_feature(positive),
+        contour_feature(outlines[0]),
+        contour_feature(outlines[0] + outlines[1]),
         noise_features(decomposition),
-        box_measures(
-            map(Cloud, decomposition.clouds, decomposition.cloud_counts), decomposition.signal.level
-        ),
+        box_measures(map(Cloud, decomposition.clouds, decomposition.cloud_counts)),
     )

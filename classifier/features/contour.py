@@ -8,16 +8,15 @@ from classifier.arrays import Floats
 from classifier.features.butterworth import butterworth
 
 POINTS = 32
-HIGHEST = 6
+# C_P averages six pulses in the paper. In a rich cloud those are stray ones, so it takes a share instead.
+HIGHEST, HIGHEST_SHARE = 6, 0.25
 CONTOUR_FILTER, SLOPE_FILTER = (5, 0.1), (2, 0.04)  # Order and cut-off.
-STANDARD_WIDTH = 256
+STANDARD_WIDTH, SPREADS = 256, 5
 
 
-def contour_feature(cloud: Floats) -> Floats:
-    """The smoothed slope of a cloud's outline at 32 points, scaled to [-1, 1]. A flat one gives zeros."""
-    contour = preliminary_contour(cloud)
-    stretched = np.interp(np.linspace(0, len(contour) - 1, STANDARD_WIDTH), np.arange(len(contour)), contour)
-    slopes = _slope_operator() @ stretched
+def contour_feature(outline: Floats) -> Floats:
+    """The smoothed slope of a standard contour at 32 points, scaled to [-1, 1]. A flat one gives zeros."""
+    slopes = _slope_operator() @ outline
     low, high = slopes.min(), slopes.max()
     if high - low < 1e-6:
         return np.zeros(POINTS, np.float32)
@@ -25,9 +24,23 @@ def contour_feature(cloud: Floats) -> Floats:
 
 
 def preliminary_contour(cloud: Floats) -> Floats:
-    """C_P: the mean row of each column's highest discharges."""
-    highest = max(HIGHEST, 0.03 * cloud.sum() / cloud.shape[1])
+    """C_P: the mean height of each column's highest pulses. Any that a column lacks count as zero."""
+    highest = max(HIGHEST, HIGHEST_SHARE * float(cloud.sum()) / cloud.shape[1])
     return np.minimum(cloud[::-1].cumsum(axis=0), highest).sum(axis=0) / highest
+
+
+def standard_contour(contour: Floats) -> Floats:
+    """Centre and stretch a contour, so that the filters treat a narrow cloud as they do a wide one.
+
+    The scale comes from the spread of the upper part, since noise decides where the feet seem to be.
+    """
+    columns, weights = np.arange(len(contour)), contour.astype(float) ** 3 + 1e-9
+    centre = weights @ columns / weights.sum()
+    spread = np.sqrt(weights @ (columns - centre) ** 2 / weights.sum())
+    return np.interp(centre + spread * _STANDARD_COLUMNS, columns, contour)
+
+
+_STANDARD_COLUMNS = np.linspace(-SPREADS, SPREADS, STANDARD_WIDTH)
 
 
 @cache

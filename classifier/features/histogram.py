@@ -5,7 +5,7 @@ import numpy as np
 from classifier.arrays import Floats
 
 BINS = 16
-STRAY_SHARE = 0.005  # Of a cloud's pulses, which may lie above the histogram's range.
+STRAY_SHARE = 0.01  # Of a cloud's pulses, which may lie above the histogram's range.
 STANDARD_PULSES = 1000
 
 

@@ -22,27 +22,29 @@ from classifier.separation.thresholds import (
 )
 
 MARGIN = 3  # The rows on each side of a band that show what lies behind it.
-LEAST_SHARE = 0.4  # Of the pulses in its box, for a band to count as a cloud of its own.
+# A band is a cloud of its own if it has this share of the pulses in its box, and if its width and the
+# amplitude of its lower edge are these multiples of its height. The dense part of an ANGPD cloud is not.
+LEAST_SHARE, LEAST_ASPECT, LEAST_CLEARANCE = 0.4, 1.5, 1.6
+LEAST_STEP = 2.2
 
 
 def separate_horizontal(counts: Floats, standing: Sequence[Cloud], signal: Signal) -> list[Cloud]:
     """Take the horizontal clouds out of `counts`. `standing` holds the ANGPD clusters."""
-    doubt = signal.doubt
-    bands = local_threshold(cell_sums(counts, CELL, CELL), doubt.reshape(-1, CELL).sum(axis=1) * CELL)
-    for cluster in standing:
-        whole = cluster.aligned(CELL)
-        bottom, left = whole.box.bottom // CELL, whole.box.left // CELL
-        known = [band.moved(-bottom, -left) for band in bands if band.scaled(CELL).overlaps(whole.box)]
-        found, noise = separate_cluster(density_matrix(cell_sums(whole.counts, CELL, CELL)), known)
-        bands += [band.moved(bottom, left) for band in found]
-        if noise is not None:
-            counts[whole.box.pixels][enlarged(noise, CELL) & (whole.counts > 0)] = 0
-    clouds = [_lift(counts, band.scaled(CELL), doubt) for band in merged(bands)]
-    return [cloud for cloud in clouds if cloud]
+    cell_doubt = signal.doubt.reshape(-1, CELL).sum(axis=1) * CELL
+    ridges = local_threshold(cell_sums(counts, CELL, CELL), cell_doubt)
+    bands = [band for cluster in standing for band in _bands_in(cluster.aligned(CELL), ridges, counts)]
+    clouds: list[Cloud] = []
+    for band in bands + ridges:
+        if cloud := lift_band(counts, band.scaled(CELL), signal.doubt):
+            clouds = _with_part(clouds, cloud)
+    return clouds
 
 
 def separate_cluster(density: Floats, known: Sequence[Box] = ()) -> tuple[list[Box], Mask | None]:
-    """The horizontal clouds in one ANGPD cluster's matrix D and, in case 1, the noise that linked them."""
+    """The horizontal clouds in one ANGPD cluster's matrix D and, in case 1, the noise that linked them.
+
+    `known` holds horizontal clouds that were found some other way.
+    """
     bands = [expand_box(density, core) for core in loop_of_thresholds(density)]
     every = [band for band in merged([*bands, *known]) if 0 < band.bottom < len(density)]
     if not every:
@@ -56,19 +58,46 @@ def separate_cluster(density: Floats, known: Sequence[Box] = ()) -> tuple[list[B
     return bands, noise
 
 
-def _lift(counts: Floats, box: Box, doubt: Floats) -> Cloud | None:
+def lift_band(counts: Floats, box: Box, doubt: Floats) -> Cloud | None:
     """Take a band out of `counts`, and leave in its place what is seen just above and below it."""
     box = box._replace(bottom=max(box.bottom - 1, 1), top=min(box.top + 1, len(counts)))
     under, over = slice(max(box.bottom - MARGIN, 0), box.bottom), slice(box.top, box.top + MARGIN)
-    below, above = (counts[rows, box.left : box.right].sum(axis=0) / MARGIN for rows in (under, over))
-    rise = np.linspace(0, 1, box.height, dtype=np.float32)[:, None]
-    behind = cv2.blur((np.sqrt(below) * (1 - rise) + np.sqrt(above) * rise) ** 2, (3, 1))
+    below, above = (
+        np.sqrt(counts[rows, box.left : box.right].sum(axis=0) / MARGIN) for rows in (under, over)
+    )
+    rise = (np.arange(box.height, dtype=np.float32)[:, None] + 0.5) / box.height
+    behind = np.abs(cv2.blur((below + (above - below) * rise) ** 2, (3, 1)))
     inside = counts[box.pixels]
     own = np.maximum(inside - behind, 0) * (cv2.blur(inside, (7, 3)) > 1.3 * behind)
-    if own.sum() <= LEAST_SHARE * (inside.sum() + doubt[under].mean() * inside.size):
+    if own.sum() <= LEAST_SHARE * (inside.sum() + doubt[under].mean() * inside.size) + 1:
+        return None
+    # The foot of an ANGPD cloud has nothing below it either, but is hardly denser than what is above.
+    if inside.sum(axis=1).max() < LEAST_STEP * (above @ above):
         return None
     core = Cloud(box, own).core().box
-    if core.width < 1.5 * core.height or core.bottom < 1.5 * core.height:
+    if core.width < LEAST_ASPECT * core.height or core.bottom < LEAST_CLEARANCE * core.height:
         return None
     np.minimum(inside, behind, out=inside)
     return Cloud(box, own)
+
+
+def _bands_in(cluster: Cloud, ridges: Sequence[Box], counts: Floats) -> list[Box]:
+    """Run `separate_cluster`, zero its noise in `counts`, and give its bands in the whole image's cells."""
+    bottom, left = cluster.box.bottom // CELL, cluster.box.left // CELL
+    known = [ridge.moved(-bottom, -left) for ridge in ridges if ridge.scaled(CELL).overlaps(cluster.box)]
+    bands, noise = separate_cluster(density_matrix(cell_sums(cluster.counts, CELL, CELL)), known)
+    if noise is not None:
+        counts[cluster.box.pixels][enlarged(noise, CELL) & (cluster.counts > 0)] = 0
+    return [band.moved(bottom, left) for band in bands]
+
+
+def _with_part(clouds: list[Cloud], part: Cloud) -> list[Cloud]:
+    """Add a cloud. The core and the wings of one band come in parts, which touch and share their rows."""
+    others = []
+    for cloud in clouds:
+        shared_rows = min(cloud.box.top, part.box.top) - max(cloud.box.bottom, part.box.bottom)
+        if cloud.box.overlaps(part.box) and 2 * shared_rows > min(cloud.box.height, part.box.height):
+            part = part.joined(cloud)
+        else:
+            others.append(cloud)
+    return [*others, part]

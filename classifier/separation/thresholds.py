@@ -15,7 +15,7 @@ LEAST_WIDTH, LEAST_ASPECT = 8, 3
 GROUND_CELLS = 2  # A cluster that starts no higher than this stands on the noise gap.
 
 RIDGE_WINDOW, RIDGE_HEIGHT = 5, 19
-RIDGE_RATIO, RIDGE_SIGMAS, RIDGE_ASPECT = 1.4, 3.0, 1.2
+RIDGE_RATIO, RIDGE_SIGMAS, RIDGE_ASPECT = 1.3, 3.0, 1.2
 
 
 def density_matrix(cells: Floats) -> Floats:
@@ -54,11 +54,11 @@ def local_threshold(cells: Floats, doubt: Floats) -> list[Box]:
     """
     sums = cv2.boxFilter(cells, -1, (RIDGE_WINDOW, 1), normalize=False)
     most = sums + doubt[:, None] * RIDGE_WINDOW
+    # Below the image the ANGPD cloud goes on, and above it there is nothing.
+    padded = cv2.copyMakeBorder(most, RIDGE_HEIGHT, 0, 0, 0, cv2.BORDER_CONSTANT, value=1e9)
     column = np.ones((RIDGE_HEIGHT, 1), np.uint8)
-    lowest = cv2.erode(most, column, borderType=cv2.BORDER_CONSTANT, borderValue=0)
-    # Below the image the cloud goes on, and above it there is nothing.
-    lowest[: RIDGE_HEIGHT // 2] = cv2.erode(most[:RIDGE_HEIGHT], column)[: RIDGE_HEIGHT // 2]
-    around = cv2.dilate(lowest, column)
+    opened = cv2.morphologyEx(padded, cv2.MORPH_OPEN, column, borderType=cv2.BORDER_CONSTANT, borderValue=0)
+    around = opened[RIDGE_HEIGHT:]
     ridges = sums > RIDGE_RATIO * around + RIDGE_SIGMAS * np.sqrt(np.abs(around) + 2)
     long_ridges = cv2.morphologyEx(
         ridges.view(np.uint8), cv2.MORPH_OPEN, np.ones((1, LEAST_WIDTH + 1), np.uint8)

@@ -4,63 +4,102 @@ Candidates are ridges that stand above the columns beside them. The tip of an AN
 thins out all the way up from the noise gap, and has the rest of that cloud at its sides.
 """
 
+from collections.abc import Iterator
+
 import cv2
 import numpy as np
 
-from classifier.arrays import Floats
+from classifier.arrays import Floats, Mask
 from classifier.denoise.clusters import Box, Cloud, cluster
 from classifier.denoise.images import CELL, cell_sums, enlarged
 from classifier.denoise.interference import Signal
 
-# In cells: the width of the smoothing, the width that a ridge is narrower than, and the clustering window.
-SCALES = ((3, 17, 5), (1, 7, 3))
-SMOOTHING_ROWS = 7
-RATIO, SIGMAS = 2.0, 2.0
+# In cells: the columns and rows of the smoothing, and the width that a ridge is narrower than.
+WIDE, NARROW = ((3, 7), 17), ((1, 7), 7)
+OVER_BESIDE, OVER_BELOW, SIGMAS = 2.0, 3.0, 2.0
 LEAST_CELLS, LEAST_PULSES, LEAST_ASPECT = 8, 40, 1.2
-NECK_SIGMAS, NECK_DEPTH = 2.2, 0.55  # The square root of the counts rises this much, and by this share.
-EVEN = 0.4  # The least balance of a cloud without a neck.
-TALL, SLIM = 40, 2.7  # Its least height in pixels, and height over width.
-FEW_BESIDE, SOME_BESIDE = 0.08, 0.25  # The density beside a cloud, over its own.
+NECK_SIGMAS, NECK_DEPTH = 2.2, 0.45  # Above a neck, the root of the counts rises this much and by this share.
+EVEN = 0.4  # The least balance of a cloud that does not thin out.
+TALL, SLIM, VERY_SLIM = 34, 2.7, 4.0  # The height in pixels, and height over width, of one without a neck.
 
 
 def separate_vertical(counts: Floats, signal: Signal) -> list[Cloud]:
-    """Take the upright clouds out of `counts`, the wide ones first."""
-    clouds = []
-    for smoothing, widest, window in SCALES:
-        cells = cell_sums(counts, CELL, CELL)
-        ridges = _ridges(cells, smoothing, widest)
+    """Take the upright clouds out of `counts`."""
+    cells, doubt = cell_sums(counts, CELL, CELL), signal.doubt[::CELL] * CELL**2
+    clouds: list[Cloud] = []
+    for ridges, window in _ridges(cells, doubt):
         ridges[: signal.gap // CELL + 3] = False
         for ridge in cluster(cells, ridges, window, LEAST_CELLS):
-            if ridge.counts.sum() >= LEAST_PULSES and (cloud := _upright_part(counts, cells, ridge, signal)):
+            known = any(ridge.box.scaled(CELL).mostly_overlaps(cloud.box) for cloud in clouds)
+            if not known and (cloud := _upright_part(counts, ridge, cells, doubt)):
                 counts[cloud.box.pixels] -= cloud.counts
                 clouds.append(cloud)
     return clouds
 
 
-def _ridges(cells: Floats, smoothing: int, widest: int) -> np.ndarray:
-    sums = cv2.boxFilter(cells, -1, (smoothing, SMOOTHING_ROWS), normalize=False)
+def _ridges(cells: Floats, doubt: Floats) -> Iterator[tuple[Mask, int]]:
+    """Three masks, each with its clustering window. The first parts a cloud from a tip that it touches."""
+    sums, beside = _sums_and_surroundings(cells, *WIDE)
+    below = np.minimum.accumulate(sums + doubt[:, None] * 9, axis=0)
+    wide = _exceeds(sums, beside, OVER_BESIDE)
+    yield wide & _exceeds(sums, below, OVER_BELOW), 5
+    yield wide, 5
+    yield _exceeds(*_sums_and_surroundings(cells, *NARROW), OVER_BESIDE), 3
+
+
+def _sums_and_surroundings(cells: Floats, window: tuple[int, int], widest: int) -> tuple[Floats, Floats]:
+    sums = cv2.boxFilter(cells, -1, window, normalize=False)
     row = np.ones((1, widest), np.uint8)
-    beside = cv2.morphologyEx(sums, cv2.MORPH_OPEN, row, borderType=cv2.BORDER_CONSTANT, borderValue=0)
-    return sums > RATIO * beside + SIGMAS * np.sqrt(np.abs(beside) + 2)
+    opened = cv2.morphologyEx(sums, cv2.MORPH_OPEN, row, borderType=cv2.BORDER_CONSTANT, borderValue=(0,))
+    return np.asarray(sums), np.asarray(opened)
 
 
-def _upright_part(counts: Floats, cells: Floats, ridge: Cloud, signal: Signal) -> Cloud | None:
-    neck = _neck(cells, ridge, signal.doubt[::CELL])
-    start = _even_from(ridge.counts.sum(axis=1)) if neck is None else neck
-    if start is None or ridge.box.height - start < LEAST_CELLS:
+def _exceeds(sums: Floats, others: Floats, ratio: float) -> Mask:
+    return sums > ratio * others + SIGMAS * np.sqrt(others + 2)
+
+
+def _upright_part(counts: Floats, ridge: Cloud, cells: Floats, doubt: Floats) -> Cloud | None:
+    """The part of a ridge that is a cloud of its own, in pixels."""
+    by_row = ridge.counts.sum(axis=1)
+    if ridge.box.height < LEAST_CELLS or by_row.sum() < LEAST_PULSES:
+        return None
+    if (neck := _neck(cells, ridge, doubt)) is not None:
+        start, accept = neck, _is_necked_cloud
+    elif (even := _even_from(by_row)) is not None:
+        start, accept = even, _is_even_cloud
+    else:
+        start, accept = 0, _is_needle
+    if ridge.box.height - start < LEAST_CELLS:
         return None
     box = ridge.box._replace(bottom=ridge.box.bottom + start).scaled(CELL)
     cloud = Cloud(box, counts[box.pixels] * enlarged(ridge.counts[start:] > 0, CELL))
     core, pulses, _ = cloud.core()
-    if pulses < LEAST_PULSES or core.height < max(LEAST_ASPECT * core.width, LEAST_CELLS * CELL):
-        return None
-    beside = _beside(counts, core)
-    if neck is not None:
-        return cloud if beside < SOME_BESIDE and core.bottom >= 0.12 * core.top else None
-    if core.height < TALL or core.height < SLIM * core.width:
-        return None
-    whole = Cloud(core, counts[core.bottom :, core.left : core.right]).core()
-    return cloud if beside < FEW_BESIDE or (beside < 2 * SOME_BESIDE and whole.balance >= EVEN) else None
+    upright = pulses >= LEAST_PULSES and core.height >= max(LEAST_ASPECT * core.width, LEAST_CELLS * CELL)
+    return cloud if upright and accept(counts, core) and not _is_body(counts, core, pulses) else None
+
+
+def _is_necked_cloud(counts: Floats, core: Box) -> bool:
+    """The slimmer the cloud, the more may lie beside it."""
+    allowed = min(max(0.06 * (core.height / core.width - 1.3), 0.05), 0.2)
+    return core.bottom >= 0.12 * core.top and _beside(counts, core) < allowed
+
+
+def _is_even_cloud(counts: Floats, core: Box) -> bool:
+    if core.height < max(TALL, SLIM * core.width):
+        return False
+    beside, columns = _beside(counts, core), Cloud(core, counts[core.bottom :, core.left : core.right])
+    return beside < 0.08 or (beside < 0.5 and columns.core().balance >= EVEN)
+
+
+def _is_needle(counts: Floats, core: Box) -> bool:
+    return core.height >= max(0.75 * TALL, VERY_SLIM * core.width) and _beside(counts, core) < 0.15
+
+
+def _is_body(counts: Floats, core: Box, pulses: float) -> bool:
+    """Whether this is the bulk of a narrow or hollow ANGPD cloud: most pulses here, on a thinner stem."""
+    nearby = counts[:, max(core.left - 24, 0) : core.right + 24].sum()
+    stem = counts[max(core.bottom - 12, 0) : max(core.bottom - 4, 0), core.left : core.right].sum() / 8
+    return bool(pulses > 0.45 * nearby and stem > 0.15 * pulses / core.height and core.width > 12)
 
 
 def _neck(cells: Floats, ridge: Cloud, doubt: Floats) -> int | None:
@@ -68,7 +107,7 @@ def _neck(cells: Floats, ridge: Cloud, doubt: Floats) -> int | None:
     box = ridge.box
     upper = Cloud(box, np.minimum(ridge.counts, 3) * np.arange(1, box.height + 1)[:, None]).core().box
     profile = np.convolve(cells[: box.top, upper.left : upper.right].sum(axis=1), np.ones(3))[1:-1]
-    most = profile + doubt[: box.top] * (3 * CELL**2 * upper.width)
+    most = profile + doubt[: box.top] * (3 * upper.width)
     rise = np.sqrt(profile) - np.sqrt(np.minimum.accumulate(most))
     peak = box.bottom + int(rise[box.bottom :].argmax())
     if rise[peak] < max(NECK_SIGMAS, NECK_DEPTH * profile[peak] ** 0.5):
@@ -77,12 +116,12 @@ def _neck(cells: Floats, ridge: Cloud, doubt: Floats) -> int | None:
 
 
 def _even_from(by_row: Floats) -> int | None:
-    """The lowest row from which the ridge does not thin out upward."""
+    """The lowest row from which a tall part of the ridge does not thin out upward."""
     below = np.concatenate([[0], by_row.cumsum()])
     above = below[-1] - below
     shares = np.array([[0.04], [0.5], [0.96]])
     low, middle, high = np.interp(below + shares * above, below, np.arange(len(below)))
-    even = (middle - low >= EVEN * (high - low)) & (high - low >= LEAST_CELLS) & (above >= LEAST_PULSES)
+    even = (middle - low >= EVEN * (high - low)) & (high - low >= TALL / CELL - 2) & (above >= LEAST_PULSES)
     return int(even.argmax()) if even.any() else None
 
 
@@ -90,4 +129,4 @@ def _beside(counts: Floats, box: Box) -> float:
     """The density on the busier side of a box, over that inside it."""
     by_column, width = counts[box.bottom : box.top].sum(axis=0), max(box.width // 2, 4)
     left, right = by_column[: max(box.left - 1, 0)][-width:], by_column[box.right + 1 :][:width]
-    return float(max(left.sum(), right.sum()) / width / (by_column[box.left : box.right].mean() + 1e-6))
+    return float(max(left.sum(), right.sum()) / width * box.width / by_column[box.left : box.right].sum())
