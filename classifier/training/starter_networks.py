@@ -26,7 +26,7 @@ def network(out: Path, which: str, effort: float = 1.0) -> Network:
     else:
         start, schedule = (
             network(out, HELD_OUT, effort),
-            Schedule(shards=2000, steps_per_shard=14, learning_rate=2e-3),
+            Schedule(shards=2150, steps_per_shard=14, learning_rate=2e-3),
         )
     schedule = replace(schedule, shards=max(round(schedule.shards * effort), 1))
     trained = train(
