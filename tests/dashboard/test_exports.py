@@ -29,7 +29,7 @@ def test_csv_disarms_formulas_and_leaves_numbers_and_other_text():
 def test_xlsx_keeps_each_cell_as_what_it_is():
     row = [*FORMULAS[:4], *TEXTS, -1.5, True, date(2026, 1, 2)]
     data = exports.to_xlsx(Table("t", ["Heading"], [[*row, NOON]]))
-    sheet = CalamineWorkbook.from_filelike(io.BytesIO(data)).get_sheet_by_index(0)
+    sheet = CalamineWorkbook.from_filelike(io.BytesIO(data)).get_sheet_by_index(0, load_merged_cells=False)
     assert sheet.to_python()[1] == [*row, datetime(2026, 7, 1, 12)]
     with zipfile.ZipFile(io.BytesIO(data)) as parts:
         assert b"<f" not in parts.read("xl/worksheets/sheet1.xml")
