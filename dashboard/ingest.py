@@ -126,6 +126,11 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else "?" for char in text)
 
 
+def lock(sensor_id: int) -> None:
+    """Until the transaction ends. It makes the same reading, sent twice at once, one measurement."""
+    Sensor.objects.filter(pk=sensor_id).select_for_update(no_key=True).values_list("pk").get()
+
+
 def _records(files: Sequence[File], options: ReadOptions) -> Iterator[Record]:
     """A sent file that cannot be opened, such as a damaged ZIP, is kept too."""
     sent = {file.name: (file,) for file in files}
@@ -146,8 +151,7 @@ def _store(record: Record, upload: Upload, new: Measurement) -> Receipt:
     named = [replace(file, name=fit_name(file.name)) for file in record.files]
     originals = [OriginalFile.from_file(file, new.record) for file in named]
     with transaction.atomic():
-        # Locking the sensor makes the same file, sent twice at once, one measurement.
-        Sensor.objects.filter(pk=new.sensor_id).select_for_update(no_key=True).values_list("pk").get()
+        lock(new.sensor_id)
         if earlier := _earlier(new, upload.measured_at):
             return Receipt(earlier, repeated=True)
         if upload.pk is None:

@@ -55,6 +55,7 @@ class Measurement(models.Model):
     winding_temperature_c = optional_number("winding temperature (°C)", -60, 300)
     humidity_percent = optional_number("relative humidity (%)", 0, 100)
     gas_pressure_kpa = optional_number("gas pressure (kPa)", 0, 5000)
+    joined_conditions = models.JSONField(default=dict, editable=False)  # Those from the historian's log.
 
     # Where it came from. A summary-only reading has no pattern and no analysis, and may have no upload.
     upload = models.ForeignKey(Upload, models.PROTECT, "measurements", null=True, editable=False)

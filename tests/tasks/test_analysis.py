@@ -2,10 +2,10 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from classifier.pipeline import analyse
 from django.db import OperationalError
 from django.utils import timezone
 
+from classifier.pipeline import analyse
 from classifier.readers import File
 from dashboard import corrections, jobs
 from dashboard.celery import app
