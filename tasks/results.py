@@ -48,7 +48,10 @@ def _summary(result: science.Result) -> dict[str, Any]:
         "model",
         "pipeline",
     )
+    raw_qms = [qm for qm in (result.qm_raw.positive, result.qm_raw.negative) if qm is not None]
     return {name: getattr(result, name) for name in copied} | {
+        "larger_raw_qm": max(raw_qms, default=None),
+        "noise_pulses_per_s": result.pulses_per_s_raw and result.pulses_per_s_raw * result.noise_rejection,
         "sources": "+".join(result.sources),
         "flags": "+".join(result.flags),
         "qm_positive_state": result.qm_state.positive,

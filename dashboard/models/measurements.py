@@ -39,6 +39,16 @@ class MeasurementQuerySet(PlantScoped["Measurement"]):
         newest = history.order_by("-measured_at").values("pk")[:1]
         return self.filter(pk__in=sensors.order_by().values(newest=models.Subquery(newest)))
 
+    def neighbours(self, reading: "Measurement") -> dict[str, int | None]:
+        """The ids of its sensor's readings just "earlier" and just "later"."""
+        at, ids = reading.measured_at, self.filter(sensor=reading.sensor_id).values_list("pk", flat=True)
+        earlier = ids.filter(measured_at__lte=at).exclude(measured_at=at, pk__gte=reading.pk)
+        later = ids.filter(measured_at__gte=at).exclude(measured_at=at, pk__lte=reading.pk)
+        return {
+            "earlier": earlier.order_by("-measured_at", "-pk").first(),
+            "later": later.order_by("measured_at", "pk").first(),
+        }
+
 
 class Measurement(models.Model):
     PLANT_PATH = "sensor__generator__plant"
@@ -101,6 +111,9 @@ class Measurement(models.Model):
     nqn_negative = models.FloatField(null=True, editable=False)
     pulses_per_s = models.FloatField(null=True, editable=False)
     noise_rejection = models.FloatField(null=True, editable=False)
+    # Noise rejection is 100% on any quiet machine, so it takes these two to show a sensor that turns noisy.
+    noise_pulses_per_s = models.FloatField(null=True, editable=False)
+    larger_raw_qm = models.FloatField(null=True, editable=False)
     model = models.CharField(max_length=100, editable=False)
     pipeline = models.PositiveSmallIntegerField(null=True, editable=False)
 
