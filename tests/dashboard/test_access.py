@@ -12,6 +12,7 @@ SCOPED = [model for model in apps.get_app_config("dashboard").get_models() if ha
 @pytest.fixture
 def full_plant(measurement, generator, technician):
     generator.events.create(date="2026-01-01", kind="cleaning")
+    generator.attachments.create(date="2026-01-01", size=1, original=measurement.originals().get())
     measurement.labels.create(kind="und", user=technician)
     measurement.levels.get_or_create(source="Gap", defaults={"probability": 1})
 
