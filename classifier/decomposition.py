@@ -36,6 +36,7 @@ class Decomposition:
     cloud_counts: tuple[Floats, ...]  # The box of each of `clouds`.
     grid: Mask  # After grid filtering, without the N-ANGPD clouds.
     signal: Signal
+    measured: Floats  # The canonical counts, with nothing removed.
 
 
 def decompose(canonical: Canonical, separate: bool = True) -> Decomposition:
@@ -69,16 +70,26 @@ def _sub_patterns(canonical: Canonical, signal: Signal, rest: Floats, clouds: li
     """`rest` is the signal less the N-ANGPD clouds. They may have misled the first phase bounds."""
     grid = grid_filter(rest)
     positive, negative = _delimit(grid, HOLLOW_G, signal, canonical)
-    main_counts = angpd_cloud(rest, positive, signal), angpd_cloud(rest, negative, signal)
+    others = ~dominant_columns((positive, negative))
+    main_counts = angpd_cloud(rest, positive, others, signal), angpd_cloud(rest, negative, others, signal)
     occupied = canonical.counts > 0
     labels = label_clouds(clouds, rest) * occupied
     main = np.zeros_like(occupied)
-    main[:, positive.columns], main[:, negative.columns] = (
-        own > signal.level[:, None] for own in main_counts
-    )
+    for bounds, cloud in zip((positive, negative), main_counts, strict=True):
+        main[:, bounds.columns] |= cloud > signal.level[:, None]  # More PD than noise.
     floating = labels > 0
     main &= occupied & ~floating
     boxes, cloud_counts = tuple(cloud.box for cloud in clouds), tuple(cloud.counts for cloud in clouds)
     return Decomposition(
-        main, floating, positive, negative, boxes, labels, main_counts, cloud_counts, grid, signal
+        main,
+        floating,
+        positive,
+        negative,
+        boxes,
+        labels,
+        main_counts,
+        cloud_counts,
+        grid,
+        signal,
+        canonical.counts,
     )

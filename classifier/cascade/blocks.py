@@ -16,6 +16,7 @@ class Block:
     reads: Callable[[Features], Floats]
     hidden: tuple[int, ...]
     outcomes: dict[str, tuple[Source | None, ...]]  # The main sources behind each answer; None for none.
+    caution: float = 1  # How much more an error on the first outcome costs in training than one on another.
 
     def outcome_of(self, source: Source | None) -> int | None:
         """The right output for a pattern with this main source, or None if it never comes this way."""
@@ -29,6 +30,7 @@ BLOCKS = (
         attrgetter("noise"),
         (35,),
         {"Noise only": (None,), "Valid clouds": MAIN_SOURCES},
+        caution=3,  # Most field patterns have no main source, so false alarms would outnumber misses.
     ),
     Block(
         "ANN-1",

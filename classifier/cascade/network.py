@@ -40,15 +40,16 @@ class Network:
 class Examples:
     inputs: Floats  # [input, example]
     targets: Floats  # [class, example], one-hot
-    shares: Floats  # Of the loss. Every class weighs the same, as it does in δ.
+    shares: Floats  # Of the loss. A class's weight does not depend on its size, as in δ.
 
     @classmethod
-    def of(cls, inputs: Floats, classes: Ints, class_count: int) -> "Examples":
+    def of(cls, inputs: Floats, classes: Ints, class_count: int, caution: float = 1) -> "Examples":
         members = np.bincount(classes, minlength=class_count)
+        costs = np.array([caution] + [1] * (class_count - 1))
         return cls(
             np.ascontiguousarray(inputs.T, np.float32),
             np.eye(class_count, dtype=np.float32)[:, classes].copy(),
-            (1 / (members[classes] * class_count)).astype(np.float32),
+            (costs / costs.sum() / members)[classes].astype(np.float32),
         )
 
 

@@ -105,7 +105,8 @@ def _train_block(
     mean, scale = inputs[~held].mean(axis=0), inputs[~held].std(axis=0) + 1e-3
     sizes = (inputs.shape[1], *block.hidden, len(block.outcomes))
     training, validation = (
-        Examples.of((inputs[part] - mean) / scale, classes[part], sizes[-1]) for part in (~held, held)
+        Examples.of((inputs[part] - mean) / scale, classes[part], sizes[-1], block.caution)
+        for part in (~held, held)
     )
     weights = train_networks(sizes, training, validation, rng, effort)
     return Network(sizes, weights[delta(recalls(weights, sizes, validation)).argmax()], mean, scale)

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from classifier.arrays import Floats, Mask
+from classifier.denoise.images import rectangle
 
 STRAY_SHARE = 0.02  # Of a cloud's pulses, on each of its four sides.
 
@@ -108,6 +109,15 @@ def merged(boxes: Iterable[Box]) -> list[Box]:
     return apart
 
 
+def absorb(clouds: list[Cloud], part: Cloud) -> None:
+    """Add `part` to a cloud that it mostly overlaps and does not tower over, or else to the list."""
+    for index, cloud in enumerate(clouds):
+        if cloud.box.mostly_overlaps(part.box) and part.box.height <= 2.5 * cloud.box.height + 12:
+            clouds[index] = cloud.joined(part)
+            return
+    clouds.append(part)
+
+
 def cluster(counts: Floats, mask: Mask, window: int, least_span: int = 0) -> list[Cloud]:
     """Link the masked pixels that lie in each other's `window` × `window` submatrix.
 
@@ -132,7 +142,7 @@ def _outlines(mask: Mask, window: int) -> list[tuple[np.ndarray, Box]]:
     # Squares whose side is the reach touch exactly when their pixels are linked.
     extra = window // 2 - 1
     grown = cv2.copyMakeBorder(mask.view(np.uint8), 0, extra, 0, extra, cv2.BORDER_CONSTANT, value=0)
-    grown = cv2.dilate(grown, np.ones((extra + 1, extra + 1), np.uint8), anchor=(extra, extra))
+    grown = cv2.dilate(grown, rectangle(extra + 1, extra + 1), anchor=(extra, extra))
     outlines, _ = cv2.findContours(grown, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     boxes = [Box(y, y + h - extra, x, x + w - extra) for x, y, w, h in map(cv2.boundingRect, outlines)]
     return list(zip(outlines, boxes, strict=True))

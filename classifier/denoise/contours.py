@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from classifier.arrays import Floats, Ints, Mask
+from classifier.denoise.images import rectangle
 
 EMA_WEIGHT = 0.2
 
@@ -21,7 +22,7 @@ def rough_contour(occupied: Mask, g: int, hidden: Mask) -> Ints:
         return np.zeros(occupied.shape[1], int)
     rows = np.zeros((len(seen) + 1, occupied.shape[1]), np.uint8)
     rows[:-1] = occupied[seen]
-    ahead = cv2.dilate(rows, np.ones((g, 1), np.uint8), anchor=(0, 0))
+    ahead = cv2.dilate(rows, rectangle(g, 1), anchor=(0, 0))
     return np.concatenate([[0], seen + 1])[cv2.transpose(ahead).argmin(axis=1)]
 
 

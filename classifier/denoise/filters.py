@@ -3,7 +3,7 @@
 import numpy as np
 
 from classifier.arrays import Floats, Mask
-from classifier.denoise.images import cell_sums, enlarged, window_sums
+from classifier.denoise.images import cell_sums, enlarged, row_counts, window_sums
 
 GAP_PIXELS = 6  # Three for each polarity.
 HIGHEST_GAP, FLOOR_ROWS, FLOOR_LEVEL = 44, 12, 0.3
@@ -13,8 +13,8 @@ GRID, GRID_PULSES = 4, 2
 
 def noise_gap(counts: Floats, noise_level: Floats) -> int:
     """The first row above the noise gap."""
-    busy = np.count_nonzero(counts, axis=1) >= GAP_PIXELS
-    first = int(busy.argmax()) if busy.any() else len(counts)
+    busy = row_counts(counts > 0) >= GAP_PIXELS
+    first = int(busy.argmax()) if busy.any() else 0
     # A high first row is the trigger level only if noise starts there. Otherwise it is a floating cloud.
     return first if noise_level[first : first + FLOOR_ROWS].sum() >= FLOOR_LEVEL else min(first, HIGHEST_GAP)
 

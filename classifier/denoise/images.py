@@ -1,9 +1,11 @@
 """Small image operations that the steps share. Phase, the last axis, wraps."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 
-from classifier.arrays import Floats, Mask
+from classifier.arrays import Floats, Ints, Mask
 
 CELL = 2  # Pixels a side of a cell of the separation's grid.
 
@@ -20,6 +22,17 @@ def cell_sums(image: Floats, rows: int, columns: int) -> Floats:
     """The sum of each cell of a grid that tiles the image."""
     size = image.shape[1] // columns, image.shape[0] // rows
     return np.asarray(cv2.resize(image, size, interpolation=cv2.INTER_AREA), np.float32) * (rows * columns)
+
+
+def row_counts(mask: Mask) -> Ints:
+    """The pixels of each row. NumPy is several times slower at summing a mask."""
+    return np.asarray(cv2.reduce(mask.view(np.uint8), 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S))[:, 0]
+
+
+@cache
+def rectangle(rows: int, columns: int) -> np.ndarray:
+    """A structuring element."""
+    return np.ones((rows, columns), np.uint8)
 
 
 def enlarged(mask: Mask, factor: int) -> Mask:

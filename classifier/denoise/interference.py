@@ -8,7 +8,7 @@ import numpy as np
 
 from classifier.arrays import Floats, Mask
 from classifier.denoise.filters import noise_gap
-from classifier.denoise.images import cell_sums, window_sums
+from classifier.denoise.images import cell_sums, rectangle, window_sums
 
 SECTOR_COLUMNS, QUIET_SECTOR = 16, 4  # The level of a row starts from its 5th quietest sector of 16.
 SIGMAS = 3.5
@@ -22,6 +22,7 @@ ADJACENT_ROWS = 5
 @dataclass(frozen=True, eq=False)
 class Signal:
     counts: Floats  # The pulses that stand out from the noise level; 0 elsewhere.
+    faint: Mask  # The filled pixels that do not.
     level: Floats  # The noise of each row, in pulses a pixel.
     gap: int  # The first row above the noise gap.
 
@@ -46,7 +47,7 @@ class Signal:
 def fill_empty_rows(counts: Floats) -> Floats:
     """A coarse converter leaves rows nearly empty, which would slice clouds. Each copies its neighbour."""
     totals = counts.sum(axis=1)
-    around = cv2.morphologyEx(totals[None], cv2.MORPH_CLOSE, np.ones((1, 9), np.uint8))[0]
+    around = cv2.morphologyEx(totals[None], cv2.MORPH_CLOSE, rectangle(1, 9))[0]
     full = np.flatnonzero(totals >= 0.4 * around - 2 * np.sqrt(around))
     return counts[full[np.interp(np.arange(len(counts)), full, np.arange(len(full))).round().astype(int)]]
 
@@ -84,4 +85,4 @@ def remove_uniform_noise(counts: Floats) -> Signal:
     density = sums / (np.convolve(weights, np.ones(rows), "same") * columns).astype(np.float32)[:, None]
     trust = (1 / (1 + level))[:, None]
     estimate = np.maximum(excess * trust + density * (1 - trust), 0)
-    return Signal(estimate * stands_out, level, noise_gap(counts, level))
+    return Signal(estimate * stands_out, (counts > 0) & ~stands_out, level, noise_gap(counts, level))

@@ -1,6 +1,7 @@
 """ANGPD phase delimiting, and the removal of non-dominant ANGPDs (section 3.2)."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -19,7 +20,7 @@ class PhaseBounds:
     left: int
     width: int
 
-    @property
+    @cached_property
     def columns(self) -> Ints:
         return np.arange(self.left, self.left + self.width) % COLUMNS
 

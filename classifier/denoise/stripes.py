@@ -6,11 +6,12 @@ import numpy as np
 from classifier.arrays import Floats, Mask
 from classifier.canonical import COLUMNS
 from classifier.denoise.clusters import Cloud
-from classifier.denoise.images import cell_sums, window_sums
+from classifier.denoise.images import cell_sums, rectangle, window_sums
 
 BLOCK_ROWS = 8
 NARROW, WIDE = 15, 25  # Columns: a stripe is a peak against the first, and ends within the second.
 SIGMAS = 1.15
+BULGE = 0.1  # The top of a broad cloud stands this share above its surroundings, and is no stripe.
 ECHO = 0.55
 HEADROOM = 1.5  # Stripes differ in height, so they are removed to this multiple of the usual one.
 
@@ -21,9 +22,9 @@ def find_stripes(counts: Floats) -> tuple[Mask, int]:
     """The columns of the stripes, and the rows that they reach. Finer combs also repeat every 60°."""
     blocks = window_sums(cell_sums(counts, BLOCK_ROWS, 1), 1, 3)
     around = window_sums(blocks, 1, NARROW) / NARROW
-    peaks = ((blocks - around) / (around + 1)).sum(axis=0) / np.sqrt(
-        (around / (around + 1) ** 2).sum(axis=0) + 0.5
-    )
+    peaks = ((blocks - around - np.clip(blocks - around, 0, BULGE * around)) / (around + 1)).sum(
+        axis=0
+    ) / np.sqrt((around / (around + 1) ** 2).sum(axis=0) + 0.5)
     recurring = _usual(peaks)
     columns = np.zeros(COLUMNS, bool)
     if recurring.max() < SIGMAS:
@@ -78,5 +79,5 @@ def _usual(curve: Floats) -> Floats:
 
 def _without_peaks(rows: Floats) -> Floats:
     wrapped = cv2.copyMakeBorder(rows, 0, 0, WIDE, WIDE, cv2.BORDER_WRAP)
-    opened = cv2.morphologyEx(cv2.blur(wrapped, (3, 1)), cv2.MORPH_OPEN, np.ones((1, WIDE), np.uint8))
-    return opened[:, WIDE:-WIDE]
+    opened = cv2.morphologyEx(cv2.blur(wrapped, (3, 1)), cv2.MORPH_OPEN, rectangle(1, WIDE))
+    return np.asarray(opened[:, WIDE:-WIDE])

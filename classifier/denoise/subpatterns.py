@@ -7,7 +7,8 @@ import numpy as np
 
 from classifier.arrays import Floats, Ints, Mask
 from classifier.canonical import COLUMNS, ROWS
-from classifier.denoise.clusters import Cloud, cluster
+from classifier.denoise.clusters import Cloud, absorb, cluster
+from classifier.denoise.images import row_counts
 from classifier.denoise.interference import Signal
 from classifier.denoise.phases import PhaseBounds
 
@@ -16,7 +17,7 @@ LEAST_SPAN, LEAST_PULSES = 12, 25  # Anything smaller is a few specks, or a shre
 TALL_REACH = 7
 BURST_ROWS, BURST_RATIO = 6, 8
 MOST_CLOUDS = 24
-TAIL_ROWS, TAIL_PULSES = 20, 3
+TAIL_ROWS, TAIL_PULSES, TAIL_RATIO, TAIL_EXTRA = 20, 1.5, 2.5, 1
 
 
 def split_clusters(counts: Floats, kept: Mask, signal: Signal) -> tuple[list[Cloud], list[Cloud]]:
@@ -39,12 +40,9 @@ def n_angpd_clouds(counts: Floats, clusters: Sequence[Cloud], separated: Sequenc
         own = counts[box.pixels] * (members > 0)
         counts[box.pixels] -= own
         # The same cloud comes from both filtering paths, and a separated one leaves its fringe behind.
-        same = next((index for index, cloud in enumerate(clouds) if cloud.box.mostly_overlaps(box)), None)
-        if same is not None:
-            clouds[same] = clouds[same].joined(Cloud(box, own))
-        elif own.sum() >= LEAST_PULSES:
-            clouds.append(Cloud(box, own))
-    return sorted(clouds, key=lambda cloud: -cloud.counts.sum())[:MOST_CLOUDS]
+        absorb(clouds, Cloud(box, own))
+    by_size = sorted(clouds, key=lambda cloud: -cloud.counts.sum())[:MOST_CLOUDS]
+    return [cloud for cloud in by_size if cloud.counts.sum() >= LEAST_PULSES]
 
 
 def label_clouds(clouds: Sequence[Cloud], rest: Floats) -> Ints:
@@ -56,18 +54,29 @@ def label_clouds(clouds: Sequence[Cloud], rest: Floats) -> Ints:
     return labels
 
 
-def angpd_cloud(counts: Floats, bounds: PhaseBounds, signal: Signal) -> Floats:
+def angpd_cloud(counts: Floats, bounds: PhaseBounds, other_columns: Mask, signal: Signal) -> Floats:
     """The counts between a cloud's phase bounds, up to where even its thin tail ends.
 
     The filters would drop the tail, which holds the pulses that set Qm.
     """
-    cloud = _without_bursts(counts[:, bounds.columns], signal.gap)
+    cloud = _without_bursts(
+        counts.take(bounds.columns, axis=1) + _lone_pulses(bounds, other_columns, signal), signal.gap
+    )
     ahead = np.convolve(cloud.sum(axis=1), np.ones(TAIL_ROWS))[TAIL_ROWS - 1 :]
     ended = (ahead < TAIL_PULSES) & ~signal.hidden
     ended[: signal.ground] = False
     if ended.any():
         cloud[ended.argmax() + TAIL_ROWS // 2 :] = 0
     return cloud
+
+
+def _lone_pulses(bounds: PhaseBounds, other_columns: Mask, signal: Signal) -> Mask:
+    """Pulses too scattered to stand out, in rows where they are far more common here than at other phases."""
+    faint, window = signal.faint & ~signal.hidden[:, None], np.ones(TAIL_ROWS + 1)
+    inside = faint.take(bounds.columns, axis=1)
+    elsewhere = row_counts(faint & other_columns) * (bounds.width / max(other_columns.sum(), 1))
+    here, chance = (np.convolve(rows, window, "same") for rows in (row_counts(inside), elsewhere))
+    return inside & (here > TAIL_RATIO * chance + TAIL_EXTRA)[:, None]
 
 
 def _without_bursts(cloud: Floats, gap: int) -> Floats:

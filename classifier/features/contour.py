@@ -26,7 +26,8 @@ def contour_feature(outline: Floats) -> Floats:
 def preliminary_contour(cloud: Floats) -> Floats:
     """C_P: the mean height of each column's highest pulses. Any that a column lacks count as zero."""
     highest = max(HIGHEST, HIGHEST_SHARE * float(cloud.sum()) / cloud.shape[1])
-    return np.minimum(cloud[::-1].cumsum(axis=0), highest).sum(axis=0) / highest
+    from_top = np.ascontiguousarray(cloud[::-1].T).cumsum(axis=1)
+    return np.minimum(from_top, highest).sum(axis=1) / highest
 
 
 def standard_contour(contour: Floats) -> Floats:

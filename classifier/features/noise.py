@@ -5,48 +5,53 @@ import numpy as np
 from classifier.arrays import Floats
 from classifier.decomposition import Decomposition
 from classifier.denoise.contours import rough_contour, smooth_contour
-from classifier.denoise.interference import ADJACENT_ROWS, Signal
+from classifier.denoise.interference import ADJACENT_ROWS
 from classifier.denoise.phases import dominant_columns
 
-HEIGHT_G, DENSITY_G = 3, 10  # The paper's 0.0117A and 0.0391A.
-HEIGHT_PERCENTILE = 0.8
-LEAST_DENSITY = 0.01
+HEIGHT_G, VARIANCE_G = 3, 10  # The paper's 0.0117A and 0.0391A.
+CONTOUR_PERCENTILE, PULSE_PERCENTILE = 0.8, 0.95
+FEWEST_PULSES = 0.05  # A column; it keeps a ratio finite.
 
 
 def noise_features(parts: Decomposition) -> Floats:
     """H, D_ty, H/W, var, SNR_H and SNR_Dty, each the larger of the two clouds'. The ratios are logarithms."""
-    signal = parts.signal
+    gap, others = parts.signal.gap, ~dominant_columns((parts.positive, parts.negative))
     tight, loose = (
-        smooth_contour(np.maximum(rough_contour(parts.grid, g, signal.hidden) - signal.gap, 0))
-        for g in (HEIGHT_G, DENSITY_G)
+        smooth_contour(np.maximum(rough_contour(parts.grid, g, parts.signal.hidden) - gap, 0))
+        for g in (HEIGHT_G, VARIANCE_G)
     )
-    # The noise floor is no longer in the image, but it is part of what the other phases hold.
-    floor_height = signal.ground - signal.gap - ADJACENT_ROWS
-    other_height = max(height(tight[~dominant_columns((parts.positive, parts.negative))]), floor_height)
+    # The noise floor is no longer in the grid, but it is part of what the other phases hold.
+    other_height = max(height(tight[others]), parts.signal.ground - gap - ADJACENT_ROWS)
+    other_rows = parts.measured[gap:] @ others.astype(np.float32) / max(others.sum(), 1)
     both = [
-        cloud_attributes(cloud, tight[bounds.columns], loose[bounds.columns], other_height, signal)
+        cloud_attributes(
+            cloud[gap:], (tight[bounds.columns], loose[bounds.columns]), other_height, other_rows
+        )
         for bounds, cloud in zip((parts.positive, parts.negative), parts.main_counts, strict=True)
     ]
-    return np.maximum(*both, dtype=np.float32)
+    return np.max(both, axis=0).astype(np.float32)
 
 
 def cloud_attributes(
-    cloud: Floats, tight: Floats, loose: Floats, other_height: float, signal: Signal
-) -> Floats:
-    """The six attributes of one cloud, from its counts and its smooth contours at the two values of g."""
-    tall, width = height(tight), len(tight)
-    density = np.count_nonzero(cloud) / (loose.sum() + width) + LEAST_DENSITY
-    noise = signal.level[signal.gap : signal.gap + int(loose.max()) + 1]
-    other_density = -np.expm1(-noise).sum() / max(len(noise), 1) + LEAST_DENSITY
-    shape, snr_density = np.log([(tall + 1) / width, density / other_density])
-    return np.array(
-        [tall, np.log(density), shape, scaled_variance(loose), tall - other_height, snr_density], np.float32
-    )
+    cloud: Floats, contours: tuple[Floats, Floats], other_height: float, other_rows: Floats
+) -> list[float]:
+    """The attributes of one cloud, whose row 0 is at the noise gap.
+
+    `contours` are its smooth contours at the two values of g. `other_rows` is each row's mean count in the
+    other phases. H and the densities count pulses, since a contour finds no height in a short record.
+    """
+    below, width = cloud.sum(axis=1).cumsum(), cloud.shape[1]
+    pulses = float(below[-1])
+    rows = int(below.searchsorted(PULSE_PERCENTILE * pulses)) + 1
+    outline = height(contours[0])
+    over_others = (pulses / width + FEWEST_PULSES) / (other_rows[:rows].sum() + FEWEST_PULSES)
+    density, shape, snr_density = np.log([(pulses + 1) / (rows * width), (outline + 1) / width, over_others])
+    return [rows, density, shape, scaled_variance(contours[1]), outline - other_height, snr_density]
 
 
 def height(contour: Floats) -> float:
     """The height of PD over some phases: the 80th percentile of the smooth contour there."""
-    return float(np.sort(contour)[int(HEIGHT_PERCENTILE * (len(contour) - 1))]) if len(contour) else 0.0
+    return float(np.sort(contour)[int(CONTOUR_PERCENTILE * (len(contour) - 1))]) if len(contour) else 0.0
 
 
 def scaled_variance(contour: Floats) -> float:

@@ -13,7 +13,7 @@ FEWEST_POINTS = 3
 def flank_curves(density: Floats) -> tuple[Floats, Floats]:
     """F_L and F_R: the leftmost and rightmost filled cell of each row. Empty rows are interpolated."""
     filled = density > 0
-    rows, known = np.arange(len(filled)), filled.any(axis=1).nonzero()[0]
+    rows, known = np.arange(len(filled)), np.flatnonzero(filled.any(axis=1))
     left, right = filled.argmax(axis=1), filled.shape[1] - 1 - filled[:, ::-1].argmax(axis=1)
     return np.interp(rows, known, left[known]), np.interp(rows, known, right[known])
 

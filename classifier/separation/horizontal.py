@@ -24,7 +24,7 @@ from classifier.separation.thresholds import (
 MARGIN = 3  # The rows on each side of a band that show what lies behind it.
 # A band is a cloud of its own if it has this share of the pulses in its box, and if its width and the
 # amplitude of its lower edge are these multiples of its height. The dense part of an ANGPD cloud is not.
-LEAST_SHARE, LEAST_ASPECT, LEAST_CLEARANCE = 0.4, 1.5, 1.6
+LEAST_SHARE, LEAST_ASPECT, LEAST_CLEARANCE = 0.33, 1.5, 1.6
 LEAST_STEP = 2.2
 
 
@@ -72,7 +72,7 @@ def lift_band(counts: Floats, box: Box, doubt: Floats) -> Cloud | None:
     if own.sum() <= LEAST_SHARE * (inside.sum() + doubt[under].mean() * inside.size) + 1:
         return None
     # The foot of an ANGPD cloud has nothing below it either, but is hardly denser than what is above.
-    if inside.sum(axis=1).max() < LEAST_STEP * (above @ above):
+    if below @ below < above @ above > inside.sum(axis=1).max() / LEAST_STEP:
         return None
     core = Cloud(box, own).core().box
     if core.width < LEAST_ASPECT * core.height or core.bottom < LEAST_CLEARANCE * core.height:

@@ -8,6 +8,7 @@ import numpy as np
 
 from classifier.arrays import Floats
 from classifier.denoise.clusters import Box, cluster_boxes
+from classifier.denoise.images import rectangle
 
 LEVELS = (0.70, 0.50, 0.40, 0.30, 0.20, 0.15, 0.10, 0.08, 0.05, 0.02, 0.00)
 WINDOW = 5
@@ -33,8 +34,12 @@ def loop_of_thresholds(density: Floats) -> list[Box]:
     Row 0 of `density` is the foot of the ANGPD cloud.
     """
     found: list[Box] = []
+    filled = 0
     for level in LEVELS:
-        boxes = cluster_boxes(density >= max(level, 1e-6), WINDOW)
+        kept = density >= max(level, 1e-6)
+        if filled == (filled := np.count_nonzero(kept)):
+            continue
+        boxes = cluster_boxes(kept, WINDOW)
         # With nothing on the ground, what floats is the core of the ANGPD cloud itself.
         if any(box.bottom <= GROUND_CELLS for box in boxes):
             flat = [box for box in boxes if box.bottom > GROUND_CELLS and is_horizontal(box)]
@@ -56,11 +61,9 @@ def local_threshold(cells: Floats, doubt: Floats) -> list[Box]:
     most = sums + doubt[:, None] * RIDGE_WINDOW
     # Below the image the ANGPD cloud goes on, and above it there is nothing.
     padded = cv2.copyMakeBorder(most, RIDGE_HEIGHT, 0, 0, 0, cv2.BORDER_CONSTANT, value=1e9)
-    column = np.ones((RIDGE_HEIGHT, 1), np.uint8)
+    column = rectangle(RIDGE_HEIGHT, 1)
     opened = cv2.morphologyEx(padded, cv2.MORPH_OPEN, column, borderType=cv2.BORDER_CONSTANT, borderValue=0)
     around = opened[RIDGE_HEIGHT:]
     ridges = sums > RIDGE_RATIO * around + RIDGE_SIGMAS * np.sqrt(np.abs(around) + 2)
-    long_ridges = cv2.morphologyEx(
-        ridges.view(np.uint8), cv2.MORPH_OPEN, np.ones((1, LEAST_WIDTH + 1), np.uint8)
-    )
+    long_ridges = cv2.morphologyEx(ridges.view(np.uint8), cv2.MORPH_OPEN, rectangle(1, LEAST_WIDTH + 1))
     return [box for box in cluster_boxes(long_ridges.view(bool), 3) if is_horizontal(box, RIDGE_ASPECT)]

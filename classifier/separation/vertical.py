@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 
 from classifier.arrays import Floats, Mask
-from classifier.denoise.clusters import Box, Cloud, cluster
-from classifier.denoise.images import CELL, cell_sums, enlarged
+from classifier.denoise.clusters import Box, Cloud, absorb, cluster
+from classifier.denoise.images import CELL, cell_sums, enlarged, rectangle
 from classifier.denoise.interference import Signal
 
 # In cells: the columns and rows of the smoothing, and the width that a ridge is narrower than.
@@ -30,10 +30,9 @@ def separate_vertical(counts: Floats, signal: Signal) -> list[Cloud]:
     for ridges, window in _ridges(cells, doubt):
         ridges[: signal.gap // CELL + 3] = False
         for ridge in cluster(cells, ridges, window, LEAST_CELLS):
-            known = any(ridge.box.scaled(CELL).mostly_overlaps(cloud.box) for cloud in clouds)
-            if not known and (cloud := _upright_part(counts, ridge, cells, doubt)):
+            if cloud := _upright_part(counts, ridge, cells, doubt):
                 counts[cloud.box.pixels] -= cloud.counts
-                clouds.append(cloud)
+                absorb(clouds, cloud)
     return clouds
 
 
@@ -49,7 +48,7 @@ def _ridges(cells: Floats, doubt: Floats) -> Iterator[tuple[Mask, int]]:
 
 def _sums_and_surroundings(cells: Floats, window: tuple[int, int], widest: int) -> tuple[Floats, Floats]:
     sums = cv2.boxFilter(cells, -1, window, normalize=False)
-    row = np.ones((1, widest), np.uint8)
+    row = rectangle(1, widest)
     opened = cv2.morphologyEx(sums, cv2.MORPH_OPEN, row, borderType=cv2.BORDER_CONSTANT, borderValue=(0,))
     return np.asarray(sums), np.asarray(opened)
 
@@ -61,7 +60,10 @@ def _exceeds(sums: Floats, others: Floats, ratio: float) -> Mask:
 def _upright_part(counts: Floats, ridge: Cloud, cells: Floats, doubt: Floats) -> Cloud | None:
     """The part of a ridge that is a cloud of its own, in pixels."""
     by_row = ridge.counts.sum(axis=1)
-    if ridge.box.height < LEAST_CELLS or by_row.sum() < LEAST_PULSES:
+    left = min(
+        by_row.sum(), counts[ridge.box.scaled(CELL).pixels].sum()
+    )  # An earlier mask may have taken it.
+    if ridge.box.height < LEAST_CELLS or left < LEAST_PULSES:
         return None
     if (neck := _neck(cells, ridge, doubt)) is not None:
         start, accept = neck, _is_necked_cloud
@@ -73,9 +75,9 @@ def _upright_part(counts: Floats, ridge: Cloud, cells: Floats, doubt: Floats) ->
         return None
     box = ridge.box._replace(bottom=ridge.box.bottom + start).scaled(CELL)
     cloud = Cloud(box, counts[box.pixels] * enlarged(ridge.counts[start:] > 0, CELL))
-    core, pulses, _ = cloud.core()
+    core, pulses, balance = cloud.core()
     upright = pulses >= LEAST_PULSES and core.height >= max(LEAST_ASPECT * core.width, LEAST_CELLS * CELL)
-    return cloud if upright and accept(counts, core) and not _is_body(counts, core, pulses) else None
+    return cloud if upright and accept(counts, core) and not _is_body(counts, core, pulses, balance) else None
 
 
 def _is_necked_cloud(counts: Floats, core: Box) -> bool:
@@ -95,11 +97,17 @@ def _is_needle(counts: Floats, core: Box) -> bool:
     return core.height >= max(0.75 * TALL, VERY_SLIM * core.width) and _beside(counts, core) < 0.15
 
 
-def _is_body(counts: Floats, core: Box, pulses: float) -> bool:
-    """Whether this is the bulk of a narrow or hollow ANGPD cloud: most pulses here, on a thinner stem."""
+def _is_body(counts: Floats, core: Box, pulses: float, balance: float) -> bool:
+    """Whether this is the bulk of a narrow ANGPD cloud.
+
+    That starts low and thins out upward or, if it is hollow, has most of the pulses here on a thinner stem.
+    """
+    if core.width <= 12:
+        return False
     nearby = counts[:, max(core.left - 24, 0) : core.right + 24].sum()
     stem = counts[max(core.bottom - 12, 0) : max(core.bottom - 4, 0), core.left : core.right].sum() / 8
-    return bool(pulses > 0.45 * nearby and stem > 0.15 * pulses / core.height and core.width > 12)
+    hollow = pulses > 0.45 * nearby and stem > 0.15 * pulses / core.height
+    return bool(hollow) or (balance < 0.3 and core.bottom < 0.3 * core.top)
 
 
 def _neck(cells: Floats, ridge: Cloud, doubt: Floats) -> int | None:
