@@ -5,6 +5,7 @@ from django.http import HttpRequest
 from ninja.errors import HttpError
 from pydantic import Field
 
+from dashboard import audit
 from dashboard.models import Token
 
 M = TypeVar("M", bound=Model)
@@ -18,6 +19,8 @@ class Request(HttpRequest):
 def found(visible: QuerySet[M], pk: int) -> M:
     """Another plant's row gets the same answer as one that does not exist."""
     try:
-        return visible.get(pk=pk)
+        row = visible.get(pk=pk)
     except visible.model.DoesNotExist:  # type: ignore[attr-defined]
         raise HttpError(404, f"This token has no {visible.model._meta.verbose_name} {pk}.") from None
+    audit.watch(row)
+    return row

@@ -2,11 +2,15 @@ from datetime import datetime
 from typing import Any
 
 from django.db.models import QuerySet
+from django.db.models.functions import Coalesce
 from ninja import Field, File, Form, Query, Router, Schema, UploadedFile
 from ninja import Status as Reply
 from ninja.pagination import paginate
 
+from classifier.result import Verdict
+from classifier.sources import Source
 from dashboard.api.access import Id, Request, found
+from dashboard.api.filters import OfMeasurements
 from dashboard.api.paging import Paging
 from dashboard.api.receiving import Sent, receive
 from dashboard.models import CONDITIONS, Measurement, Status
@@ -20,6 +24,13 @@ class Accepted(Schema):
     upload: int | None = Field(alias="upload_id")
 
 
+class LabelOut(Schema):
+    kind: str
+    sources: list[str] = Field(alias="source_list")
+    note: str
+    labelled_at: datetime
+
+
 class MeasurementOut(Accepted):
     sensor: int = Field(alias="sensor_id")
     measured_at: datetime | None
@@ -29,7 +40,13 @@ class MeasurementOut(Accepted):
     conditions: dict[str, bool | float | None]
     notes: list[str]
     error: str | None
+    unit: str
+    qm_positive: float | None
+    qm_negative: float | None
+    nqn_positive: float | None
+    nqn_negative: float | None
     analysis: dict[str, Any] | None
+    label: LabelOut | None
 
     @staticmethod
     def resolve_conditions(measurement: Measurement) -> dict[str, Any]:
@@ -44,14 +61,17 @@ class MeasurementOut(Accepted):
         return {"file": measurement.name} | measurement.analysis.result if measurement.analysis else None
 
 
-class Filters(Schema):
-    sensor: Id | None = None
+class MeasurementFilters(OfMeasurements):
+    LOOKUPS = OfMeasurements.LOOKUPS | {"verdict": "said", "source": "named__contains"}
+
     upload: Id | None = None
     status: Status | None = None
+    verdict: Verdict | None = Field(None, description="The label's if there is one, or else the model's.")
+    source: Source | None = Field(None, description="Likewise.")
 
 
 def visible(request: Request) -> QuerySet[Measurement]:
-    return Measurement.objects.visible_to(request.auth).select_related("analysis")
+    return Measurement.objects.visible_to(request.auth).select_related("analysis", "label")
 
 
 @router.post("/measurements", response={200: Accepted, 202: Accepted})
@@ -63,9 +83,11 @@ def add_measurement(request: Request, sent: Form[Sent], file: File[list[Uploaded
 
 @router.get("/measurements", response=list[MeasurementOut])
 @paginate(Paging)
-def list_measurements(request: Request, filters: Query[Filters]) -> QuerySet[Measurement]:
+def list_measurements(request: Request, filters: Query[MeasurementFilters]) -> QuerySet[Measurement]:
     """Most recently received first."""
-    return visible(request).filter(**filters.model_dump(exclude_none=True)).order_by("-pk")
+    in_force = {"said": Coalesce("label__kind", "verdict"), "named": Coalesce("label__sources", "sources")}
+    rows = visible(request).alias(**in_force) if filters.verdict or filters.source else visible(request)
+    return rows.filter(filters.condition()).order_by("-pk")
 
 
 @router.get("/measurements/{int:measurement_id}", response=MeasurementOut)

@@ -1,8 +1,9 @@
 from django.db.models import QuerySet
-from ninja import Field, Router, Schema
+from ninja import Field, Query, Router, Schema
 from ninja.pagination import paginate
 
-from dashboard.api.access import Request, found
+from dashboard.api.access import Id, Request, found
+from dashboard.api.filters import Filters, Slug
 from dashboard.api.paging import Paging
 from dashboard.models import Sensor
 
@@ -13,6 +14,7 @@ class SensorOut(Schema):
     id: int
     plant: str = Field(alias="generator.plant.slug")
     generator: str = Field(alias="generator.name")
+    generator_id: int
     phase: str
     position: str
     kind: str
@@ -21,10 +23,18 @@ class SensorOut(Schema):
     phase_confirmed: bool
 
 
+class SensorFilters(Filters):
+    LOOKUPS = {"plant": "generator__plant__slug"}
+
+    plant: Slug | None = None
+    generator: Id | None = None
+    phase: Sensor.Phase | None = None
+
+
 @router.get("/sensors", response=list[SensorOut])
 @paginate(Paging)
-def list_sensors(request: Request) -> QuerySet[Sensor]:
-    return Sensor.objects.visible_to(request.auth).with_plant().order_by("pk")
+def list_sensors(request: Request, filters: Query[SensorFilters]) -> QuerySet[Sensor]:
+    return Sensor.objects.visible_to(request.auth).filter(filters.condition()).with_plant().order_by("pk")
 
 
 @router.get("/sensors/{int:sensor_id}", response=SensorOut)

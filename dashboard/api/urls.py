@@ -6,7 +6,7 @@ from ninja import NinjaAPI
 from ninja.security import HttpBearer
 
 from classifier.readers import ReadError
-from dashboard.api import measurements, sensors, uploads
+from dashboard.api import analyses, measurements, plants, sensors, uploads
 from dashboard.models import Token
 
 
@@ -16,9 +16,11 @@ class TokenAuth(HttpBearer):
 
 
 api = NinjaAPI(title="StatorWatch", version="1", urls_namespace="api", auth=TokenAuth(), docs_url=None)
+api.add_router("", plants.router)
 api.add_router("", sensors.router)
 api.add_router("", measurements.router)
 api.add_router("", uploads.router)
+api.add_router("", analyses.router)
 
 
 @api.exception_handler(ValidationError)

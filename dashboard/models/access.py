@@ -24,6 +24,17 @@ class Role(models.IntegerChoices):
     ADMIN = 4  # Edits plants, generators and sensors, and manages access.
 
 
+class TokenQuerySet(models.QuerySet["Token"]):
+    def visible_to(self, who: "Who", role: Role = Role.VIEWER) -> Self:
+        """The tokens that reach no further than `who` does with `role`."""
+        ids = plant_ids(who, role)
+        if ids is None:
+            return self.all()
+        within = Grant.objects.filter(plant__in=ids)
+        beyond = Grant.objects.filter(token__isnull=False).exclude(pk__in=within)
+        return self.filter(pk__in=within.values("token")).exclude(pk__in=beyond.values("token"))
+
+
 class Token(models.Model):
     """A key to the API. Only its hash is stored; it is long and random, so a fast hash is enough."""
 
@@ -31,6 +42,9 @@ class Token(models.Model):
     digest = models.CharField(max_length=64, unique=True, editable=False)
     created_at = models.DateTimeField(auto_now_add=True)
     revoked_at = models.DateTimeField(null=True, blank=True)
+    last_used_at = models.DateTimeField(null=True, editable=False)  # To the minute.
+
+    objects = TokenQuerySet.as_manager()
 
     def __str__(self) -> str:
         return self.name
@@ -99,6 +113,10 @@ def allows(who: Who, role: Role, plant: "Plant") -> bool:
 def allows_everywhere(who: Who, role: Role) -> bool:
     """For what belongs to no one plant, such as adding a plant."""
     return plant_ids(who, role) is None
+
+
+def allows_anywhere(who: Who, role: Role) -> bool:
+    return plant_ids(who, role) != []
 
 
 class PlantScoped(models.QuerySet[M]):

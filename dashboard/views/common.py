@@ -11,6 +11,7 @@ from django.forms import ModelForm
 from django.http import HttpRequest, QueryDict
 from django.shortcuts import get_object_or_404
 
+from dashboard import audit
 from dashboard.models import Plant, Role, allows
 
 M = TypeVar("M", bound=Model)
@@ -23,6 +24,7 @@ def find(request: HttpRequest, rows: QuerySet[M], pk: int, role: Role = Role.VIE
     row = get_object_or_404(rows.visible_to(request.user), pk=pk)  # type: ignore[attr-defined]
     if role > Role.VIEWER and not rows.visible_to(request.user, role).filter(pk=pk).exists():  # type: ignore[attr-defined]
         raise PermissionDenied
+    audit.watch(row)
     return row
 
 

@@ -4,7 +4,8 @@ from django.contrib.auth.models import AnonymousUser
 from django.db.models import ProtectedError
 from django.utils import timezone
 
-from dashboard.models import Grant, Plant, Role, Token, allows, allows_everywhere
+from dashboard import audit
+from dashboard.models import AuditEntry, Grant, Plant, Role, Token, allows, allows_everywhere
 
 SCOPED = [model for model in apps.get_app_config("dashboard").get_models() if hasattr(model, "PLANT_PATH")]
 
@@ -13,6 +14,7 @@ SCOPED = [model for model in apps.get_app_config("dashboard").get_models() if ha
 def full_plant(measurement, generator, technician):
     generator.events.create(date="2026-01-01", kind="cleaning")
     generator.attachments.create(date="2026-01-01", size=1, original=measurement.originals().get())
+    audit.record(technician, AuditEntry.Kind.EDIT, "Changed it", generator.plant)
     measurement.labels.create(kind="und", user=technician)
     measurement.levels.get_or_create(source="Gap", defaults={"probability": 1})
 

@@ -53,10 +53,14 @@ def test_create_token_needs_a_known_scope(plant, scope, cause):
         last_line("create_token", "gateway", *scope)
 
 
+def signs_in(client, password):
+    return client.post("/accounts/login/", {"username": "admin", "password": password}).status_code == 302
+
+
 def test_the_first_password_is_random_and_shown_once(db, client, monkeypatch):
     monkeypatch.delenv("STATORWATCH_ADMIN_PASSWORD", raising=False)
     password = setup.ensure_admin().splitlines()[0].split()[-1]
-    assert client.login(username="admin", password=password)
+    assert signs_in(client, password)
     assert password not in setup.ensure_admin()
 
 
@@ -64,7 +68,7 @@ def test_the_chosen_password_counts_at_first_start_only(db, client, monkeypatch)
     for password in ("first-secret", "second-secret"):
         monkeypatch.setenv("STATORWATCH_ADMIN_PASSWORD", password)
         assert password not in setup.ensure_admin()
-    assert client.login(username="admin", password="first-secret")
+    assert signs_in(client, "first-secret")
 
 
 def test_the_migrations_match_the_models(db):

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 
-from dashboard import setup
+from dashboard import audit, setup
 from dashboard.models import Plant, Role, Token
 
 
@@ -22,11 +22,13 @@ class Command(BaseCommand):
         if not 0 < len(name) <= 100:
             raise CommandError("Give the token a name of 1 to 100 characters.")
         setup.migrate()
-        plants = [_plant(slug) for slug in plant] if plant else None
-        self.stdout.write(Token.issue(name, plants, Role.VIEWER if read_only else Role.TECHNICIAN))
+        plants = [plant_named(slug) for slug in plant] if plant else None
+        with audit.trail(audit.COMMAND_LINE):
+            secret = Token.issue(name, plants, Role.VIEWER if read_only else Role.TECHNICIAN)
+        self.stdout.write(secret)
 
 
-def _plant(slug: str) -> Plant:
+def plant_named(slug: str) -> Plant:
     try:
         return Plant.objects.get(slug=slug)
     except Plant.DoesNotExist:

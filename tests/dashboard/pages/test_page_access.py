@@ -1,16 +1,43 @@
-"""Every route of the pages, as each role and as an outsider."""
+"""Every URL, the API's too, as a stranger, as the admin of another plant and as each role.
+
+A new route fails here until it is in one of the tables. The API's routes are named "api:" and the function.
+"""
 
 from datetime import date
+from functools import cache
 
 import pytest
-from django.urls import reverse
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import transaction
+from django.test import Client
+from django.urls import URLResolver, get_resolver, reverse
 
-from dashboard.models import Role
-from dashboard.views.urls import urlpatterns
+from dashboard import audit
+from dashboard.api.urls import api
+from dashboard.models import AuditEntry, Feed, Role, Token
 
-UNSCOPED = {"fleet", "guide", "upload", "plants", "plant_add"}
-# By route: the row that it names, and the least role that may use it.
+OPEN = {"healthz", "login"}
+ACCOUNT = {"logout", "password_change", "api_docs", "api:openapi-json", "api:api-root"}
+API_LISTS = {f"api:list_{rows}" for rows in ("plants", "generators", "sensors", "measurements", "analyses")}
+# The least role at any one plant, for pages that show only the plants where it is held.
+AT_ANY_PLANT = dict.fromkeys(("access_users", "access_user_add", "access_tokens", "access_audit"), Role.ADMIN)
+# The least role at every plant.
+AT_EVERY_PLANT = {"plant_add": Role.ADMIN}
+# For anyone who is signed in. They show no other plant.
+UNSCOPED = {"fleet", "guide", "upload", "plants", "feeds"}
+# By route: the row of `ids` that it names, and the least role that may use it.
 SCOPED = {
+    "api:get_plant": ("plant", Role.VIEWER),
+    "api:get_generator": ("generator", Role.VIEWER),
+    "api:get_sensor": ("sensor", Role.VIEWER),
+    "api:get_measurement": ("measurement", Role.VIEWER),
+    "api:get_analysis": ("analysis", Role.VIEWER),
+    "api:add_measurement": ("none", Role.TECHNICIAN),
+    "api:add_upload": ("none", Role.TECHNICIAN),
+    "access_user_edit": ("user", Role.ADMIN),
+    "access_token_revoke": ("token", Role.ADMIN),
+    "feeds_messages": ("feed", Role.ADMIN),
+    "feeds_message": ("message", Role.ADMIN),
     "plant_edit": ("plant", Role.ADMIN),
     "plant_add_generator": ("plant", Role.ADMIN),
     "generator": ("generator", Role.VIEWER),
@@ -28,16 +55,27 @@ SCOPED = {
     "measurement_withdraw_label": ("measurement", Role.ANALYST),
     "measurement_reference": ("measurement", Role.ANALYST),
 }
+# Words that only the people of the `plant` fixture may read.
+PRIVATE = ("riverside", "simulated-slot")
 
 
-def test_every_route_is_listed_here():
-    assert {route.name for route in urlpatterns} == UNSCOPED | SCOPED.keys()
-
-
-@pytest.mark.parametrize("route", SCOPED)
-def test_a_route_takes_its_role_at_its_plant(route, client, slot_measurement, make_user, outsider):
-    sensor, (kind, least) = slot_measurement.sensor, SCOPED[route]
-    ids = {
+@pytest.fixture
+def ids(slot_measurement, plant, make_user):
+    """The arguments of a URL, by the row that it names."""
+    sensor = slot_measurement.sensor
+    feed = Feed.objects.create(token=Token.find(Token.issue("riverside-broker", [plant])), kind="mqtt")
+    feed.refuse("statorwatch/riverside/0", "No such sensor.", b"{}")
+    colleague = make_user(Role.VIEWER, plant)
+    colleague.username = "riverside-colleague"
+    colleague.save()
+    audit.record(colleague, AuditEntry.Kind.EDIT, "Changed Riverside", plant)
+    return {
+        "none": [],
+        "user": [colleague.pk],
+        "token": [Token.find(Token.issue("riverside-gateway", [plant])).pk],
+        "feed": [feed.pk],
+        "message": [feed.pk, feed.errors.get().pk],
+        "analysis": [slot_measurement.analysis_id],
         "plant": [sensor.plant.pk],
         "generator": [sensor.generator_id],
         "event": [sensor.generator.events.create(date=date(2026, 1, 1), kind="repair").pk],
@@ -46,15 +84,96 @@ def test_a_route_takes_its_role_at_its_plant(route, client, slot_measurement, ma
         "original": [slot_measurement.pk, slot_measurement.originals().get().pk],
     }
 
-    def status(user):
-        client.force_login(user)
-        return client.post(reverse(route, args=ids[kind]), {"phase_offset_deg": 0}).status_code
 
-    assert client.get(reverse(route, args=ids[kind])).url.startswith("/accounts/login/")
-    assert status(outsider) == 404
-    if least > Role.VIEWER:
-        assert status(make_user(Role(least - 1), sensor.plant)) == 403
-    assert status(make_user(least, sensor.plant)) in (200, 302)
+@pytest.fixture
+def visit(ids, make_user):
+    """`visit(route, row, role, plant)` are the answers to GET and POST. Without a role, a stranger asks."""
+
+    def answers(route, row="none", role=None, plant=None):
+        url, found = reverse(route, args=ids[row]), []
+        for method in methods(route):
+            form = {
+                "phase_offset_deg": 0,
+                "sensor": ids["sensor"][0],
+                "file": SimpleUploadedFile("a.csv", b"1"),
+            }
+            with transaction.atomic():
+                client = client_of(route, role, plant)
+                found.append(client.get(url) if method == "get" else getattr(client, method)(url, form))
+                transaction.set_rollback(True)
+        return [answer for answer in found if answer.status_code != 405]
+
+    def client_of(route, role, plant):
+        client = Client()
+        if role and route.startswith("api:") and route not in ACCOUNT:
+            client.defaults["HTTP_AUTHORIZATION"] = f"Bearer {Token.issue('walker', plant and [plant], role)}"
+        elif role:
+            client.force_login(make_user(role, plant))
+        return client
+
+    return answers
+
+
+@cache
+def methods(route):
+    """Several routes of the API may share a URL, each with its own method."""
+    paths = api.get_openapi_schema()["paths"].values()
+    ending = route.replace("api:", "_") if route.startswith("api:") else " "
+    own = [verb for path in paths for verb in path if path[verb]["operationId"].endswith(ending)]
+    return own or ["get", "post"]
+
+
+def outcome(answers):
+    """One word, if all the answers agree."""
+    words = {
+        200: "allowed",
+        202: "allowed",
+        302: "allowed",
+        401: "sign in",
+        403: "forbidden",
+        404: "not found",
+    }
+    to_sign_in = [answer.get("Location", "").startswith("/accounts/login/?next=") for answer in answers]
+    said = (
+        "sign in" if away else words.get(each.status_code)
+        for each, away in zip(answers, to_sign_in, strict=True)
+    )
+    return " and ".join(sorted(set(map(str, said))))
+
+
+def route_names(resolver, namespace=""):
+    for each in resolver.url_patterns:
+        if isinstance(each, URLResolver):
+            yield from route_names(each, f"{each.namespace}:" if each.namespace else namespace)
+        else:
+            yield f"{namespace}{each.name}"
+
+
+def test_every_route_is_listed_here():
+    listed = {*OPEN, *ACCOUNT, *API_LISTS, *AT_ANY_PLANT, *AT_EVERY_PLANT, *UNSCOPED, *SCOPED}
+    assert set(route_names(get_resolver())) == listed
+
+
+@pytest.mark.parametrize("route", sorted({*route_names(get_resolver())} - OPEN - ACCOUNT))
+def test_a_route_takes_its_role_at_its_plant(route, visit, plant, other_sensor):
+    row, least = SCOPED.get(route, ("none", (AT_ANY_PLANT | AT_EVERY_PLANT).get(route, Role.VIEWER)))
+    assert outcome(visit(route, row)) == "sign in"
+
+    foreign = visit(route, row, Role.ADMIN, other_sensor.plant)
+    expected = "not found" if route in SCOPED else "forbidden" if route in AT_EVERY_PLANT else "allowed"
+    assert outcome(foreign) == expected
+    assert not [word for word in PRIVATE for answer in foreign if word.encode() in answer.content.lower()]
+
+    for role in Role:
+        answers = visit(route, row, role, None if route in AT_EVERY_PLANT else plant)
+        assert outcome(answers) == ("allowed" if role >= least else "forbidden"), role
+    if route in API_LISTS:
+        assert not [item for item in foreign[0].json()["items"] if item in answers[0].json()["items"]]
+
+
+def test_a_stranger_reaches_only_the_open_routes(visit):
+    assert {outcome(visit(route)) for route in OPEN} == {"allowed"}
+    assert {outcome(visit(route)) for route in ACCOUNT} == {"sign in"}
 
 
 @pytest.mark.parametrize("route", ["fleet", "upload", "plants"])

@@ -1,0 +1,36 @@
+"""Note each token's use, and what became of the files that it sent, for the feeds page."""
+
+from datetime import timedelta
+
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+
+from dashboard.api import refusals
+from dashboard.ingest import fit_name, printable
+from dashboard.middleware import View
+from dashboard.models import Feed, Tally, Token
+
+PRECISION = timedelta(minutes=1)
+LONGEST_REASON = 500
+_TALLIES = {200: Tally.REPEATED, 202: Tally.STORED}
+
+
+def note_contact(get_response: View) -> View:
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = get_response(request)
+        if isinstance(token := getattr(request, "auth", None), Token) and response.status_code < 500:
+            if token.last_used_at is None or timezone.now() - token.last_used_at > PRECISION:
+                Token.objects.filter(pk=token.pk).update(last_used_at=timezone.now())
+            if request.method == "POST" and "file" in request.FILES:
+                _count(token, str(request.FILES["file"]), response)
+        return response
+
+    return middleware
+
+
+def _count(token: Token, file_name: str, response: HttpResponse) -> None:
+    feed, _ = Feed.objects.get_or_create(token=token)
+    if tally := _TALLIES.get(response.status_code):
+        feed.count(tally)
+    else:
+        feed.refuse(fit_name(file_name), printable(refusals.reason(response.content)[:LONGEST_REASON]))

@@ -1,0 +1,68 @@
+"""Plants and their generators."""
+
+from datetime import date
+
+from django.db.models import QuerySet
+from ninja import Field, Router, Schema
+from ninja.pagination import paginate
+
+from dashboard.api.access import Request, found
+from dashboard.api.filters import Slug
+from dashboard.api.paging import Paging
+from dashboard.models import Generator, Plant
+
+router = Router(tags=["plants"])
+
+
+class PlantOut(Schema):
+    id: int
+    slug: str
+    name: str
+    time_zone: str
+    line_hz: float | None
+    simulated: bool
+
+
+class MaintenanceOut(Schema):
+    date: date
+    kind: str
+    note: str
+
+
+class GeneratorOut(Schema):
+    id: int
+    plant: str = Field(alias="plant.slug")
+    name: str
+    rating_mva: float | None
+    voltage_kv: float | None
+    cooling: str
+    insulation: str
+    next_outage: date | None
+    maintenance: list[MaintenanceOut] = Field(alias="events")
+
+
+@router.get("/plants", response=list[PlantOut])
+@paginate(Paging)
+def list_plants(request: Request) -> QuerySet[Plant]:
+    return Plant.objects.visible_to(request.auth).order_by("pk")
+
+
+@router.get("/plants/{int:plant_id}", response=PlantOut)
+def get_plant(request: Request, plant_id: int) -> Plant:
+    return found(Plant.objects.visible_to(request.auth), plant_id)
+
+
+def _generators(request: Request) -> QuerySet[Generator]:
+    return Generator.objects.visible_to(request.auth).select_related("plant").prefetch_related("events")
+
+
+@router.get("/generators", response=list[GeneratorOut])
+@paginate(Paging)
+def list_generators(request: Request, plant: Slug | None = None) -> QuerySet[Generator]:
+    generators = _generators(request).order_by("pk")
+    return generators.filter(plant__slug=plant) if plant else generators
+
+
+@router.get("/generators/{int:generator_id}", response=GeneratorOut)
+def get_generator(request: Request, generator_id: int) -> Generator:
+    return found(_generators(request), generator_id)

@@ -1,0 +1,129 @@
+"""Put the difference between two states of a row into words."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db import models
+from django.db.models import Model
+
+from dashboard.models import (
+    Analysis,
+    AuditEntry,
+    Generator,
+    Grant,
+    Label,
+    Measurement,
+    Plant,
+    Sensor,
+    SourceLevel,
+    Token,
+    Upload,
+)
+
+Key = tuple[type[Model], Any]
+Kind = AuditEntry.Kind
+
+LONGEST_VALUE = 200
+_WITHOUT_PLANT = (User, Token, Grant, Upload)
+_DERIVED = (AuditEntry, Analysis, SourceLevel)
+_KINDS: dict[type[Model], Kind] = dict.fromkeys((User, Token, Grant), Kind.ACCESS) | {Label: Kind.LABEL}
+_UNTOLD = {"id", "digest", "last_login", "last_used_at", "nqn_spans"}
+
+
+@dataclass(frozen=True)
+class State:
+    name: str
+    plant_id: int | None
+    values: dict[str, str]
+
+
+def is_audited(model: type[Model]) -> bool:
+    return model in _WITHOUT_PLANT or (hasattr(model, "PLANT_PATH") and model not in _DERIVED)
+
+
+def is_part_of_upload(row: Model) -> bool:
+    """An upload is one entry, however many measurements it holds."""
+    return getattr(row, "upload_id", None) is not None
+
+
+def state(key: Key) -> State | None:
+    """As it is stored now."""
+    model, pk = key
+    blobs = [field.name for field in model._meta.fields if isinstance(field, models.BinaryField)]
+    row = model._base_manager.filter(pk=pk).defer(*blobs).first()
+    if row is None:
+        return None
+    if isinstance(row, Upload):
+        return _upload_state(row)
+    told = [field for field in model._meta.fields if field.name not in blobs and _is_told(model, field)]
+    return State(_name(row), _plant_id(row), {str(each.verbose_name): _value(row, each) for each in told})
+
+
+def entries(key: Key, before: State | None) -> list[AuditEntry]:
+    model, after = key[0], state(key)
+    if model is Upload:
+        if before or not after:
+            return []
+        return [AuditEntry(kind=Kind.UPLOAD, summary=f"Sent {after.name}", plant_id=after.plant_id)]
+    changes = _changes(before.values if before else {}, after.values if after else {})
+    if not (subject := after or before) or not changes:
+        return []
+    verb, kind = ("Changed", Kind.EDIT) if before else ("Added", Kind.ADDITION)
+    verb, kind = (verb, kind) if after else ("Removed", Kind.REMOVAL)
+    kind = Kind.LABEL if kind is Kind.EDIT and changes[0][0] == "label" else _KINDS.get(model, kind)
+    # What moves to another plant is logged at both. A plant may itself have been removed.
+    plants = Plant.objects.filter(
+        pk__in=[each.plant_id for each in (before, after) if each and each.plant_id]
+    )
+    return [
+        AuditEntry(kind=kind, summary=f"{verb} {subject.name}", changes=changes, plant=plant)
+        for plant in [*plants] or [None]  # type: ignore[list-item]
+    ]
+
+
+def _changes(before: dict[str, str], after: dict[str, str]) -> list[list[str]]:
+    pairs = ((name, before.get(name, ""), after.get(name, "")) for name in before | after)
+    return [
+        [name, "", "(not shown)"] if name == "password" else [name, old[:LONGEST_VALUE], new[:LONGEST_VALUE]]
+        for name, old, new in pairs
+        if old != new
+    ]
+
+
+def _is_told(model: type[Model], field: models.Field) -> bool:
+    if model is Measurement:  # A worker may be writing its other columns.
+        return field.name in ("label", "read_options") or (field.editable and not field.primary_key)
+    return field.name not in _UNTOLD
+
+
+def _value(row: Model, field: models.Field) -> str:
+    value = getattr(row, field.name)
+    if isinstance(value, Sensor):
+        return _name(value)
+    if field.choices:
+        return str(getattr(row, f"get_{field.name}_display")() or "")
+    return "" if value in (None, {}, []) else str(value)
+
+
+def _name(row: Model) -> str:
+    if isinstance(row, Sensor):
+        return f"sensor {row.pk} ({row.generator}, {row})"
+    if isinstance(row, Label):
+        return f"label {row} on measurement {row.measurement_id}"
+    if isinstance(row, User | Plant | Generator | Grant):
+        return f"{'role of' if isinstance(row, Grant) else row._meta.verbose_name} {row}"
+    return f"{row._meta.verbose_name} {row.pk} ({row})"
+
+
+def _plant_id(row: Model) -> int | None:
+    if path := getattr(row, "PLANT_PATH", None):
+        return type(row)._base_manager.filter(pk=row.pk).values_list(path, flat=True).first()
+    return getattr(row, "plant_id", None)
+
+
+def _upload_state(upload: Upload) -> State:
+    sensors = Sensor.objects.select_related("generator")
+    if sensor := sensors.filter(pk__in=upload.measurements.values("sensor")).first():
+        return State(f"{upload} for {_name(sensor)}", sensor.generator.plant_id, {})
+    return State(str(upload), getattr(upload, "plant_id", None), {})

@@ -1,0 +1,88 @@
+from contextlib import suppress
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import transaction
+from django.test import Client
+from django.urls import reverse
+
+from dashboard import audit
+from dashboard.models import AuditEntry, Generator, Role, Token
+
+
+@pytest.fixture
+def post(admin_client):
+    return lambda route, row, **form: admin_client.post(reverse(route, args=[row.pk]), form)
+
+
+def log():
+    return list(AuditEntry.objects.order_by("pk").values_list("actor", "kind", "plant__slug"))
+
+
+def test_an_upload_is_one_entry_and_a_repeat_is_none(sensor):
+    api = Client(headers={"Authorization": f"Bearer {Token.issue('gateway', None)}"})
+    for _ in range(2):
+        files = [SimpleUploadedFile(f"{number}.csv", b"%d" % number) for number in range(3)]
+        api.post("/api/v1/uploads", {"file": files, "sensor": sensor.pk, "measured_at": "2026-03-04T12:00Z"})
+    assert log() == [(f"gateway (token {Token.objects.get().pk})", "upload", "riverside")]
+
+
+def test_an_edit_says_what_changed(post, plant):
+    post("plant_edit", plant, name="Riverside", time_zone="UTC", line_hz=50)
+    assert log() == [("admin", "edit", "riverside")]
+    assert AuditEntry.objects.get().changes == [["time zone", "Europe/Oslo", "UTC"]]
+
+
+def test_a_refused_form_and_a_rollback_leave_no_entry(post, plant):
+    post("plant_edit", plant, name="")
+    with audit.trail("someone"), suppress(ZeroDivisionError), transaction.atomic():
+        Generator.objects.create(plant=plant, name="G9")
+        raise ZeroDivisionError
+    assert log() == []
+
+
+def test_a_removal_keeps_what_was_removed(post, slot_measurement):
+    post("measurement_edit", slot_measurement, remove="")
+    assert log() == [("admin", "removal", "riverside")]
+    entry = AuditEntry.objects.get()
+    assert "simulated-slot.npz" in entry.summary
+    assert ["measured at", "2026-03-04 12:00:00+00:00", ""] in entry.changes
+
+
+def test_a_move_is_logged_at_both_plants(post, slot_measurement, other_sensor):
+    post("measurement_edit", slot_measurement, sensor=other_sensor.pk, measured_at="2026-03-04T13:00")
+    assert sorted(log()) == [("admin", "edit", "hilltop"), ("admin", "edit", "riverside")]
+
+
+def test_a_label_and_its_withdrawal_are_logged(post, slot_measurement):
+    post("measurement_label", slot_measurement, findings="Gap")
+    assert set(log()) == {("admin", "label", "riverside")}
+    post("measurement_withdraw_label", slot_measurement)
+    assert AuditEntry.objects.latest("pk").changes == [["label", "Gap", ""]]
+
+
+def test_a_write_that_shows_in_no_field_is_logged_by_its_route(post, slot_measurement):
+    post("measurement_read_again", slot_measurement)
+    assert log() == [("admin", "edit", "riverside")]
+    assert AuditEntry.objects.get().summary.startswith("Measurement read again")
+
+
+def test_changes_of_access_are_logged_without_secrets(post, viewer, plant):
+    form = {"username": viewer.username, "is_active": "on", f"role_{plant.pk}": Role.ANALYST}
+    post("access_user_edit", viewer, new_password="mica-tape-4711", **form)
+    assert log() == [("admin", "access", None), ("admin", "access", "riverside")]
+    changes = list(AuditEntry.objects.order_by("pk").values_list("changes", flat=True))
+    assert changes == [[["password", "", "(not shown)"]], [["role", "Viewer", "Analyst"]]]
+
+
+def test_the_log_outlives_its_plant(post, plant):
+    post("plant_edit", plant, remove="")
+    assert AuditEntry.objects.get().summary == "Removed plant Riverside"
+
+
+def test_the_page_filters_and_exports(admin_client, admin_user):
+    audit.record(admin_user, AuditEntry.Kind.PROMOTION, "Promoted model two")
+    audit.record(admin_user, AuditEntry.Kind.EDIT, "Changed a sensor")
+    for query in ({"kind": "promotion"}, {"q": "MODEL"}, {"kind": "promotion", "format": "csv"}):
+        text = admin_client.get(reverse("access_audit"), query).text
+        assert ("Promoted model two" in text, "Changed a sensor" in text) == (True, False)
