@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TypeVar
 
 from django.db.models import Avg, Count, F, Q, QuerySet
@@ -10,10 +11,13 @@ from django.db.models.functions import Coalesce
 from classifier.result import Verdict
 from classifier.sources import SYMMETRIC_SOURCES, Source
 from dashboard import wording
-from dashboard.models import Measurement, Status
+from dashboard.models import Label, Measurement, Status
 from dashboard.wording import Term
 
 Rows = TypeVar("Rows", bound=QuerySet[Measurement])
+
+_EITHER = "analysis__result__voids_or_delamination"
+DIAGNOSED_FROM = ("verdict", "sources", "needs_review", "online", _EITHER, "label__kind", "label__sources")
 
 
 @dataclass(frozen=True)
@@ -39,8 +43,7 @@ class Diagnosis:
 
 def with_diagnosis(measurements: Rows) -> Rows:
     """Fetch what `diagnose` reads, in the same query."""
-    either = F("analysis__result__voids_or_delamination")
-    return measurements.select_related("label").annotate(voids_or_delamination=either)
+    return measurements.select_related("label").annotate(voids_or_delamination=F(_EITHER))
 
 
 def diagnose(measurement: Measurement) -> Diagnosis:
@@ -55,6 +58,25 @@ def diagnose(measurement: Measurement) -> Diagnosis:
     needs_review = measurement.needs_review or measurement.verdict == Verdict.UNRECOGNISED
     terms = terms or (_without_sources(measurement, measurement.verdict, needs_review),)
     return Diagnosis(terms, sources, needs_review=needs_review)
+
+
+@lru_cache(maxsize=4096)
+def diagnose_columns(
+    verdict: str,
+    sources: str,
+    needs_review: bool,
+    online: bool | None,
+    either: bool | None,
+    kind: str | None,
+    named: str,
+) -> Diagnosis:
+    """For the values of DIAGNOSED_FROM, where there are too many rows to make a model of each."""
+    label = Label(kind=kind, sources=named) if kind else None
+    reading = Measurement(
+        verdict=verdict, sources=sources, needs_review=needs_review, online=online, label=label
+    )
+    reading.voids_or_delamination = either  # type: ignore[attr-defined]
+    return diagnose(reading)
 
 
 def _without_sources(measurement: Measurement, verdict: str, in_doubt: bool = False) -> Term:

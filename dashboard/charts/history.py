@@ -1,151 +1,151 @@
-"""One sensor's readings over time. A click on a point opens its measurement."""
+"""One sensor's quantities over time. A click on a point opens its measurement."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from operator import attrgetter
 from typing import Any
-from zoneinfo import ZoneInfo
+
+import polars as pl
 
 from classifier.result import QmState
-from classifier.sources import SOURCES, Source
-from dashboard import wording
+from dashboard.charts import series
 from dashboard.charts.figure import INK, MUTED, Json, axis, figure, plain
-from dashboard.diagnosis import Diagnosis, diagnose
-from dashboard.models import MaintenanceEvent, Measurement, SourceLevel
+from dashboard.forms.periods import Period
+from dashboard.models import MaintenanceEvent
 
-_POLARITIES = (("positive", "+Qm", "solid", "circle"), ("negative", "−Qm", "dot", "circle-open"))
-_QM_HOVER = "%{x}<br>%{text}%{y}"
-_AT_LEFT = {"x": 0, "xref": "paper", "xanchor": "left", "xshift": 10}
-_SYMBOLS = dict(
-    zip(SOURCES, ("circle", "square", "diamond", "triangle-down", "star", "x", "cross"), strict=True)
-)
+POLARITIES = {"positive": "+", "negative": "−"}
+RAW_COLOUR = "#b4bfcd"
+# For the series before the newest. None is a source's colour.
+OLDER_COLOURS = ("#7d8fb3", "#a68a64", "#6b9e9b", "#a67c9b")
+CROWDED_POINTS = 150
 
 
 @dataclass(frozen=True)
-class History:
-    readings: Sequence[Measurement]  # Oldest first, as dashboard/views/histories.py fetches them.
+class Line:
+    column: str
+    name: str
+    dotted: bool = False
+    colour: str = ""  # Or else that of its series.
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    figure: Json
+    keys: Sequence[tuple[str, str]] = ()  # The colour and the name of each series.
+
+
+def both_polarities(prefix: str, name: str) -> list[Line]:
+    return [Line(f"{prefix}_{key}", sign + name, key == "negative") for key, sign in POLARITIES.items()]
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """What the charts of one sensor and period share."""
+
+    period: Period
     events: Sequence[MaintenanceEvent]
-    zone: ZoneInfo
 
-    @cached_property
-    def diagnoses(self) -> list[Diagnosis]:
-        return [diagnose(reading) for reading in self.readings]
-
-    @cached_property
-    def times(self) -> list[str]:
-        """In the plant's zone, since Plotly knows of none."""
-        moments = (reading.measured_at for reading in self.readings)
-        return [f"{moment.astimezone(self.zone):%Y-%m-%d %H:%M:%S}" for moment in moments if moment]
-
-    @property
-    def units(self) -> list[str]:
-        """The newest first. Units never convert, so each has a chart of its own."""
-        return list(dict.fromkeys(reading.unit for reading in reversed(self.readings)))
-
-    def sources(self) -> Json:
-        """A row for each diagnosis, with a mark at each reading that had it."""
-        rows: dict[wording.Term, list[int]] = {}
-        for index, diagnosis in enumerate(self.diagnoses):
-            for term in diagnosis.terms:
-                rows.setdefault(term, []).append(index)
-        traces = [self._row(term, indices, row) for row, (term, indices) in enumerate(rows.items())]
-        names = [
-            {"text": plain(term.name), "y": row, "yanchor": "bottom", "yshift": 5} | _AT_LEFT
-            for row, term in enumerate(rows)
+    def magnitudes(
+        self, readings: pl.DataFrame, name: str, lines: list[Line], colour: str = INK
+    ) -> list[Chart]:
+        """Units never convert, so each has a chart of its own, the newest first."""
+        units = readings["unit"].reverse().unique(maintain_order=True)
+        return [
+            chart
+            for unit in units
+            for chart in self.charts(readings.filter(unit=unit), name, unit, lines, colour)
         ]
-        yaxis = {"range": [-0.8, len(rows)], "dtick": 1, "showticklabels": False, "zeroline": False}
-        drawn = self._over_time(traces, yaxis | {"fixedrange": True})
-        drawn["layout"] |= {"showlegend": False, "annotations": names, "height": 78 + 34 * len(rows)}
-        return drawn
 
-    def qm(self, unit: str) -> Json | None:
-        """±Qm, and the larger raw Qm, in which a sensor that turns noisy shows."""
-        traces = []
-        for polarity, name, dash, symbol in _POLARITIES:
-            values = self._in_unit(unit, attrgetter(f"qm_{polarity}"))
-            clipped = [getattr(each, f"qm_{polarity}_state") == QmState.CLIPPED for each in self.readings]
-            marker = {"symbol": ["triangle-up-open" if each else symbol for each in clipped]}
-            text = ["at least " if each else "" for each in clipped]
-            traces += self._line(name, values, INK, dash, marker=marker, text=text, hovertemplate=_QM_HOVER)
-        raw = self._line("Raw", self._in_unit(unit, _larger_raw_qm), "#b4bfcd", "solid", zorder=-1)
-        return self._magnitudes(traces + raw, "Qm", unit)
+    def charts(
+        self, readings: pl.DataFrame, name: str, unit: str, lines: list[Line], colour: str = INK
+    ) -> list[Chart]:
+        """One chart, or none where it would be empty. No line joins two series."""
+        traces, keys = [], []
+        for (number,), own in sorted(readings.partition_by("series", as_dict=True).items()):
+            own_colour = OLDER_COLOURS[(int(number) - 1) % len(OLDER_COLOURS)] if number else colour
+            if drawn := list(_traces(own, lines, own_colour)):
+                traces += drawn
+                keys.append((own_colour, series_name(own)))
+        if not traces:
+            return []
+        named: set[str] = set()
+        for trace in traces:
+            trace["showlegend"] = len(lines) > 1 and trace["name"] not in named
+            named.add(trace["name"])
+        yaxis = axis(f"{name} ({unit})", rangemode="normal" if unit.startswith("dB") else "tozero")
+        return [Chart(name, self.figure(traces, yaxis, readings), keys)]
 
-    def source_magnitudes(self, levels: Iterable[SourceLevel], unit: str) -> Json | None:
-        """Each source's larger Qm. One that is at times too rare for a Qm also gets its 95th percentile."""
-        traces = []
-        for source, own in self._by_source(levels).items():
-            qms = self._in_unit(unit, _of_level(own, _larger_qm))
-            traces += self._source_line(source, qms)
-            if any(_larger_qm(level) is None for level in own.values()):
-                p95 = self._in_unit(unit, _of_level(own, attrgetter("magnitude_p95")))
-                traces += self._source_line(source, p95, ", 95th percentile", "dot")
-        return self._magnitudes(traces, "Larger of ±Qm", unit)
-
-    def source_rates(self, levels: Iterable[SourceLevel]) -> Json | None:
-        traces = []
-        for source, own in self._by_source(levels).items():
-            rate = _of_level(own, attrgetter("pulses_per_s"))
-            traces += self._source_line(source, [rate(reading) for reading in self.readings])
-        return self._over_time(traces, axis("Pulse rate (pulses/s)", rangemode="tozero")) if traces else None
-
-    def _by_source(self, levels: Iterable[SourceLevel]) -> dict[Source, dict[int, SourceLevel]]:
-        """By measurement, leaving out the sources that a person has ruled out."""
-        standing = {each.pk: said.sources for each, said in zip(self.readings, self.diagnoses, strict=True)}
-        grouped: dict[Source, dict[int, SourceLevel]] = {source: {} for source in SOURCES}
-        for level in levels:
-            if level.source in standing.get(level.measurement_id, ()):
-                grouped[Source(level.source)][level.measurement_id] = level
-        return grouped
-
-    def _in_unit(self, unit: str, value: Callable[[Measurement], float | None]) -> list[float | None]:
-        return [value(reading) if reading.unit == unit else None for reading in self.readings]
-
-    def _row(self, term: wording.Term, indices: list[int], row: int) -> Json:
-        symbols = ["square" if self.diagnoses[index].confirmed else "circle" for index in indices]
-        return {
-            "x": [self.times[index] for index in indices],
-            "y": [row] * len(indices),
-            "customdata": [self.readings[index].pk for index in indices],
-            "mode": "markers",
-            "name": plain(term.name),
-            "marker": {"color": term.colour, "size": 7, "symbol": symbols},
-            "hovertemplate": "%{x}<br>%{fullData.name}<extra></extra>",
-        }
-
-    def _source_line(
-        self, source: Source, values: list[float | None], suffix: str = "", dash: str = "solid"
-    ) -> list[Json]:
-        term, marker = wording.SOURCES[source], {"symbol": _SYMBOLS[source], "size": 7}
-        return self._line(term.name + suffix, values, term.colour, dash, marker=marker)
-
-    def _line(self, name: str, values: list[float | None], colour: str, dash: str, **more: Any) -> list[Json]:
-        """One trace, or none where it would be empty. A reading without a value leaves a gap."""
-        trace = {
-            "x": self.times,
-            "y": [value and float(f"{value:.4g}") for value in values],
-            "customdata": [reading.pk for reading in self.readings],
-            "mode": "lines+markers",
-            "name": plain(name),
-            "line": {"color": colour, "dash": dash, "width": 1.5},
-        }
-        return [trace | more] if any(value is not None for value in values) else []
-
-    def _magnitudes(self, traces: list[Json], title: str, unit: str) -> Json | None:
-        yaxis = axis(f"{title} ({unit})", rangemode="normal" if unit.startswith("dB") else "tozero")
-        return self._over_time(traces, yaxis) if traces else None
-
-    def _over_time(self, traces: list[Json], yaxis: Json) -> Json:
-        first, last = (self.times[end][:10] for end in (0, -1))
-        events = [_event(event) for event in self.events if first <= event.date.isoformat()]
+    def figure(self, traces: list[Json], yaxis: Json, readings: pl.DataFrame) -> Json:
+        first = self.period.first or readings["time"][0].date()
+        last = self.period.last or readings["time"][-1].date()
+        # Work done since the last reading shows too, unless the user chose the end.
+        until = self.period.last or last.max
+        events = [_event(event) for event in self.events if first <= event.date <= until]
         # Unseen marks at both ends keep a lone reading from shrinking the axis to milliseconds.
-        ends = {"x": [first, f"{last} 23:59"], "y": [None, None], "showlegend": False, "hoverinfo": "skip"}
-        return figure([*traces, ends], xaxis={"type": "date"}, yaxis=yaxis, shapes=events, showlegend=True)
+        ends = {
+            "x": [f"{first}", f"{last} 23:59"],
+            "y": [None, None],
+            "showlegend": False,
+            "hoverinfo": "skip",
+        }
+        meta = {"thinned": len(readings) > series.MOST_POINTS}
+        return figure(
+            [*traces, ends], xaxis={"type": "date"}, yaxis=yaxis, shapes=events, showlegend=True, meta=meta
+        )
+
+
+def series_name(readings: pl.DataFrame) -> str:
+    method, model, pipeline = readings.select("qm_method", "model", "pipeline").row(0)
+    origin = f"model {model}, pipeline {pipeline}" if model else "figures only, no pattern"
+    return f"Qm {method or 'by an unknown method'}; {origin}"
+
+
+def points(readings: pl.DataFrame) -> Json:
+    return {"x": times(readings), "customdata": readings["id"].to_list()}
+
+
+def times(readings: pl.DataFrame) -> list[str]:
+    return readings["time"].dt.to_string("%Y-%m-%d %H:%M:%S").to_list()
+
+
+def rounded(values: pl.Series) -> list[float | None]:
+    return values.round_sig_figs(4).to_list()
+
+
+def _traces(readings: pl.DataFrame, lines: list[Line], colour: str) -> Iterator[Json]:
+    """A reading without a value leaves a gap."""
+    for line in lines:
+        if readings[line.column].null_count() == len(readings):
+            continue
+        shown = series.with_peaks(readings, line.column)
+        crowded = len(shown) > CROWDED_POINTS
+        symbol = ("circle" if shown["model"][0] else "diamond") + "-open" * line.dotted
+        style = {"color": line.colour or colour, "width": 0.8 if crowded else 1.5}
+        trace: dict[str, Any] = points(shown) | {
+            "y": rounded(shown[line.column]),
+            "mode": "lines+markers",
+            "name": plain(line.name),
+            "legendgroup": line.column,
+            "line": style | {"dash": "dot" if line.dotted else "solid"},
+            "marker": {"symbol": symbol, "size": 3 if crowded else 5},
+            "zorder": -bool(line.colour),
+        }
+        yield _with_clipping(trace, shown.get_column(f"{line.column}_state", default=None))
+
+
+def _with_clipping(trace: Json, states: pl.Series | None) -> Json:
+    if states is None or QmState.CLIPPED not in states:
+        return trace
+    clipped = (states == QmState.CLIPPED).to_list()
+    marker = trace["marker"]
+    marker["symbol"] = ["triangle-up-open" if each else marker["symbol"] for each in clipped]
+    text = ["at least " if each else "" for each in clipped]
+    return trace | {"text": text, "hovertemplate": "%{x}<br>%{text}%{y}"}
 
 
 def _event(event: MaintenanceEvent) -> Json:
     day = event.date.isoformat()
-    label = {"text": event.get_kind_display(), "textposition": "start", "textangle": 0, "xanchor": "left"}
+    label = {"text": event.get_kind_display(), "textposition": "end", "textangle": 0, "xanchor": "left"}
     return {
         "type": "line",
         "x0": day,
@@ -154,23 +154,5 @@ def _event(event: MaintenanceEvent) -> Json:
         "y1": 1,
         "yref": "paper",
         "line": {"color": MUTED, "width": 1, "dash": "dash"},
-        "label": label | {"yanchor": "bottom", "font": {"color": MUTED}},
+        "label": label | {"yanchor": "top", "font": {"color": MUTED}},
     }
-
-
-def _larger(qms: Iterable[float | None]) -> float | None:
-    return max((qm for qm in qms if qm is not None), default=None)
-
-
-def _larger_qm(level: SourceLevel) -> float | None:
-    return _larger((level.qm_positive, level.qm_negative))
-
-
-def _larger_raw_qm(reading: Measurement) -> float | None:
-    return _larger((reading.qm_raw or {}).values())  # type: ignore[attr-defined]
-
-
-def _of_level(
-    levels: dict[int, SourceLevel], value: Callable[[SourceLevel], float | None]
-) -> Callable[[Measurement], float | None]:
-    return lambda reading: value(levels[reading.pk]) if reading.pk in levels else None

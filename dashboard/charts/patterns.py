@@ -1,7 +1,7 @@
 """Phase-resolved heatmaps: as measured, and as each stage of the analysis saw them."""
 
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from classifier.pipeline import Explanation
 from classifier.sources import LAYERS, MAIN_SOURCES, PD_LAYERS
 from dashboard import wording
 from dashboard.charts.figure import MUTED, Json, axis, figure, plain, typed
+from dashboard.charts.one_scale import Grid
 from dashboard.wording import Term
 
 DEG_PER_COLUMN = 360 / COLUMNS
@@ -33,11 +34,43 @@ _POLARITIES = [
 ]
 
 
-def as_measured(pattern: Pattern, phase_offset_deg: float, span: tuple[float, float] | None = None) -> Json:
+def as_measured(pattern: Pattern, phase_offset_deg: float) -> Json:
     """The instrument's own matrix and sign, turned by the sensor's offset so that the sine is true."""
     counts, edges = pattern.to_matrix()
     counts = np.roll(counts, round(phase_offset_deg * pattern.phase_bins / 360), axis=1)
-    return _on_phase([_heatmap(counts, edges)], f"Amplitude ({pattern.unit})", span or edges)
+    return _on_phase([_heatmap(counts, edges)], f"Amplitude ({pattern.unit})", edges)
+
+
+def gridded(grid: Grid, counts: Floats) -> Json:
+    """One of the patterns that share `grid`, and so their axes and their colours."""
+    trace = _heatmap(counts, grid.span) | {"cells": sparse(counts), "scale": grid.counts_range}
+    trace["counted"] = "Pulses/s" if grid.per_second else "Pulses"
+    return _on_phase([trace], f"Amplitude ({grid.unit})", grid.span)
+
+
+def sparse(counts: Floats) -> Json:
+    """Only the filled cells travel. charts.js spreads them out, and colours them by their counts."""
+    filled = np.flatnonzero(counts)
+    values = counts.ravel()[filled]
+    is_whole = (values == np.rint(values)).all()
+    return {
+        "shape": counts.shape,
+        "index": typed(filled, "u2" if counts.size <= 2**16 else "u4"),
+        "counts": typed(values, "f4" if not is_whole else "u2" if counts.max() < 2**16 else "f8"),
+    }
+
+
+def point_out(drawn: Json, spans_deg: Iterable[tuple[float, float]], term: Term, text: str, row: int) -> None:
+    """Shade these spans of phase. `row` keeps the texts of several apart."""
+    layout = drawn["layout"]
+    band = {"type": "rect", "yref": "paper", "y0": 0, "y1": 1, "fillcolor": f"{term.colour}26"}
+    band |= {"layer": "below", "line": {"width": 0}}
+    for start, end in spans_deg:
+        left = start % 360
+        layout["shapes"] += [band | {"x0": left - turn, "x1": left + end - start - turn} for turn in (0, 360)]
+    place = {"x": 0.5, "xref": "paper", "y": 1, "yref": "paper", "yanchor": "top", "yshift": -18 * row}
+    font = {"color": term.colour, "weight": 600}
+    layout["annotations"].append({"text": plain(text), "font": font, "bgcolor": "#ffffffe0"} | place)
 
 
 def stages(explanation: Explanation, pattern: Pattern, names: Mapping[str, Term]) -> dict[str, Json]:
@@ -76,16 +109,9 @@ def _on_phase(traces: list[Json], title: str, span: tuple[float, float]) -> Json
 
 
 def _cells(counts: Floats | Ints, edges: tuple[float, float]) -> Json:
-    """Only the filled cells travel. charts.js spreads them out, and colours by log10 of the count."""
-    whole = np.rint(counts).ravel()
-    filled = np.flatnonzero(whole)
     dx, dy = 360 / counts.shape[1], (edges[1] - edges[0]) / len(counts)
-    cells = {
-        "shape": counts.shape,
-        "index": typed(filled, "u2" if counts.size <= 2**16 else "u4"),
-        "counts": typed(whole[filled], "u2" if whole.max() < 2**16 else "f8"),
-    }
-    return {"type": "heatmap", "cells": cells, "x0": dx / 2, "dx": dx, "y0": edges[0] + dy / 2, "dy": dy}
+    origin = {"x0": dx / 2, "dx": dx, "y0": edges[0] + dy / 2, "dy": dy}
+    return {"type": "heatmap", "cells": sparse(np.rint(counts))} | origin
 
 
 def _heatmap(counts: Floats | Ints, edges: tuple[float, float]) -> Json:
@@ -111,7 +137,7 @@ def _layer(counts: Floats, edges: tuple[float, float], term: Term) -> Json:
         "name": plain(term.name),
         "meta": {"colour": term.colour},
         "colorscale": [[0, f"{term.colour}a0"], [1, term.colour]],
-        "zmax": 1,
+        "flat": True,
         "showscale": False,
     }
 

@@ -13,6 +13,7 @@ from classifier.result import QmState
 from dashboard import wording
 from dashboard.charts.figure import Json
 from dashboard.diagnosis import diagnose
+from dashboard.forms.periods import PeriodForm
 from dashboard.models import Measurement
 
 register = template.Library()
@@ -80,6 +81,15 @@ def nav_link(context: template.RequestContext, route: str, label: str, icon_name
     here = context["request"].resolver_match.url_name or ""
     current = format_html(' aria-current="{}"', "page") if here.startswith((route, *sections)) else ""
     return format_html('<a href="{}"{}>{}{}</a>', reverse(route), current, icon(icon_name), label)
+
+
+@register.simple_tag(takes_context=True)
+def tab(context: template.RequestContext, route: str, pk: int, label: str) -> str:
+    """The chosen period goes along from tab to tab."""
+    request = context["request"]
+    current = format_html(' aria-current="{}"', "page") if request.resolver_match.url_name == route else ""
+    period = {name: day for name in PeriodForm.base_fields if (day := request.GET.get(name))}
+    return format_html('<a href="{}"{}>{}</a>', reverse(route, args=[pk], query=period), current, label)
 
 
 @register.simple_tag

@@ -9,6 +9,7 @@ from dashboard import wording
 from dashboard.active_model import active_model
 from dashboard.charts import patterns
 from dashboard.diagnosis import diagnose, in_words, terms_of
+from dashboard.exports import Table
 from dashboard.models import Analysis, Measurement
 
 
@@ -37,6 +38,37 @@ def of(measurement: Measurement) -> dict[str, Any]:
         **_opinions(result["opinions"]),
         **_at_180(measurement, analysis),
     }
+
+
+def table(name: str | None, measurement: Measurement, context: dict[str, Any]) -> Table:
+    """One of the page's two tables, from its context."""
+    if name == "opinions":
+        rows = [(term.name, *shares) for term, shares in context.get("chances", [])]
+        return Table(f"{measurement} opinions", ["Probability of", *wording.RECOGNISERS.values()], rows)
+    columns = [
+        "Source",
+        "Ruled out",
+        "Probability",
+        "Unit",
+        "Qm positive",
+        "Qm negative",
+        "95th percentile",
+        "Pulses/s",
+    ]
+    rows = [
+        (
+            term.name,
+            not stands,
+            level["probability"],
+            measurement.unit,
+            level["qm"]["positive"],
+            level["qm"]["negative"],
+            level["magnitude_p95"],
+            level["pulses_per_s"],
+        )
+        for term, level, stands in context.get("levels", [])
+    ]
+    return Table(f"{measurement} sources", columns, rows)
 
 
 def _version(analysis: Analysis) -> tuple[str, int]:

@@ -4,19 +4,17 @@ from typing import Any
 
 from django.contrib import messages
 from django.core.exceptions import ValidationError
-from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST
 
-from dashboard import corrections
+from dashboard import corrections, exports
 from dashboard.diagnosis import diagnose, with_diagnosis
 from dashboard.forms.measurements import CorrectionForm
 from dashboard.models import CONDITIONS, Measurement, Role
 from dashboard.views import evidence
 from dashboard.views.common import find, posted, rights
-from dashboard.views.histories import histories, source_trends
 
 
 def measurement(request: HttpRequest, pk: int) -> HttpResponse:
@@ -31,9 +29,10 @@ def measurement(request: HttpRequest, pk: int) -> HttpResponse:
         "can": rights(request, sensor.plant),
     }
     if measurement.has_result:
-        history = histories(sensor.generator, [sensor])[sensor.pk]
-        context |= _neighbours(measurement) | evidence.of(measurement)
-        context |= {"diagnosis": diagnose(measurement), "trends": source_trends(history, [measurement.unit])}
+        context |= Measurement.objects.with_results().neighbours(measurement) | evidence.of(measurement)
+        context["diagnosis"] = diagnose(measurement)
+    if exports.wanted(request):
+        return exports.download(request, evidence.table(request.GET.get("table"), measurement, context))
     return render(request, "measurements/measurement.html", context)
 
 
@@ -41,22 +40,6 @@ def _conditions(measurement: Measurement) -> list[tuple[str, Any]]:
     fields = (field for field in Measurement._meta.fields if field.name in CONDITIONS)
     values = ((str(field.verbose_name), getattr(measurement, field.name)) for field in fields)
     return [(label, value) for label, value in values if value is not None]
-
-
-def _neighbours(measurement: Measurement) -> dict[str, int | None]:
-    history = Measurement.objects.with_results().filter(sensor=measurement.sensor_id)
-
-    def nearest(side: str, sign: str) -> int | None:
-        at = measurement.measured_at
-        beyond = Q(**{f"measured_at__{side}": at}) | Q(measured_at=at, **{f"pk__{side}": measurement.pk})
-        return (
-            history.filter(beyond)
-            .order_by(f"{sign}measured_at", f"{sign}pk")
-            .values_list("pk", flat=True)
-            .first()
-        )
-
-    return {"earlier": nearest("lt", "-"), "later": nearest("gt", "")}
 
 
 def edit(request: HttpRequest, pk: int) -> HttpResponse:

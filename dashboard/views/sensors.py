@@ -8,25 +8,28 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from dashboard import corrections
-from dashboard.diagnosis import Rates, rates_by_sensor, with_diagnosis
+from dashboard import corrections, exports, tables
+from dashboard.diagnosis import with_diagnosis
 from dashboard.forms.assets import PhaseReferenceForm
+from dashboard.forms.periods import PeriodForm
 from dashboard.models import Measurement, Role, Sensor
 from dashboard.views.common import find, page_of, rights
-from dashboard.views.histories import histories, overview, source_trends
 
 
 def sensor(request: HttpRequest, pk: int) -> HttpResponse:
     sensor = find(request, Sensor.objects.with_plant(), pk)
-    history = histories(sensor.generator, [sensor])[sensor.pk]
-    measurements = Measurement.objects.filter(sensor=sensor)
-    newest_first = measurements.order_by(F("measured_at").desc(nulls_first=True), "-pk")
+    dates = PeriodForm(request.GET)
+    measurements = Measurement.objects.filter(dates.period(sensor.plant.zone).holds(), sensor=sensor)
+    if exports.wanted(request):
+        return exports.download(request, tables.readings(sensor, measurements))
+    # A page is found in the index alone, and only its own rows are then read.
+    page = page_of(request, measurements.order_by("-measured_at", "-pk").values_list("pk", flat=True))
+    newest_first = F("measured_at").desc(nulls_first=True), "-pk"
     context = {
         "sensor": sensor,
-        "history": overview(history),
-        "trends": source_trends(history, history.units),
-        "rates": rates_by_sensor(measurements).get(sensor.pk, Rates()),
-        "page": page_of(request, with_diagnosis(newest_first)),
+        "dates": dates,
+        "page": page,
+        "readings": with_diagnosis(Measurement.objects.filter(pk__in=list(page))).order_by(*newest_first),
         "can": rights(request, sensor.plant),
     }
     return render(request, "sensors/sensor.html", context)

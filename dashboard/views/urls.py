@@ -2,7 +2,17 @@
 
 from django.urls import path
 
-from dashboard.views import assets, fleet, generators, labels, measurements, sensors, uploads
+from dashboard.views import (
+    assets,
+    fleet,
+    generators,
+    labels,
+    measurements,
+    patterns,
+    sensors,
+    trends,
+    uploads,
+)
 
 urlpatterns = [
     path("", fleet.fleet, name="fleet"),
@@ -16,9 +26,14 @@ urlpatterns = [
     path("generators/<int:pk>/edit/", assets.edit_generator, name="generator_edit"),
     path("generators/<int:pk>/add-sensor/", assets.add_sensor, name="generator_add_sensor"),
     path("generators/<int:pk>/add-maintenance/", assets.add_event, name="generator_add_event"),
+    path("generators/<int:pk>/phases/", patterns.three_phases, name="generator_phases"),
     path("maintenance/<int:pk>/edit/", assets.edit_event, name="generator_event_edit"),
     path("sensors/<int:pk>/", sensors.sensor, name="sensor"),
     path("sensors/<int:pk>/edit/", assets.edit_sensor, name="sensor_edit"),
+    path("sensors/<int:pk>/charts/<slug:group>/", trends.charts, name="sensor_charts"),
+    path("sensors/<int:pk>/patterns/", patterns.player, name="sensor_patterns"),
+    path("sensors/<int:pk>/patterns/frames/", patterns.frames, name="sensor_frames"),
+    path("measurements/<int:pk>/compare/", patterns.compare, name="measurement_compare"),
     path("measurements/<int:pk>/", measurements.measurement, name="measurement"),
     path("measurements/<int:pk>/edit/", measurements.edit, name="measurement_edit"),
     path("measurements/<int:pk>/read-again/", measurements.read_again, name="measurement_read_again"),

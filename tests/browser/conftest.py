@@ -64,7 +64,7 @@ def charts_drawn(page):
 
     def wait():
         page.wait_for_load_state()
-        page.locator(".chart:not([data-drawn])").first.wait_for(state="detached")
+        page.locator("[data-fetch], [data-frames], .chart:not([data-drawn])").first.wait_for(state="detached")
         return page.locator(".chart[data-drawn]").count()
 
     return wait

@@ -13,8 +13,8 @@ FIGURE = re.compile(r'<script type="application/json">(.*?)</script>', re.DOTALL
 def read(admin_client):
     """`read(route, *ids)` is the text that an admin sees on that page."""
 
-    def text(route, *ids):
-        response = admin_client.get(reverse(route, args=ids))
+    def text(route, *ids, **query):
+        response = admin_client.get(reverse(route, args=ids), query)
         assert response.status_code == 200
         return " ".join(html.unescape(strip_tags(FIGURE.sub("", response.text))).split())
 
@@ -24,8 +24,8 @@ def read(admin_client):
 @pytest.fixture
 def figures(admin_client):
     """`figures(route, *ids)` are the charts of that page."""
-    return lambda route, *ids: [
-        json.loads(found) for found in FIGURE.findall(admin_client.get(reverse(route, args=ids)).text)
+    return lambda route, *ids, **query: [
+        json.loads(found) for found in FIGURE.findall(admin_client.get(reverse(route, args=ids), query).text)
     ]
 
 

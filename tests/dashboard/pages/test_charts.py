@@ -1,7 +1,7 @@
 import base64
 import json
 from dataclasses import replace
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
@@ -19,9 +19,21 @@ from dashboard.charts import patterns
 from dashboard.ingest import ingest
 from dashboard.models import Generator, Measurement, Plant, Sensor
 from dashboard.templatetags.pages import number, percent
-from dashboard.views import histories
 
 MARKUP = "<a href='/x'>x</a>"
+GENERATOR = ("generator", "generator_phases")
+SENSOR = ("sensor", "sensor_patterns")
+MEASUREMENT = ("measurement", "measurement_compare")
+WITH_PATTERNS = ("generator", "generator_phases", *MEASUREMENT)
+
+
+def routes_of(measurement):
+    ids = measurement.sensor.generator_id, measurement.sensor_id, measurement.pk
+    return {
+        route: [pk]
+        for routes, pk in zip((GENERATOR, SENSOR, MEASUREMENT), ids, strict=True)
+        for route in routes
+    }
 
 
 def decoded(array):
@@ -56,7 +68,7 @@ def test_a_unit_from_a_file_stays_text_on_an_axis():
 def test_users_names_stay_text(admin_client, slot_measurement, sensor):
     for model, column in ((Plant, "name"), (Generator, "name"), (Sensor, "position"), (Measurement, "name")):
         model.objects.update(**{column: MARKUP})
-    routes = {"generator": [sensor.generator_id], "sensor": [sensor.pk], "measurement": [slot_measurement.pk]}
+    routes = routes_of(slot_measurement)
     for route, ids in (routes | {"fleet": [], "upload": [], "plants": []}).items():
         page = admin_client.get(reverse(route, args=ids)).text
         assert "&lt;a href" in page
@@ -73,33 +85,10 @@ def test_kept_and_removed_pulses_make_up_the_pattern(admin_client, slot_measurem
     assert drawn == pytest.approx(slot_measurement.pattern.load().pulses, rel=0.02)
 
 
-def test_units_never_share_an_axis(slot_measurement, figures):
-    Measurement.objects.update(qm_positive=200)
-    copy(slot_measurement, 1, unit="pC", qm_positive=5000)
-    drawn = figures("sensor", slot_measurement.sensor_id)
-    assert titled(drawn, "Qm (mV)")["data"][0]["y"] == [200, None]
-    assert titled(drawn, "Qm (pC)")["data"][0]["y"] == [None, 5000]
-
-
-def test_a_trend_has_the_newest_readings_in_plant_time_and_the_maintenance(
-    slot_measurement, figures, monkeypatch
-):
-    monkeypatch.setattr(histories, "MOST_READINGS", 2)
-    Measurement.objects.update(measured_at=datetime(2026, 3, 4, 12, tzinfo=UTC))
-    slot_measurement.refresh_from_db()
-    for days in (10, -10):
-        copy(slot_measurement, days)
-    slot_measurement.sensor.generator.events.create(date=date(2026, 3, 8), kind="cleaning")
-    trend = titled(figures("generator", slot_measurement.sensor.generator_id), "Qm (mV)")
-    assert trend["data"][0]["x"] == ["2026-03-04 13:00:00", "2026-03-14 13:00:00"]
-    assert [(shape["x0"], shape["label"]["text"]) for shape in trend["layout"]["shapes"]] == [
-        ("2026-03-08", "Cleaning")
-    ]
-
-
-@pytest.mark.parametrize("route", ["fleet", "plants", "upload", "generator", "sensor", "measurement"])
+@pytest.mark.parametrize("route", ["fleet", "plants", "upload", *GENERATOR, *SENSOR, *MEASUREMENT])
 def test_queries_do_not_grow_with_the_fleet(route, client, technician, slot_measurement, sensor):
-    ids = {"generator": [sensor.generator_id], "sensor": [sensor.pk], "measurement": [slot_measurement.pk]}
+    ids = routes_of(slot_measurement)
+    copy(slot_measurement, -1)
     slot_measurement.upload.user = technician
     slot_measurement.upload.save()
     client.force_login(technician)
@@ -117,7 +106,7 @@ def test_queries_do_not_grow_with_the_fleet(route, client, technician, slot_meas
     many = queries()
     assert len(many) == len(few) <= 16
     assert "compressed" not in str(many)
-    assert ("storedpattern" in str(many)) == (route in ("generator", "measurement"))
+    assert ("storedpattern" in str(many)) == (route in WITH_PATTERNS)
 
 
 @pytest.mark.parametrize(

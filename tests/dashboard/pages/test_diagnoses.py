@@ -88,9 +88,7 @@ def test_an_unsettled_outline_is_voids_or_delamination(slot_measurement, everywh
     assert "Give your diagnosis" in pages[-1]
 
 
-def test_a_label_wins_on_every_page_until_it_is_withdrawn(
-    admin_client, slot_measurement, everywhere, figures
-):
+def test_a_label_wins_on_every_page_until_it_is_withdrawn(admin_client, slot_measurement, everywhere):
     label(admin_client, slot_measurement, "Gap", "Corona")
     assert Label.objects.get().sources == "Corona+Gap"
     *lists, own = everywhere(slot_measurement)
@@ -99,7 +97,11 @@ def test_a_label_wins_on_every_page_until_it_is_withdrawn(
         assert "Slot" not in page
     assert "End-winding corona and gap discharge Confirmed By admin" in own
     assert "The model said: Slot discharge" in own
-    assert "Slot" not in str(figures("sensor", slot_measurement.sensor_id))
+    for group in ("overview", "sources"):
+        assert (
+            "Slot"
+            not in admin_client.get(reverse("sensor_charts", args=[slot_measurement.sensor_id, group])).text
+        )
 
     admin_client.post(reverse("measurement_withdraw_label", args=[slot_measurement.pk]))
     assert "Slot discharge suspected" in everywhere(slot_measurement)[0]

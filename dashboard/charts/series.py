@@ -1,0 +1,63 @@
+"""A long history as columns, and the few of its readings that draw the same picture as all of them."""
+
+from collections.abc import Mapping
+from datetime import tzinfo
+from typing import Any
+
+import polars as pl
+from django.db import connection
+from django.db.models import QuerySet, TextField
+from django.db.models.functions import Cast
+
+MOST_POINTS = 800  # On one line.
+SCATTER_CELLS = 40  # Each way.
+# Readings compare only where all of these agree.
+SERIES = {"unit": pl.String, "qm_method": pl.String, "model": pl.String, "pipeline": pl.Int64}
+
+
+def load(rows: QuerySet, zone: tzinfo, own: Mapping[str, Any], via: str = "") -> pl.DataFrame:
+    """The columns "id", "time", "series", those of SERIES and `own`, oldest first.
+
+    `via` leads from a row to its measurement. Times are the plant's, since Plotly knows of no zones.
+    """
+    # Both databases write UTC here. Making Python's datetimes would cost more than all the rest.
+    time = Cast(f"{via}measured_at", TextField())
+    chosen = rows.order_by(f"{via}measured_at").values_list(
+        f"{via}pk", time, *(via + each for each in SERIES), *own
+    )
+    with connection.cursor() as cursor:
+        cursor.execute(*chosen.query.sql_with_params())
+        schema = {"id": pl.Int64, "time": pl.String, **SERIES, **own}
+        readings = pl.DataFrame(cursor.fetchall(), schema, orient="row")
+    utc = (
+        pl.col("time").str.slice(0, 19).str.to_datetime("%Y-%m-%d %H:%M:%S", time_unit="ms", time_zone="UTC")
+    )
+    local = utc.dt.convert_time_zone(str(zone)).dt.replace_time_zone(None)
+    newest = pl.col("row").max().over(*SERIES)
+    readings = readings.with_row_index("row").with_columns(time=local)
+    return readings.with_columns(series=newest.rank("dense", descending=True) - 1)  # The newest is 0.
+
+
+def with_peaks(readings: pl.DataFrame, column: str) -> pl.DataFrame:
+    """At most MOST_POINTS readings: the highest and the lowest in each stretch of time."""
+    if len(readings) <= MOST_POINTS:
+        return readings
+    value, row = pl.col(column), pl.col("row")
+    stretches = readings.group_by(steps("time", MOST_POINTS // 2)).agg(
+        low=row.get(value.arg_min().fill_null(0)), high=row.get(value.arg_max().fill_null(0))
+    )
+    return readings.filter(row.is_in([*stretches["low"], *stretches["high"]]))
+
+
+def one_a_cell(readings: pl.DataFrame, *cells: pl.Expr | str) -> pl.DataFrame:
+    """Of many readings, the newest in each cell. An outlier has a cell to itself, so it stays."""
+    if len(readings) <= MOST_POINTS:
+        return readings
+    return readings.filter(pl.struct(*cells).is_last_distinct())
+
+
+def steps(column: str, count: int) -> pl.Expr:
+    """Which of `count` equal steps of the column's range each value is in."""
+    value = pl.col(column).to_physical()
+    share = (value - value.min()) / (value.max() - value.min())
+    return (share.fill_nan(0) * count).cast(pl.Int32).clip(0, count - 1).alias(f"{column}_step")

@@ -1,0 +1,58 @@
+"""The dates that a page over time is asked for. They are kept in the URL."""
+
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta, tzinfo
+from typing import Any
+
+from django import forms
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db.models import Q
+from django.utils import timezone
+
+PRESET_DAYS = {"Month": 31, "Year": 365, "3 years": 1096}
+
+
+@dataclass(frozen=True)
+class Period:
+    """Whole days in `zone`, both included. An empty end is open."""
+
+    first: date | None
+    last: date | None
+    zone: tzinfo
+
+    def holds(self, column: str = "measured_at") -> Q:
+        inside = Q()
+        if self.first:
+            inside &= Q(**{f"{column}__gte": datetime.combine(self.first, time.min, self.zone)})
+        if self.last:
+            inside &= Q(**{f"{column}__lte": datetime.combine(self.last, time.max, self.zone)})
+        return inside
+
+
+def day_field(label: str) -> forms.DateField:
+    limits = [MinValueValidator(date(1900, 1, 1)), MaxValueValidator(date(2200, 1, 1))]
+    widget = forms.DateInput({"type": "date"})
+    return forms.DateField(label=label, required=False, validators=limits, widget=widget)
+
+
+class PeriodForm(forms.Form):
+    first = day_field("From")
+    last = day_field("To")
+
+    def clean(self) -> dict[str, Any]:
+        first, last = self.cleaned_data.get("first"), self.cleaned_data.get("last")
+        if first and last and first > last:
+            self.add_error("last", "The period ends before it starts.")
+        return self.cleaned_data
+
+    def period(self, zone: tzinfo) -> Period:
+        """A date that is in error is left open, and the page shows the error."""
+        self.is_valid()
+        return Period(self.cleaned_data.get("first"), self.cleaned_data.get("last"), zone)
+
+    @property
+    def presets(self) -> list[tuple[str, str | None, bool]]:
+        """Each one's name and first day, and whether it is the period asked for."""
+        today, asked = timezone.localdate(), (self.data.get("first") or None, self.data.get("last") or None)
+        starts = {name: (today - timedelta(days)).isoformat() for name, days in PRESET_DAYS.items()}
+        return [(name, first, asked == (first, None)) for name, first in (starts | {"All": None}).items()]

@@ -1,0 +1,24 @@
+"""The charts over time. A page fetches each group of them later, so a long history never slows it."""
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.gzip import gzip_page
+
+from dashboard.charts.series import MOST_POINTS
+from dashboard.charts.trends import Trends
+from dashboard.forms.periods import PeriodForm
+from dashboard.models import Sensor
+from dashboard.views.common import find
+
+GROUPS = {
+    each.__name__: each for each in (Trends.overview, Trends.activity, Trends.sources, Trends.conditions)
+}
+
+
+@gzip_page
+def charts(request: HttpRequest, pk: int, group: str) -> HttpResponse:
+    sensor = find(request, Sensor.objects.with_plant(), pk)
+    if group not in GROUPS:
+        raise Http404
+    trends = Trends(sensor, PeriodForm(request.GET).period(sensor.plant.zone))
+    return render(request, f"trends/{group}.html", GROUPS[group](trends) | {"most_points": MOST_POINTS})
