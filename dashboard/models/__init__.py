@@ -1,33 +1,44 @@
 """Plant → Generator → Sensor → Measurement → Analysis. Reach any of them through `objects.visible_to`."""
 
 from dashboard.models.access import Grant, Role, Token, Who, allows, allows_anywhere, allows_everywhere
+from dashboard.models.alerts import Alert, AlertEvent, Notice, Recipient
 from dashboard.models.analyses import Analysis, Label, SourceLevel
 from dashboard.models.assets import Generator, MaintenanceEvent, Plant, Sensor
 from dashboard.models.audit import AuditEntry
+from dashboard.models.changes import Change, note_change
 from dashboard.models.feeds import Feed, FeedError, Tally
+from dashboard.models.health import Assessment, Grade, Limit
 from dashboard.models.imports import Attachment, Batch, BatchLine, LoggedConditions, Outcome
 from dashboard.models.measurements import CONDITIONS, Measurement, Priority, Status
 from dashboard.models.uploads import OriginalFile, StoredPattern, Upload
 
 __all__ = [
     "CONDITIONS",
+    "Alert",
+    "AlertEvent",
     "Analysis",
+    "Assessment",
     "Attachment",
     "AuditEntry",
     "Batch",
     "BatchLine",
+    "Change",
     "Feed",
     "FeedError",
     "Generator",
+    "Grade",
     "Grant",
     "Label",
+    "Limit",
     "LoggedConditions",
     "MaintenanceEvent",
     "Measurement",
+    "Notice",
     "OriginalFile",
     "Outcome",
     "Plant",
     "Priority",
+    "Recipient",
     "Role",
     "Sensor",
     "SourceLevel",
@@ -40,4 +51,5 @@ __all__ = [
     "allows",
     "allows_anywhere",
     "allows_everywhere",
+    "note_change",
 ]

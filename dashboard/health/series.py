@@ -1,0 +1,102 @@
+"""One quantity of one sensor over time, by one method."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from classifier.sources import Source
+from dashboard.health.likeness import Floats, distance, is_known, spread_evenly
+from dashboard.health.readings import Family, Method, Reading
+
+DOUBLING_DB = 20 * np.log10(2)
+MAGNITUDES = ("qm", "qm_positive", "qm_negative", "magnitude_p95")
+USUAL_SAMPLE = 100
+
+
+@dataclass(frozen=True)
+class Series:
+    quantity: str  # A field of `Figures`, or "qm" for the higher polarity.
+    family: Family | None  # None is the sensor as a whole.
+    method: Method
+    readings: Sequence[Reading]  # Oldest first.
+    values: Floats
+
+    @cached_property
+    def days(self) -> Floats:
+        return np.array([each.day for each in self.readings])
+
+    @cached_property
+    def conditions(self) -> Floats:
+        rows = [(each.voltage_kv, each.load_mw, each.winding_temperature_c) for each in self.readings]
+        return np.array(rows, dtype=float)
+
+    @cached_property
+    def doublings(self) -> Floats:
+        """The values on a scale on which twice as much is one more."""
+        return in_doublings(self.values, self.method.unit if self.quantity in MAGNITUDES else "")
+
+    @cached_property
+    def like(self) -> NDArray[np.bool_]:
+        """Which readings were taken under the conditions that are the most usual in this series."""
+        known = is_known(self.conditions)
+        if not known.any():
+            return known
+        sample = self.conditions[known][spread_evenly(int(known.sum()), USUAL_SAMPLE)][::-1]
+        usual = sample[np.argmax((distance(sample[:, None], sample[None]) <= 1).sum(axis=1))]
+        return known & (distance(self.conditions, usual) <= 1)
+
+    @property
+    def source(self) -> Source | None:
+        return self.family and usual_source(self.readings, self.family)
+
+
+def in_doublings(values: Floats | float, unit: str) -> Floats:
+    return np.divide(values, DOUBLING_DB) if unit.startswith("dB") else np.log2(np.maximum(values, 1e-9))
+
+
+def usual_source(readings: Sequence[Reading], family: Family, recent: int = 15) -> Source:
+    """The newest label's choice within the family, or else what the latest readings name most often."""
+    named = [
+        (each, source) for each in reversed(readings) for source in family.value if source in each.sources
+    ]
+    labelled = next((source for each, source in named if each.labelled), None)
+    return labelled or Counter(source for _, source in named[:recent]).most_common(1)[0][0]
+
+
+def series_of(
+    readings: Iterable[Reading], quantity: str, family: Family | None = None, rewinds: Sequence[datetime] = ()
+) -> list[Series]:
+    """One series for each method and each winding, with the one that was read last coming last.
+
+    Faulty readings, noise and clipped values are left out. `readings` are oldest first.
+    """
+    points: dict[tuple[Method, int], list[tuple[Reading, float]]] = defaultdict(list)
+    for each in readings:
+        if each.shows_pd and (value := _value(each, quantity, family)) is not None:
+            winding = sum(each.at >= rewind for rewind in rewinds) if rewinds else 0
+            points[each.method, winding].append((each, value))
+    found = [
+        Series(quantity, family, method, [each for each, _ in pairs], np.array([value for _, value in pairs]))
+        for (method, _), pairs in points.items()
+    ]
+    return sorted(found, key=lambda series: series.readings[-1].at)
+
+
+def _value(reading: Reading, quantity: str, family: Family | None) -> float | None:
+    if family is None:
+        value = getattr(reading.whole, quantity)
+    else:
+        own = [
+            getattr(figures, quantity)
+            for source, figures in reading.sources.items()
+            if source in family.value
+        ]
+        value = max((each for each in own if each is not None), default=None)
+    in_db = quantity in MAGNITUDES and reading.method.unit.startswith("dB")
+    # An instrument sends 0 for a measurement that it did not finish.
+    return value if value and (value > 0 or in_db) else None
