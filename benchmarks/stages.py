@@ -1,6 +1,6 @@
 """Times the 2022 paper's stages on one core, and scores the cascade alone. Every pattern is simulated.
 
-python -m benchmarks.stages [--train 12000] [--patterns 6000] [--held-out]
+python -m benchmarks.stages [--train 15000] [--patterns 8000] [--held-out]
 """
 
 import argparse
@@ -45,8 +45,8 @@ class Outcome:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--train", type=int, default=12_000)
-    parser.add_argument("--patterns", type=int, default=6000)
+    parser.add_argument("--train", type=int, default=15_000)
+    parser.add_argument("--patterns", type=int, default=8000)
     parser.add_argument("--held-out", action="store_true", help="also score the family kept for reports")
     arguments = parser.parse_args()
     families = [family for family in ALL_FAMILIES if arguments.held_out or family is not REPORT_FAMILY]

@@ -13,7 +13,13 @@ from classifier.denoise.images import rolled
 from classifier.denoise.interference import Signal, fill_empty_rows, flatten_clipping, remove_uniform_noise
 from classifier.denoise.phases import PhaseBounds, delimit_phases, dominant_columns, remove_non_dominant
 from classifier.denoise.stripes import is_stripe, remove_stripes
-from classifier.denoise.subpatterns import angpd_cloud, label_clouds, n_angpd_clouds, split_clusters
+from classifier.denoise.subpatterns import (
+    angpd_cloud,
+    is_in_noise,
+    label_clouds,
+    n_angpd_clouds,
+    split_clusters,
+)
 from classifier.denoise.unwrap import quietest_column, rejoin_at_cut
 from classifier.separation.horizontal import separate_horizontal
 from classifier.separation.vertical import separate_vertical
@@ -56,8 +62,8 @@ def decompose(canonical: Canonical, separate: bool = True) -> Decomposition:
     _, m2_floating = split_clusters(counts, pixel_submatrix_filter(counts), signal)
     clouds = rejoin_at_cut(n_angpd_clouds(counts, m2_floating + m1_floating, separated))
 
-    clouds = [cloud.turned(cut, COLUMNS) for cloud in clouds]
-    clouds = [cloud for cloud in clouds if not is_stripe(cloud, canonical.counts)]
+    turned = (cloud.turned(cut, COLUMNS) for cloud in clouds)
+    clouds = [each for each in turned if not (is_in_noise(each, signal) or is_stripe(each, canonical.counts))]
     return _sub_patterns(canonical, signal, rolled(counts, -cut), clouds)
 
 

@@ -38,6 +38,7 @@ BLOCKS = (
         attrgetter("histogram"),
         (5,),
         {"Neither": SYMMETRIC_SOURCES, "Negative": (Source.DCI,), "Positive": (Source.SLOT, Source.CORONA)},
+        caution=2,  # ANN-2 makes the most errors, so the least should be lost on the way to it.
     ),
     Block(
         "ANN-2",

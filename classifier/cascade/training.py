@@ -35,7 +35,7 @@ class Effort:
     seeds: int = 8  # Networks trained for each block.
     most_epochs: int = 400
     patience: int = 40
-    decay: float = 1.0  # Weight decay, divided by the number of training patterns.
+    decay: float = 3.0  # Weight decay, divided by the number of training patterns.
 
 
 USUAL_EFFORT = Effort()

@@ -26,7 +26,7 @@ def cell_sums(image: Floats, rows: int, columns: int) -> Floats:
 
 def row_counts(mask: Mask) -> Ints:
     """The pixels of each row. NumPy is several times slower at summing a mask."""
-    return np.asarray(cv2.reduce(mask.view(np.uint8), 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S))[:, 0]
+    return np.asarray(cv2.reduce(mask.view(np.uint8), 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S), np.int32)[:, 0]
 
 
 @cache

@@ -10,9 +10,9 @@ from classifier.denoise.images import cell_sums, rectangle, window_sums
 
 BLOCK_ROWS = 8
 NARROW, WIDE = 15, 25  # Columns: a stripe is a peak against the first, and ends within the second.
-SIGMAS = 1.15
+SIGMAS, STANDING_SIGMAS, SKIRT_SIGMAS = 1.15, 2.0, 1.6  # To find stripes, their rows and their edges.
 BULGE = 0.1  # The top of a broad cloud stands this share above its surroundings, and is no stripe.
-ECHO = 0.55
+ECHO = 0.55  # The share of a cloud's pulses that must come back for it to be a stripe.
 HEADROOM = 1.5  # Stripes differ in height, so they are removed to this multiple of the usual one.
 
 _SIXTHS = np.rint(np.arange(43) + np.arange(6)[:, None] * COLUMNS / 6).astype(int) % COLUMNS
@@ -21,26 +21,16 @@ _SIXTHS = np.rint(np.arange(43) + np.arange(6)[:, None] * COLUMNS / 6).astype(in
 def find_stripes(counts: Floats) -> tuple[Mask, int]:
     """The columns of the stripes, and the rows that they reach. Finer combs also repeat every 60°."""
     blocks = window_sums(cell_sums(counts, BLOCK_ROWS, 1), 1, 3)
-    around = window_sums(blocks, 1, NARROW) / NARROW
-    peaks = ((blocks - around - np.clip(blocks - around, 0, BULGE * around)) / (around + 1)).sum(
-        axis=0
-    ) / np.sqrt((around / (around + 1) ** 2).sum(axis=0) + 0.5)
-    recurring = _usual(peaks)
+    recurring = _usual(_narrow_peaks(blocks))
     columns = np.zeros(COLUMNS, bool)
     if recurring.max() < SIGMAS:
         return columns, 0
-    above = (blocks - _without_peaks(blocks))[:, _SIXTHS]
-    base = (blocks[:, _SIXTHS] - above).clip(0)
-    sigmas = above / np.sqrt(base + 1)
-    core = recurring > max(0.6 * SIGMAS, 0.3 * recurring.max())
-    standing = np.sort(sigmas[:, :, recurring.argmax()], axis=1)[:, 3] > 2
-    skirt = np.sort(sigmas[standing].mean(axis=0) if standing.any() else sigmas[0] * 0, axis=0)[2] > 1.6
-    for _ in range(6 if core.sum() < 12 else 0):
-        core |= skirt & (np.roll(core, 1) | np.roll(core, -1))
-    if core.sum() < 18:
-        core |= np.roll(core, 1) | np.roll(core, -1)
-    columns[_SIXTHS[:, core]] = True
-    reach = np.flatnonzero(standing)[-1] + 1 if standing.any() else len(blocks)
+    base = _without_peaks(blocks)
+    sigmas = ((blocks - base) / np.sqrt(base + 1))[:, _SIXTHS]  # [block, sixth, phase]
+    standing = np.flatnonzero(np.sort(sigmas[:, :, recurring.argmax()], axis=1)[:, 3] > STANDING_SIGMAS)
+    skirt = np.sort(sigmas[standing].sum(axis=0), axis=0)[2] > SKIRT_SIGMAS * len(standing)
+    columns[_SIXTHS[:, _widened(recurring > max(0.6 * SIGMAS, 0.3 * recurring.max()), skirt)]] = True
+    reach = standing[-1] + 1 if len(standing) else len(blocks)
     return columns, int(HEADROOM * reach * BLOCK_ROWS)
 
 
@@ -69,6 +59,21 @@ def is_stripe(cloud: Cloud, counts: Floats) -> bool:
     # Tracking itself may come back at 180°.
     columns = (np.arange(box.left - 1, box.right + 1) + _SIXTHS[[1, 2, 4, 5], :1]) % COLUMNS
     return bool(np.sort(peaks[columns].sum(axis=1))[1] > ECHO * pulses)
+
+
+def _narrow_peaks(blocks: Floats) -> Floats:
+    """How far each column stands above those around it, in standard deviations. Busy blocks weigh less."""
+    around = window_sums(blocks, 1, NARROW) / NARROW
+    excess = blocks - around
+    excess -= excess.clip(0, BULGE * around)
+    return (excess / (around + 1)).sum(axis=0) / np.sqrt((around / (around + 1) ** 2).sum(axis=0) + 0.5)
+
+
+def _widened(core: Mask, skirt: Mask) -> Mask:
+    """Take in the stripes' skirts, unless the comb is so fine that no clean column would be left."""
+    for _ in range(6 if core.sum() < 12 else 0):
+        core = core | (skirt & (np.roll(core, 1) | np.roll(core, -1)))
+    return core | np.roll(core, 1) | np.roll(core, -1) if core.sum() < 18 else core
 
 
 def _usual(curve: Floats) -> Floats:

@@ -14,10 +14,12 @@ from classifier.denoise.phases import PhaseBounds
 
 WINDOW = 13
 LEAST_SPAN, LEAST_PULSES = 12, 25  # Anything smaller is a few specks, or a shred of a cloud's tail.
-TALL_REACH = 7
+TALL_REACH = 7  # An ANGPD cluster may start a seventh of its height above the ground.
 BURST_ROWS, BURST_RATIO = 6, 8
+NEARBY_ROWS, LEAST_CONTRAST = 4, 0.15  # A cloud's density over that of the noise within those rows of it.
 MOST_CLOUDS = 24
-TAIL_ROWS, TAIL_PULSES, TAIL_RATIO, TAIL_EXTRA = 20, 1.5, 2.5, 1
+TAIL_ROWS, TAIL_PULSES = 20, 1.5  # A tail ends where this many rows hold fewer pulses than this.
+TAIL_RATIO = 2.5
 
 
 def split_clusters(counts: Floats, kept: Mask, signal: Signal) -> tuple[list[Cloud], list[Cloud]]:
@@ -43,6 +45,14 @@ def n_angpd_clouds(counts: Floats, clusters: Sequence[Cloud], separated: Sequenc
         absorb(clouds, Cloud(box, own))
     by_size = sorted(clouds, key=lambda cloud: -cloud.counts.sum())[:MOST_CLOUDS]
     return [cloud for cloud in by_size if cloud.counts.sum() >= LEAST_PULSES]
+
+
+def is_in_noise(cloud: Cloud, signal: Signal) -> bool:
+    """Whether a cloud is a swell of the noise: it starts in the floor, or is lost beside a band."""
+    box, pulses, _ = cloud.core()
+    noise = signal.level[max(box.bottom - NEARBY_ROWS, 0) : box.top + NEARBY_ROWS].max()
+    floor_top = signal.gap + int(signal.hidden[signal.gap :].argmin())
+    return box.bottom <= floor_top or bool(pulses < LEAST_CONTRAST * noise * box.height * box.width)
 
 
 def label_clouds(clouds: Sequence[Cloud], rest: Floats) -> Ints:
@@ -76,7 +86,7 @@ def _lone_pulses(bounds: PhaseBounds, other_columns: Mask, signal: Signal) -> Ma
     inside = faint.take(bounds.columns, axis=1)
     elsewhere = row_counts(faint & other_columns) * (bounds.width / max(other_columns.sum(), 1))
     here, chance = (np.convolve(rows, window, "same") for rows in (row_counts(inside), elsewhere))
-    return inside & (here > TAIL_RATIO * chance + TAIL_EXTRA)[:, None]
+    return inside & (here > TAIL_RATIO * chance + 1)[:, None]
 
 
 def _without_bursts(cloud: Floats, gap: int) -> Floats:

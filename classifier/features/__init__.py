@@ -8,7 +8,7 @@ from classifier.arrays import Floats
 from classifier.decomposition import Decomposition
 from classifier.denoise.clusters import Cloud
 from classifier.features.boxes import box_measures
-from classifier.features.contour import contour_feature, preliminary_contour, standard_contour
+from classifier.features.contour import contour_feature, outlines
 from classifier.features.histogram import amplitude_histogram
 from classifier.features.noise import noise_features
 
@@ -24,11 +24,11 @@ class Features:
 
 def extract(decomposition: Decomposition) -> Features:
     positive, negative = decomposition.main_counts
-    outlines = [standard_contour(preliminary_contour(cloud)) for cloud in (positive, negative)]
+    positive_outlines = outlines(positive)
     return Features(
         amplitude_histogram(positive, negative),
-        contour_feature(outlines[0]),
-        contour_feature(outlines[0] + outlines[1]),
+        contour_feature(positive_outlines),
+        contour_feature(positive_outlines + outlines(negative)),
         noise_features(decomposition),
         box_measures(map(Cloud, decomposition.clouds, decomposition.cloud_counts)),
     )

@@ -7,27 +7,33 @@ import numpy as np
 from classifier.arrays import Floats
 from classifier.features.butterworth import butterworth
 
-POINTS = 32
-# C_P averages six pulses in the paper. In a rich cloud those are stray ones, so it takes a share instead.
-HIGHEST, HIGHEST_SHARE = 6, 0.25
+# C_P averages six pulses in the paper. In a rich cloud those are stray ones, so it takes a share of the mean
+# column instead. One share follows the cloud's rim and the other its body, and each gives half the feature.
+HIGHEST, HIGHEST_SHARES = 6, (0.06, 0.6)
+POINTS = 16
 CONTOUR_FILTER, SLOPE_FILTER = (5, 0.1), (2, 0.04)  # Order and cut-off.
 STANDARD_WIDTH, SPREADS = 256, 5
 
 
-def contour_feature(outline: Floats) -> Floats:
-    """The smoothed slope of a standard contour at 32 points, scaled to [-1, 1]. A flat one gives zeros."""
-    slopes = _slope_operator() @ outline
-    low, high = slopes.min(), slopes.max()
-    if high - low < 1e-6:
-        return np.zeros(POINTS, np.float32)
-    return (2 * (slopes - low) / (high - low) - 1).astype(np.float32)
+def outlines(cloud: Floats) -> Floats:
+    """The standard contours of a cloud's rim and of its body, a row each."""
+    return np.array([standard_contour(contour) for contour in preliminary_contours(cloud)])
 
 
-def preliminary_contour(cloud: Floats) -> Floats:
+def contour_feature(outlines: Floats) -> Floats:
+    """The smoothed slope of each outline at even steps, scaled to [-1, 1]. A flat one gives zeros."""
+    slopes = outlines @ _slope_operator().T
+    low, high = slopes.min(axis=1, keepdims=True), slopes.max(axis=1, keepdims=True)
+    scaled = (2 * slopes - low - high) / np.maximum(high - low, 1e-6) * (high - low > 1e-6)
+    return scaled.ravel().astype(np.float32)
+
+
+def preliminary_contours(cloud: Floats) -> list[Floats]:
     """C_P: the mean height of each column's highest pulses. Any that a column lacks count as zero."""
-    highest = max(HIGHEST, HIGHEST_SHARE * float(cloud.sum()) / cloud.shape[1])
     from_top = np.ascontiguousarray(cloud[::-1].T).cumsum(axis=1)
-    return np.minimum(from_top, highest).sum(axis=1) / highest
+    mean_column = float(from_top[:, -1].mean())
+    depths = (max(HIGHEST, share * mean_column) for share in HIGHEST_SHARES)
+    return [np.minimum(from_top, pulses).sum(axis=1) / pulses for pulses in depths]
 
 
 def standard_contour(contour: Floats) -> Floats:

@@ -37,7 +37,7 @@ def loop_of_thresholds(density: Floats) -> list[Box]:
     filled = 0
     for level in LEVELS:
         kept = density >= max(level, 1e-6)
-        if filled == (filled := np.count_nonzero(kept)):
+        if filled == (filled := int(np.count_nonzero(kept))):
             continue
         boxes = cluster_boxes(kept, WINDOW)
         # With nothing on the ground, what floats is the core of the ANGPD cloud itself.

@@ -8,6 +8,7 @@ from classifier.denoise.contours import rough_contour, smooth_contour
 from classifier.denoise.filters import grid_filter, noise_gap, pixel_submatrix_filter
 from classifier.denoise.images import window_sums
 from classifier.denoise.interference import (
+    Signal,
     fill_empty_rows,
     flatten_clipping,
     noise_level,
@@ -15,6 +16,7 @@ from classifier.denoise.interference import (
 )
 from classifier.denoise.phases import delimit_phases, remove_non_dominant
 from classifier.denoise.stripes import is_stripe, remove_stripes
+from classifier.denoise.subpatterns import is_in_noise
 from classifier.denoise.unwrap import rejoin_at_cut
 
 POSITIVE = np.arange(256) >= 128
@@ -149,3 +151,11 @@ def test_rows_that_a_coarse_converter_skips_are_filled(blank):
 def test_clipped_pulses_make_no_flat_cloud_unless_nothing_is_under_them(blank):
     blank[:, 20:60], blank[-1, 20:60], blank[-1, 150:190] = 1, 30, 30
     assert flatten_clipping(blank)[-1, [40, 170]] == pytest.approx([1.7, 30])
+
+
+def test_a_swell_of_the_floor_or_of_a_band_is_no_cloud(blank):
+    level = np.zeros(128, np.float32)
+    level[4:20], level[80] = 1, 10
+    signal = Signal(blank, blank > 0, level, gap=4)
+    clouds = [Cloud(Box(row, row + 8, 0, 40), np.ones((8, 40), np.float32)) for row in (19, 40, 82)]
+    assert [is_in_noise(cloud, signal) for cloud in clouds] == [True, False, True]

@@ -5,7 +5,7 @@ from scipy import signal
 from classifier.denoise.clusters import Box, Cloud
 from classifier.features.boxes import box_measures
 from classifier.features.butterworth import butterworth
-from classifier.features.contour import contour_feature, preliminary_contour, standard_contour
+from classifier.features.contour import contour_feature, preliminary_contours, standard_contour
 from classifier.features.histogram import amplitude_histogram
 from classifier.features.noise import cloud_attributes, height, scaled_variance
 
@@ -36,22 +36,29 @@ def test_the_preliminary_contour_averages_the_six_highest_pulses():
     cloud = np.zeros((128, 2))
     cloud[[0, 1, 9, 19, 29, 39, 49, 59], 0] = 1
     cloud[11, 1] = 3
-    assert preliminary_contour(cloud).tolist() == [35, 6]
+    assert preliminary_contours(cloud)[0].tolist() == [35, 6]
+
+
+def test_a_rich_cloud_is_traced_at_its_rim_and_in_its_body():
+    cloud = np.zeros((128, 1))
+    cloud[:100] = 10
+    # The highest 6% lie in rows 95 to 100, and the highest 60% in rows 41 to 100.
+    assert np.concatenate(preliminary_contours(cloud)) == pytest.approx([97.5, 70.5])
 
 
 def test_a_triangle_has_a_step_for_its_slope_and_a_parabola_a_ramp():
     """Figure 14."""
-    step, ramp = contour_feature(1 - np.abs(ACROSS)), contour_feature(1 - ACROSS**2)
-    assert step[:10] == pytest.approx(1, abs=0.1)
-    assert step[-10:] == pytest.approx(-1, abs=0.1)
-    assert ramp == pytest.approx(np.linspace(1, -1, 32), abs=0.08)
-    assert not contour_feature(np.full(256, 7.0)).any()
+    step, ramp = contour_feature(np.array([1 - np.abs(ACROSS), 1 - ACROSS**2])).reshape(2, 16)
+    assert step[:5] == pytest.approx(1, abs=0.1)
+    assert step[-5:] == pytest.approx(-1, abs=0.1)
+    assert ramp == pytest.approx(np.linspace(1, -1, 16), abs=0.08)
+    assert not contour_feature(np.full((1, 256), 7.0)).any()
 
 
 def test_the_contour_feature_ignores_size_and_place():
     wide = np.maximum(90 * (1 - np.abs(np.arange(120) - 60) / 50), 0)
     narrow = np.maximum(20 * (1 - np.abs(np.arange(120) - 30) / 20), 0)
-    first, second = (contour_feature(standard_contour(contour)) for contour in (wide, narrow))
+    first, second = (contour_feature(standard_contour(contour)[None]) for contour in (wide, narrow))
     assert first == pytest.approx(second, abs=0.02)
 
 
