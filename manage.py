@@ -26,10 +26,13 @@ def main() -> int:
             return cli.main(arguments)
         if arguments[0] in ("-h", "--help"):
             print("usage: statorwatch COMMAND [--help]\n\nOn files, with no server or database:")
-            print(f"  {', '.join(cli.COMMANDS)}\n\nOn the server:")
-            print(*(f"  {name:16}{about}" for name, about in SERVER_COMMANDS.items()), sep="\n")
+            print(_listed(cli.COMMANDS), "\nOn the server:", _listed(SERVER_COMMANDS), sep="\n")
             return 0
     return _run_django(arguments)
+
+
+def _listed(commands: dict[str, str]) -> str:
+    return "\n".join(f"  {name:16}{about}" for name, about in commands.items())
 
 
 def _run_django(arguments: list[str]) -> int:

@@ -116,24 +116,24 @@ def special_cases(model: Model, rng: Generator, base: Scenario, count: int) -> N
     def one_main() -> Iterator[Scenario]:
         return (replace(base, sources=[MAIN_SOURCES[index % 5]]) for index in range(count // 2))
 
+    def show(title: str, outcomes: list[bool]) -> None:
+        print(f"- {title}: {Rate.of(outcomes)}")
+
     two = run(replace(base, sources=two_main_sources(rng)) for _ in range(count))
-    print(
-        f"- A symmetric source under Slot or Corona, both named: {Rate.of([set(s.sources) <= set(r.sources) for s, r in two])}"
+    show(
+        "A symmetric source under Slot or Corona, both named",
+        [set(s.sources) <= set(r.sources) for s, r in two],
     )
     odd = [result for _, result in run(replace(base, unrecognised=True) for _ in range(count // 2))]
-    print(
-        f"- Activity that is no source, called unrecognised: {Rate.of([r.verdict == Verdict.UNRECOGNISED for r in odd])}"
-    )
-    print(
-        f"- The same, called Und with no review: {Rate.of([r.verdict == Verdict.UND and not r.needs_review for r in odd])}"
+    show("Activity that is no source, called unrecognised", [r.verdict == Verdict.UNRECOGNISED for r in odd])
+    show(
+        "The same, called Und with no review", [r.verdict == Verdict.UND and not r.needs_review for r in odd]
     )
     lost = [result for _, result in run(replace(scenario, reference_lost=True) for scenario in one_main())]
-    print(f"- Lost reference, a source named: {Rate.of([bool(result.sources) for result in lost])}")
-    print(f"- Lost reference, marked for review: {Rate.of([result.needs_review for result in lost])}")
+    show("Lost reference, a source named", [bool(result.sources) for result in lost])
+    show("Lost reference, marked for review", [result.needs_review for result in lost])
     shifted = run(replace(scenario, reference_shift_deg=90) for scenario in one_main())
-    print(
-        f"- Reference 90° out, marked for review: {Rate.of([result.needs_review for _, result in shifted])}"
-    )
+    show("Reference 90° out, marked for review", [result.needs_review for _, result in shifted])
 
 
 if __name__ == "__main__":

@@ -32,12 +32,14 @@ class Model:
     cascade: Cascade
     network: Network
     fusion: Fusion
+    generators: tuple[str, ...] = ()  # Whose labels trained it, or a model that it started from.
 
     def to_files(self) -> dict[str, bytes]:
         about = {
             "version": FORMAT_VERSION,
             "name": self.name,
             "trained_on": self.trained_on,
+            "generators": self.generators,
             "fusion": self.fusion.weights.tolist(),
         }
         return {
@@ -60,9 +62,12 @@ class Model:
                 Cascade.from_arrays(unpack(files["cascade.npz"])),
                 Fusion(np.reshape(about["fusion"], (2, FINDINGS))),
             )
-            model = cls(
-                str(about["name"]), str(about["trained_on"]), cascade, Network.from_files(files), fusion
+            name, trained_on, generators = (
+                str(about["name"]),
+                str(about["trained_on"]),
+                tuple(map(str, about["generators"])),
             )
+            model = cls(name, trained_on, cascade, Network.from_files(files), fusion, generators)
             model.network.check()
         except ModelError:
             raise

@@ -107,7 +107,9 @@ def spectrum(pattern: Pattern, canonical: Canonical, shares: Floats | float = 1.
     """Count that share of each measured cell's pulses."""
     is_positive = canonical.positive_columns[canonical.cell_pixel & (COLUMNS - 1)]
     size = len(canonical.magnitudes)
-    counts = np.bincount(canonical.cell_magnitude + size * is_positive, pattern.counts * shares, 2 * size)
+    counts = np.bincount(
+        canonical.cell_magnitude + size * is_positive, pattern.counts * shares, 2 * size
+    ).astype(float)
     return Spectrum(pattern, canonical.magnitudes, Pair(counts[size:], counts[:size]))
 
 

@@ -12,9 +12,13 @@ REVIEW_BELOW = 0.85  # Confidence.
 OPEN_ABOVE = 0.15  # An alternative this likely is worth a mention.
 
 _FLAG_REASONS = {
-    Flag.PHASE_REFERENCE_LOST: "Strong pulses are spread over every phase angle, as when the phase reference is "
-    "lost. Check the reference and measure again: this is not an all-clear.",
-    Flag.PHASE_REFERENCE_SHIFTED: "The clouds lie where stator discharges do not. Check the sensor's phase offset.",
+    Flag.PHASE_REFERENCE_LOST: (
+        "Strong pulses are spread over every phase angle, as when the phase reference is lost. "
+        "Check the reference and measure again: this is not an all-clear."
+    ),
+    Flag.PHASE_REFERENCE_SHIFTED: (
+        "The clouds lie where stator discharges do not. Check the sensor's phase offset."
+    ),
     Flag.TOO_FEW_PULSES: "There are too few pulses to judge. Record for longer, and check the sensor.",
 }
 

@@ -18,7 +18,7 @@ from classifier.cascade.network import (
     loss_and_gradient,
     random_weights,
 )
-from classifier.cascade.rules import CloudTable
+from classifier.cascade.rules import CloudTable, Thresholds
 from classifier.cascade.scg import scaled_conjugate_gradient
 from classifier.cascade.swarm import LOOSEST, fit_thresholds
 from classifier.features import Features
@@ -46,11 +46,58 @@ def train(
 ) -> Cascade:
     """Fit a cascade. An empty label is Und. Raises ValueError where a class has too few labels."""
     _require_enough(features, labels)
-    networks = tuple(_train_block(block, features, labels, rng, effort) for block in BLOCKS)
+    networks = []
+    for block in BLOCKS:
+        inputs, classes = block_examples(block, features, labels)
+        held = stratified_folds(classes, VALIDATION_FOLDS, rng) == 0
+        networks.append(train_on_folds(block, block.hidden, inputs, classes, ~held, held, rng, effort).best)
+    return Cascade(tuple(networks), *fit_rules(features, labels, rng))
+
+
+def fit_rules(features: Sequence[Features], labels: Labels, rng: Generator) -> tuple[Thresholds, Floats]:
+    """The thresholds of the tracking and gap rules, and how often each rule is then right."""
     table = CloudTable([each.boxes for each in features], LOOSEST)
     truth = np.array([[source in label for label in labels] for source in RULE_SOURCES])
     thresholds = fit_thresholds(table, truth, rng)
-    return Cascade(networks, thresholds, _rule_chances(table.found(thresholds.to_array()[None])[0], truth))
+    return thresholds, _rule_chances(table.found(thresholds.to_array()[None])[0], truth)
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    """The networks of every seed on one partition."""
+
+    weights: Floats
+    best: Network  # By validation δ, and then by validation loss.
+    best_loss: float
+    validation_deltas: Floats
+
+    def deltas(self, inputs: Floats, classes: Ints) -> Floats:
+        sizes = self.best.sizes
+        examples = Examples.of((inputs - self.best.input_mean) / self.best.input_scale, classes, sizes[-1])
+        return delta(recalls(self.weights, sizes, examples))
+
+
+def train_on_folds(
+    block: Block,
+    hidden: tuple[int, ...],
+    inputs: Floats,
+    classes: Ints,
+    trains: Mask,
+    validates: Mask,
+    rng: Generator,
+    effort: Effort,
+) -> Trained:
+    mean, scale = inputs[trains].mean(axis=0), inputs[trains].std(axis=0) + 1e-3
+    sizes = (inputs.shape[1], *hidden, len(block.outcomes))
+    training, validation = (
+        Examples.of((inputs[part] - mean) / scale, classes[part], sizes[-1], block.caution)
+        for part in (trains, validates)
+    )
+    weights = train_networks(sizes, training, validation, rng, effort)
+    deltas = delta(recalls(weights, sizes, validation))
+    losses = cross_entropy(forward(weights, sizes, validation.inputs)[-1], validation)
+    best = np.lexsort((losses, -deltas))[0]
+    return Trained(weights, Network(sizes, weights[best], mean, scale), float(losses[best]), deltas)
 
 
 def train_networks(
@@ -95,21 +142,6 @@ def block_examples(block: Block, features: Sequence[Features], labels: Labels) -
             inputs.append(block.reads(each))
             classes.append(outcome)
     return np.array(inputs), np.array(classes)
-
-
-def _train_block(
-    block: Block, features: Sequence[Features], labels: Labels, rng: Generator, effort: Effort
-) -> Network:
-    inputs, classes = block_examples(block, features, labels)
-    held = stratified_folds(classes, VALIDATION_FOLDS, rng) == 0
-    mean, scale = inputs[~held].mean(axis=0), inputs[~held].std(axis=0) + 1e-3
-    sizes = (inputs.shape[1], *block.hidden, len(block.outcomes))
-    training, validation = (
-        Examples.of((inputs[part] - mean) / scale, classes[part], sizes[-1], block.caution)
-        for part in (~held, held)
-    )
-    weights = train_networks(sizes, training, validation, rng, effort)
-    return Network(sizes, weights[delta(recalls(weights, sizes, validation)).argmax()], mean, scale)
 
 
 def _rule_chances(found: Mask, truth: Mask) -> Floats:

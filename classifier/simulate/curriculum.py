@@ -21,7 +21,7 @@ _DENSITY_SHARES = (0.11, 0.39, 0.3, 0.197, 0.003)
 def two_main_sources(
     rng: Generator, tall: Sequence[Source] = (Source.SLOT, Source.CORONA)
 ) -> tuple[Source, ...]:
-    return SYMMETRIC_SOURCES[rng.integers(2)], tall[rng.integers(len(tall))]
+    return SYMMETRIC_SOURCES[rng.integers(2)], tall[int(rng.integers(len(tall)))]
 
 
 def any_scenario(rng: Generator, families: Sequence[Family]) -> Scenario:

@@ -59,7 +59,7 @@ def tracking(rng: Generator, family: Family, pulses: int, floor: float, main_deg
     top = log_uniform(rng, 0.65 if abs(from_main_deg) > 65 else 1.25, 3 if chance(rng, 0.85) else 5)
     width_deg, bottom = log_uniform(rng, 4, 34), max(top * rng.uniform(0.15, 0.72), floor * 1.3 + 0.05)
     top = max(top, bottom * 1.5)
-    cloud, halves = floating_cloud(rng, family), rng.integers(1, 3)
+    cloud, halves = floating_cloud(rng, family), int(rng.integers(1, 3))
     lean, taper = rng.normal(0, 0.3) * chance(rng, 0.4), rng.uniform(0, 0.7) * chance(rng, 0.3)
     parts = []
     for half in range(halves):

@@ -66,7 +66,7 @@ def simulate(
 ) -> Sample:
     """Simulate a scenario. Without one, a dense, disturbed pattern of `sources`, or of random ones."""
     scenario = scenario or Scenario(random_sources(rng) if sources is None else sources)
-    family = scenario.families[rng.integers(len(scenario.families))]
+    family = scenario.families[int(rng.integers(len(scenario.families)))]
     count = int(log_uniform(rng, *scenario.pd_pulses))
     trigger, floor = _trigger_and_floor(rng, scenario)
     main = _main_sources(rng, family, scenario, count, trigger)
@@ -94,7 +94,7 @@ def _trigger_and_floor(rng: Generator, scenario: Scenario) -> tuple[float, float
 
 def _main_sources(rng: Generator, family: Family, scenario: Scenario, count: int, trigger: float) -> Pulses:
     mains = [source for source in scenario.sources if source in MAIN_SOURCES]
-    shares = rng.dirichlet(np.full(len(mains), 8)) if mains else []
+    shares = rng.dirichlet(np.full(len(mains), 8)) if mains else np.empty(0)
     # In some instruments' patterns the clouds seem to grow from the trigger level, not from zero.
     base = float(trigger) * chance(rng, 0.4)
     parts = []

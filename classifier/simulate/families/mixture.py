@@ -30,7 +30,7 @@ def standing(rng: Generator, shape: Shape) -> Cloud:
 
 
 def floating(rng: Generator) -> Cloud:
-    side = rng.integers(2, 5)
+    side = int(rng.integers(2, 5))
     x, y = (
         (np.indices((side, side)).reshape(2, -1) + rng.uniform(0.3, 0.7, (2, side**2))) / side - 0.5
     ) * 0.8 + 0.5

@@ -1,0 +1,98 @@
+"""The training protocol of the 2022 paper (sections 3.8, 3.9 and 4.2): 50 networks on each of 20 partitions.
+
+The paper ranks networks by their test folds. Here the validation folds choose, so the test δ is honest.
+"""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import permutations
+
+import numpy as np
+from numpy.random import Generator
+
+from classifier.arrays import Floats, Ints
+from classifier.cascade.blocks import Block
+from classifier.cascade.network import Network
+from classifier.cascade.training import Effort, Labels, block_examples, stratified_folds, train_on_folds
+from classifier.features import Features
+
+FOLDS = 5
+PARTITIONS = tuple(permutations(range(FOLDS), 2))  # The validation fold and the test fold.
+PROTOCOL_EFFORT = Effort(seeds=50, most_epochs=100, patience=6)
+BEST_QUARTER = 13
+
+
+@dataclass(frozen=True)
+class Deltas:
+    mean: float
+    spread: float  # The population standard deviation.
+
+    @classmethod
+    def of(cls, deltas: Floats) -> "Deltas":
+        return cls(float(deltas.mean()), float(deltas.std()))
+
+    def __str__(self) -> str:
+        return f"{self.mean:.3f} ± {self.spread:.3f}"
+
+
+@dataclass(frozen=True)
+class Trial:
+    """How one topology did at one block's task."""
+
+    name: str
+    hidden: tuple[int, ...]
+    every: Deltas  # On the test folds.
+    best_quarter: Deltas  # On the test folds, of each partition's best on its validation fold.
+    validation: Deltas  # Of every network.
+
+
+def run_protocol(
+    block: Block,
+    features: Sequence[Features],
+    labels: Labels,
+    rng: Generator,
+    hidden: tuple[int, ...] | None = None,
+    after_partition: Callable[[], None] = lambda: None,
+) -> tuple[Network, Trial]:
+    """The network that validates best, and the scores of all."""
+    hidden = block.hidden if hidden is None else hidden
+    inputs, classes = block_examples(block, features, labels)
+    folds = stratified_folds(classes, FOLDS, rng)
+
+    def on_partition(partition: tuple[int, int], own_rng: Generator) -> tuple[Network, Floats, Floats, float]:
+        validation, test = (folds == fold for fold in partition)
+        trained = train_on_folds(
+            block, hidden, inputs, classes, ~(validation | test), validation, own_rng, PROTOCOL_EFFORT
+        )
+        return (
+            trained.best,
+            trained.validation_deltas,
+            trained.deltas(inputs[test], classes[test]),
+            trained.best_loss,
+        )
+
+    outcomes = []
+    pool = ThreadPoolExecutor(os.cpu_count())
+    try:
+        for outcome in pool.map(on_partition, PARTITIONS, rng.spawn(len(PARTITIONS))):
+            outcomes.append(outcome)
+            after_partition()
+    finally:
+        pool.shutdown(cancel_futures=True)
+    networks, validated, tested, losses = zip(*outcomes, strict=True)
+    ranked: Ints = np.argsort(-np.array(validated), axis=1)[:, :BEST_QUARTER]
+    quarter = np.take_along_axis(np.array(tested), ranked, axis=1)
+    trial = Trial(
+        block.name, hidden, Deltas.of(np.array(tested)), Deltas.of(quarter), Deltas.of(np.array(validated))
+    )
+    # On small folds many networks tie at the best δ, and the loss settles it.
+    return networks[np.lexsort((losses, -np.max(validated, axis=1)))[0]], trial
+
+
+def simplest_good(trials: Sequence[Trial]) -> Trial:
+    """The topology with the fewest neurons whose validation δ is within a standard error of the best."""
+    best = max((trial.validation for trial in trials), key=lambda deltas: deltas.mean)
+    good = [trial for trial in trials if trial.validation.mean >= best.mean - best.spread / np.sqrt(FOLDS)]
+    return min(good, key=lambda trial: sum(trial.hidden))

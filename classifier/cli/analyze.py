@@ -1,0 +1,87 @@
+"""`statorwatch analyze`"""
+
+import json
+from argparse import ArgumentParser, Namespace
+from dataclasses import asdict
+from pathlib import Path
+
+from classifier.cli import common
+from classifier.pipeline import Settings, analyse
+from classifier.readers import ReadError, Recording, unpack
+from classifier.result import Pair, Result, Verdict
+from classifier.sources import NAMES, SYMMETRIC_SOURCES, Source
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="Files, folders or ZIPs.")
+    parser.add_argument("--json", action="store_true", help="Print one JSON object a line.")
+    common.add_recognizer_flag(parser)
+    common.add_model_flag(parser, "The model's folder.")
+    common.add_reader_flags(parser)
+
+
+def run(arguments: Namespace) -> int:
+    model, options = common.chosen_model(arguments), common.read_options(arguments)
+    settings = Settings(arguments.recognizer, arguments.phase_offset)
+    status = 0
+    for record in unpack(arguments.paths, options):
+        try:
+            recordings = record.read(options)
+        except ReadError as error:
+            status = 1
+            print(
+                json.dumps({"file": record.name, "error": str(error)})
+                if arguments.json
+                else _printable(f"{record.name}: {error}")
+            )
+            continue
+        for recording in recordings:
+            result = analyse(recording.pattern, model, settings)
+            about = {"file": record.name, "channel": recording.channel, "notes": recording.notes}
+            print(json.dumps(about | asdict(result)) if arguments.json else _in_words(recording, result))
+    if not arguments.json:
+        print(_printable(f"Model {model.name}. {model.trained_on}"))
+    return status
+
+
+def _in_words(recording: Recording, result: Result) -> str:
+    lines = [
+        f"{recording.name}: {_headline(result)} (confidence {result.confidence:.0%})",
+        f"Qm {_pair(result.qm, result.unit)}; raw {_pair(result.qm_raw, result.unit)}"
+        if result.pulses_per_s is not None
+        else "Qm is unknown, since the file states no duration. Give --duration.",
+        f"{result.pulses:,} pulses, {result.noise_rejection:.0%} removed",
+    ]
+    if result.sources_at_180:
+        lines.append(f"With the phase reference 180° out: {_names(result.sources_at_180, False)}")
+    if result.flags:
+        lines.append(f"Flags: {', '.join(flag.replace('_', ' ') for flag in result.flags)}")
+    lines += [f"Review: {reason}" for reason in result.review_reasons]
+    return "\n  ".join(_printable(line) for line in (*lines, *recording.notes))
+
+
+def _headline(result: Result) -> str:
+    if result.verdict == Verdict.UND:
+        return "inconclusive" if result.needs_review else "no valid PD"
+    if result.verdict == Verdict.UNRECOGNISED:
+        return "unrecognised activity"
+    return f"suspected {_names(result.sources, result.voids_or_delamination)}"
+
+
+def _names(sources: tuple[Source, ...], either: bool) -> str:
+    return " and ".join(
+        "voids or delamination" if either and s in SYMMETRIC_SOURCES else NAMES[s] for s in sources
+    )
+
+
+def _pair(qm: Pair[float | None], unit: str) -> str:
+    sides = (("positive", qm.positive), ("negative", qm.negative))
+    return ", ".join(
+        f"{side} " + ("under 10 pulses/s" if value is None else f"{value:.4g} {unit}")
+        for side, value in sides
+    )
+
+
+def _printable(text: str) -> str:
+    """A file's name must not steer the terminal."""
+    return "".join(char if char.isprintable() else "?" for char in text)

@@ -1,0 +1,149 @@
+"""A candidate beside the active model, on whole generators that trained neither."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from numpy.random import Generator
+
+from classifier.cascade.blocks import BLOCKS
+from classifier.cascade.model import RULE_SOURCES
+from classifier.cascade.training import block_examples
+from classifier.evaluation import UND, Scores, score
+from classifier.features import extract
+from classifier.model import Model
+from classifier.pipeline import Settings, explain
+from classifier.result import Result, Verdict
+from classifier.sources import MAIN_SOURCES, NAMES, Source
+from classifier.training.labelled import Labelled
+from classifier.training.preparation import class_counts
+from classifier.training.retraining import FEWEST_LABELS
+
+TEST_SHARE = 0.25
+NO_MAIN_SOURCE, TWO_MAIN_SOURCES = "No main source", "Two main sources"
+_MAIN_CLASSES = (NO_MAIN_SOURCE, *MAIN_SOURCES, TWO_MAIN_SOURCES)
+_NO_OR_YES = ("No", "Yes")
+
+
+@dataclass(frozen=True)
+class Confusion:
+    title: str
+    classes: tuple[str, ...]
+    counts: tuple[tuple[int, ...], ...]  # [label, answer]
+
+    @classmethod
+    def of(cls, title: str, classes: Iterable[str], pairs: Iterable[tuple[int, int]]) -> "Confusion":
+        names, tally = tuple(map(str, classes)), Counter(pairs)
+        return cls(
+            title,
+            names,
+            tuple(tuple(tally[row, column] for column in range(len(names))) for row in range(len(names))),
+        )
+
+
+@dataclass(frozen=True)
+class Side:
+    scores: Scores
+    end_to_end: tuple[Confusion, ...]
+    blocks: tuple[Confusion, ...]  # Each of the cascade's, as if those before it made no error.
+
+
+@dataclass(frozen=True)
+class Change:
+    """Verdicts as labels.csv spells them, or `unrecognised`."""
+
+    name: str
+    label: str
+    active: str
+    candidate: str
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`dataclasses.asdict` of it is JSON."""
+
+    generators: tuple[str, ...]
+    candidate: Side
+    active: Side
+    changes: tuple[Change, ...]
+
+
+def hold_out(
+    labelled: Sequence[Labelled], active: Model, rng: Generator
+) -> tuple[list[Labelled], list[Labelled]]:
+    """Split into training and test, by generator. The test set is empty if no generator can be spared.
+
+    One cannot be spared if it trained the active model, or if training would be left too few labels or none
+    of some class.
+    """
+    unseen = sorted({each.generator for each in labelled} - set(active.generators))
+    classes = class_counts(each.sources for each in labelled).keys()
+    training = list(labelled)
+    for index in rng.permutation(len(unseen)):
+        rest = [each for each in training if each.generator != unseen[index]]
+        enough = len(rest) >= max(FEWEST_LABELS, len(labelled) / 2)
+        if enough and class_counts(each.sources for each in rest).keys() == classes:
+            training = rest
+        if len(training) <= (1 - TEST_SHARE) * len(labelled):
+            break
+    kept = {each.generator for each in training}
+    return training, [each for each in labelled if each.generator not in kept]
+
+
+def compare(candidate: Model, active: Model, test: Sequence[Labelled]) -> Comparison:
+    (new, after), (old, before) = _side(candidate, test), _side(active, test)
+    changes = (
+        Change(each.name, _spelled(each.sources), _verdict(was), _verdict(now))
+        for each, was, now in zip(test, before, after, strict=True)
+        if _verdict(was) != _verdict(now)
+    )
+    return Comparison(tuple(sorted({each.generator for each in test})), new, old, tuple(changes))
+
+
+def _side(model: Model, test: Sequence[Labelled]) -> tuple[Side, list[Result]]:
+    labels, results, features = [each.sources for each in test], [], []
+    for each in test:
+        explanation = explain(each.pattern, model, Settings(phase_offset_deg=each.phase_offset_deg))
+        results.append(explanation.result)
+        features.append(extract(explanation.decomposition))
+    said = [result.sources for result in results]
+    main = Confusion.of(
+        "Main source", _MAIN_CLASSES, zip(map(_main_class, labels), map(_main_class, said), strict=True)
+    )
+    blocks = []
+    for block, network in zip(BLOCKS, model.cascade.networks, strict=True):
+        inputs, classes = block_examples(block, features, labels)
+        answers = network.logits(inputs).argmax(axis=1).tolist() if len(classes) else []
+        blocks.append(
+            Confusion.of(
+                f"{block.name}: {block.question}", block.outcomes, zip(classes.tolist(), answers, strict=True)
+            )
+        )
+    blocks += _floating("{} rule", labels, [result.opinions["cascade"].sources for result in results])
+    return Side(score(results, labels), (main, *_floating("{}", labels, said)), tuple(blocks)), results
+
+
+def _floating(
+    title: str, labels: Sequence[tuple[Source, ...]], said: Sequence[tuple[Source, ...]]
+) -> list[Confusion]:
+    return [
+        Confusion.of(
+            title.format(NAMES[source]).capitalize(),
+            _NO_OR_YES,
+            ((source in a, source in b) for a, b in zip(labels, said, strict=True)),
+        )
+        for source in RULE_SOURCES
+    ]
+
+
+def _main_class(sources: tuple[Source, ...]) -> int:
+    mains = [source for source in sources if source in MAIN_SOURCES]
+    return _MAIN_CLASSES.index(TWO_MAIN_SOURCES if len(mains) > 1 else mains[0] if mains else NO_MAIN_SOURCE)
+
+
+def _spelled(sources: tuple[Source, ...]) -> str:
+    return "+".join(sources) or UND
+
+
+def _verdict(result: Result) -> str:
+    return str(result.verdict) if result.verdict == Verdict.UNRECOGNISED else _spelled(result.sources)

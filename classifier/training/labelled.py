@@ -1,0 +1,61 @@
+"""Patterns with their labels, and the folder that holds them."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from classifier.pattern import Pattern
+from classifier.readers import File, ReadError, ReadOptions, read_labels, unpack
+from classifier.simulate import Sample
+from classifier.sources import Source
+
+MOST_PROBLEMS_SHOWN = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    name: str
+    pattern: Pattern
+    sources: tuple[Source, ...]  # Empty for Und.
+    generator: str
+    phase_offset_deg: float = 0.0
+
+    @classmethod
+    def simulated(cls, sample: Sample) -> Self:
+        return cls("simulated", sample.pattern, sample.sources, generator="")
+
+
+def read_folder(folder: Path, options: ReadOptions, phase_offset_deg: float = 0.0) -> list[Labelled]:
+    """Every file that labels.csv names. If any cannot be read, the error names them and nothing is used."""
+    table = folder / "labels.csv"
+    if not table.is_file():
+        raise ReadError(f"{folder} has no labels.csv. Add one with the columns file,sources,generator.")
+    labels = read_labels(File(table.name, table.read_bytes()))
+    # Every part of a record leads to it, so that a label may name any of them.
+    found: dict[Path, list[Pattern] | ReadError] = defaultdict(lambda: ReadError("There is no such file."))
+    for record in unpack([folder], options):
+        try:
+            outcome: list[Pattern] | ReadError = [recording.pattern for recording in record.read(options)]
+        except ReadError as error:
+            outcome = error
+        found.update({Path(name): outcome for name in (record.name, *(file.name for file in record.files))})
+    labelled, problems = [], []
+    for label in labels:
+        patterns = found[folder / label.file.replace("\\", "/")]
+        if isinstance(patterns, ReadError):
+            problems.append(f"Row {label.row}, {label.file}: {patterns}")
+        elif len(patterns) > 1:
+            problems.append(
+                f"Row {label.row}, {label.file}: It has several channels. Choose one with --channel."
+            )
+        else:
+            labelled.append(
+                Labelled(label.file, patterns[0], label.sources, label.generator, phase_offset_deg)
+            )
+    if problems:
+        heading = (
+            f"{len(problems)} of the files in labels.csv cannot be used. Mend them, or remove their rows."
+        )
+        raise ReadError("\n".join([heading, *problems[:MOST_PROBLEMS_SHOWN]]))
+    return labelled

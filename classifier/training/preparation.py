@@ -1,0 +1,56 @@
+"""What training needs of each pattern, and simulated patterns for the classes that have few labels."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from importlib.util import find_spec
+
+from numpy.random import Generator
+
+from classifier.arrays import Floats
+from classifier.canonical import canonicalise
+from classifier.decomposition import decompose
+from classifier.evaluation import UND
+from classifier.features import Features, extract
+from classifier.model import ModelError
+from classifier.network import Network
+from classifier.simulate import DENSE, SPARSE, Scenario, simulate
+from classifier.sources import MAIN_SOURCES, SOURCES, Source
+from classifier.training.labelled import Labelled
+
+ENOUGH_LABELS = 40  # Of a class. Simulated patterns make up what is missing.
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    features: Features
+    embedding: Floats
+    sources: tuple[Source, ...]
+
+
+def prepare(labelled: Labelled, network: Network) -> Prepared:
+    canonical = canonicalise(labelled.pattern, labelled.phase_offset_deg)
+    return Prepared(
+        extract(decompose(canonical)), network.separate(canonical.counts).embedding, labelled.sources
+    )
+
+
+def class_counts(labels: Iterable[tuple[Source, ...]]) -> Counter[str]:
+    return Counter(name for label in labels for name in label or (UND,))
+
+
+def simulate_missing(labelled: Sequence[Labelled], rng: Generator) -> list[Labelled]:
+    # A pattern with two main sources teaches the cascade nothing about either.
+    counts = class_counts(each.sources for each in labelled if len(set(each.sources) & set(MAIN_SOURCES)) < 2)
+    return [
+        Labelled.simulated(simulate(rng, Scenario(sources, (SPARSE[0], DENSE[1] // 3))))
+        for sources in (*((source,) for source in SOURCES), ())
+        for _ in range(ENOUGH_LABELS - counts[sources[0] if sources else UND])
+    ]
+
+
+def require_pytorch() -> None:
+    if not all(find_spec(name) for name in ("torch", "onnxscript")):
+        raise ModelError(
+            "Training convolutional layers needs PyTorch. Install it with: pip install '.[deep]'"
+        )
