@@ -9,6 +9,10 @@ SERVER_COMMANDS = {
     "worker": "Run analysis workers",
     "add_sensor": "Add a sensor, and its plant and generator if they are new",
     "create_token": "Create a token for the API",
+    "add_feed": "Add a watched folder or an MQTT feed",
+    "remove_feed": "Stop a feed for good",
+    "feeds": "Run the feeds of a fleet install",
+    "check": "Check the settings; with --deploy, for production",
     "changepassword": "Set a user's password",
     "help": "List Django's own commands too",
 }
@@ -19,6 +23,10 @@ def main() -> int:
     for threads in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(threads, "1")
     arguments = sys.argv[1:] or ["--help"]
+    if arguments[0] == "push":
+        from tasks.feeds import push
+
+        return push.main(arguments[1:])
     if arguments[0] not in SERVER_COMMANDS:
         from classifier import cli
 
@@ -26,7 +34,8 @@ def main() -> int:
             return cli.main(arguments)
         if arguments[0] in ("-h", "--help"):
             print("usage: statorwatch COMMAND [--help]\n\nOn files, with no server or database:")
-            print(_listed(cli.COMMANDS), "\nOn the server:", _listed(SERVER_COMMANDS), sep="\n")
+            print(_listed(cli.COMMANDS | {"push": "Send a folder's files to a server"}))
+            print("\nOn the server:", _listed(SERVER_COMMANDS), sep="\n")
             return 0
     return _run_django(arguments)
 

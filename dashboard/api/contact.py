@@ -8,11 +8,10 @@ from django.utils import timezone
 from dashboard.api import refusals
 from dashboard.ingest import fit_name, printable
 from dashboard.middleware import View
-from dashboard.models import Feed, Tally, Token
+from dashboard.models import Feed, Token
 
 PRECISION = timedelta(minutes=1)
 LONGEST_REASON = 500
-_TALLIES = {200: Tally.REPEATED, 202: Tally.STORED}
 
 
 def note_contact(get_response: View) -> View:
@@ -30,7 +29,7 @@ def note_contact(get_response: View) -> View:
 
 def _count(token: Token, file_name: str, response: HttpResponse) -> None:
     feed, _ = Feed.objects.get_or_create(token=token)
-    if tally := _TALLIES.get(response.status_code):
-        feed.count(tally)
+    if response.status_code < 300:
+        feed.count(repeated=response.status_code == 200)
     else:
         feed.refuse(fit_name(file_name), printable(refusals.reason(response.content)[:LONGEST_REASON]))

@@ -6,7 +6,7 @@ from ninja import NinjaAPI
 from ninja.security import HttpBearer
 
 from classifier.readers import ReadError
-from dashboard.api import analyses, measurements, plants, sensors, uploads
+from dashboard.api import analyses, measurements, plants, sensors, trends, uploads
 from dashboard.models import Token
 
 
@@ -21,6 +21,7 @@ api.add_router("", sensors.router)
 api.add_router("", measurements.router)
 api.add_router("", uploads.router)
 api.add_router("", analyses.router)
+api.add_router("", trends.router)
 
 
 @api.exception_handler(ValidationError)

@@ -6,7 +6,7 @@ from dashboard.models.analyses import Analysis, Label, SourceLevel
 from dashboard.models.assets import Generator, MaintenanceEvent, Plant, Sensor
 from dashboard.models.audit import AuditEntry
 from dashboard.models.changes import Change, note_change
-from dashboard.models.feeds import Feed, FeedError, Tally
+from dashboard.models.feeds import Feed, FeedError
 from dashboard.models.health import Assessment, Grade, Limit
 from dashboard.models.imports import Attachment, Batch, BatchLine, LoggedConditions, Outcome
 from dashboard.models.measurements import CONDITIONS, Measurement, Priority, Status
@@ -44,7 +44,6 @@ __all__ = [
     "SourceLevel",
     "Status",
     "StoredPattern",
-    "Tally",
     "Token",
     "Upload",
     "Who",

@@ -1,6 +1,5 @@
 """What sends readings unattended: a watched folder, an MQTT broker, or a client of the API."""
 
-from enum import StrEnum
 from typing import Self
 
 from django.db import models, transaction
@@ -9,14 +8,6 @@ from django.utils import timezone
 from dashboard.models.access import Role, Token, Who
 
 ERRORS_KEPT = 50
-
-
-class Tally(StrEnum):
-    """What became of one file, message or request. Each is a counter of the feed."""
-
-    STORED = "stored"
-    REPEATED = "repeated"
-    REFUSED = "refused"
 
 
 class FeedQuerySet(models.QuerySet["Feed"]):
@@ -63,15 +54,17 @@ class Feed(models.Model):
     def is_running(self) -> bool:
         return self.lease_end is not None and self.lease_end > timezone.now()
 
-    def count(self, tally: Tally) -> None:
-        counter = {tally.value: models.F(tally.value) + 1}
-        Feed.objects.filter(pk=self.pk).update(last_contact_at=timezone.now(), **counter)
+    def count(self, repeated: bool) -> None:
+        """One file, message or request that got through."""
+        self._add_one("repeated" if repeated else "stored")
 
     @transaction.atomic
-    def refuse(self, subject: str, reason: str, message: bytes | None = None, **fields: str) -> None:
+    def refuse(
+        self, subject: str, reason: str, message: bytes | None = None, fields: dict[str, str] | None = None
+    ) -> None:
         """Count and log a refusal. One with a `message` holds the only copy, so it is never pruned."""
-        self.count(Tally.REFUSED)
-        self.errors.create(subject=subject, reason=reason, message=message, fields=fields)
+        self._add_one("refused")
+        self.errors.create(subject=subject, reason=reason, message=message, fields=fields or {})
         mere_notes = self.errors.filter(message=None).order_by("-pk")
         self.errors.filter(pk__in=list(mere_notes.values_list("pk", flat=True)[ERRORS_KEPT:])).delete()
 
@@ -80,6 +73,11 @@ class Feed(models.Model):
         if problem != self.problem:
             Feed.objects.filter(pk=self.pk).update(problem=problem)
             self.problem = problem
+
+    def _add_one(self, counter: str) -> None:
+        Feed.objects.filter(pk=self.pk).update(
+            last_contact_at=timezone.now(), **{counter: models.F(counter) + 1}
+        )
 
 
 class FeedError(models.Model):

@@ -12,23 +12,34 @@ class Command(BaseCommand):
     requires_system_checks: list[str] = []
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
-        parser.add_argument("name", help="what will use it, such as gateway-1")
-        scope = parser.add_mutually_exclusive_group(required=True)
-        scope.add_argument("--plant", action="append", metavar="SLUG", help="may repeat")
-        scope.add_argument("--all-plants", action="store_true")
+        add_name_and_plants(parser)
         parser.add_argument("--read-only", action="store_true", help="the token cannot upload")
 
     def handle(self, *, name: str, plant: list[str] | None, read_only: bool, **options: Any) -> None:
-        if not 0 < len(name) <= 100:
-            raise CommandError("Give the token a name of 1 to 100 characters.")
         setup.migrate()
-        plants = [plant_named(slug) for slug in plant] if plant else None
         with audit.trail(audit.COMMAND_LINE):
-            secret = Token.issue(name, plants, Role.VIEWER if read_only else Role.TECHNICIAN)
+            secret = Token.issue(name, plants_named(plant), Role.VIEWER if read_only else Role.TECHNICIAN)
         self.stdout.write(secret)
 
 
-def plant_named(slug: str) -> Plant:
+def add_name_and_plants(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("name", type=_name, help="what sends, such as gateway-1")
+    scope = parser.add_mutually_exclusive_group(required=True)
+    scope.add_argument("--plant", action="append", metavar="SLUG", help="may repeat")
+    scope.add_argument("--all-plants", action="store_true")
+
+
+def plants_named(slugs: list[str] | None) -> list[Plant] | None:
+    return [_plant(slug) for slug in dict.fromkeys(slugs)] if slugs else None
+
+
+def _name(text: str) -> str:
+    if not (0 < len(text) <= 100 and text.isprintable()):
+        raise argparse.ArgumentTypeError("give a name of 1 to 100 characters")
+    return text
+
+
+def _plant(slug: str) -> Plant:
     try:
         return Plant.objects.get(slug=slug)
     except Plant.DoesNotExist:

@@ -1,6 +1,7 @@
 import argparse
 import ipaddress
 import socket
+from contextlib import nullcontext
 from typing import Any
 
 import waitress
@@ -11,6 +12,7 @@ from django.core.wsgi import get_wsgi_application
 from classifier.readers import limits
 from dashboard import setup
 from tasks import supervisor
+from tasks.feeds import runner
 
 FORM_BYTES = limits.MB
 
@@ -45,7 +47,8 @@ class Command(BaseCommand):
             max_request_body_size=limits.FILE_BYTES + FORM_BYTES,
             clear_untrusted_proxy_headers=settings.SECURE_PROXY_SSL_HEADER is None,
         )
-        with supervisor.workers(workers):
+        # A fleet runs its feeds apart, on the hosts that reach them.
+        with supervisor.workers(workers), nullcontext() if settings.REDIS_URL else runner.running():
             if demo:
                 self._populate()
             self._say(f"StatorWatch is at {_address(host, listener)}\n{sign_in}")

@@ -30,6 +30,7 @@ SCOPED = {
     "api:get_plant": ("plant", Role.VIEWER),
     "api:get_generator": ("generator", Role.VIEWER),
     "api:get_sensor": ("sensor", Role.VIEWER),
+    "api:get_trends": ("sensor", Role.VIEWER),
     "api:get_measurement": ("measurement", Role.VIEWER),
     "api:get_analysis": ("analysis", Role.VIEWER),
     "api:add_measurement": ("none", Role.TECHNICIAN),

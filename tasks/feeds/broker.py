@@ -1,0 +1,106 @@
+"""Take readings from an MQTT broker, which keeps each one until it is committed here."""
+
+import logging
+import ssl
+import threading
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from django.db import InterfaceError, OperationalError
+from paho.mqtt import client as paho
+from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
+from paho.mqtt.reasoncodes import ReasonCode
+from paho.mqtt.subscribeoptions import SubscribeOptions
+
+from dashboard import mqtt
+from dashboard.ingest import fit_name
+from dashboard.models import Feed
+
+PORTS = {"mqtts": 8883, "mqtt": 1883}
+AT_LEAST_ONCE = 1
+NEVER_EXPIRES = 0xFFFFFFFF
+OUR_FAULT = "StatorWatch is at fault, and its log has the traceback. The message is kept."
+
+logger = logging.getLogger(__name__)
+
+
+class Subscriber:
+    def __init__(self, feed: Feed, stop: threading.Event) -> None:
+        self.feed, self.stop = feed, stop
+
+    def run(self) -> None:
+        """Any exception ends the connection, and the broker sends again what was not acknowledged."""
+        client = self._connect()
+        try:
+            while not self.stop.is_set():
+                if code := client.loop(timeout=0.5):
+                    raise ConnectionError(f"The broker's connection ended: {paho.error_string(code)}")
+        finally:
+            client.disconnect()
+            if connection := client.socket():
+                connection.close()
+
+    def _connect(self) -> paho.Client:
+        url, options = urlsplit(self.feed.location), self.feed.options
+        # The broker knows the session by this id, of the 23 characters that every broker must take.
+        client_id = f"statorwatch{self.feed.token.digest[:12]}"
+        client = paho.Client(CallbackAPIVersion.VERSION2, client_id, protocol=paho.MQTTv5, manual_ack=True)
+        if url.scheme == "mqtts":
+            client.tls_set_context(tls_context(options))
+        if url.username:
+            file = options["password_file"]
+            client.username_pw_set(unquote(url.username), file and Path(file).read_text().rstrip("\r\n"))
+        client.on_connect, client.on_subscribe, client.on_message = self._subscribe, self._check, self._take
+        session = Properties(PacketTypes.CONNECT)
+        session.SessionExpiryInterval = NEVER_EXPIRES
+        client.connect(
+            url.hostname or "", url.port or PORTS[url.scheme], clean_start=False, properties=session
+        )
+        return client
+
+    def _subscribe(
+        self, client: paho.Client, _data: Any, _flags: Any, answer: ReasonCode, _more: Any
+    ) -> None:
+        if answer.is_failure:
+            raise ConnectionError(f"The broker refused: {answer}. Check the user and the password.")
+        how = SubscribeOptions(AT_LEAST_ONCE, retainHandling=SubscribeOptions.RETAIN_SEND_IF_NEW_SUB)
+        slugs = self.feed.token.grants.values_list("plant__slug", flat=True)
+        client.subscribe([(f"{mqtt.ROOT}/{slug or '+'}/#", how) for slug in slugs])
+
+    def _check(
+        self, _client: paho.Client, _data: Any, _id: int, granted: list[ReasonCode], _more: Any
+    ) -> None:
+        if refused := [answer for answer in granted if answer.value != AT_LEAST_ONCE]:
+            raise ConnectionError(f"The broker did not grant QoS 1: {refused[0]}. Check its access list.")
+        self.feed.report("")
+
+    def _take(self, client: paho.Client, _data: Any, message: paho.MQTTMessage) -> None:
+        if message.payload:  # An empty one only clears a retained message.
+            self._store(
+                message.topic, bytes(message.payload), dict(getattr(message.properties, "UserProperty", []))
+            )
+        client.ack(message.mid, message.qos)
+
+    def _store(self, topic: str, payload: bytes, properties: dict[str, str]) -> None:
+        try:
+            receipts = mqtt.store(self.feed, topic, payload, properties)
+        except mqtt.RefusedError as error:
+            self.feed.refuse(fit_name(topic), str(error), payload, properties)
+        except (OperationalError, InterfaceError):
+            raise
+        except Exception:  # It would come again for ever, and hold up all that are behind it.
+            logger.exception("Feed %s could not store a message.", self.feed)
+            self.feed.refuse(fit_name(topic), OUR_FAULT, payload, properties)
+        else:
+            self.feed.count(repeated=all(receipt.repeated for receipt in receipts))
+
+
+def tls_context(options: dict[str, Any]) -> ssl.SSLContext:
+    """It checks the broker's certificate and name, and nothing turns that off."""
+    context = ssl.create_default_context(cafile=options["ca_file"])
+    if options["cert_file"]:
+        context.load_cert_chain(options["cert_file"], options["key_file"], password="")
+    return context

@@ -1,0 +1,78 @@
+"""The API, as `statorwatch push` sees it."""
+
+import ssl
+from collections.abc import Sequence
+from typing import Any
+
+import urllib3
+
+from classifier.readers import File, ReadError
+from dashboard.api import refusals
+from tasks.feeds.routing import Place
+
+PAGE = 1000
+TIMEOUT = urllib3.Timeout(connect=30, read=600)
+
+
+class OutageError(Exception):
+    """Waiting may help."""
+
+
+class DeniedError(Exception):
+    """No file will get through until a person acts."""
+
+
+class Server:
+    def __init__(self, url: str, token: str, ca_file: str | None = None) -> None:
+        if not url.startswith(("https://", "http://")):
+            raise DeniedError("--url must start with https://, or with http:// on a network that you trust.")
+        self.url = url.rstrip("/").removesuffix("/api/v1")
+        # Without retries, no redirect is followed either, so the token goes nowhere else.
+        self.pool = urllib3.PoolManager(
+            headers={"Authorization": f"Bearer {token}"},
+            ssl_context=ssl.create_default_context(cafile=ca_file),
+            timeout=TIMEOUT,
+            retries=False,
+        )
+
+    def sensors(self) -> list[Place]:
+        places: list[Place] = []
+        while True:
+            answer = self._ask("GET", f"sensors?limit={PAGE}&offset={len(places)}")
+            if answer.status != 200 or "json" not in answer.headers.get("Content-Type", ""):
+                raise DeniedError(
+                    f"{self.url} does not answer as StatorWatch ({answer.status}). Check --url."
+                )
+            items = answer.json()["items"]
+            places += [Place(*(item[name] for name in Place._fields)) for item in items]
+            if len(items) < PAGE:
+                return places
+
+    def upload(self, sensor_id: int, files: Sequence[File]) -> bool:
+        """Whether it was new to the server. Raises `ReadError` if these files were refused."""
+        parts = [("file", (file.name.encode(errors="replace").decode(), file.data)) for file in files]
+        answer = self._ask("POST", "uploads", fields=[("sensor", str(sensor_id)), *parts])
+        if answer.status not in (200, 202):
+            raise ReadError(f"Refused with {answer.status}. {refusals.reason(answer.data)}")
+        if "json" not in answer.headers.get("Content-Type", ""):
+            raise OutageError("Something answered in the server's place.")
+        return answer.status == 202
+
+    def _ask(self, method: str, route: str, **more: Any) -> urllib3.BaseHTTPResponse:
+        try:
+            answer = self.pool.request(method, f"{self.url}/api/v1/{route}", **more)
+        except urllib3.exceptions.LocationValueError as error:
+            raise DeniedError(f"{error}. Check --url.") from error
+        except urllib3.exceptions.HTTPError as error:
+            if error.args and isinstance(error.args[0], ssl.SSLCertVerificationError):
+                raise DeniedError(
+                    f"The server's certificate is not trusted: {error}. See --ca-file."
+                ) from error
+            raise OutageError(f"The server cannot be reached: {error}.") from error
+        if answer.status >= 500 or answer.status in (408, 429):
+            raise OutageError(f"The server answered {answer.status}.")
+        if answer.status in (401, 403):
+            raise DeniedError(
+                "The token is wrong, revoked or read-only. Ask an admin for one that may upload."
+            )
+        return answer

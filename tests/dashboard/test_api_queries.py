@@ -1,0 +1,115 @@
+"""Lists, filters and trends, and what Schemathesis makes of the whole API."""
+
+from datetime import UTC, datetime, timedelta
+
+import pytest
+import schemathesis
+from django.core.wsgi import get_wsgi_application
+from django.test import Client
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from schemathesis import GenerationMode
+
+from dashboard.api.urls import api as ninja_api
+from dashboard.models import Measurement, Role, Token
+from dashboard.summaries import Summary, ingest_summary
+
+START = datetime(2025, 1, 1, tzinfo=UTC)
+MONTH = timedelta(days=365.25 / 12)
+
+
+@pytest.fixture
+def authorisation(db):
+    return {"Authorization": f"Bearer {Token.issue('script', None, Role.ANALYST)}"}
+
+
+@pytest.fixture
+def get(authorisation):
+    return lambda route, **query: Client(headers=authorisation).get(f"/api/v1/{route}", query).json()
+
+
+@pytest.fixture
+def history(sensor):
+    """Seven monthly readings that double every three months."""
+    levels = (Summary("mV", qm_positive=10 * 2 ** (month / 3)) for month in range(7))
+    return [
+        ingest_summary(sensor, each, START + month * MONTH).measurement.pk
+        for month, each in enumerate(levels)
+    ]
+
+
+def ids(page):
+    return [item["id"] for item in page["items"]]
+
+
+def test_assets_filter_by_what_they_belong_to(get, sensor, other_sensor):
+    assert [plant["slug"] for plant in get("plants")["items"]] == ["riverside", "hilltop"]
+    assert ids(get("generators", plant="hilltop")) == [other_sensor.generator_id]
+    for query in ({"plant": "riverside"}, {"generator": sensor.generator_id}, {"phase": "A"}):
+        assert ids(get("sensors", **query)) == [sensor.pk]
+
+
+def test_pages_neither_overlap_nor_skip(get, history):
+    pages = [get("measurements", limit=3, offset=offset) for offset in (0, 3, 6)]
+    assert [each for page in pages for each in ids(page)] == history[::-1]
+    assert {page["count"] for page in pages} == {7}
+
+
+def test_a_period_includes_its_start_and_not_its_end(get, history):
+    until = (START + 2 * MONTH).isoformat()
+    assert ids(get("measurements", since="2025-01-01T01:00 01:00", until=until)) == history[1::-1]
+
+
+def test_a_label_decides_which_source_a_measurement_is_listed_under(get, slot_measurement, technician):
+    assert ids(get("measurements", source="Slot", verdict="sources")) == [slot_measurement.pk]
+    Measurement.objects.update(label=slot_measurement.labels.create(kind="und", user=technician))
+    assert ids(get("measurements", source="Slot")) == []
+    assert get("measurements", verdict="und")["items"][0]["label"]["kind"] == "und"
+
+
+def test_analyses_of_earlier_models_stay_listed(get, slot_measurement):
+    slot_measurement.analyses.create(model="retired", pipeline=1, phase_offset_deg=0, result={})
+    listed = get("analyses", sensor=slot_measurement.sensor_id)["items"]
+    assert [(each["model"], each["current"]) for each in listed] == [
+        ("retired", False),
+        (slot_measurement.model, True),
+    ]
+    assert get("analyses", model="retired")["count"] == 1
+
+
+def test_a_trend_gives_its_doubling_time_and_newest_points(get, sensor, history):
+    [series] = get(f"sensors/{sensor.pk}/trends", points=1)["items"]
+    assert series["fit"]["doubling_months"] == pytest.approx(3)
+    assert (series["unit"], series["count"]) == ("mV", 7)
+    assert [(point["measurement"], point["value"]) for point in series["points"]] == [(history[-1], 40)]
+
+
+def test_no_trend_runs_across_a_rewind(get, sensor, history):
+    sensor.generator.events.create(date="2025-03-15", kind="rewind")
+    assert [series["count"] for series in get(f"sensors/{sensor.pk}/trends")["items"]] == [3, 4]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_schemathesis_finds_no_server_error(authorisation, slot_measurement, history):
+    schema = schemathesis.openapi.from_dict(ninja_api.get_openapi_schema())
+    application, statuses = get_wsgi_application(), set()
+    real = {"sensor": slot_measurement.sensor_id, "measurement": slot_measurement.pk}
+
+    @settings(
+        max_examples=25, derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck
+    )
+    @given(st.data())
+    def try_out(operation, data):
+        mode = data.draw(st.sampled_from(GenerationMode)) if operation.query or operation.body else None
+        case = data.draw(operation.as_strategy(generation_mode=mode or GenerationMode.POSITIVE))
+        if data.draw(st.booleans()):  # A made-up id would get no further than 404.
+            for given_values in (case.path_parameters, case.body):
+                for name in given_values if isinstance(given_values, dict) else ():
+                    given_values[name] = real.get(name.removesuffix("_id"), given_values[name])
+        answer = case.call(app=application, base_url="http://localhost", headers=authorisation)
+        assert answer.status_code < 500
+        statuses.add(answer.status_code)
+
+    for operation in schema.get_all_operations():
+        try_out(operation.ok())
+    assert statuses >= {200, 202, 404, 422}

@@ -1,0 +1,45 @@
+import subprocess
+import sys
+
+import pytest
+
+from dashboard.models import Feed, Measurement, Role, Token
+from tasks.feeds import push as command
+
+
+@pytest.fixture
+def push(live_server, inbox, sensor, monkeypatch):
+    monkeypatch.setenv(command.TOKEN_VARIABLE, Token.issue("plant-pc", [sensor.plant]))
+    return lambda *more: command.main([str(inbox), "--url", live_server.url, "--settle", "0.01", *more])
+
+
+def test_a_folder_reaches_the_generator_page_once(push, drop, inbox, slot_file, run_jobs, generator_page):
+    drop("G1/A/Tromsø 2026-03-04.npz", slot_file.data)
+    assert (push(), push()) == (0, 0)
+    run_jobs()
+    assert f"/measurements/{Measurement.objects.get(status='done').pk}/" in generator_page()
+    (inbox / command.LEDGER).unlink()
+    assert push() == 0
+    assert Feed.objects.values_list("stored", "repeated").get() == (1, 1)
+    assert (inbox / "G1/A/Tromsø 2026-03-04.npz").read_bytes() == slot_file.data
+
+
+def test_a_file_that_failed_holds_up_no_other_and_is_tried_next_time(push, drop, sensor, capsys):
+    drop("CH1_2026-03-04.csv", b"1")
+    drop("G1_A_2026-03-04.csv", b"2")
+    assert (push(), Measurement.objects.count()) == (1, 1)
+    assert "CH1_2026-03-04.csv: The path does not single out a sensor" in capsys.readouterr().err
+    assert (push("--map", f"ch1_*={sensor.pk}"), Measurement.objects.count()) == (0, 2)
+
+
+def test_a_token_that_cannot_upload_stops_it(push, drop, monkeypatch, capsys):
+    drop("G1_A.csv", b"1")
+    for token in ("wrong", Token.issue("reader", None, Role.VIEWER)):
+        monkeypatch.setenv(command.TOKEN_VARIABLE, token)
+        assert push() == 2
+        assert "wrong, revoked or read-only" in capsys.readouterr().err
+
+
+def test_it_starts_without_django():
+    check = "import sys, tasks.feeds.push; sys.exit(bool({'django', 'celery'} & sys.modules.keys()))"
+    subprocess.run([sys.executable, "-c", check], check=True)
