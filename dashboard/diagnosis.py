@@ -40,6 +40,10 @@ class Diagnosis:
     def headline(self) -> str:
         return in_words(self.terms)
 
+    @property
+    def caption(self) -> str:
+        return f"{self.headline} ({self.standing})" if self.standing else self.headline
+
 
 def with_diagnosis(measurements: Rows) -> Rows:
     """Fetch what `diagnose` reads, in the same query."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import date
 from typing import Any
 
 import polars as pl
@@ -9,7 +10,6 @@ import polars as pl
 from classifier.result import QmState
 from dashboard.charts import series
 from dashboard.charts.figure import INK, MUTED, Json, axis, figure, plain
-from dashboard.forms.periods import Period
 from dashboard.models import MaintenanceEvent
 
 POLARITIES = {"positive": "+", "negative": "−"}
@@ -42,7 +42,8 @@ def both_polarities(prefix: str, name: str) -> list[Line]:
 class Timeline:
     """What the charts of one sensor and period share."""
 
-    period: Period
+    first: date
+    last: date
     events: Sequence[MaintenanceEvent]
 
     def magnitudes(
@@ -76,28 +77,28 @@ class Timeline:
         return [Chart(name, self.figure(traces, yaxis, readings), keys)]
 
     def figure(self, traces: list[Json], yaxis: Json, readings: pl.DataFrame) -> Json:
-        first = self.period.first or readings["time"][0].date()
-        last = self.period.last or readings["time"][-1].date()
-        # Work done since the last reading shows too, unless the user chose the end.
-        until = self.period.last or last.max
-        events = [_event(event) for event in self.events if first <= event.date <= until]
         # Unseen marks at both ends keep a lone reading from shrinking the axis to milliseconds.
         ends = {
-            "x": [f"{first}", f"{last} 23:59"],
+            "x": [f"{self.first}", f"{self.last} 23:59"],
             "y": [None, None],
             "showlegend": False,
             "hoverinfo": "skip",
         }
         meta = {"thinned": len(readings) > series.MOST_POINTS}
         return figure(
-            [*traces, ends], xaxis={"type": "date"}, yaxis=yaxis, shapes=events, showlegend=True, meta=meta
+            [*traces, ends],
+            xaxis={"type": "date"},
+            yaxis=yaxis,
+            shapes=[*map(_event, self.events)],
+            showlegend=True,
+            meta=meta,
         )
 
 
 def series_name(readings: pl.DataFrame) -> str:
-    method, model, pipeline = readings.select("qm_method", "model", "pipeline").row(0)
+    method, model, pipeline, offline = readings.select("qm_method", "model", "pipeline", "offline").row(0)
     origin = f"model {model}, pipeline {pipeline}" if model else "figures only, no pattern"
-    return f"Qm {method or 'by an unknown method'}; {origin}"
+    return f"Qm {method or 'by an unknown method'}; {origin}" + "; unit off-line" * offline
 
 
 def points(readings: pl.DataFrame) -> Json:
@@ -117,7 +118,7 @@ def _traces(readings: pl.DataFrame, lines: list[Line], colour: str) -> Iterator[
     for line in lines:
         if readings[line.column].null_count() == len(readings):
             continue
-        shown = series.with_peaks(readings, line.column)
+        shown = series.with_breaks(series.with_peaks(readings, line.column), line.column)
         crowded = len(shown) > CROWDED_POINTS
         symbol = ("circle" if shown["model"][0] else "diamond") + "-open" * line.dotted
         style = {"color": line.colour or colour, "width": 0.8 if crowded else 1.5}
@@ -145,7 +146,7 @@ def _with_clipping(trace: Json, states: pl.Series | None) -> Json:
 
 def _event(event: MaintenanceEvent) -> Json:
     day = event.date.isoformat()
-    label = {"text": event.get_kind_display(), "textposition": "end", "textangle": 0, "xanchor": "left"}
+    label = {"text": event.get_kind_display(), "textposition": "start", "textangle": 0, "xanchor": "left"}
     return {
         "type": "line",
         "x0": day,
@@ -154,5 +155,5 @@ def _event(event: MaintenanceEvent) -> Json:
         "y1": 1,
         "yref": "paper",
         "line": {"color": MUTED, "width": 1, "dash": "dash"},
-        "label": label | {"yanchor": "top", "font": {"color": MUTED}},
+        "label": label | {"yanchor": "bottom", "font": {"color": MUTED}},
     }

@@ -9,33 +9,53 @@ from django.db import connection
 from django.db.models import QuerySet, TextField
 from django.db.models.functions import Cast
 
+from dashboard.health import common_unit
+
 MOST_POINTS = 800  # On one line.
 SCATTER_CELLS = 40  # Each way.
-# Readings compare only where all of these agree.
-SERIES = {"unit": pl.String, "qm_method": pl.String, "model": pl.String, "pipeline": pl.Int64}
+BREAK_STEPS = 6  # A step in time this many times the usual one is a silence.
+_ABOUT = {
+    "unit": pl.String,
+    "qm_method": pl.String,
+    "model": pl.String,
+    "pipeline": pl.Int64,
+    "online": pl.Int8,
+}
+_SERIES = "unit", "qm_method", "model", "pipeline", "offline"  # Readings compare only where all these agree.
+_MAGNITUDES = r"^(qm_(positive|negative)|nqn_.*|magnitude_p95|larger_raw_qm)$"
 
 
 def load(rows: QuerySet, zone: tzinfo, own: Mapping[str, Any], via: str = "") -> pl.DataFrame:
-    """The columns "id", "time", "series", those of SERIES and `own`, oldest first.
+    """The columns "id", "time", "series", `own` and those that set a series apart, oldest first.
 
     `via` leads from a row to its measurement. Times are the plant's, since Plotly knows of no zones.
     """
     # Both databases write UTC here. Making Python's datetimes would cost more than all the rest.
     time = Cast(f"{via}measured_at", TextField())
-    chosen = rows.order_by(f"{via}measured_at").values_list(
-        f"{via}pk", time, *(via + each for each in SERIES), *own
-    )
+    columns = f"{via}pk", time, *(via + each for each in _ABOUT), *own
     with connection.cursor() as cursor:
-        cursor.execute(*chosen.query.sql_with_params())
-        schema = {"id": pl.Int64, "time": pl.String, **SERIES, **own}
+        cursor.execute(*rows.order_by(f"{via}measured_at").values_list(*columns).query.sql_with_params())
+        schema = {"id": pl.Int64, "time": pl.String, **_ABOUT, **own}
         readings = pl.DataFrame(cursor.fetchall(), schema, orient="row")
     utc = (
         pl.col("time").str.slice(0, 19).str.to_datetime("%Y-%m-%d %H:%M:%S", time_unit="ms", time_zone="UTC")
     )
     local = utc.dt.convert_time_zone(str(zone)).dt.replace_time_zone(None)
-    newest = pl.col("row").max().over(*SERIES)
-    readings = readings.with_row_index("row").with_columns(time=local)
+    readings = _in_common_units(readings).with_row_index("row")
+    readings = readings.with_columns(time=local, offline=pl.col("online").eq_missing(0))
+    newest = pl.col("row").max().over(*_SERIES)
     return readings.with_columns(series=newest.rank("dense", descending=True) - 1)  # The newest is 0.
+
+
+def _in_common_units(readings: pl.DataFrame) -> pl.DataFrame:
+    for unit in readings["unit"].unique():
+        common, factor = common_unit(unit)
+        if common != unit:
+            scale = pl.when(unit=unit).then(factor).otherwise(1.0)
+            readings = readings.with_columns(
+                pl.col(_MAGNITUDES) * scale, pl.col("unit").replace(unit, common)
+            )
+    return readings
 
 
 def with_peaks(readings: pl.DataFrame, column: str) -> pl.DataFrame:
@@ -47,6 +67,14 @@ def with_peaks(readings: pl.DataFrame, column: str) -> pl.DataFrame:
         low=row.get(value.arg_min().fill_null(0)), high=row.get(value.arg_max().fill_null(0))
     )
     return readings.filter(row.is_in([*stretches["low"], *stretches["high"]]))
+
+
+def with_breaks(readings: pl.DataFrame, column: str) -> pl.DataFrame:
+    """With an empty value in each silence, so that no line suggests readings that were never taken."""
+    step = pl.col("time").diff().to_physical()
+    usual = pl.max_horizontal(step.shift(1), step.shift(-1), step.median())
+    resumed = readings.filter(step > BREAK_STEPS * usual).with_columns(pl.lit(None, pl.Float64).alias(column))
+    return pl.concat([resumed, readings]).sort("row", maintain_order=True)
 
 
 def one_a_cell(readings: pl.DataFrame, *cells: pl.Expr | str) -> pl.DataFrame:

@@ -1,11 +1,13 @@
 """The groups of charts of one sensor. Each reads only its own columns, and is fetched on its own."""
 
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property
 from typing import Any
 
 import polars as pl
 from django.db.models import F, Q, QuerySet
+from django.utils import timezone
 
 from classifier.result import QmState
 from dashboard import wording
@@ -23,6 +25,7 @@ from dashboard.charts.history import (
     times,
 )
 from dashboard.diagnosis import DIAGNOSED_FROM, diagnose_columns
+from dashboard.fits import fits
 from dashboard.forms.periods import Period
 from dashboard.models import Measurement, Sensor, SourceLevel
 from dashboard.wording import Term
@@ -46,7 +49,6 @@ _KINDS = {
     "sources": pl.String,
     "label": pl.Int64,
     "needs_review": pl.Int8,
-    "online": pl.Int8,
 }
 _AT_LEFT = {"x": 0, "xref": "paper", "xanchor": "left", "xshift": 10}
 
@@ -65,6 +67,9 @@ class Trends:
             return {}
         qm = self._timeline.magnitudes(readings, "Qm", [*_QM, _RAW])
         return {"readings": len(readings), "diagnoses": self._diagnoses(readings), "qm": qm}
+
+    def fits(self) -> dict[str, Any]:
+        return {"fits": fits(self.sensor, self._rows, whole=bool(self.period.first)), "period": self.period}
 
     def activity(self) -> dict[str, Any]:
         return {"charts": self._activity(self._load(self._rows, _numbers(*_NQN, *_RATE)))}
@@ -97,7 +102,12 @@ class Trends:
 
     @cached_property
     def _timeline(self) -> Timeline:
-        return Timeline(self.period, list(self.sensor.generator.events.all()))
+        """For a period that has readings. Work done since the last shows too, unless an end was chosen."""
+        period, times = self.period, self._rows.order_by("measured_at").values_list("measured_at", flat=True)
+        first = period.first or timezone.localdate(times.first(), period.zone)
+        last = period.last or timezone.localdate(times.last(), period.zone)
+        events = self.sensor.generator.events.filter(date__range=(first, period.last or date.max))
+        return Timeline(first, last, list(events))
 
     def _load(self, rows: QuerySet, columns: dict[str, Any], via: str = "") -> pl.DataFrame:
         return series.load(rows, self.period.zone, columns, via)
@@ -116,7 +126,7 @@ class Trends:
 
     def _diagnoses(self, readings: pl.DataFrame) -> Json:
         """A row for each diagnosis, with a mark wherever a reading had it."""
-        shown = series.one_a_cell(readings, series.steps("time", DIAGNOSIS_STEPS), *_KINDS)
+        shown = series.one_a_cell(readings, series.steps("time", DIAGNOSIS_STEPS), "offline", *_KINDS)
         chosen = Measurement.objects.filter(pk__in=shown["id"].to_list()).values_list("pk", *DIAGNOSED_FROM)
         said = {pk: diagnose_columns(*columns) for pk, *columns in chosen}
         rows: dict[Term, list[int]] = {}

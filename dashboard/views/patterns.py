@@ -122,11 +122,10 @@ def _spread(history: QuerySet[Measurement], inside: QuerySet[Measurement]) -> li
 
 
 def _caption(reading: Measurement) -> dict[str, Any]:
-    diagnosis = diagnose(reading)
     return {
         "id": reading.pk,
         "time": date_format(timezone.localtime(reading.measured_at), "j M Y, H:i T"),
-        "diagnosis": ": ".join(filter(None, (diagnosis.headline, diagnosis.standing))),
+        "diagnosis": diagnose(reading).caption,
         "positive": qm(reading, "positive"),
         "negative": qm(reading, "negative"),
     }

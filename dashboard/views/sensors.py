@@ -12,6 +12,7 @@ from dashboard import corrections, exports, tables
 from dashboard.diagnosis import with_diagnosis
 from dashboard.forms.assets import PhaseReferenceForm
 from dashboard.forms.periods import PeriodForm
+from dashboard.health.condition import assessment_of
 from dashboard.models import Measurement, Role, Sensor
 from dashboard.views.common import find, page_of, rights
 
@@ -27,6 +28,7 @@ def sensor(request: HttpRequest, pk: int) -> HttpResponse:
     newest_first = F("measured_at").desc(nulls_first=True), "-pk"
     context = {
         "sensor": sensor,
+        "assessment": assessment_of(sensor),
         "dates": dates,
         "page": page,
         "readings": with_diagnosis(Measurement.objects.filter(pk__in=list(page))).order_by(*newest_first),

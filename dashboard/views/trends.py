@@ -11,7 +11,8 @@ from dashboard.models import Sensor
 from dashboard.views.common import find
 
 GROUPS = {
-    each.__name__: each for each in (Trends.overview, Trends.activity, Trends.sources, Trends.conditions)
+    each.__name__: each
+    for each in (Trends.overview, Trends.fits, Trends.activity, Trends.sources, Trends.conditions)
 }
 
 

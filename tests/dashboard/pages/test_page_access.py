@@ -24,7 +24,7 @@ AT_ANY_PLANT = dict.fromkeys(("access_users", "access_user_add", "access_tokens"
 # The least role at every plant.
 AT_EVERY_PLANT = {"plant_add": Role.ADMIN}
 # For anyone who is signed in. They show no other plant.
-UNSCOPED = {"fleet", "guide", "upload", "plants", "feeds"}
+UNSCOPED = {"fleet", "fleet_report", "guide", "upload", "plants", "feeds"}
 # By route: the row of `ids` that it names, and the least role that may use it.
 SCOPED = {
     "api:get_plant": ("plant", Role.VIEWER),
@@ -39,6 +39,7 @@ SCOPED = {
     "access_token_revoke": ("token", Role.ADMIN),
     "feeds_messages": ("feed", Role.ADMIN),
     "feeds_message": ("message", Role.ADMIN),
+    "plant_report": ("plant", Role.VIEWER),
     "plant_edit": ("plant", Role.ADMIN),
     "plant_add_generator": ("plant", Role.ADMIN),
     "generator": ("generator", Role.VIEWER),
@@ -47,6 +48,7 @@ SCOPED = {
     "generator_add_event": ("generator", Role.TECHNICIAN),
     "generator_event_edit": ("event", Role.TECHNICIAN),
     "sensor": ("sensor", Role.VIEWER),
+    "generator_report": ("generator", Role.VIEWER),
     "generator_phases": ("generator", Role.VIEWER),
     "sensor_charts": ("charts", Role.VIEWER),
     "sensor_patterns": ("sensor", Role.VIEWER),

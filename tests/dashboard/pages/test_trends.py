@@ -138,6 +138,24 @@ def test_each_source_has_its_own_quantities(add, chart):
         assert [each["y"] for each in lines(chart(group, title), name)] == [[value]]
 
 
+def test_a_source_that_has_gone_has_no_doubling_time_unless_its_period_is_chosen(add, read, sensor):
+    rising = add(
+        *[{"load_mw": 90}] * 6, *[{"verdict": "und", "sources": ""}] * 3, step=timedelta(days=365.25 / 12)
+    )
+    for month, reading in enumerate(rising[:6]):
+        reading.levels.create(source="Slot", probability=1, qm_positive=2 ** (month / 4))
+    assert "Slot discharge Not seen since 3 Aug 2026." in read("sensor_charts", sensor.pk, "fits")
+    assert "Doubling every 4 months" in read("sensor_charts", sensor.pk, "fits", first="2026-01-01")
+
+
+def test_volts_and_millivolts_are_one_series_and_a_silence_breaks_its_line(add, chart):
+    readings = add({"qm_positive": 0.2, "unit": "V"}, *[{"qm_positive": 210}] * 20)
+    Measurement.objects.filter(pk__in=[each.pk for each in readings[3:-2]]).delete()
+    assert [each["y"] for each in lines(chart("overview", "Qm (mV)"), "+Qm")] == [
+        [200, 210, 210, None, 210, 210]
+    ]
+
+
 def test_qm_against_load_leaves_out_what_does_not_compare(add, chart):
     unlike = {"model": "older"}, {"online": False}, {"qm_positive_state": "clipped"}
     add(*({"qm_positive": 9, "load_mw": 1} | each for each in unlike), {"qm_positive": 7, "load_mw": 80})
@@ -145,7 +163,7 @@ def test_qm_against_load_leaves_out_what_does_not_compare(add, chart):
     assert (cloud["x"], cloud["y"]) == ([80], [7])
 
 
-@pytest.mark.parametrize("group", ["overview", "activity", "sources", "conditions"])
+@pytest.mark.parametrize("group", ["overview", "fits", "activity", "sources", "conditions"])
 def test_an_empty_period_says_so(group, read, sensor):
     assert "in this period" in read("sensor_charts", sensor.pk, group)
 

@@ -1,0 +1,1 @@
+"""Condition reports as PDF. `content` gathers plain data, and templates/reports/ lays it out with Typst."""

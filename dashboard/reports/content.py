@@ -1,0 +1,158 @@
+"""What the two reports say. Every figure and sentence is the one that the pages show."""
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import date, datetime, tzinfo
+
+from django.db.models import QuerySet
+from django.utils import formats, timezone
+
+from dashboard.charts import one_scale
+from dashboard.charts.figure import Json
+from dashboard.charts.trends import Trends
+from dashboard.diagnosis import diagnose, with_diagnosis
+from dashboard.forms.periods import Period
+from dashboard.health import Condition, condition_of, conditions_of
+from dashboard.models import Assessment, Generator, Grade, Measurement, Sensor
+from dashboard.phases import compare_phases
+from dashboard.reports import plots
+from dashboard.templatetags.pages import flags, qm, quantity
+
+MOST_DETAILED = 12  # Generators that the fleet's report shows with their pattern and trend.
+
+
+def of_generator(generator: Generator, author: str) -> Json:
+    condition = condition_of(generator)
+    assessments = sorted(condition.assessments, key=lambda each: str(each.sensor))
+    latest = _latest(generator.sensors.all())
+    return {
+        **_heading(author, [generator], generator.plant.zone),
+        **_summary(generator, condition),
+        "facts": _facts(generator),
+        "sensors": _evidence(generator, assessments, latest),
+        "shared": [
+            f"{term.name}, suspected. {sentence}"
+            for term, sentence in compare_phases([each for each in latest if each.pattern_id]).findings
+        ],
+        "events": [
+            (_day(each.date), each.get_kind_display(), each.note)
+            for each in generator.events.order_by("-date")
+        ],
+    }
+
+
+def of_fleet(generators: Sequence[Generator], scope: str, author: str) -> Json:
+    conditions = conditions_of(generators)
+    ranked = sorted(generators, key=lambda each: _rank(conditions[each.pk]))
+    summaries = {each.pk: _summary(each, conditions[each.pk]) for each in ranked}
+    worrying = [each for each in ranked if conditions[each.pk].grade >= Grade.WATCH]
+    with_work = [each for each in ranked if conditions[each.pk].outage_work]
+    grades = Counter(each.grade for each in conditions.values())
+    return {
+        **_heading(author, generators, timezone.get_current_timezone()),
+        "scope": scope,
+        "grades": [_grade(grade) | {"count": grades[grade]} for grade in reversed(Grade)],
+        "ranking": list(summaries.values()),
+        "outages": [
+            summaries[each.pk] for each in sorted(with_work, key=lambda each: each.next_outage or date.max)
+        ],
+        "details": [
+            summaries[each.pk] | _worst(each, conditions[each.pk]) for each in worrying[:MOST_DETAILED]
+        ],
+        "undetailed": len(worrying[MOST_DETAILED:]),
+    }
+
+
+def _rank(condition: Condition) -> tuple[int, float]:
+    return -condition.grade, -condition.worst.urgency if condition.worst else 0
+
+
+def _heading(author: str, generators: Sequence[Generator], zone: tzinfo) -> Json:
+    latest = Measurement.objects.latest_of(Sensor.objects.filter(generator__in=generators))
+    simulated = any(each.plant.simulated for each in generators) or latest.filter(simulated=True).exists()
+    return {"made": _moment(timezone.now(), zone), "author": author, "simulated": simulated}
+
+
+def _summary(generator: Generator, condition: Condition) -> Json:
+    is_past = generator.next_outage and generator.next_outage < timezone.localdate()
+    return {
+        "name": generator.name,
+        "plant": generator.plant.name,
+        "grade": _grade(condition.grade),
+        "reason": condition.reason,
+        "level_assessed": condition.level_assessed,
+        "remarks": condition.remarks,
+        "advice": condition.advice,
+        "work": condition.outage_work,
+        "outage": generator.next_outage and _day(generator.next_outage) + " (past)" * bool(is_past),
+    }
+
+
+def _grade(grade: int) -> Json:
+    return {"key": Grade(grade).name.lower(), "label": Grade(grade).label}
+
+
+def _facts(generator: Generator) -> list[str]:
+    facts = (
+        generator.rating_mva and quantity(generator.rating_mva, "MVA"),
+        generator.voltage_kv and quantity(generator.voltage_kv, "kV"),
+        generator.cooling and f"{generator.get_cooling_display()}-cooled",
+        generator.insulation,
+    )
+    return [generator.plant.name, *(fact for fact in facts if fact)]
+
+
+def _worst(generator: Generator, condition: Condition) -> Json:
+    assert condition.worst
+    latest = _latest(Sensor.objects.filter(pk=condition.worst.sensor.pk))
+    return {"sensor": _evidence(generator, [condition.worst], latest)[0]}
+
+
+def _latest(sensors: QuerySet[Sensor]) -> list[Measurement]:
+    return list(with_diagnosis(Measurement.objects.latest_of(sensors).select_related("sensor")))
+
+
+def _evidence(
+    generator: Generator, assessments: Sequence[Assessment], latest: list[Measurement]
+) -> list[Json]:
+    """For each assessed sensor, its latest reading and its whole history."""
+    gridded, zone = one_scale.of_readings(latest), generator.plant.zone
+    readings = {each.sensor_id: each for each in latest}
+    sensors = []
+    for assessment in assessments:
+        sensor, reading = assessment.sensor, readings.get(assessment.sensor.pk)
+        sensor.generator = generator
+        trends = Trends(sensor, Period(None, None, zone))
+        sensors.append(
+            {
+                "name": str(sensor),
+                "grade": _grade(assessment.grade),
+                "level": assessment.level_note,
+                "reading": reading and _reading(reading, zone),
+                "pattern": plots.pattern(*gridded[reading.pk]) if reading and reading.pk in gridded else None,
+                "trends": [plots.trend(chart) for chart in trends.overview().get("qm", [])[:1]],
+                "fits": [(fit.name, fit.sentence) for fit in trends.fits()["fits"]],
+            }
+        )
+    return sensors
+
+
+def _reading(reading: Measurement, zone: tzinfo) -> Json:
+    diagnosis = diagnose(reading)
+    assert reading.measured_at
+    return {
+        "time": _moment(reading.measured_at, zone),
+        "diagnosis": diagnosis.caption,
+        "flags": [flag.name for flag in flags(reading)],
+        "positive": qm(reading, "positive"),
+        "negative": qm(reading, "negative"),
+        "load": quantity(reading.load_mw, "MW"),
+    }
+
+
+def _day(day: date) -> str:
+    return formats.date_format(day, "j M Y")
+
+
+def _moment(moment: datetime, zone: tzinfo) -> str:
+    return formats.date_format(moment.astimezone(zone), "j M Y, H:i T")

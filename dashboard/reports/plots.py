@@ -1,0 +1,97 @@
+"""The pages' charts for print. Places are shares of the plot, from its bottom left corner."""
+
+import html
+import io
+import math
+from collections.abc import Callable
+from datetime import datetime
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from classifier.arrays import Floats
+from dashboard.charts.figure import Json
+from dashboard.charts.history import CROWDED_POINTS, Chart
+from dashboard.charts.one_scale import Grid
+from dashboard.templatetags.pages import number
+
+_VIRIDIS = cv2.applyColorMap(np.arange(256, dtype=np.uint8)[:, None], cv2.COLORMAP_VIRIDIS)[:, 0, ::-1]
+
+
+def pattern(grid: Grid, counts: Floats) -> Json:
+    least, most = grid.counts_range
+    shades = np.log(counts.clip(least, most) / least) / math.log(most / least)
+    pixels = np.where(counts[..., None] > 0, _VIRIDIS[(shades * 255).astype(np.uint8)], 255)
+    png = io.BytesIO()
+    Image.fromarray(pixels[::-1].astype(np.uint8)).save(png, "PNG")
+    return {
+        "png": list(png.getvalue()),
+        "title": f"Amplitude ({grid.unit})",
+        "across": [(degrees / 360, f"{degrees}°") for degrees in range(0, 361, 90)],
+        "up": _ticks(*grid.span),
+        "least": number(least),
+        "most": f"{number(most)} {'pulses/s' if grid.per_second else 'pulses'} per cell",
+    }
+
+
+def trend(chart: Chart) -> Json:
+    traces, layout = chart.figure["data"], chart.figure["layout"]
+    times = [x for trace in traces for x in trace["x"]] + [shape["x0"] for shape in layout["shapes"]]
+    first, last = datetime.fromisoformat(min(times)), datetime.fromisoformat(max(times))
+    values = [y for trace in traces for y in trace["y"] if y is not None]
+    low, high = min(values) if layout["yaxis"]["rangemode"] == "normal" else 0, max(values)
+    margin = (high - low) / 12 or 1
+    low, high = low and low - margin, high + margin
+
+    def across(time: str) -> float:
+        return 0.02 + 0.96 * ((datetime.fromisoformat(time) - first) / (last - first))
+
+    lines = [trace for trace in traces if "line" in trace]
+    return {
+        "title": html.unescape(layout["yaxis"]["title"]["text"]),
+        "across": [(across(f"{moment}"), text) for moment, text in _dates(first, last)],
+        "up": _ticks(low, high),
+        "lines": [_line(trace, across, lambda y: (y - low) / (high - low)) for trace in reversed(lines)],
+        "legend": [_style(trace) | {"name": trace["name"]} for trace in lines if trace["showlegend"]],
+        "events": [(across(shape["x0"]), shape["label"]["text"]) for shape in layout["shapes"]],
+        "keys": chart.keys,
+    }
+
+
+def _line(trace: Json, across: Callable[[str], float], up: Callable[[float], float]) -> Json:
+    """A missing value ends a run of points. A clipped one is marked as being at least that high."""
+    runs: list[list[tuple[float, float]]] = [[]]
+    clipped = []
+    for x, y, text in zip(trace["x"], trace["y"], trace.get("text", [""] * len(trace["x"])), strict=True):
+        if y is None:
+            runs.append([])
+        else:
+            runs[-1].append((across(x), up(y)))
+            clipped += runs[-1][-1:] if text else []
+    marked = len(trace["x"]) <= CROWDED_POINTS
+    return _style(trace) | {"runs": [run for run in runs if run], "marked": marked, "clipped": clipped}
+
+
+def _style(trace: Json) -> Json:
+    return {"colour": trace["line"]["color"], "dotted": trace["line"]["dash"] == "dot"}
+
+
+def _ticks(low: float, high: float) -> list[tuple[float, str]]:
+    """Up to six round values."""
+    decade = 10.0 ** math.floor(math.log10((high - low) / 5))
+    step = next(each * decade for each in (1, 2, 5, 10) if (high - low) / (each * decade) <= 5.001)
+    values = (step * at for at in range(math.ceil(low / step), math.floor(high / step) + 1))
+    return [((value - low) / (high - low), number(value)) for value in values]
+
+
+def _dates(first: datetime, last: datetime) -> list[tuple[datetime, str]]:
+    """Up to six starts of years or of months, or else the two ends."""
+    start, end = (moment.year * 12 + moment.month - 1 for moment in (first, last))
+    if end - start < 2:
+        return [(moment, f"{moment.day} {moment:%b %Y}") for moment in (first, last)]
+    step = next(months for months in (1, 3, 6, 12, 24, 60, 120, 1200) if end - start <= 6 * months)
+    starts = [
+        datetime(month // 12, month % 12 + 1, 1) for month in range(start + 1, end + 1) if not month % step
+    ]
+    return [(moment, f"{moment:%Y}" if step >= 12 else f"{moment:%b %Y}") for moment in starts]

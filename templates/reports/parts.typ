@@ -1,0 +1,80 @@
+// What both reports share. The data is that of dashboard/reports/content.py.
+#import "plots.typ": muted, pattern, rule, trend
+
+#let data = json(bytes(sys.inputs.data))
+#let navy = rgb("#111d31")
+// Each grade's colour and ground, as in health.css.
+#let tones = (
+  normal: (rgb("#12603a"), rgb("#e2f5ea")),
+  check: (rgb("#3c4859"), rgb("#e8ecf2")),
+  watch: (rgb("#6b4f00"), rgb("#fff4cf")),
+  investigate: (rgb("#8a3c00"), rgb("#ffe6d1")),
+  act: (rgb("#9c2415"), rgb("#fde7e4")),
+)
+#let note(body) = text(8pt, muted, body)
+#let bullets(items, otherwise) = if items.len() > 0 { list(..items) } else { text(muted, otherwise) }
+
+#let badge(grade) = {
+  let (ink, ground) = tones.at(grade.key)
+  if grade.key == "act" { (ink, ground) = (white, ink) }
+  box(fill: ground, radius: 2pt, inset: (x: 4pt), outset: (y: 2.5pt), text(ink, weight: "bold", grade.label))
+}
+
+#let listing(columns, headings, rows) = table(
+  columns: columns,
+  stroke: (bottom: rule, rest: none),
+  inset: (x: 4pt, y: 5pt),
+  table.header(..headings.map(each => text(7.5pt, muted, weight: "bold", each))),
+  ..rows.flatten().map(each => table.cell(breakable: false, each)),
+)
+
+#let report(title, subtitle, body) = {
+  set document(title: title + ": stator condition report", author: data.author)
+  set text(9pt, rgb("#17212f"), font: ("FiraGO", "Noto Sans CJK JP"), lang: "en", region: "gb")
+  set page("a4", margin: (x: 17mm, top: 17mm, bottom: 20mm), footer: context {
+    set text(7pt, muted)
+    [StatorWatch · #box(title) · #data.made #if data.simulated [· *Simulated data*] #h(1fr) #counter(page).display("1 of 1", both: true)]
+  })
+  show heading: set text(navy)
+  show heading.where(level: 1): set text(12pt)
+  show heading.where(level: 1): set block(above: 18pt, below: 8pt)
+  show heading.where(level: 2): set text(10pt)
+  block(fill: navy, width: 100%, inset: 14pt, radius: 3pt, {
+    set text(rgb("#c9d3e3"))
+    block(below: 10pt, text(8pt)[Stator partial discharge: condition report #h(1fr) #data.made, for #data.author])
+    block(below: 9pt, text(20pt, white, weight: "bold", title))
+    subtitle
+  })
+  if data.simulated {
+    block(fill: rgb("#f3effd"), width: 100%, inset: 7pt, radius: 3pt)[*Simulated.* This report holds simulated data. Plan no work from it.]
+  }
+  body
+}
+
+#let evidence(sensor) = {
+  if sensor.reading == none { return text(muted)[No reading, so nothing is known of this phase.] }
+  grid(columns: (1fr, 1.25fr), gutter: 6mm,
+    if sensor.pattern == none { note[The latest reading has figures only, and no pattern.] } else { pattern(sensor.pattern) },
+    if sensor.trends.len() == 0 { note[No reading has a Qm.] } else { sensor.trends.map(trend).join() })
+  set block(spacing: 6pt)
+  block[#text(muted)[Pattern of #sensor.reading.time:] #(sensor.reading.diagnosis, ..sensor.reading.flags).join("; ").]
+  for (name, sentence) in sensor.fits { block[#text(muted, name + ":") #sentence] }
+  block[#text(muted)[Level:] #if sensor.level == "" [not assessed.] else { sensor.level }]
+}
+
+#let method = [
+  = Method and limits
+  #set text(8pt)
+  #set list(spacing: 8pt)
+  #grid(columns: (1fr, 1fr), gutter: 6mm)[
+    - Each phase-resolved pattern is cleared of noise, and its clouds are named by two models. A source is _suspected_ until a person confirms it.
+    - Qm is the pulse magnitude reached 10 times a second, unless a series names another method. +Qm is that of the negative half-cycle. Raw Qm has the noise left in. A triangle marks a clipped value.
+    - Doubling times come from a robust fit over readings at like voltage, load and winding temperature. Where those are unknown, the figure is provisional. No fit runs across a change of method or model, or a rewind.
+    - A generator's worst sensor sets its grade, from level, trend and the source's risk. Missing, stale or faulty data is never graded Normal.
+  ][
+    - Levels compare only between like sensors on like machines. They are held against limits that the owner has set, or against ten or more like generators. With neither, the level is not assessed.
+    - The starter models were trained on simulated patterns. Have a specialist confirm a source before an outage is planned around it.
+    - The risks and the advice are common field practice, not the text of a standard.
+    - Partial discharge does not predict remaining life, and a sensor sees only part of a winding. Finding nothing does not prove a stator sound.
+  ]
+]
