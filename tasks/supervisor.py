@@ -22,10 +22,11 @@ def default_count() -> int:
 
 
 @contextmanager
-def workers(count: int) -> Iterator[None]:
-    """Run `count` workers around a block, which Ctrl-C or SIGTERM ends."""
+def workers(count: int, training: bool = True) -> Iterator[None]:
+    """Run `count` analysis workers, and one for training, around a block that Ctrl-C or SIGTERM ends."""
     stop = threading.Event()
-    keepers = [threading.Thread(target=_keep_one, args=(stop,)) for _ in range(count)]
+    roles = ["analysis"] * count + ["training"] * training
+    keepers = [threading.Thread(target=_keep_one, args=(role, stop)) for role in roles]
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for keeper in keepers:
         keeper.start()
@@ -39,12 +40,13 @@ def workers(count: int) -> Iterator[None]:
             keeper.join()
 
 
-def _keep_one(stop: threading.Event) -> None:
+def _keep_one(role: str, stop: threading.Event) -> None:
     # By path, since `-m` would let the working folder's modules hide ours.
-    command = [sys.executable, manage.__file__, "worker", "--supervised"]
+    command = [sys.executable, manage.__file__, "worker", "--supervised", role]
     while not stop.is_set():
-        # In a session of its own, a worker does not get the terminal's Ctrl-C in mid-job.
-        with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True) as worker:
+        # In a group of its own, a worker does not get the terminal's Ctrl-C in mid-job. A session of its
+        # own would undo the training worker's niceness, as Linux shares time equally between sessions.
+        with subprocess.Popen(command, stdin=subprocess.PIPE, process_group=0) as worker:
             while not stop.wait(RESTART_S) and worker.poll() is None:
                 pass
             if not stop.is_set():

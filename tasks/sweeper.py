@@ -2,13 +2,14 @@
 
 import logging
 import time
+from collections.abc import Callable
 
 from django.db import close_old_connections
 from kombu import Connection
 
-from dashboard import jobs
+from dashboard import jobs, training_jobs
 from dashboard.celery import app
-from tasks import leases
+from tasks import leases, training
 
 INTERVAL_S = 0.1
 RETRY_S = 1.0
@@ -20,12 +21,21 @@ logger = logging.getLogger(__name__)
 
 def sweep(broker: Connection) -> None:
     for priority, queue in jobs.QUEUES.items():
-        waiting = app.amqp.queues[queue].bind(broker.default_channel).queue_declare().message_count
-        for measurement_id in leases.offer(priority, QUEUE_DEPTH - waiting):
+        for measurement_id in leases.offer(priority, QUEUE_DEPTH - _waiting(broker, queue)):
             jobs.publish(measurement_id, priority)
 
 
-def sweep_forever() -> None:
+def sweep_training(broker: Connection) -> None:
+    """A busy worker only keeps its job. The next one stays in the database, for whichever is free first."""
+    if not training.renew_leases() and (job_id := training.offer()):
+        app.send_task(training_jobs.TRAIN, (job_id,), queue=training_jobs.QUEUE)
+
+
+def _waiting(broker: Connection, queue: str) -> int:
+    return app.amqp.queues[queue].bind(broker.default_channel).queue_declare().message_count
+
+
+def sweep_forever(sweep: Callable[[Connection], None]) -> None:
     while True:
         try:
             with app.connection_for_write() as broker:

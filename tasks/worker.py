@@ -11,13 +11,15 @@ from django.db import close_old_connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.signals import connection_created
 
-from dashboard import jobs
-from dashboard.active_model import active_model
+from classifier.model import starter_model
+from dashboard import jobs, training_jobs
 from dashboard.celery import app
-from tasks import analysis
-from tasks.sweeper import sweep_forever
+from tasks import analysis, training
+from tasks.sweeper import sweep, sweep_forever, sweep_training
 
 TIME_LIMIT_S = 600
+# A tenth of a busy core. With less, it would hold SQLite's write lock too long while it waits for its turn.
+TRAINING_NICENESS = 10
 
 
 @app.task(name=jobs.ANALYSE)
@@ -31,16 +33,26 @@ def analyse(measurement_id: int) -> None:
         close_old_connections()
 
 
-def work() -> None:
-    """Run until SIGTERM, or until the supervisor dies. The job in hand is finished first."""
+@app.task(name=training_jobs.TRAIN)
+def train(job_id: int) -> None:
+    try:
+        training.run(job_id)
+    finally:
+        close_old_connections()
+
+
+def work(trains: bool) -> None:
+    """Run until SIGTERM, or until the supervisor dies. It finishes an analysis, and puts training back."""
+    if trains:
+        os.nice(TRAINING_NICENESS)  # Before any thread starts, since each has its own.
     signal.signal(signal.SIGTERM, _stop)
     connection_created.connect(_commit_without_waiting)
     threading.Thread(target=_stop_with_supervisor, daemon=True).start()
-    active_model()
-    threading.Thread(target=sweep_forever, daemon=True).start()
+    starter_model()
+    threading.Thread(target=sweep_forever, args=[sweep_training if trains else sweep], daemon=True).start()
     app.WorkController(
         pool="solo",
-        queues=list(jobs.QUEUES.values()),
+        queues=[training_jobs.QUEUE] if trains else list(jobs.QUEUES.values()),
         without_gossip=True,
         without_heartbeat=True,
         without_mingle=True,
@@ -55,6 +67,7 @@ def _commit_without_waiting(connection: BaseDatabaseWrapper, **signalled: object
 
 
 def _stop(*signalled: object) -> None:
+    training.stopping.set()
     state.should_stop = 0  # The exit status. Celery looks for it between jobs.
 
 

@@ -10,7 +10,9 @@ from dashboard.models.feeds import Feed, FeedError
 from dashboard.models.health import Assessment, Grade, Limit
 from dashboard.models.imports import Attachment, Batch, BatchLine, LoggedConditions, Outcome
 from dashboard.models.measurements import CONDITIONS, Measurement, Priority, Status
+from dashboard.models.training import TrainingJob
 from dashboard.models.uploads import OriginalFile, StoredPattern, Upload
+from dashboard.models.versions import ModelComparison, ModelVersion, Promotion, StoredModel, TrainingName
 
 __all__ = [
     "CONDITIONS",
@@ -33,18 +35,24 @@ __all__ = [
     "LoggedConditions",
     "MaintenanceEvent",
     "Measurement",
+    "ModelComparison",
+    "ModelVersion",
     "Notice",
     "OriginalFile",
     "Outcome",
     "Plant",
     "Priority",
+    "Promotion",
     "Recipient",
     "Role",
     "Sensor",
     "SourceLevel",
     "Status",
+    "StoredModel",
     "StoredPattern",
     "Token",
+    "TrainingJob",
+    "TrainingName",
     "Upload",
     "Who",
     "allows",

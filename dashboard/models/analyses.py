@@ -1,5 +1,7 @@
 """What the models and what people say about a measurement. Neither overwrites the other."""
 
+from uuid import uuid4
+
 from django.conf import settings
 from django.db import models
 
@@ -78,6 +80,10 @@ class Label(models.Model):
     note = models.TextField(blank=True)
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, "+", editable=False)
     labelled_at = models.DateTimeField(auto_now_add=True)
+    # Labels that were made in one step are undone together, and each gives way to the one that it replaced.
+    action = models.UUIDField(default=uuid4, db_index=True, editable=False)
+    replaces = models.ForeignKey("self", models.SET_NULL, "+", null=True, editable=False)
+    undone_at = models.DateTimeField(null=True, editable=False)
 
     objects = PlantScoped.as_manager()
 

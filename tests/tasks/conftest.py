@@ -84,8 +84,9 @@ class Site:
             assert time.monotonic() < deadline, self.log.read_text()
             time.sleep(0.05)
 
-    def children(self, process):
-        listed = subprocess.run(["pgrep", "-P", str(process.pid)], capture_output=True, text=True)
+    def children(self, process, role="."):
+        command = ["pgrep", "-P", str(process.pid), "-f", f"{role}$"]
+        listed = subprocess.run(command, capture_output=True, text=True)
         return [int(pid) for pid in listed.stdout.split()]
 
     def kill_9(self, process):

@@ -37,12 +37,12 @@ def test_embedded_uploads_survive_kill_9(site, simulated_file):
     accepted = queue_uploads_then_kill_the_server(site, simulated_file())
     server = site.serve("--workers", "1")
     site.wait_for(lambda: site.count("done"))
-    [worker] = site.children(server)
+    [worker] = site.children(server, "analysis")
     os.kill(worker, signal.SIGKILL)
     accepted.add(site.upload(simulated_file(1))["id"])
     assert_all_analysed(site, accepted)
 
-    [successor] = site.children(server)
+    [successor] = site.children(server, "analysis")
     server.kill()
     site.wait_for(lambda: not is_alive(successor))
 
@@ -59,7 +59,7 @@ def test_fleet_uploads_survive_kill_9(fleet, simulated_file):
     worker = fleet.start("worker", "--workers", "1")
     assert_all_analysed(fleet, accepted)
 
-    [child] = fleet.children(worker)
+    [child] = fleet.children(worker, "analysis")
     worker.terminate()
     assert (worker.wait(30), is_alive(child)) == (0, False)
 

@@ -48,7 +48,10 @@ class Command(BaseCommand):
             clear_untrusted_proxy_headers=settings.SECURE_PROXY_SSL_HEADER is None,
         )
         # A fleet runs its feeds apart, on the hosts that reach them.
-        with supervisor.workers(workers), nullcontext() if settings.REDIS_URL else runner.running():
+        with (
+            supervisor.workers(workers, training=workers > 0),
+            nullcontext() if settings.REDIS_URL else runner.running(),
+        ):
             if demo:
                 self._populate()
             self._say(f"StatorWatch is at {_address(host, listener)}\n{sign_in}")

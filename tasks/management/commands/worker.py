@@ -8,24 +8,30 @@ from tasks import supervisor
 
 
 class Command(BaseCommand):
-    help = "Run analysis workers. Start as many as you like, on any host that reaches the database."
+    help = "Run the workers. Start as many as you like, on any host that reaches the database."
     requires_system_checks: list[str] = []
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument(
-            "--workers", type=int, default=supervisor.default_count(), help="processes (default: %(default)s)"
+            "--workers",
+            type=int,
+            default=supervisor.default_count(),
+            help="analysis processes (default: %(default)s)",
         )
-        parser.add_argument("--supervised", action="store_true", help=argparse.SUPPRESS)
+        parser.add_argument(
+            "--no-training", action="store_false", dest="training", help="leave training to other hosts"
+        )
+        parser.add_argument("--supervised", help=argparse.SUPPRESS)
 
-    def handle(self, *, workers: int, supervised: bool, **options: Any) -> None:
+    def handle(self, *, workers: int, training: bool, supervised: str | None, **options: Any) -> None:
         if supervised:
             from tasks.worker import work
 
-            return work()
-        if workers < 1:
-            raise CommandError("--workers must be at least 1.")
-        self.stdout.write(f"Running {workers} worker{'s' * (workers > 1)}. Stop with Ctrl-C.")
+            return work(trains=supervised == "training")
+        if workers < 0 or not (workers or training):
+            raise CommandError("--workers must be at least 1, or 0 on a host that only trains.")
+        self.stdout.write(f"Workers: {workers} for analysis, {int(training)} for training. Stop with Ctrl-C.")
         self.stdout.flush()
-        with supervisor.workers(workers):
+        with supervisor.workers(workers, training):
             while True:
                 time.sleep(3600)
