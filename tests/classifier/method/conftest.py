@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 from classifier.canonical import COLUMNS, ROWS, Canonical, canonicalise
 from classifier.cascade import Effort, train
@@ -7,6 +8,13 @@ from classifier.decomposition import decompose
 from classifier.features import extract
 from classifier.simulate import Scenario, random_sources, simulate
 from classifier.simulate.families import TRAINING_FAMILIES
+
+
+@pytest.fixture(scope="module", autouse=True)
+def one_thread():
+    """On a busy machine, BLAS threads slow these small products several times over."""
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture
@@ -47,4 +55,5 @@ def labelled():
 
 @pytest.fixture(scope="session")
 def cascade(labelled):
-    return train(*labelled, np.random.default_rng(0), Effort(seeds=3))
+    with threadpool_limits(1):
+        return train(*labelled, np.random.default_rng(0), Effort(seeds=3))
