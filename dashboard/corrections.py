@@ -7,7 +7,7 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 
 from classifier.readers import Conditions, ReadOptions
-from dashboard import jobs
+from dashboard import historian, jobs
 from dashboard.ingest import checked_conditions, checked_options, checked_time
 from dashboard.models import Measurement, Priority, Sensor, Status, StoredPattern, Upload
 
@@ -35,6 +35,8 @@ def correct(
     if (row.sensor_id != former_id or row.status != Status.DONE) and _has_file(row):
         changes |= jobs.queued(Priority.FRESH)
     _update(measurement, changes)
+    if joined := historian.columns_for(measurement):
+        _update(measurement, joined)
     _free_unused_span(former_id, row.unit)
 
 
@@ -63,7 +65,7 @@ def remove(measurement: Measurement) -> None:
     _free_unused_span(row.sensor_id, row.unit)
     if row.upload_id and not Measurement.objects.filter(upload=row.upload_id, record=row.record).exists():
         row.originals().delete()
-        Upload.objects.filter(pk=row.upload_id, measurements=None).delete()
+        Upload.objects.filter(pk=row.upload_id, measurements=None, files=None).delete()
 
 
 @transaction.atomic

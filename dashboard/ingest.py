@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime, timedelta
 from itertools import chain, islice
@@ -28,6 +28,7 @@ from dashboard.models import (
     Upload,
     Who,
 )
+from dashboard.read_options import options_for
 
 EARLIEST = datetime(1950, 1, 1, tzinfo=UTC)
 CLOCK_SLACK = timedelta(days=1)
@@ -64,25 +65,32 @@ def ingest(
     if not files:
         raise ValidationError("No file was sent. Choose one.")
     measured_at = checked_time(measured_at, sensor.plant) if measured_at else None
-    options = options or ReadOptions.from_dict(sensor.read_options)
+    options = options or options_for(sensor)
     shared = checked_conditions(conditions or Conditions()) | {
         "sensor": sensor,
         "read_options": checked_options(options),
         "simulated": simulated,
     }
-    upload = Upload(name=fit_name(files[0].name), measured_at=measured_at, **_sender(by))
-    records = iter([Record(files[0].name, tuple(files))]) if one_record else _records(files, options)
+    upload = new_upload(files[0].name, measured_at, by)
+    whole = Record(files[0].name, tuple(files))
+    records, alone = ([whole], True) if one_record else records_among(files, options)
+    return [
+        store_record(record, upload, Measurement(record=number, **shared), alone)
+        for number, record in enumerate(records)
+    ]
+
+
+def records_among(
+    files: Sequence[File], options: ReadOptions, elsewhere: Sequence[str] = ()
+) -> tuple[Iterable[Record], bool]:
+    """The records, and whether there is only one. A file that cannot be opened is kept with its error."""
+    sent = {file.name: (file,) for file in files}
+    unpacked = unpack(files, options, elsewhere)
+    records = (replace(each, files=each.files or sent.get(each.name, ())) for each in unpacked)
     first_two = list(islice(records, 2))  # The rest of a large ZIP is unpacked a record at a time.
     if not first_two:
         raise ValidationError("The upload holds no measurement file. Check what the ZIP contains.")
-    if len(first_two) == 1:
-        shared |= {"measured_at": measured_at} | jobs.queued(Priority.FRESH)
-    else:
-        shared |= jobs.queued(Priority.BULK)
-    return [
-        _store(record, upload, Measurement(record=number, name=fit_name(record.name), **shared))
-        for number, record in enumerate(chain(first_two, records))
-    ]
+    return chain(first_two, records), len(first_two) == 1
 
 
 def checked_time(moment: datetime, plant: Plant) -> datetime:
@@ -131,34 +139,41 @@ def lock(sensor_id: int) -> None:
     Sensor.objects.filter(pk=sensor_id).select_for_update(no_key=True).values_list("pk").get()
 
 
-def _records(files: Sequence[File], options: ReadOptions) -> Iterator[Record]:
-    """A sent file that cannot be opened, such as a damaged ZIP, is kept too."""
-    sent = {file.name: (file,) for file in files}
-    for record in unpack(files, options):
-        yield replace(record, files=record.files or sent.get(record.name, ()))
+def new_upload(name: str, measured_at: datetime | None, by: Who | None) -> Upload:
+    """It is saved with its first file."""
+    token, user = by if isinstance(by, Token) else None, by if isinstance(by, User) else None
+    return Upload(name=fit_name(name), measured_at=measured_at, token=token, user=user)
 
 
-def _sender(by: Who | None) -> dict[str, object]:
-    return {"token": by if isinstance(by, Token) else None, "user": by if isinstance(by, User) else None}
+def originals_of(record: Record, number: int) -> list[OriginalFile]:
+    """Compressed, but not saved: that is slow, and needs no transaction."""
+    return [OriginalFile.from_file(replace(file, name=fit_name(file.name)), number) for file in record.files]
 
 
-def _store(record: Record, upload: Upload, new: Measurement) -> Receipt:
+def keep(originals: Sequence[OriginalFile], upload: Upload) -> None:
+    if upload.pk is None:
+        upload.save()
+    for original in originals:
+        original.upload = upload
+        original.save()
+
+
+def store_record(record: Record, upload: Upload, new: Measurement, alone: bool) -> Receipt:
+    """Store and queue `new`. The upload's time overrides the record's own only if it came `alone`."""
+    for name, value in jobs.queued(Priority.FRESH if alone else Priority.BULK).items():
+        setattr(new, name, value)
+    new.name, new.measured_at = fit_name(record.name), upload.measured_at if alone else None
     new.manifest = MANIFEST.dump_python(record.manifest, mode="json")
-    new.digest = _digest(record)
+    new.digest = digest_of(record)
     new.delivery = _delivery(new, upload.measured_at)
     if record.error:
         new.status, new.error, new.due_at = Status.REJECTED, printable(str(record.error)), None
-    named = [replace(file, name=fit_name(file.name)) for file in record.files]
-    originals = [OriginalFile.from_file(file, new.record) for file in named]
+    originals = originals_of(record, new.record)
     with transaction.atomic():
         lock(new.sensor_id)
         if earlier := _earlier(new, upload.measured_at):
             return Receipt(earlier, repeated=True)
-        if upload.pk is None:
-            upload.save()
-        for original in originals:
-            original.upload = upload
-            original.save()
+        keep(originals, upload)
         new.upload = upload
         new.save()
         if new.priority == Priority.FRESH:
@@ -166,7 +181,7 @@ def _store(record: Record, upload: Upload, new: Measurement) -> Receipt:
     return Receipt(new, repeated=False)
 
 
-def _digest(record: Record) -> str:
+def digest_of(record: Record) -> str:
     """Of the contents alone: a file that was renamed, or parts in another order, are still a repeat."""
     contents = [file.data for file in record.files]
     contents += [repr((record.name, record.error)).encode()] if record.error else []

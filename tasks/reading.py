@@ -7,17 +7,19 @@ from typing import Any
 from django.core.exceptions import ValidationError
 
 from classifier.readers import Conditions, ReadError, ReadOptions, Record, Recording, SensorHint
-from dashboard import jobs
-from dashboard.filing import named_sensor
+from dashboard import historian, jobs
+from dashboard.filing import REPEATS, named_sensor
 from dashboard.ingest import MANIFEST, checked_conditions, checked_time, fit_name, printable
 from dashboard.models import CONDITIONS, Measurement, Priority, Status, StoredPattern
+from dashboard.read_options import with_line_frequency
 
 NO_TIME = "The file does not say when it was measured. Enter the date and time of the measurement."
+UNCLEAR_DATE = "The file's date could have the day or the month first. Set the date order, or enter the time."
 
 
 def read_recordings(job: Measurement) -> list[Recording]:
     """The job's own recording first, then any other channels that have no measurement yet."""
-    options = ReadOptions.from_dict({"line_hz": job.sensor.plant.line_hz} | job.read_options)
+    options = with_line_frequency(ReadOptions.from_dict(job.read_options), job.sensor)
     files = tuple(original.load() for original in job.originals())
     record = Record(job.name, files, MANIFEST.validate_python(job.manifest))
     recordings = _with_binding_hints(record, record.read(options))
@@ -40,7 +42,9 @@ def describe(job: Measurement, recording: Recording) -> dict[str, Any]:
     # Ingest could not tell a repeat whose sensor or time only the file knew.
     news = (sensor, columns["measured_at"]) != (job.sensor, job.measured_at)
     if news and (twin := Measurement(pk=job.pk, digest=job.digest, **columns).twins().first()):
-        raise ReadError(f"This repeats measurement {twin.pk}, which is kept. Remove this copy.")
+        raise ReadError(f"{REPEATS} {twin.pk}, which is kept. Remove this copy.")
+    known = {name: getattr(job, name) for name in historian.JOINED_COLUMNS} | columns
+    columns |= historian.columns_for(Measurement(**known))
     return columns | {
         "notes": [printable(note) for note in recording.notes],
         "duration_s": recording.pattern.duration_s,
@@ -50,7 +54,9 @@ def describe(job: Measurement, recording: Recording) -> dict[str, Any]:
 def further_channel(job: Measurement, recording: Recording) -> Measurement:
     """An unsaved measurement, with a job of its own, for another channel or sheet of the same files."""
     shared = ("sensor", "measured_at", "upload", "record", "digest", "delivery", "read_options", "manifest")
-    columns = {name: getattr(job, name) for name in (*shared, "simulated", *CONDITIONS)} | _names(recording)
+    columns = {
+        name: getattr(job, name) for name in (*shared, "simulated", *historian.JOINED_COLUMNS)
+    } | _names(recording)
     try:
         columns |= describe(Measurement(**columns), recording)
     except ReadError as error:
@@ -86,6 +92,8 @@ def _conditions(job: Measurement, recording: Recording) -> dict[str, Any]:
 def _time(job: Measurement, recording: Recording) -> datetime:
     if recording.measured_at:
         return checked_time(recording.measured_at, job.sensor.plant)
+    if "date_order" in recording.doubts:
+        raise ReadError(UNCLEAR_DATE)
     if job.upload and job.upload.measured_at:
         return job.upload.measured_at
     raise ReadError(NO_TIME)

@@ -11,7 +11,7 @@ The other tables go the same way: `read_assets`, `read_conditions`, `read_manife
 """
 
 from classifier.readers import limits, native
-from classifier.readers.batch import Record, unpack
+from classifier.readers.batch import Record, plan, unpack
 from classifier.readers.errors import AmbiguousError, AttachmentError, ReadError
 from classifier.readers.formats import kind_of, read
 from classifier.readers.kinds import Kind
@@ -53,6 +53,7 @@ __all__ = [
     "limits",
     "native",
     "pair",
+    "plan",
     "read",
     "read_assets",
     "read_conditions",

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -30,8 +30,12 @@ class Record:
     error: ReadError | None = None
 
     @cached_property
+    def kinds(self) -> list[Kind]:
+        return formats.kinds_of(self.files[0]) if len(self.files) == 1 else [Kind.MEASUREMENT]
+
+    @property
     def kind(self) -> Kind:
-        return formats.kind_of(self.files[0]) if len(self.files) == 1 else Kind.MEASUREMENT
+        return self.kinds[0]
 
     def read(self, options: ReadOptions = NO_OPTIONS) -> list[Recording]:
         """As `read`, with what the manifest says filled in. Raises `error` if there is one."""
@@ -59,16 +63,30 @@ class _Batch:
     unpacked_bytes: int = 0
 
 
-def unpack(sources: Iterable[File | Path], options: ReadOptions = NO_OPTIONS) -> Iterator[Record]:
+def unpack(
+    sources: Iterable[File | Path], options: ReadOptions = NO_OPTIONS, elsewhere: Sequence[str] = ()
+) -> Iterator[Record]:
     """In the order given. Never raises: what cannot be opened gives a record with an `error`.
 
-    A manifest is applied and not yielded. `options` settle how it is read.
+    A manifest is applied and not yielded. `options` settle how it is read. `elsewhere` names the files of
+    the same folder that are sent separately, so that the manifest's rows about them are no fault.
     """
     entries = [entry for source in sources for entry in _entries(source)]
     batch = _Batch(options, Manifests())
     yield from _records(entries, batch, depth=0)
-    for name, error in batch.manifests.unused():
+    for name, error in batch.manifests.unused([*elsewhere, *map(formats.record_name, _paired(elsewhere))]):
         yield Record(name, error=error)
+
+
+def plan(file_names: Sequence[str]) -> tuple[list[list[str]], list[str]]:
+    """For sending a folder piecemeal: the names of each record's files, and those of the manifests."""
+    kept = [name for name in file_names if not _is_litter(name)] or file_names
+    records = _paired([name for name in kept if not _is_manifest(name)])
+    return (records, list(filter(_is_manifest, kept))) if records else (_paired(kept), [])
+
+
+def _paired(file_names: Sequence[str]) -> list[list[str]]:
+    return [[file_names[index] for index in indices] for indices in names.pair(file_names)]
 
 
 def _entries(source: File | Path) -> Iterator[_Entry]:

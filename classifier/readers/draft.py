@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -33,9 +33,12 @@ class Draft:
     measured_at: datetime | None = None
     sensor_hint: SensorHint = field(default_factory=SensorHint)
     notes: tuple[str, ...] = ()
+    orientation: str | None = None
+    doubts: tuple[str, ...] = ()
 
-    def note(self, sentence: str) -> None:
+    def note(self, sentence: str, settled_by: str | None = None) -> None:
         self.notes += (sentence,)
+        self.doubts += (settled_by,) if settled_by else ()
 
     def for_channel(self, channel: str | None) -> Self:
         return replace(self, channel=" ".join(filter(None, (self.channel, channel))) or None)
@@ -78,12 +81,14 @@ class Draft:
         if duration_s is None:
             missing = "line frequency" if cycles else "duration"
             self.note(
-                f"The {missing} is not known, so neither are Qm and the pulse rate. Set it to get them."
+                f"The {missing} is not known, so neither are Qm and the pulse rate. Set it to get them.",
+                "line_hz" if cycles else "duration_s",
             )
         return duration_s, line_hz
 
     def _recording(self, pattern: Pattern) -> Recording:
-        return Recording(pattern, "", self.channel, self.measured_at, self.sensor_hint, notes=self.notes)
+        how: dict[str, Any] = {"notes": self.notes, "orientation": self.orientation, "doubts": self.doubts}
+        return Recording(pattern, "", self.channel, self.measured_at, self.sensor_hint, **how)
 
 
 def check_values(values: Floats, what: str, largest: float = LARGEST_VALUE) -> None:

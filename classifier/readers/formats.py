@@ -34,20 +34,26 @@ _REFUSALS = {
 
 def kind_of(file: File) -> Kind:
     """Never raises."""
+    return kinds_of(file)[0]
+
+
+def kinds_of(file: File) -> list[Kind]:
+    """A workbook without a pattern may hold tables of several kinds."""
     with suppress(ReadError), only_read_errors():
         form = _form(file)
         if form == "zip":
-            return Kind.ARCHIVE
+            return [Kind.ARCHIVE]
         if attachments.media_type(file):
-            return Kind.ATTACHMENT
+            return [Kind.ATTACHMENT]
         if form == "table":
             from classifier.readers import table
 
-            kinds = [table_kind(sheet.roles) for sheet in table.load(file, NO_OPTIONS)]
-            return (
-                Kind.MEASUREMENT if Kind.MEASUREMENT in kinds else next(filter(None, kinds), Kind.MEASUREMENT)
-            )
-    return Kind.MEASUREMENT
+            # The header tells the kind, so an unclear decimal mark must not stop this.
+            sheets = table.load(file, ReadOptions(decimal_mark="point"))
+            kinds = list(dict.fromkeys(filter(None, (table_kind(sheet.roles) for sheet in sheets))))
+            if kinds and Kind.MEASUREMENT not in kinds:
+                return kinds
+    return [Kind.MEASUREMENT]
 
 
 def is_archive(file: File) -> bool:
@@ -146,7 +152,8 @@ def _with_name(recording: Recording, files: Sequence[File], several: bool, optio
         try:
             recording = replace(recording, measured_at=names.measured_at(stem, options))
         except AmbiguousError as error:
-            recording = replace(recording, notes=(*recording.notes, str(error)))
+            notes, doubts = (*recording.notes, str(error)), (*recording.doubts, error.option)
+            recording = replace(recording, notes=notes, doubts=doubts)
     channel = recording.channel or ""
     hint = SensorHint(phase=names.stator_phase(channel)) | names.sensor_hint(channel) | recording.sensor_hint
     return replace(

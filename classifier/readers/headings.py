@@ -28,6 +28,8 @@ _NAMES = {
     "qm_negative": "qmnegative qmneg qmminus negativeqm negqm",
     "nqn_positive": "nqnpositive nqnpos nqnplus positivenqn posnqn",
     "nqn_negative": "nqnnegative nqnneg nqnminus negativenqn negnqn",
+    "full_scale": "fullscale",
+    "qm_method": "qmmethod instrument",
     "online": "online running breaker",
     "voltage": "voltage statorvoltage terminalvoltage ratedvoltage",
     "load": "load power activepower realpower output",

@@ -37,9 +37,11 @@ class Manifests:
                 return tuple(entry for key in keys for entry in self.rows[key])
         return ()
 
-    def unused(self) -> Iterator[tuple[str, ReadError]]:
+    def unused(self, elsewhere: Sequence[str]) -> Iterator[tuple[str, ReadError]]:
+        others = set(map(_path, elsewhere))
         for key, entries in self.rows.items():
-            if key not in self.used:
+            path = key[0] / key[1]
+            if key not in self.used and path not in others and others.isdisjoint(path.parents):
                 problem = (
                     f"Row {entries[0].row} names {quoted(entries[0].file)}, which is not among the files."
                 )

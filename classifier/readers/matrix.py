@@ -36,7 +36,9 @@ def with_axes(
             check_values(axis, "axis value")
             if not _is_monotonic(axis):
                 raise ReadError("An axis of the matrix neither rises nor falls throughout. Sort it.")
+    draft.orientation = "phase-by-column"
     if _phase_runs_down(across, down, rows_named, draft):
+        draft.orientation = "phase-by-row"
         counts, across, down = counts.T, down, across
     if across is not None:
         counts = _over_one_cycle(counts, across, draft)
@@ -178,11 +180,12 @@ def _range_without_axis(counts: Ints, draft: Draft) -> tuple[float, float]:
     bipolar = options.polarity == "bipolar" if options.polarity else _looks_bipolar(counts)
     if not options.polarity:
         shape = "bipolar, with zero in the middle" if bipolar else "unipolar, with zero at the edge"
-        draft.note(f"From where its pulses lie, the matrix was taken as {shape}.")
+        draft.note(f"From where its pulses lie, the matrix was taken as {shape}.", "polarity")
     high = options.amplitude_high
     if high is None:
         draft.note(
-            "The amplitude range is not known, so amplitudes are in bins. Set the range to get a unit."
+            "The amplitude range is not known, so amplitudes are in bins. Set the range to get a unit.",
+            "amplitude_high",
         )
         if "dB" in (draft.unit or options.unit or ""):
             raise AmbiguousError(

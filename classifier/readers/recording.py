@@ -58,3 +58,7 @@ class Recording:
     sensor_hint: SensorHint = SensorHint()
     conditions: Conditions = Conditions()
     notes: tuple[str, ...] = ()  # Sentences on how it was read.
+    orientation: str | None = None  # Of a matrix in the file, as in `ReadOptions`. None for a list.
+    doubts: tuple[
+        str, ...
+    ] = ()  # The fields of `ReadOptions` that would settle what was assumed or left open.

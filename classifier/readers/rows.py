@@ -18,6 +18,8 @@ class PastReading:
     nqn_positive: float | None
     nqn_negative: float | None
     conditions: Conditions
+    full_scale: float | None = None
+    qm_method: str | None = None
 
 
 @dataclass(frozen=True)

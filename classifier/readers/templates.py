@@ -44,9 +44,9 @@ TEMPLATES = dict(
             "past-readings.csv",
             "Past readings",
             Kind.PAST_READINGS,
-            "date,plant,generator,phase,qm_positive_mV,qm_negative_mV,nqn_positive,nqn_negative,load_MW",
-            "2024-03-25 10:30,North Falls,G1,A,120,95,260,210,82",
-            "2024-09-23 09:15,North Falls,G1,A,131,99,275,214,80",
+            "date,plant,generator,phase,qm_positive_mV,qm_negative_mV,nqn_positive,nqn_negative,full_scale_mV,load_MW",
+            "2024-03-25 10:30,North Falls,G1,A,120,95,260,210,850,82",
+            "2024-09-23 09:15,North Falls,G1,A,131,99,275,214,850,80",
         ),
         _template(
             "assets.csv",

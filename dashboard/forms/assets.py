@@ -24,11 +24,11 @@ class PlantForm(forms.ModelForm):
 
     def save(self, commit: bool = True) -> Plant:
         # Tokens and scripts name a plant by its slug, so a new name leaves it alone.
-        self.instance.slug = self.instance.slug or _free_slug(self.instance.name)
+        self.instance.slug = self.instance.slug or free_slug(self.instance.name)
         return super().save(commit)
 
 
-def _free_slug(name: str) -> str:
+def free_slug(name: str) -> str:
     stem = slugify(name)[:90] or "plant"
     slugs = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
     return next(slug for slug in slugs if not Plant.objects.filter(slug=slug).exists())

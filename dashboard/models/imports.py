@@ -40,8 +40,8 @@ class BatchLine(models.Model):
     kind = models.CharField(max_length=16)  # A `classifier.readers.Kind`.
     outcome = models.CharField(max_length=8, choices=Outcome)
     message = models.TextField()
-    unclear = models.CharField(max_length=32)  # The reading option that would settle it.
-    measurement = models.ForeignKey(Measurement, models.CASCADE, "+", null=True)
+    digest = models.CharField(max_length=64, db_index=True)  # Of a table or an attachment.
+    measurement = models.ForeignKey(Measurement, models.SET_NULL, "+", null=True)
     upload = models.ForeignKey(Upload, models.SET_NULL, "+", null=True)
     record = models.PositiveIntegerField(default=0)
     manifest = models.JSONField(default=list)

@@ -28,7 +28,8 @@ def past_readings(fields: Fields) -> list[PastReading]:
         qm = [list(map(_magnitude, own.numbers(role), units)) for role in READING_ROLES[:2]]
         nqn = [list(map(_magnitude, own.numbers(role))) for role in READING_ROLES[2:]]
         hints = _reading_sensors(own, qualifier)
-        rows = zip(own.sheet.row_numbers, moments, hints, units, *qm, *nqn, own.conditions(), strict=True)
+        more = own.conditions(), own.numbers("full_scale"), own.texts("qm_method")
+        rows = zip(own.sheet.row_numbers, moments, hints, units, *qm, *nqn, *more, strict=True)
         readings += [PastReading(*row) for row in rows]
     return readings
 
@@ -50,7 +51,7 @@ def _reading_sensors(fields: Fields, qualifier: str | None) -> list[SensorHint]:
 
 def _reading_units(fields: Fields) -> list[str]:
     sheet = fields.sheet
-    columns = sheet.columns("qm_positive") + sheet.columns("qm_negative")
+    columns = sheet.columns("qm_positive") + sheet.columns("qm_negative") + sheet.columns("full_scale")
     stated = {unit for column in columns if (unit := sheet.numbers(column, required=False)[1])}
     if len(stated) > 1 or not stated <= set(AMPLITUDE_UNITS):
         raise ReadError(f"Qm is given in {' and '.join(sorted(stated))}. Use one amplitude unit, such as mV.")

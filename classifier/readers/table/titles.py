@@ -42,7 +42,7 @@ def moment(text: str, draft: Draft) -> datetime | None:
     try:
         return dates.parse(text, dates.day_comes_first([text], draft.options))
     except AmbiguousError as error:
-        draft.note(str(error))
+        draft.note(str(error), error.option)
         return None
 
 

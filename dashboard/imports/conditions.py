@@ -1,0 +1,86 @@
+"""A historian's export goes into the generators' logs, and from there to their measurements."""
+
+from collections import defaultdict
+from datetime import datetime
+from functools import cache
+from typing import Any
+
+from django.core.exceptions import ValidationError
+
+from classifier.readers import ReadError, Record, SensorHint, read_conditions
+from dashboard import historian
+from dashboard.filing import one_generator, path_hint
+from dashboard.imports.order import Imported, Order, counted, in_row, reason
+from dashboard.ingest import checked_conditions, checked_time
+from dashboard.models import CONDITIONS, BatchLine, Generator, LoggedConditions
+
+Log = dict[datetime, dict[str, Any]]
+ROWS_AT_ONCE = 2000
+MOST_ROWS_NAMED = 5
+
+
+def import_conditions(order: Order, record: Record, line: BatchLine) -> Imported:
+    logs, faults = _logs(order, record)
+    if not logs:
+        raise ReadError(_told(faults) or "No row of the table has a condition. Fill them in.")
+    stored = joined = 0
+    for generator, log in logs.items():
+        stored += _store(generator, log, line)
+        joined += historian.join(generator, min(log), max(log))
+    repeated = sum(map(len, logs.values())) - stored
+    sentences = [
+        f"{counted(stored, 'row')} of conditions stored for {', '.join(map(str, logs))}, "
+        f"and joined to {counted(joined, 'measurement')}.",
+        f"Here already: {repeated:,}." if repeated else "",
+        _told(faults),
+    ]
+    return Imported(stored > 0, " ".join(filter(None, sentences)))
+
+
+def _logs(order: Order, record: Record) -> tuple[dict[Generator, Log], dict[int, str]]:
+    """Any year's log has a change of clocks or a faulty probe, so such rows are named and left out."""
+    by_name = SensorHint() if order.sensor else path_hint(record.name, order.sensors)
+
+    @cache
+    def generator_of(plant: str | None, name: str | None) -> Generator:
+        return one_generator(SensorHint(plant, name) | by_name, order.sensors, order.sensor)
+
+    logs: dict[Generator, Log] = defaultdict(dict)
+    faults = {}
+    for sample in read_conditions(record.files[0], order.table_options):
+        with in_row(sample.row):
+            generator = generator_of(sample.plant, sample.generator)
+        try:
+            at, values = checked_time(sample.at, generator.plant), checked_conditions(sample.conditions)
+        except ValidationError as error:
+            faults[sample.row] = reason(error)
+        else:
+            if known := {name: value for name, value in values.items() if value is not None}:
+                logs[generator].setdefault(at, {}).update(known)
+    return logs, faults
+
+
+def _store(generator: Generator, log: Log, line: BatchLine) -> int:
+    """A later file replaces the values that it has, and leaves the others. Returns the rows that changed."""
+    moments, stored = sorted(log), 0
+    for start in range(0, len(moments), ROWS_AT_ONCE):
+        part = moments[start : start + ROWS_AT_ONCE]
+        before = {row.at: row.values for row in generator.logged_conditions.filter(at__in=part)}
+        rows = [
+            LoggedConditions(generator=generator, at=at, line=line, **after)
+            for at in part
+            if (after := before.get(at, {}) | log[at]) != before.get(at)
+        ]
+        LoggedConditions.objects.bulk_create(
+            rows,
+            update_conflicts=True,
+            unique_fields=["generator", "at"],
+            update_fields=["line", *CONDITIONS],
+        )
+        stored += len(rows)
+    return stored
+
+
+def _told(faults: dict[int, str]) -> str:
+    named = " ".join(f"Row {row}: {fault}" for row, fault in list(faults.items())[:MOST_ROWS_NAMED])
+    return f"{counted(len(faults), 'row')} left out. {named}" if faults else ""

@@ -1,0 +1,163 @@
+"""Hand each record to the import for its kind, and write down what became of it."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict, dataclass, field
+from datetime import datetime
+
+from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
+from django.db import transaction
+
+from classifier.readers import File, Kind, ReadError, Record
+from dashboard import ingest
+from dashboard.filing import one_sensor
+from dashboard.imports.assets import import_assets
+from dashboard.imports.attachments import import_attachment
+from dashboard.imports.conditions import import_conditions
+from dashboard.imports.order import Imported, Order, reason
+from dashboard.imports.past_readings import import_past_readings
+from dashboard.models import Batch, BatchLine, Measurement, Outcome, Sensor, Upload
+from dashboard.read_options import remember
+
+_IMPORTS: dict[Kind, Callable[[Order, Record, BatchLine], Imported]] = {
+    Kind.ASSETS: import_assets,
+    Kind.PAST_READINGS: import_past_readings,
+    Kind.CONDITIONS: import_conditions,
+    Kind.ATTACHMENT: import_attachment,
+}
+_NOT_IMPORTED = {
+    Kind.MANIFEST: 'This is a manifest. Put "manifest" in its name, and send it with the files that it lists.',
+    Kind.LABELS: "This table holds labels, which `statorwatch train` reads. It is not imported here.",
+}
+_NEED_ASSETS = (Kind.PAST_READINGS, Kind.CONDITIONS)
+
+
+def deliver(
+    order: Order, files: Sequence[File], batch: Batch | None = None, elsewhere: Sequence[str] = ()
+) -> list[BatchLine]:
+    """One line for each record. A bad record stops no other; a bad order raises, and stores nothing.
+
+    A folder may come in several calls: give the later ones the first's `batch`, and all of them the names
+    of the files that go `elsewhere`.
+    """
+    if not files:
+        raise ValidationError("No file was sent. Choose one.")
+    check(order)
+    records, alone = ingest.records_among(files, order.options_at(order.sensor), elsewhere)
+    return Delivery(order, batch or _new_batch(order), files[0].name, alone and not elsewhere).take(records)
+
+
+def check(order: Order) -> None:
+    ingest.checked_conditions(order.conditions)
+    ingest.checked_options(order.options_at(order.sensor))
+    if order.sensor and order.measured_at:
+        ingest.checked_time(order.measured_at, order.sensor.plant)
+
+
+def _new_batch(order: Order) -> Batch:
+    return Batch.objects.create(
+        user=order.by if isinstance(order.by, User) else None,
+        sensor=order.sensor,
+        measured_at=order.measured_at.isoformat() if order.measured_at else "",
+        conditions=asdict(order.conditions),
+        read_options=dict(order.options),
+    )
+
+
+@dataclass
+class Delivery:
+    order: Order
+    batch: Batch
+    name: str
+    alone: bool
+    lines: list[BatchLine] = field(default_factory=list)
+    uploads: dict[datetime | None, Upload] = field(default_factory=dict)
+
+    def take(self, records: Iterable[Record], only: Kind | None = None) -> list[BatchLine]:
+        later = []
+        for record in records:
+            for kind in [only] if only else [Kind.MEASUREMENT] if record.error else record.kinds:
+                if kind in _NEED_ASSETS:
+                    later.append((record, kind))
+                else:
+                    self._take(record, kind)
+        for record, kind in later:
+            self._take(record, kind)
+        return self.lines
+
+    def _take(self, record: Record, kind: Kind) -> None:
+        line = BatchLine(
+            batch=self.batch, name=ingest.fit_name(record.name), kind=kind, record=len(self.lines)
+        )
+        try:
+            if record.error or kind in _NOT_IMPORTED:
+                raise record.error or ReadError(_NOT_IMPORTED[kind])
+            self._measure(record, line) if kind is Kind.MEASUREMENT else self._import(record, line)
+        except (ReadError, ValidationError) as error:
+            line.outcome, line.message = Outcome.REJECTED, ingest.printable(reason(error))
+            # A manifest comes with each part of a folder, and its faults are told once.
+            if record.error and self.batch.lines.filter(name=line.name, message=line.message).exists():
+                return
+            self._keep(record, line)
+        line.save()
+        self.lines.append(line)
+
+    def _measure(self, record: Record, line: BatchLine) -> None:
+        sensor = self._sensor(record)
+        options = self.order.options_at(sensor)
+        new = Measurement(sensor=sensor, record=line.record, read_options=options.to_dict())
+        for name, value in asdict(self.order.conditions).items():
+            setattr(new, name, value)
+        receipt = ingest.store_record(record, self._upload(sensor), new, self.alone)
+        stored = line.measurement = receipt.measurement
+        line.upload_id, line.record = stored.upload_id, stored.record
+        line.outcome = Outcome.REPEATED if receipt.repeated else Outcome.ACCEPTED
+        if self.order.remember and not receipt.repeated:
+            remember(sensor, options)
+
+    def _sensor(self, record: Record) -> Sensor:
+        order = self.order
+        if order.sensor is None:
+            return one_sensor(order.hint(record), order.sensors)
+        named = record.manifest[0].sensor_hint if record.manifest else None
+        if named and named.plant and named.plant.casefold() != order.sensor.plant.name.casefold():
+            return one_sensor(
+                order.hint(record), order.sensors, order.sensor
+            )  # The worker keeps to one plant.
+        return order.sensor
+
+    def _import(self, record: Record, line: BatchLine) -> None:
+        line.outcome, line.digest = Outcome.REJECTED, ingest.digest_of(record)
+        line.message = "The import did not finish. Send the file again."
+        self._keep(record, line)
+        imported = _IMPORTS[Kind(line.kind)](self.order, record, line)
+        line.outcome = Outcome.ACCEPTED if imported.changed else Outcome.REPEATED
+        line.message = ingest.printable(imported.message)
+        if not imported.changed:
+            self._share_earlier_copy(line)
+
+    def _keep(self, record: Record, line: BatchLine) -> None:
+        if line.pk is None:
+            originals = ingest.originals_of(record, line.record)
+            line.manifest = ingest.MANIFEST.dump_python(record.manifest, mode="json")
+            with transaction.atomic():
+                ingest.keep(originals, upload := self._upload(self.order.sensor))
+                line.upload = upload
+                line.save()
+
+    def _share_earlier_copy(self, line: BatchLine) -> None:
+        """A repeat is answered with the upload that it repeats, and its file is not kept twice."""
+        upload = self._upload(self.order.sensor)
+        same = BatchLine.objects.filter(digest=line.digest, kind=line.kind, outcome=Outcome.ACCEPTED)
+        earlier = (
+            same.filter(upload__user=upload.user, upload__token=upload.token).exclude(upload=None).last()
+        )
+        if earlier and earlier.originals().exists():
+            line.originals().delete()
+            line.upload_id, line.record = earlier.upload_id, earlier.record
+
+    def _upload(self, sensor: Sensor | None) -> Upload:
+        """One for each moment that the given time means: plants may lie in different zones."""
+        given = self.order.measured_at
+        moment = ingest.checked_time(given, sensor.plant) if given and sensor else None
+        return self.uploads.setdefault(moment, ingest.new_upload(self.name, moment, self.order.by))

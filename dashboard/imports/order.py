@@ -1,0 +1,81 @@
+"""What the sender says of the files, and what each kind of import answers."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.template.defaultfilters import pluralize
+
+from classifier.readers import Conditions, ReadError, ReadOptions, Record, SensorHint
+from dashboard.filing import path_hint
+from dashboard.models import Role, Sensor, Who
+from dashboard.read_options import options_for
+
+
+@dataclass(frozen=True)
+class Order:
+    by: Who
+    sensor: Sensor | None = None  # Without one, each file must name its own. The caller has checked access.
+    measured_at: datetime | None = None
+    conditions: Conditions = field(default_factory=Conditions)
+    options: Mapping[str, Any] = field(default_factory=dict)  # Over those that the sensor remembers.
+    afresh: bool = False  # Leave out those that the sensor remembers.
+    remember: bool = False
+    keep_attachments: bool = False
+
+    @cached_property
+    def sensors(self) -> list[Sensor]:
+        return list(Sensor.objects.visible_to(self.by, Role.TECHNICIAN).with_plant())
+
+    def forget_sensors(self) -> None:
+        """A table of assets may have added some."""
+        self.__dict__.pop("sensors", None)
+
+    def options_at(self, sensor: Sensor | None) -> ReadOptions:
+        return options_for(None if self.afresh else sensor, self.options)
+
+    @property
+    def table_options(self) -> ReadOptions:
+        """A table comes from other software than the sensor's files, so nothing remembered applies."""
+        return self.options_at(None)
+
+    def hint(self, record: Record) -> SensorHint:
+        """Where a record says that it is from: by its manifest, its content, its name and its folders."""
+        hint = record.manifest[0].sensor_hint if record.manifest else SensorHint()
+        if hint.sensor or (hint.plant and hint.generator and hint.phase):
+            return hint
+        with suppress(ReadError):
+            hint = record.read(self.options_at(None))[0].sensor_hint
+        return hint | path_hint(record.name, self.sensors)
+
+
+@dataclass(frozen=True)
+class Imported:
+    changed: bool  # False if all of it was here already.
+    message: str
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{pluralize(number)}"
+
+
+@contextmanager
+def in_row(row: int) -> Iterator[None]:
+    """Say which row of the table an error is about."""
+    try:
+        yield
+    except (ReadError, ValidationError) as error:
+        raise ReadError(f"Row {row}: {reason(error)} Nothing of this table was imported.") from error
+
+
+def reason(error: ReadError | ValidationError) -> str:
+    if isinstance(error, ReadError):
+        return str(error)
+    if hasattr(error, "error_dict"):
+        name, messages = next(iter(error.message_dict.items()))
+        return f"{name.strip('_').replace('_', ' ').capitalize()}: {messages[0]}"
+    return error.messages[0]

@@ -1,0 +1,56 @@
+"""Try a rejected record again with what it lacked, or take back the import of a table."""
+
+from django.db import transaction
+from django.db.models import Max, Min
+
+from classifier.readers import Kind, Record
+from dashboard import corrections, historian
+from dashboard.imports.delivery import Delivery
+from dashboard.imports.order import Order
+from dashboard.imports.past_readings import NO_RECORD
+from dashboard.ingest import MANIFEST
+from dashboard.models import BatchLine, Generator, Measurement, Outcome, Role, Who
+from dashboard.read_options import remember
+
+
+def stored_record(of: BatchLine | Measurement) -> Record:
+    files = tuple(original.load() for original in of.originals())
+    return Record(of.name, files, MANIFEST.validate_python(of.manifest))
+
+
+@transaction.atomic
+def settle_measurement(measurement: Measurement, order: Order) -> None:
+    """Raises `ValidationError`."""
+    sensor = order.sensor or measurement.sensor
+    options = order.options_at(sensor)
+    corrections.read_again(measurement, options)
+    corrections.correct(measurement, sensor=order.sensor, measured_at=order.measured_at)
+    if order.remember:
+        remember(sensor, options)
+
+
+def settle_line(line: BatchLine, order: Order) -> None:
+    """For a record that became no measurement. Its new line takes the place of this one."""
+    record = stored_record(line)
+    if not record.files:
+        return
+    delivery = Delivery(order, line.batch, line.name, alone=True)
+    delivery.take([record], only=Kind(line.kind))
+    with transaction.atomic():
+        line.originals().delete()
+        line.delete()
+
+
+def undo(line: BatchLine, by: Who) -> None:
+    """Remove the past readings or the logged conditions that a line added, wherever `by` may."""
+    readings = Measurement.objects.visible_to(by, Role.TECHNICIAN).filter(pattern=None, has_result=True)
+    if line.kind == Kind.PAST_READINGS:
+        of_table = readings.filter(upload=line.upload_id, record__in=(line.record, NO_RECORD))
+        of_table.filter(name__contains=f"{line.name[-200:]}, row ").delete()
+    for generator in Generator.objects.visible_to(by, Role.TECHNICIAN):
+        logged = line.logged_conditions.filter(generator=generator)
+        period = logged.aggregate(first=Min("at"), last=Max("at"))
+        if logged.delete()[0]:
+            historian.join(generator, period["first"], period["last"])
+    line.outcome, line.message = Outcome.REJECTED, "You took this import back."
+    line.save()
