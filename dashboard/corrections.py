@@ -11,6 +11,8 @@ from dashboard import historian, jobs
 from dashboard.ingest import checked_conditions, checked_options, checked_time
 from dashboard.models import Measurement, Priority, Sensor, Status, StoredPattern, Upload
 
+NO_FILE = "This reading has no measurement file to read again."
+
 
 @transaction.atomic
 def correct(
@@ -32,7 +34,7 @@ def correct(
     if (sensor or measured_at) and row.digest and row.twins().exists():
         raise ValidationError("That sensor already has this file at that time. Remove this copy instead.")
     # Another sensor has another phase offset, and the correction may be all that a rejected file lacked.
-    if (row.sensor_id != former_id or row.status != Status.DONE) and _has_file(row):
+    if (row.sensor_id != former_id or row.status != Status.DONE) and has_file(row):
         changes |= jobs.queued(Priority.FRESH)
     _update(measurement, changes)
     if joined := historian.columns_for(measurement):
@@ -44,8 +46,8 @@ def correct(
 def read_again(measurement: Measurement, options: ReadOptions | None = None) -> None:
     """Read the original anew, with `options` if given. Labels stay; results of the old pattern go."""
     row = _locked(measurement)
-    if not _has_file(row):
-        raise ValidationError("This reading has no measurement file to read again.")
+    if not has_file(row):
+        raise ValidationError(NO_FILE)
     changes = {name: Measurement._meta.get_field(name).get_default() for name in _READ_OR_ANALYSED}  # type: ignore[union-attr]
     if options is not None:
         changes["read_options"] = checked_options(options)
@@ -106,7 +108,7 @@ def _update(measurement: Measurement, changes: dict[str, Any]) -> None:
     measurement.refresh_from_db()
 
 
-def _has_file(row: Measurement) -> bool:
+def has_file(row: Measurement) -> bool:
     summary_only = row.has_result and row.pattern_id is None
     return not summary_only and row.originals().exists()
 

@@ -28,6 +28,7 @@ class Record:
     files: tuple[File, ...] = ()
     manifest: tuple[ManifestEntry, ...] = ()  # The manifest's rows about these files.
     error: ReadError | None = None
+    lost_manifest: bool = False  # A manifest in or above its folder could not be read.
 
     @cached_property
     def kinds(self) -> list[Kind]:
@@ -148,7 +149,8 @@ def _records(entries: list[_Entry], batch: _Batch, depth: int) -> Iterator[Recor
         except ReadError as error:
             yield Record(name, error=error)
         else:
-            yield from _records(inside, batch, depth + 1) if inside else [Record(name, files, manifest)]
+            record = Record(name, files, manifest, lost_manifest=batch.manifests.lost_for(name))
+            yield from _records(inside, batch, depth + 1) if inside else [record]
 
 
 def _take_manifests(entries: list[_Entry], batch: _Batch) -> Iterator[Record]:
@@ -156,6 +158,7 @@ def _take_manifests(entries: list[_Entry], batch: _Batch) -> Iterator[Record]:
         try:
             batch.manifests.add(entry.file(), batch.options)
         except ReadError as error:
+            batch.manifests.lose(entry.name)
             yield Record(entry.name, error=error)
 
 

@@ -21,12 +21,19 @@ class Manifests:
     rows: dict[Key, list[ManifestEntry]] = field(default_factory=dict)
     origins: dict[Key, str] = field(default_factory=dict)
     used: set[Key] = field(default_factory=set)
+    lost: set[PurePosixPath] = field(default_factory=set)  # The folders of those that could not be read.
 
     def add(self, file: File, options: ReadOptions) -> None:
         for entry in read_manifest(file, options):
             key = _path(file.name).parent, _path(entry.file)
             self.rows.setdefault(key, []).append(entry)
             self.origins[key] = file.name
+
+    def lose(self, manifest_name: str) -> None:
+        self.lost.add(_path(manifest_name).parent)
+
+    def lost_for(self, name: str) -> bool:
+        return not self.lost.isdisjoint(_path(name).parents)
 
     def about(self, file_names: Sequence[str]) -> tuple[ManifestEntry, ...]:
         """The rows of the nearest manifest that names any of these."""

@@ -1,15 +1,13 @@
-"""Uploading a measurement, and correcting what was said about it."""
+"""Where, when and under what conditions a measurement was made."""
 
 from datetime import datetime
 from typing import Any
 
 from django import forms
-from django.conf import settings
-from django.core.files.uploadedfile import UploadedFile
 from django.db.models import Field
 from django.forms.models import fields_for_model
 
-from classifier.readers import Conditions, File, limits
+from classifier.readers import Conditions
 from dashboard.models import CONDITIONS, Measurement, Role, Sensor, Who
 
 
@@ -27,20 +25,6 @@ class PlantTimeField(forms.DateTimeField):
             raise forms.ValidationError("Give a date and a time, such as 2026-03-04 12:00.") from None
 
 
-class FilesInput(forms.FileInput):
-    allow_multiple_selected = True
-
-
-class FilesField(forms.Field):
-    widget = FilesInput(
-        {"data-most-files": settings.DATA_UPLOAD_MAX_NUMBER_FILES, "data-most-bytes": limits.FILE_BYTES}
-    )
-    default_error_messages = {"required": "Choose at least one file."}
-
-    def to_python(self, value: list[UploadedFile] | None) -> list[File]:
-        return [File(each.name or "unnamed", each.read()) for each in value or []]
-
-
 def _with_limits(column: Field, **options: Any) -> forms.Field | None:
     """The browser then refuses a slip itself. A refusal by the server would clear the chosen files."""
     bounds = {each.code: each.limit_value for each in column.validators}  # type: ignore[attr-defined]
@@ -48,8 +32,6 @@ def _with_limits(column: Field, **options: Any) -> forms.Field | None:
 
 
 class FilingForm(forms.Form):
-    """Where, when and under what conditions a measurement was made."""
-
     sensor = forms.TypedChoiceField(coerce=int)
     measured_at = PlantTimeField(help_text="In the plant's time zone.")
 
@@ -67,8 +49,8 @@ class FilingForm(forms.Form):
             groups.setdefault(sensor.plant.name, []).append((pk, f"{sensor.generator} · {sensor}"))
         return list(groups.items())
 
-    def clean_sensor(self) -> Sensor:
-        return self.sensors[self.cleaned_data["sensor"]]
+    def clean_sensor(self) -> Sensor | None:
+        return self.sensors.get(self.cleaned_data["sensor"])
 
     @property
     def condition_fields(self) -> list[forms.BoundField]:
@@ -78,21 +60,17 @@ class FilingForm(forms.Form):
     def conditions(self) -> Conditions:
         return Conditions(**{name: self.cleaned_data[name] for name in CONDITIONS})
 
-
-class UploadForm(FilingForm):
-    files = FilesField()  # type: ignore[assignment]
-    own_times = forms.BooleanField(label="The files state their own times", required=False)
-
-    def __init__(self, who: Who, *args: Any, **kwargs: Any) -> None:
-        super().__init__(who, *args, **kwargs)
-        self.fields["measured_at"].required = not self["own_times"].data
-        self.fields["measured_at"].error_messages["required"] = (
-            "Enter when it was measured, unless the files state their own times."
-        )
-
     @property
-    def zones(self) -> dict[int, str]:
-        return {pk: sensor.plant.time_zone for pk, sensor in self.sensors.items()}
+    def new_time(self) -> datetime | None:
+        """None if it was left alone: the field has no seconds, and must not drop the stored ones."""
+        moment = self.cleaned_data["measured_at"]
+        return None if moment == self.initial.get("measured_at") else moment
+
+
+def form_time(measurement: Measurement) -> datetime | None:
+    if moment := measurement.measured_at:
+        return moment.astimezone(measurement.sensor.plant.zone).replace(tzinfo=None, second=0, microsecond=0)
+    return None
 
 
 class CorrectionForm(FilingForm):
@@ -100,13 +78,5 @@ class CorrectionForm(FilingForm):
         initial = {name: getattr(measurement, name) for name in CONDITIONS} | {
             "sensor": measurement.sensor_id
         }
-        if moment := measurement.measured_at:
-            local = moment.astimezone(measurement.sensor.plant.zone)
-            initial["measured_at"] = local.replace(tzinfo=None, second=0, microsecond=0)
+        initial["measured_at"] = form_time(measurement)
         super().__init__(who, data, initial=initial)
-
-    @property
-    def new_time(self) -> datetime | None:
-        """None if it was left alone: the field has no seconds, and must not drop the stored ones."""
-        moment = self.cleaned_data["measured_at"]
-        return None if moment == self.initial.get("measured_at") else moment

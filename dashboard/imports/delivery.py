@@ -8,7 +8,7 @@ from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
-from classifier.readers import File, Kind, ReadError, Record
+from classifier.readers import File, Kind, ReadError, Record, limits
 from dashboard import ingest
 from dashboard.filing import one_sensor
 from dashboard.imports.assets import import_assets
@@ -26,7 +26,7 @@ _IMPORTS: dict[Kind, Callable[[Order, Record, BatchLine], Imported]] = {
     Kind.ATTACHMENT: import_attachment,
 }
 _NOT_IMPORTED = {
-    Kind.MANIFEST: 'This is a manifest. Put "manifest" in its name, and send it with the files that it lists.',
+    Kind.MANIFEST: 'This is a manifest. Put "manifest" in its name, and send it with its files.',
     Kind.LABELS: "This table holds labels, which `statorwatch train` reads. It is not imported here.",
 }
 _NEED_ASSETS = (Kind.PAST_READINGS, Kind.CONDITIONS)
@@ -54,6 +54,15 @@ def check(order: Order) -> None:
         ingest.checked_time(order.measured_at, order.sensor.plant)
 
 
+def _check_can_be_taken(record: Record, kind: Kind) -> None:
+    if record.error:
+        raise record.error
+    if kind in _NOT_IMPORTED:
+        raise ReadError(_NOT_IMPORTED[kind])
+    if record.lost_manifest:  # It would be filed under whatever was chosen for the files that say nothing.
+        raise ReadError("Its manifest cannot be read. Correct that, and send the files again.")
+
+
 def _new_batch(order: Order) -> Batch:
     return Batch.objects.create(
         user=order.by if isinstance(order.by, User) else None,
@@ -76,7 +85,7 @@ class Delivery:
     def take(self, records: Iterable[Record], only: Kind | None = None) -> list[BatchLine]:
         later = []
         for record in records:
-            for kind in [only] if only else [Kind.MEASUREMENT] if record.error else record.kinds:
+            for kind in [only] if only else [Kind.ARCHIVE] if record.error else record.kinds:
                 if kind in _NEED_ASSETS:
                     later.append((record, kind))
                 else:
@@ -90,8 +99,7 @@ class Delivery:
             batch=self.batch, name=ingest.fit_name(record.name), kind=kind, record=len(self.lines)
         )
         try:
-            if record.error or kind in _NOT_IMPORTED:
-                raise record.error or ReadError(_NOT_IMPORTED[kind])
+            _check_can_be_taken(record, kind)
             self._measure(record, line) if kind is Kind.MEASUREMENT else self._import(record, line)
         except (ReadError, ValidationError) as error:
             line.outcome, line.message = Outcome.REJECTED, ingest.printable(reason(error))
@@ -161,3 +169,10 @@ class Delivery:
         given = self.order.measured_at
         moment = ingest.checked_time(given, sensor.plant) if given and sensor else None
         return self.uploads.setdefault(moment, ingest.new_upload(self.name, moment, self.order.by))
+
+
+def refuse_too_large(batch: Batch, names: Sequence[str]) -> list[BatchLine]:
+    """Lines for the files that a browser held back."""
+    message = f"The file is over the limit of {limits.FILE_BYTES // limits.MB} MB. Export less, or split it."
+    refused = {"batch": batch, "kind": Kind.ARCHIVE, "outcome": Outcome.REJECTED, "message": message}
+    return BatchLine.objects.bulk_create(BatchLine(name=ingest.fit_name(name), **refused) for name in names)

@@ -10,8 +10,10 @@ from dashboard.ingest import fit_name
 from dashboard.models import BatchLine, Measurement, Sensor
 from dashboard.summaries import Summary, store_summaries, summary_reading
 
-# Whoever sees a reading can download its record, so a table of several plants is no reading's record.
-NO_RECORD = 2**31 - 1
+
+def record_without_files(line: BatchLine) -> int:
+    """Whoever sees a reading can download its record, so a table of several plants must not be that."""
+    return 2**31 - 1 - line.record
 
 
 def import_past_readings(order: Order, record: Record, line: BatchLine) -> Imported:
@@ -20,7 +22,7 @@ def import_past_readings(order: Order, record: Record, line: BatchLine) -> Impor
     if not filled:
         raise ReadError("No row of the table has a Qm or an NQN. Fill them in.")
     by_sensor = _readings(order, record, filled)
-    number = line.record if len({sensor.plant for sensor in by_sensor}) == 1 else NO_RECORD
+    number = line.record if len({sensor.plant for sensor in by_sensor}) == 1 else record_without_files(line)
     added = 0
     for sensor, readings in by_sensor.items():
         for reading in readings:

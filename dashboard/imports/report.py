@@ -24,7 +24,8 @@ class Row:
 
     @property
     def can_be_settled(self) -> bool:
-        return self.state == Outcome.REJECTED and not self.one_of_several
+        takes_options = self.line.kind not in (Kind.ARCHIVE, Kind.MANIFEST, Kind.LABELS)
+        return self.state == Outcome.REJECTED and takes_options and not self.one_of_several
 
     @property
     def can_be_undone(self) -> bool:

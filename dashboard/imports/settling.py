@@ -5,9 +5,9 @@ from django.db.models import Max, Min
 
 from classifier.readers import Kind, Record
 from dashboard import corrections, historian
-from dashboard.imports.delivery import Delivery
+from dashboard.imports.delivery import Delivery, check
 from dashboard.imports.order import Order
-from dashboard.imports.past_readings import NO_RECORD
+from dashboard.imports.past_readings import record_without_files
 from dashboard.ingest import MANIFEST
 from dashboard.models import BatchLine, Generator, Measurement, Outcome, Role, Who
 from dashboard.read_options import remember
@@ -18,9 +18,14 @@ def stored_record(of: BatchLine | Measurement) -> Record:
     return Record(of.name, files, MANIFEST.validate_python(of.manifest))
 
 
+def settle(subject: BatchLine | Measurement, order: Order) -> None:
+    """Raises `ValidationError`, and then changes nothing."""
+    check(order)
+    _settle_measurement(subject, order) if isinstance(subject, Measurement) else _settle_line(subject, order)
+
+
 @transaction.atomic
-def settle_measurement(measurement: Measurement, order: Order) -> None:
-    """Raises `ValidationError`."""
+def _settle_measurement(measurement: Measurement, order: Order) -> None:
     sensor = order.sensor or measurement.sensor
     options = order.options_at(sensor)
     corrections.read_again(measurement, options)
@@ -29,7 +34,7 @@ def settle_measurement(measurement: Measurement, order: Order) -> None:
         remember(sensor, options)
 
 
-def settle_line(line: BatchLine, order: Order) -> None:
+def _settle_line(line: BatchLine, order: Order) -> None:
     """For a record that became no measurement. Its new line takes the place of this one."""
     record = stored_record(line)
     if not record.files:
@@ -45,8 +50,7 @@ def undo(line: BatchLine, by: Who) -> None:
     """Remove the past readings or the logged conditions that a line added, wherever `by` may."""
     readings = Measurement.objects.visible_to(by, Role.TECHNICIAN).filter(pattern=None, has_result=True)
     if line.kind == Kind.PAST_READINGS:
-        of_table = readings.filter(upload=line.upload_id, record__in=(line.record, NO_RECORD))
-        of_table.filter(name__contains=f"{line.name[-200:]}, row ").delete()
+        readings.filter(upload=line.upload_id, record__in=(line.record, record_without_files(line))).delete()
     for generator in Generator.objects.visible_to(by, Role.TECHNICIAN):
         logged = line.logged_conditions.filter(generator=generator)
         period = logged.aggregate(first=Min("at"), last=Max("at"))

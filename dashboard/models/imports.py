@@ -1,5 +1,6 @@
 """What an upload may hold besides measurements, and the account of what became of each of its records."""
 
+from functools import cached_property
 from typing import Any
 
 from django.conf import settings
@@ -51,6 +52,11 @@ class BatchLine(models.Model):
 
     def originals(self) -> models.QuerySet[OriginalFile]:
         return OriginalFile.objects.filter(upload=self.upload_id, record=self.record).order_by("pk")
+
+    @cached_property
+    def files(self) -> list[OriginalFile]:
+        """For links: without their content."""
+        return list(self.originals().only("name"))
 
 
 class LoggedConditions(models.Model):

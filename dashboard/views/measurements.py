@@ -6,8 +6,6 @@ from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.utils.http import content_disposition_header
-from django.views.decorators.http import require_POST
 
 from dashboard import corrections, exports
 from dashboard.diagnosis import diagnose, with_diagnosis
@@ -15,6 +13,7 @@ from dashboard.forms.measurements import CorrectionForm
 from dashboard.models import CONDITIONS, Measurement, Role
 from dashboard.views import evidence
 from dashboard.views.common import find, posted, rights
+from dashboard.views.downloads import download
 
 
 def measurement(request: HttpRequest, pk: int) -> HttpResponse:
@@ -63,18 +62,6 @@ def edit(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "measurements/edit.html", {"form": form, "measurement": measurement})
 
 
-@require_POST
-def read_again(request: HttpRequest, pk: int) -> HttpResponse:
-    try:
-        corrections.read_again(find(request, Measurement.objects.all(), pk, Role.TECHNICIAN))
-    except ValidationError as error:
-        messages.error(request, error.messages[0])
-    return redirect("measurement", pk)
-
-
 def original(request: HttpRequest, pk: int, file_pk: int) -> HttpResponse:
     measurement = find(request, Measurement.objects.all(), pk)
-    file = get_object_or_404(measurement.originals(), pk=file_pk).load()
-    disposition = content_disposition_header(as_attachment=True, filename=file.path.name or "original")
-    headers = {"Content-Disposition": disposition}
-    return HttpResponse(file.data, content_type="application/octet-stream", headers=headers)
+    return download(get_object_or_404(measurement.originals(), pk=file_pk).load())

@@ -1,62 +1,119 @@
-"""Send files, and watch each go from queued to done."""
+"""Preview and send files, and watch each go from queued to done."""
+
+from typing import Any
 
 from django.contrib import messages
 from django.core.exceptions import ValidationError
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
-from django.template.defaultfilters import pluralize
+from django.db.models import Count, Min, Q
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils.html import format_html
+from django.views.decorators.http import require_POST
 
-from classifier.readers import ReadError
+from classifier import readers
+from classifier.readers import TEMPLATES, File, Kind, ReadError
+from dashboard import preview as previews
 from dashboard.diagnosis import with_diagnosis
-from dashboard.forms.measurements import UploadForm
-from dashboard.ingest import Receipt, ingest
-from dashboard.models import Measurement, Role, allows_everywhere
+from dashboard.forms.uploads import NamesField, UploadForm
+from dashboard.imports import deliver
+from dashboard.imports.delivery import refuse_too_large
+from dashboard.imports.order import reason
+from dashboard.models import Batch, BatchLine, Measurement, Outcome, Role, allows_everywhere
+from dashboard.models.access import plant_ids
 from dashboard.views.common import page_of, posted
+from dashboard.views.downloads import download
 
-MOST_REPEATS_NAMED = 5
+RECENT_BATCHES = 5
 
 
 def upload(request: HttpRequest) -> HttpResponse:
     data = posted(request)
     files = None if data is None else request.FILES
     form = UploadForm(request.user, data, files, initial={"sensor": request.GET.get("sensor")})
-    if form.is_valid() and (receipts := _ingest(request, form)):
-        _report(request, receipts)
-        return redirect(f"{reverse('upload')}?sensor={form.cleaned_data['sensor'].pk}")
-    mine = Measurement.objects.visible_to(request.user).filter(upload__user=request.user.pk)
-    page = page_of(request, with_diagnosis(mine).select_related("sensor__generator__plant").order_by("-pk"))
+    may_upload = plant_ids(request.user, Role.TECHNICIAN) != []
+    lines = _deliver(request, form) if may_upload and form.is_valid() else []
+    after = _report(request, form, lines) if lines else None
+    if "paths" in request.POST:  # From upload.js, which keeps the page and its chosen files.
+        return JsonResponse({"batch": lines and lines[0].batch_id, "next": after, "problems": form.problems})
+    if after:
+        return redirect(after)
     context = {
         "form": form,
-        "page": page,
-        "live": not all(measurement.is_finished for measurement in page),
+        "may_upload": may_upload,
+        "templates": TEMPLATES.values(),
         "can_add_plant": allows_everywhere(request.user, Role.ADMIN),
         "in_demo": any(sensor.plant.simulated for sensor in form.sensors.values()),
     }
-    return render(request, "uploads/upload.html", context)
+    return render(request, "uploads/upload.html", context | _recent(request))
 
 
-def _ingest(request: HttpRequest, form: UploadForm) -> list[Receipt]:
-    sensor, files, measured_at = (form.cleaned_data[name] for name in ("sensor", "files", "measured_at"))
-    if form.cleaned_data["own_times"]:
-        measured_at = None
+@require_POST
+def plan(request: HttpRequest) -> HttpResponse:
+    """Which of the chosen files must travel together."""
     try:
-        return ingest(sensor, files, measured_at, conditions=form.conditions, by=request.user)
+        records, manifests = readers.plan(NamesField().clean(request.POST.get("paths")))
     except ValidationError as error:
-        form.add_error(None, error)
-    except ReadError as error:
-        form.add_error(None, str(error))
-    return []
+        return JsonResponse({"problems": error.messages})
+    return JsonResponse({"records": records, "manifests": manifests, "previewBytes": previews.MOST_BYTES})
 
 
-def _report(request: HttpRequest, receipts: list[Receipt]) -> None:
-    repeats = [receipt.measurement for receipt in receipts if receipt.repeated]
-    if new := len(receipts) - len(repeats):
-        messages.success(request, f"{new} record{pluralize(new)} received.")
-    if len(repeats) > MOST_REPEATS_NAMED:
-        messages.warning(request, f"{len(repeats)} records were here already, and were not added again.")
-        return
-    for earlier in repeats:
-        link = format_html('<a href="{}">{}</a>', reverse("measurement", args=[earlier.pk]), earlier)
+@require_POST
+def preview(request: HttpRequest) -> HttpResponse:
+    """Of the first record among the files. Nothing is stored."""
+    form = UploadForm(request.user, request.POST, request.FILES)
+    context: dict[str, Any] = {"form": form}
+    if plant_ids(request.user, Role.TECHNICIAN) != [] and form.is_valid():
+        order = form.order
+        records = readers.unpack(form.sent_files, order.options_at(order.sensor))
+        if record := next(records, None):
+            context["preview"] = previews.preview(record, order, form.offset_deg)
+            context["in_archive"] = any(record.name.startswith(f"{file.name}/") for file in form.sent_files)
+    return render(request, "uploads/preview.html", context)
+
+
+def template(request: HttpRequest, name: str) -> HttpResponse:
+    if name not in TEMPLATES:
+        raise Http404
+    return download(File(name, TEMPLATES[name].data))
+
+
+def _deliver(request: HttpRequest, form: UploadForm) -> list[BatchLine]:
+    data = form.cleaned_data
+    batch = get_object_or_404(Batch, pk=data["batch"], user=request.user) if data["batch"] else None
+    try:
+        lines = deliver(form.order, form.sent_files, batch, [*data["elsewhere"], *data["too_large"]])
+    except (ValidationError, ReadError) as error:
+        form.add_error(None, reason(error))
+        return []
+    form.save_offset()
+    return lines + ([] if batch else refuse_too_large(lines[0].batch, data["too_large"]))
+
+
+def _report(request: HttpRequest, form: UploadForm, lines: list[BatchLine]) -> str:
+    """Where to go next. A single measurement needs no table."""
+    line = lines[0]
+    if len(lines) > 1 or form.cleaned_data["elsewhere"] or line.measurement is None:
+        return reverse("upload_batch", args=[line.batch_id])
+    if line.outcome == Outcome.REPEATED:
+        url = reverse("measurement", args=[line.measurement.pk])
+        link = format_html('<a href="{}">{}</a>', url, line.measurement)
         messages.warning(request, format_html("Not added again: this sensor already has it, as {}.", link))
+    else:
+        messages.success(request, "1 record received.")
+    return f"{reverse('upload')}?sensor={line.measurement.sensor_id}"
+
+
+def _recent(request: HttpRequest) -> dict[str, Any]:
+    mine = Measurement.objects.visible_to(request.user).filter(upload__user=request.user.pk)
+    files = with_diagnosis(mine.exclude(has_result=True, pattern=None))
+    page = page_of(request, files.select_related("sensor__generator__plant").order_by("-pk"))
+    unlisted = ~Q(lines__kind=Kind.MEASUREMENT) | Q(lines__outcome=Outcome.REJECTED)
+    batches = Batch.objects.filter(user=request.user.pk).annotate(
+        records=Count("lines"), others=Count("lines", filter=unlisted), name=Min("lines__name")
+    )
+    return {
+        "page": page,
+        "live": not all(measurement.is_finished for measurement in page),
+        "batches": batches.filter(Q(records__gt=1) | Q(others__gt=0)).order_by("-pk")[:RECENT_BATCHES],
+    }

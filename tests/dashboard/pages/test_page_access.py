@@ -25,6 +25,9 @@ AT_ANY_PLANT = dict.fromkeys(("access_users", "access_user_add", "access_tokens"
 AT_EVERY_PLANT = {"plant_add": Role.ADMIN}
 # For anyone who is signed in. They show no other plant.
 UNSCOPED = {"fleet", "fleet_report", "guide", "upload", "plants", "feeds"}
+UNSCOPED |= {"upload_plan", "upload_preview"}
+# They name a template, or a batch that only its sender reaches: see test_batches.py.
+BATCHES = {f"upload_{name}" for name in ("template", "batch", "settle", "undo", "original")}
 # By route: the row of `ids` that it names, and the least role that may use it.
 SCOPED = {
     "api:get_plant": ("plant", Role.VIEWER),
@@ -47,6 +50,8 @@ SCOPED = {
     "generator_add_sensor": ("generator", Role.ADMIN),
     "generator_add_event": ("generator", Role.TECHNICIAN),
     "generator_event_edit": ("event", Role.TECHNICIAN),
+    "generator_attachment": ("attachment", Role.VIEWER),
+    "generator_attachment_edit": ("attachment", Role.TECHNICIAN),
     "sensor": ("sensor", Role.VIEWER),
     "generator_report": ("generator", Role.VIEWER),
     "generator_phases": ("generator", Role.VIEWER),
@@ -88,6 +93,11 @@ def ids(slot_measurement, plant, make_user):
         "generator": [sensor.generator_id],
         "event": [sensor.generator.events.create(date=date(2026, 1, 1), kind="repair").pk],
         "sensor": [sensor.pk],
+        "attachment": [
+            sensor.generator.attachments.create(
+                date=date(2026, 1, 1), size=1, original=slot_measurement.originals().get()
+            ).pk
+        ],
         "charts": [sensor.pk, "overview"],
         "measurement": [slot_measurement.pk],
         "original": [slot_measurement.pk, slot_measurement.originals().get().pk],
@@ -159,11 +169,11 @@ def route_names(resolver, namespace=""):
 
 
 def test_every_route_is_listed_here():
-    listed = {*OPEN, *ACCOUNT, *API_LISTS, *AT_ANY_PLANT, *AT_EVERY_PLANT, *UNSCOPED, *SCOPED}
+    listed = {*OPEN, *ACCOUNT, *API_LISTS, *AT_ANY_PLANT, *AT_EVERY_PLANT, *UNSCOPED, *SCOPED, *BATCHES}
     assert set(route_names(get_resolver())) == listed
 
 
-@pytest.mark.parametrize("route", sorted({*route_names(get_resolver())} - OPEN - ACCOUNT))
+@pytest.mark.parametrize("route", sorted({*route_names(get_resolver())} - OPEN - ACCOUNT - BATCHES))
 def test_a_route_takes_its_role_at_its_plant(route, visit, plant, other_sensor):
     row, least = SCOPED.get(route, ("none", (AT_ANY_PLANT | AT_EVERY_PLANT).get(route, Role.VIEWER)))
     assert outcome(visit(route, row)) == "sign in"
