@@ -1,5 +1,6 @@
 """How a record would be read, for a person to check before or after it is stored."""
 
+from collections.abc import Callable, Sized
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -16,7 +17,7 @@ from dashboard.read_options import with_line_frequency
 MOST_BYTES = 50 * limits.MB  # A preview is made in the web process, which must stay small and quick.
 TOO_LARGE = f"A record of over {MOST_BYTES // limits.MB} MB has no preview. It is read once it is uploaded."
 _OPTIONS = {option.name: option for option in readers.OPTIONS}
-_TABLES = {
+_TABLES: dict[Kind, tuple[Callable[..., Sized], str]] = {
     Kind.PAST_READINGS: (readers.read_past_readings, "past reading"),
     Kind.ASSETS: (readers.read_assets, "row"),
     Kind.CONDITIONS: (readers.read_conditions, "row"),

@@ -28,7 +28,9 @@ def read(file: File, options: ReadOptions) -> list[Recording]:
     if not chosen:
         raise ReadError("The workbook is empty. Export the record again.")
     if (kind := table_kind(chosen[0].roles)) not in (None, Kind.MEASUREMENT) and not options.columns:
-        raise ReadError(f"This table holds {kind}, not a pattern. Import it on the upload page.")
+        raise ReadError(
+            f"This table holds {kind}, not a pattern. Import it on the upload page, or through /uploads."
+        )
     recordings = []
     for sheet in chosen:
         draft = Draft(options, sheet.name if len(sheets) > 1 else None)

@@ -8,10 +8,13 @@ from ninja import Schema, UploadedFile
 from ninja.errors import HttpError
 from pydantic import BeforeValidator, create_model
 
-from classifier.readers import OPTIONS, Conditions, File, ReadOptions
+from classifier.readers import OPTIONS, Conditions, File
 from dashboard.api.access import Id, Request, found
+from dashboard.imports import Order
 from dashboard.ingest import Receipt, ingest
 from dashboard.models import CONDITIONS, Role, Sensor
+
+READ_ONLY = "This token is read-only. Create one that may upload."
 
 
 def _iso_8601(text: Any) -> datetime | None:
@@ -39,19 +42,40 @@ _OPTIONAL: dict[str, Any] = {
 Sent: Any = create_model("Sent", __base__=_Target, **_OPTIONAL)
 
 
+class _AnyTarget(Schema):
+    sensor: Annotated[Id | None, _EMPTY_IS_UNKNOWN] = None
+    measured_at: Moment = None
+    keep_attachments: bool = False
+
+
+SentBatch: Any = create_model("SentBatch", __base__=_AnyTarget, **_OPTIONAL)
+
+
 def receive(request: Request, sent: Any, uploaded: list[UploadedFile], one_record: bool) -> list[Receipt]:
+    sensor = target(request, sent.sensor)
+    order = order_of(request, sent, sensor)
+    how: dict[str, Any] = {
+        "conditions": order.conditions,
+        "options": order.options_at(sensor),
+        "by": order.by,
+    }
+    return ingest(sensor, files_of(uploaded), order.measured_at, one_record=one_record, **how)
+
+
+def target(request: Request, sensor_id: int) -> Sensor:
     sensors = Sensor.objects.with_plant()
-    sensor = sensors.visible_to(request.auth, Role.TECHNICIAN).filter(pk=sent.sensor).first()
+    sensor = sensors.visible_to(request.auth, Role.TECHNICIAN).filter(pk=sensor_id).first()
     if sensor is None:
-        found(sensors.visible_to(request.auth), sent.sensor)
-        raise HttpError(403, "This token is read-only. Create one that may upload.")
-    overrides = {option.name: value for option in OPTIONS if (value := getattr(sent, option.name))}
-    return ingest(
-        sensor,
-        [File(each.name or "unnamed", each.read()) for each in uploaded],
-        sent.measured_at,
-        conditions=Conditions(**{name: getattr(sent, name) for name in CONDITIONS}),
-        options=ReadOptions.from_dict(sensor.read_options | overrides),
-        by=request.auth,
-        one_record=one_record,
-    )
+        found(sensors.visible_to(request.auth), sensor_id)
+        raise HttpError(403, READ_ONLY)
+    return sensor
+
+
+def order_of(request: Request, sent: Any, sensor: Sensor | None) -> Order:
+    options = {option.name: value for option in OPTIONS if (value := getattr(sent, option.name))}
+    conditions = Conditions(**{name: getattr(sent, name) for name in CONDITIONS})
+    return Order(request.auth, sensor, sent.measured_at, conditions, options)
+
+
+def files_of(uploaded: list[UploadedFile]) -> list[File]:
+    return [File(each.name or "unnamed", each.read()) for each in uploaded]

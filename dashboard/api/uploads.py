@@ -1,8 +1,15 @@
+from dataclasses import replace
+from typing import Any
+
 from ninja import File, Form, Router, Schema, UploadedFile
 from ninja import Status as Reply
+from ninja.errors import HttpError
 
 from dashboard.api.access import Request
-from dashboard.api.receiving import Sent, receive
+from dashboard.api.receiving import READ_ONLY, SentBatch, files_of, order_of, target
+from dashboard.imports import deliver
+from dashboard.models import BatchLine, Measurement, Outcome, Role
+from dashboard.models.access import plant_ids
 
 router = Router(tags=["uploads"])
 
@@ -15,26 +22,46 @@ class RecordOut(Schema):
     error: str | None
 
 
+class OtherOut(Schema):
+    file: str
+    kind: str
+    outcome: Outcome
+    message: str
+
+
 class UploadOut(Schema):
     id: int | None
     measurements: list[RecordOut]
+    others: list[OtherOut]
 
 
 @router.post("/uploads", response={200: UploadOut, 202: UploadOut})
-def add_upload(request: Request, sent: Form[Sent], file: File[list[UploadedFile]]) -> Reply[dict]:
-    """Store a ZIP or several files, each record as a measurement. If all are repeats, the answer is 200."""
-    receipts = receive(request, sent, file, one_record=False)
-    new = [receipt for receipt in receipts if not receipt.repeated]
-    records = [
-        {
-            "id": row.pk,
-            "file": row.name,
-            "status": row.status,
-            "error": row.error or None,
-            "repeated": repeated,
-        }
-        for row, repeated in ((receipt.measurement, receipt.repeated) for receipt in receipts)
-    ]
-    return Reply(
-        202 if new else 200, {"id": (new or receipts)[0].measurement.upload_id, "measurements": records}
-    )
+def add_upload(request: Request, sent: Form[SentBatch], file: File[list[UploadedFile]]) -> Reply[dict]:
+    """Store a ZIP, a table or several files. If nothing is new, the answer is 200."""
+    if sent.sensor is None and plant_ids(request.auth, Role.TECHNICIAN) == []:
+        raise HttpError(403, READ_ONLY)
+    order = order_of(request, sent, None if sent.sensor is None else target(request, sent.sensor))
+    lines = deliver(replace(order, keep_attachments=sent.keep_attachments), files_of(file))
+    rejected = [line for line in lines if line.outcome == Outcome.REJECTED]
+    for line in rejected:
+        line.originals().delete()  # No page offers a script's files for another try.
+    if len(rejected) == len(lines):
+        raise HttpError(422, " ".join(f"{line.name}: {line.message}" for line in lines[:5]))
+    new = [line for line in lines if line.outcome == Outcome.ACCEPTED]
+    answer = {
+        "id": (new or [line for line in lines if line.outcome == Outcome.REPEATED])[0].upload_id,
+        "measurements": [_record(line, line.measurement) for line in lines if line.measurement],
+        "others": [vars(line) | {"file": line.name} for line in lines if not line.measurement],
+    }
+    return Reply(202 if new else 200, answer)
+
+
+def _record(line: BatchLine, row: Measurement) -> dict[str, Any]:
+    repeated = line.outcome == Outcome.REPEATED
+    return {
+        "id": row.pk,
+        "file": row.name,
+        "status": row.status,
+        "error": row.error or None,
+        "repeated": repeated,
+    }

@@ -36,7 +36,7 @@ def rows_of(batch: Batch, who: Who) -> list[Row]:
     """Those that need a person first. Each channel of a record has a row."""
     measured = batch.lines.filter(kind=Kind.MEASUREMENT)
     visible = Measurement.objects.visible_to(who).filter(upload__in=measured.values("upload"))
-    channels = defaultdict(list)
+    channels: dict[tuple[int | None, int], list[Any]] = defaultdict(list)
     for each in visible.order_by("pk").values("upload", "record", "pk", "name", "status", "error"):
         channels[each["upload"], each["record"]].append(each)
     lines = batch.lines.defer("manifest").order_by("pk")

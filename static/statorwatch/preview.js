@@ -11,7 +11,7 @@ export function watch(form, fetchPreview, shown = () => {}) {
     if (own !== latest) return;
     box.innerHTML = html;
     shown(box.firstElementChild?.dataset ?? {});
-    loaded.then(() => box.querySelectorAll(".chart").forEach(draw));
+    loaded.then(() => own === latest && drawAll(box.querySelectorAll(".chart")));
   }
   const refresh = () => show((latest = {}));
 

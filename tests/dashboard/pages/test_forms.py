@@ -42,7 +42,6 @@ def test_a_repeat_is_named_and_not_added(upload):
     ("form", "message"),
     [
         ({"contents": ()}, "Choose at least one file"),
-        ({"measured_at": ""}, "Enter when it was measured"),
         ({"measured_at": "03/04/2026"}, "Give a date and a time"),
         ({"measured_at": "2999-01-01T00:00"}, "is in the future"),
         ({"measured_at": "0001-01-01T00:00"}, "too long ago"),
@@ -66,7 +65,7 @@ def test_a_bad_file_shows_its_reason_and_does_not_stop_the_others(upload, slot_f
 
 
 def test_a_file_that_states_no_time_is_analysed_once_it_is_given_one(upload, post, sensor, run_jobs, read):
-    upload(measured_at="", own_times="on")
+    upload(measured_at="")
     run_jobs()
     pk = Measurement.objects.get(status="rejected").pk
     assert "Enter the time" in read("measurement", pk)

@@ -1,0 +1,44 @@
+import pytest
+
+from dashboard.models import Measurement, Sensor
+
+expect = pytest.importorskip("playwright.sync_api").expect
+
+PULSES = "phase_deg,amplitude_mV\n10,5\n200,7\n"
+
+
+def test_a_preview_proposes_asks_and_is_remembered(page, sign_in, charts_drawn, technician, sensor, run_jobs):
+    sensor.generator.sensors.create(phase="B")
+    rows = "\n".join(["0,0,0,0,0,0"] * 9 + ["3,9,4,3,8,4"])
+    sign_in(technician)
+    page.goto("/upload/")
+    file = {"name": "G1_phA_2025-02-03_14-30-15.csv", "mimeType": "text/csv", "buffer": rows.encode()}
+    page.get_by_label("Drop files here").set_input_files(file)
+    page.get_by_role("button", name="It is unipolar").click()
+    expect(page.locator("#preview")).to_contain_text("0 to 10, unipolar")
+    assert charts_drawn() == 1
+    expect(page.get_by_label("Measured at")).to_have_value("2025-02-03T14:30")
+    page.get_by_role("button", name="Upload and analyse").click()
+    page.get_by_text("1 record received").wait_for()
+    run_jobs()
+    stored = Measurement.objects.with_results().get()
+    assert (stored.sensor, stored.measured_at.isoformat()) == (sensor, "2025-02-03T13:30:15+00:00")
+    assert Sensor.objects.get(pk=sensor.pk).read_options == {"polarity": "unipolar"}
+
+
+def test_a_folder_goes_in_parts_with_its_manifest(page, sign_in, technician, sensor, run_jobs, tmp_path):
+    (tmp_path / "2025").mkdir()
+    rows = ["file,generator,phase,measured_at"]
+    for day in range(1, 23):
+        (tmp_path / "2025" / f"{day}.csv").write_text(PULSES if day > 1 else "")
+        rows.append(f"2025/{day}.csv,G1,A,2025-01-{day:02} 10:00")
+    (tmp_path / "manifest.csv").write_text("\n".join(rows))
+    sign_in(technician)
+    page.goto("/upload/")
+    page.locator("#folder").set_input_files(tmp_path)
+    expect(page.locator("#chosen")).to_have_text("23 files")
+    page.get_by_role("button", name="Upload and analyse").click()
+    page.get_by_text("0 of 22 finished").wait_for()
+    run_jobs()
+    expect(page.locator("#accepted")).to_have_text("21")
+    expect(page.get_by_role("row").filter(has_text="Rejected")).to_contain_text("The file is empty")
