@@ -22,7 +22,7 @@ def fill(generator: Generator, measurements: Sequence[Measurement]) -> list[Meas
 def columns_for(measurement: Measurement) -> dict[str, Any]:
     """The columns to update, once a measurement has its sensor and time."""
     changed = fill(measurement.sensor.generator, [measurement])
-    return {name: getattr(measurement, name) for name in JOINED_COLUMNS} if changed else {}
+    return _joined(measurement) if changed else {}
 
 
 def join(generator: Generator, first: datetime, last: datetime) -> int:
@@ -35,9 +35,13 @@ def join(generator: Generator, first: datetime, last: datetime) -> int:
         with transaction.atomic():
             rows = Measurement.objects.filter(pk__in=ids[start : start + AT_ONCE]).select_for_update()
             for row in fill(generator, list(rows.only("measured_at", *JOINED_COLUMNS))):
-                row.save(update_fields=JOINED_COLUMNS)
+                Measurement.objects.filter(pk=row.pk).update(**_joined(row))
                 changed += 1
     return changed
+
+
+def _joined(measurement: Measurement) -> dict[str, Any]:
+    return {name: getattr(measurement, name) for name in JOINED_COLUMNS}
 
 
 def _nearest(generator: Generator, measurement: Measurement) -> dict[str, Any]:
