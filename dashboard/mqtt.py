@@ -19,6 +19,7 @@ from dashboard.models import CONDITIONS, AuditEntry, Feed, Role, Sensor
 from dashboard.summaries import Summary, ingest_summary
 
 ROOT = "statorwatch"
+_JSON_START = re.compile(rb"(\xef\xbb\xbf)?\s*\{")
 _TOPIC = re.compile(rf"{ROOT}/([-\w]+)/(\d{{1,18}})", re.ASCII)
 
 
@@ -54,7 +55,7 @@ def store(feed: Feed, topic: str, payload: bytes, properties: dict[str, str]) ->
     sensor = _sensor(feed, topic)
     try:
         with audit.trail(feed.token):
-            if not payload.lstrip().startswith(b"{"):
+            if not _JSON_START.match(payload):
                 return _store_file(feed, sensor, payload, properties)
             said = properties | _json(payload)
             if "file" in said:

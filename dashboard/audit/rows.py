@@ -28,7 +28,16 @@ LONGEST_VALUE = 200
 _WITHOUT_PLANT = (User, Token, Grant, Upload)
 _DERIVED = (AuditEntry, Analysis, SourceLevel)
 _KINDS: dict[type[Model], Kind] = dict.fromkeys((User, Token, Grant), Kind.ACCESS) | {Label: Kind.LABEL}
-_UNTOLD = {"id", "digest", "last_login", "last_used_at", "nqn_spans"}
+_UNTOLD = {
+    "id",
+    "digest",
+    "last_login",
+    "last_used_at",
+    "nqn_spans",
+    "is_staff",
+    "is_superuser",
+    "date_joined",
+}
 
 
 @dataclass(frozen=True)
@@ -94,7 +103,7 @@ def _changes(before: dict[str, str], after: dict[str, str]) -> list[list[str]]:
 def _is_told(model: type[Model], field: models.Field) -> bool:
     if model is Measurement:  # A worker may be writing its other columns.
         return field.name in ("label", "read_options") or (field.editable and not field.primary_key)
-    return field.name not in _UNTOLD
+    return field.name not in _UNTOLD and not getattr(field, "auto_now_add", False)
 
 
 def _value(row: Model, field: models.Field) -> str:
@@ -119,6 +128,9 @@ def _name(row: Model) -> str:
 def _plant_id(row: Model) -> int | None:
     if path := getattr(row, "PLANT_PATH", None):
         return type(row)._base_manager.filter(pk=row.pk).values_list(path, flat=True).first()
+    if isinstance(row, User | Token):
+        plants = set(row.grants.values_list("plant", flat=True))
+        return plants.pop() if len(plants) == 1 else None
     return getattr(row, "plant_id", None)
 
 

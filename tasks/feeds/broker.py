@@ -1,13 +1,11 @@
 """Take readings from an MQTT broker, which keeps each one until it is committed here."""
 
-import logging
 import ssl
 import threading
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from django.db import InterfaceError, OperationalError
 from paho.mqtt import client as paho
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.packettypes import PacketTypes
@@ -18,13 +16,11 @@ from paho.mqtt.subscribeoptions import SubscribeOptions
 from dashboard import mqtt
 from dashboard.ingest import fit_name
 from dashboard.models import Feed
+from tasks.feeds.faults import own_up
 
 PORTS = {"mqtts": 8883, "mqtt": 1883}
 AT_LEAST_ONCE = 1
 NEVER_EXPIRES = 0xFFFFFFFF
-OUR_FAULT = "StatorWatch is at fault, and its log has the traceback. The message is kept."
-
-logger = logging.getLogger(__name__)
 
 
 class Subscriber:
@@ -89,11 +85,8 @@ class Subscriber:
             receipts = mqtt.store(self.feed, topic, payload, properties)
         except mqtt.RefusedError as error:
             self.feed.refuse(fit_name(topic), str(error), payload, properties)
-        except (OperationalError, InterfaceError):
-            raise
-        except Exception:  # It would come again for ever, and hold up all that are behind it.
-            logger.exception("Feed %s could not store a message.", self.feed)
-            self.feed.refuse(fit_name(topic), OUR_FAULT, payload, properties)
+        except Exception as error:
+            self.feed.refuse(fit_name(topic), own_up(self.feed, error), payload, properties)
         else:
             self.feed.count(repeated=all(receipt.repeated for receipt in receipts))
 

@@ -18,6 +18,7 @@ from dashboard import audit
 from dashboard.ingest import fit_name, ingest, printable
 from dashboard.models import Feed, Measurement, Role, Sensor
 from tasks.feeds.arrivals import Arrival, ChangedError, Scanner
+from tasks.feeds.faults import own_up
 from tasks.feeds.routing import Place, sensor_for
 
 STORED, FAILED = "stored", "failed"
@@ -80,12 +81,17 @@ class Watcher:
             sensor, files = self._sensor(arrival), arrival.read()
             with audit.trail(self.feed.token):
                 receipts = ingest(sensor, files, by=self.feed.token)
-        except (ReadError, ValidationError) as error:
-            reason = printable(" ".join(getattr(error, "messages", [str(error)])))
-            self.feed.refuse(fit_name(arrival.name), reason)
-            return _Sent(refusal=reason)
-        self.feed.count(repeated=all(receipt.repeated for receipt in receipts))
-        return _Sent(tuple(receipt.measurement.pk for receipt in receipts))
+        except (ChangedError, OSError):
+            raise
+        except ValidationError as error:
+            reason = " ".join(error.messages)
+        except Exception as error:
+            reason = printable(str(error)) if isinstance(error, ReadError) else own_up(self.feed, error)
+        else:
+            self.feed.count(repeated=all(receipt.repeated for receipt in receipts))
+            return _Sent(tuple(receipt.measurement.pk for receipt in receipts))
+        self.feed.refuse(fit_name(arrival.name), reason)
+        return _Sent(refusal=reason)
 
     def _sensor(self, arrival: Arrival) -> Sensor:
         sensors = Sensor.objects.visible_to(self.feed.token, Role.TECHNICIAN)

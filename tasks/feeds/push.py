@@ -5,6 +5,7 @@ import json
 import os
 import sys
 import time
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -18,6 +19,7 @@ LEDGER = ".statorwatch-sent"
 LEDGER_VERSION = 1
 SLOWEST_POLL_S = 5.0
 LONGEST_WAIT_S = 60.0
+MOST_ATTEMPTS = 5
 REFUSED_AGAIN_AFTER_S = 3600.0
 
 
@@ -26,9 +28,12 @@ class Ledger:
 
     def __init__(self, path: Path, url: str) -> None:
         self.path, self.url = path, url
-        with path.open("a+", encoding="ascii", errors="replace") as file:
-            file.seek(0)
-            self.lines = set(file.read().splitlines())
+        try:
+            with path.open("a+", encoding="ascii", errors="replace") as file:
+                file.seek(0)
+                self.lines = set(file.read().splitlines())
+        except OSError as error:
+            raise DeniedError(f"{error}. Give --ledger a file that may be written.") from error
 
     def __contains__(self, arrival: Arrival) -> bool:
         return self._line(arrival) in self.lines
@@ -48,6 +53,7 @@ class Pusher:
     ) -> None:
         self.scanner, self.server, self.ledger, self.rules = scanner, server, ledger, rules
         self.failed: dict[object, float] = {}  # When, by arrival or by the text of a folder's error.
+        self.attempts: Counter[Arrival] = Counter()
         self.sent = 0
 
     def run(self, watch: bool) -> None:
@@ -87,6 +93,13 @@ class Pusher:
             sensor_id = routing.sensor_for(arrival.stamps[0].name, places, self.rules)
             is_new = self.server.upload(sensor_id, arrival.read())
         except ChangedError:
+            return
+        except OutageError as error:
+            # The server listed its sensors each time, so it may be this file, which must not hold up the rest.
+            self.attempts[arrival] += 1
+            if self.attempts[arrival] % MOST_ATTEMPTS:
+                raise
+            self._fail(arrival, f"{arrival.name}: {error}")
             return
         except (ReadError, OSError) as error:
             self._fail(arrival, f"{arrival.name}: {error}")

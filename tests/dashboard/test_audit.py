@@ -70,7 +70,7 @@ def test_a_write_that_shows_in_no_field_is_logged_by_its_route(post, slot_measur
 def test_changes_of_access_are_logged_without_secrets(post, viewer, plant):
     form = {"username": viewer.username, "is_active": "on", f"role_{plant.pk}": Role.ANALYST}
     post("access_user_edit", viewer, new_password="mica-tape-4711", **form)
-    assert log() == [("admin", "access", None), ("admin", "access", "riverside")]
+    assert log() == [("admin", "access", "riverside")] * 2
     changes = list(AuditEntry.objects.order_by("pk").values_list("changes", flat=True))
     assert changes == [[["password", "", "(not shown)"]], [["role", "Viewer", "Analyst"]]]
 

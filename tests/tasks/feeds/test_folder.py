@@ -95,6 +95,13 @@ def test_a_file_stays_while_the_database_is_down(drop, inbox, poll, finish, slot
     assert Measurement.objects.get().status == "done"
 
 
+def test_a_file_that_meets_a_bug_is_set_aside(drop, inbox, finish, monkeypatch):
+    monkeypatch.setattr(folder, "ingest", lambda *given, **more: 1 / 0)
+    drop(NAME, b"1")
+    finish()
+    assert "StatorWatch is at fault" in files(inbox / "failed")[1].read_text()
+
+
 def test_a_share_that_is_gone_is_reported_until_it_is_back(inbox, poll):
     inbox.rmdir()
     poll()

@@ -111,6 +111,10 @@ def store(add_feed, sensor):
     return lambda payload, topic=None: mqtt.store(feed, topic or mqtt.topic_of(sensor), payload, {})
 
 
+def test_a_summary_may_start_with_a_byte_order_mark(store):
+    assert store(b"\xef\xbb\xbf" + encoded())[0].measurement.qm_positive == 217
+
+
 def test_a_file_may_come_inside_json(store, slot_file):
     store(
         json.dumps({"file": b64encode(slot_file.data).decode(), "name": "a.npz", "measured_at": AT}).encode()

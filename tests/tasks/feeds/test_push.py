@@ -32,6 +32,21 @@ def test_a_file_that_failed_holds_up_no_other_and_is_tried_next_time(push, drop,
     assert (push("--map", f"ch1_*={sensor.pk}"), Measurement.objects.count()) == (0, 2)
 
 
+def test_a_file_that_always_breaks_its_request_holds_up_no_other(push, drop, monkeypatch):
+    upload = command.Server.upload
+
+    def fail_on_first(server, sensor_id, files):
+        if files[0].data == b"1":
+            raise command.OutageError("The server answered 500.")
+        return upload(server, sensor_id, files)
+
+    monkeypatch.setattr(command.Server, "upload", fail_on_first)
+    monkeypatch.setattr(command, "LONGEST_WAIT_S", 0)
+    for day in "12":
+        drop(f"G1_A_2026-03-0{day}.csv", day.encode())
+    assert (push(), Measurement.objects.get().name) == (1, "G1_A_2026-03-02.csv")
+
+
 def test_a_token_that_cannot_upload_stops_it(push, drop, monkeypatch, capsys):
     drop("G1_A.csv", b"1")
     for token in ("wrong", Token.issue("reader", None, Role.VIEWER)):
