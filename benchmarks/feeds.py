@@ -1,4 +1,4 @@
-"""Readings stored a second through each feed, beside the bare ingest function: python -m benchmarks.feeds
+"""CPU time to store a reading through each feed, beside the bare ingest function: python -m benchmarks.feeds
 
 The files are simulated. It uses a throwaway embedded install, runs no worker, and leaves out the network.
 """
@@ -79,11 +79,11 @@ def main():
             for _ in range(ROUNDS):
                 before = Measurement.objects.count()
                 files = [File(f"G1_A_{before + number}.npz", data) for number in range(READINGS)]
-                started = time.perf_counter()
+                started = time.process_time()
                 send(files)
-                times_s.append(time.perf_counter() - started)
+                times_s.append(time.process_time() - started)
                 assert Measurement.objects.count() == before + READINGS
-            print(f"{name}: {READINGS / min(times_s):.0f} readings/s")
+            print(f"{name}: {1000 * min(times_s) / READINGS:.1f} ms a reading")
 
 
 if __name__ == "__main__":
