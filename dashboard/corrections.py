@@ -8,6 +8,7 @@ from django.db import transaction
 
 from classifier.readers import Conditions, ReadOptions
 from dashboard import historian, jobs
+from dashboard.filing import UNPLACED
 from dashboard.ingest import checked_conditions, checked_options, checked_time
 from dashboard.models import Measurement, Priority, Sensor, Status, StoredPattern, Upload
 
@@ -26,7 +27,8 @@ def correct(
     row = _locked(measurement)
     changes: dict[str, Any] = checked_conditions(conditions) if conditions else {}
     former_id = row.sensor_id
-    if sensor:
+    # A form sends the sensor even if it was left alone, and a file not yet read may still name another.
+    if sensor and (sensor.pk != former_id or UNPLACED in row.error):
         row.sensor = sensor
         changes |= {"sensor": sensor, "sensor_settled": True}
     if measured_at:

@@ -8,6 +8,7 @@ from classifier.readers import File, ReadError, SensorHint, names
 from dashboard.models import Generator, Sensor
 
 REPEATS = "This repeats measurement"  # It opens the error of a copy that only its reading showed to be one.
+UNPLACED = "does not single out"
 _NUMBERED = re.compile(r"(?:g|u|gen|generator|unit)?[-_ #]*0*(\d+)", re.IGNORECASE)
 
 
@@ -83,6 +84,5 @@ def _unclear(hint: SensorHint, noun: str) -> ReadError:
     if not (named := ", ".join(f"{part} {value[:100]}" for part, value in vars(hint).items() if value)):
         return ReadError(f"The file does not say which {noun} it is for. Choose the sensor.")
     return ReadError(
-        f"The file is for {named}, which does not single out a {noun}. "
-        "Add it if it is new, then choose the sensor."
+        f"The file is for {named}, which {UNPLACED} a {noun}. Add it if it is new, then choose the sensor."
     )

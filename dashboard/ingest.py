@@ -165,7 +165,7 @@ def store_record(record: Record, upload: Upload, new: Measurement, alone: bool) 
     new.name, new.measured_at = fit_name(record.name), upload.measured_at if alone else None
     new.manifest = MANIFEST.dump_python(record.manifest, mode="json")
     new.digest = digest_of(record)
-    new.delivery = _delivery(new, upload.measured_at)
+    new.delivery = _delivery(new)
     if record.error:
         new.status, new.error, new.due_at = Status.REJECTED, printable(str(record.error)), None
     originals = originals_of(record, new.record)
@@ -188,10 +188,10 @@ def digest_of(record: Record) -> str:
     return hashlib.sha256(b"".join(sorted(hashlib.sha256(data).digest() for data in contents))).hexdigest()
 
 
-def _delivery(new: Measurement, given_time: datetime | None) -> str:
+def _delivery(new: Measurement) -> str:
     # Where the time may come from the name, two quiet readings with equal bytes are still two.
     name = "" if new.measured_at else File(new.name, b"").path.name
-    said = [new.sensor_id, new.digest, given_time and given_time.timestamp(), name, new.manifest]
+    said = [new.sensor_id, new.digest, new.measured_at and new.measured_at.timestamp(), name, new.manifest]
     return hashlib.sha256(json.dumps(said).encode()).hexdigest()
 
 
@@ -202,6 +202,16 @@ def _earlier(new: Measurement, given_time: datetime | None) -> Measurement | Non
     for earlier in Measurement.objects.filter(same).order_by("pk"):
         # A rejected file that comes again with other options deserves another try.
         retry = earlier.status == Status.REJECTED and earlier.read_options != new.read_options
-        if not retry and (earlier.sensor_id == new.sensor_id or earlier.sensor.plant == new.sensor.plant):
+        if retry or _turns_on_other_time(earlier, new, given_time):
+            continue
+        if earlier.sensor_id == new.sensor_id or earlier.sensor.plant == new.sensor.plant:
             return earlier
     return None
+
+
+def _turns_on_other_time(earlier: Measurement, new: Measurement, given_time: datetime | None) -> bool:
+    """A batch's time serves only files that state none, so it tells no others apart."""
+    given_before = earlier.upload and earlier.upload.measured_at
+    if new.measured_at or given_time in (None, given_before, earlier.measured_at):
+        return False
+    return earlier.measured_at in (None, given_before)

@@ -10,12 +10,13 @@ from typing import Annotated, Any, Literal
 import pydantic
 from django.core.exceptions import ValidationError
 
-from classifier.readers import OPTIONS, Conditions, File, ReadError, ReadOptions
+from classifier.readers import OPTIONS, Conditions, File, ReadError
 from dashboard import audit
 from dashboard.api import refusals
 from dashboard.api.receiving import Moment
 from dashboard.ingest import Receipt, ingest, printable
 from dashboard.models import CONDITIONS, AuditEntry, Feed, Role, Sensor
+from dashboard.read_options import options_for
 from dashboard.summaries import Summary, ingest_summary
 
 ROOT = "statorwatch"
@@ -99,7 +100,7 @@ def _store_file(feed: Feed, sensor: Sensor, data: bytes, said: dict[str, Any]) -
         [File(about["name"], data)],
         about["measured_at"],
         conditions=Conditions(**{name: about[name] for name in CONDITIONS}),
-        options=ReadOptions.from_dict(sensor.read_options | overrides),
+        options=options_for(sensor, overrides),
         by=feed.token,
         simulated=about["simulated"],
     )

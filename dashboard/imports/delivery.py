@@ -1,6 +1,7 @@
 """Hand each record to the import for its kind, and write down what became of it."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
 
@@ -127,11 +128,9 @@ class Delivery:
         order = self.order
         if order.sensor is None:
             return one_sensor(order.hint(record), order.sensors)
-        named = record.manifest[0].sensor_hint if record.manifest else None
-        if named and named.plant and named.plant.casefold() != order.sensor.plant.name.casefold():
-            return one_sensor(
-                order.hint(record), order.sensors, order.sensor
-            )  # The worker keeps to one plant.
+        if record.manifest:
+            with suppress(ReadError):  # The worker then rejects it, knowing what the file itself says too.
+                return one_sensor(record.manifest[0].sensor_hint, order.sensors, order.sensor)
         return order.sensor
 
     def _import(self, record: Record, line: BatchLine) -> None:

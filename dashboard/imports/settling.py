@@ -28,8 +28,8 @@ def settle(subject: BatchLine | Measurement, order: Order) -> None:
 def _settle_measurement(measurement: Measurement, order: Order) -> None:
     sensor = order.sensor or measurement.sensor
     options = order.options_at(sensor)
-    corrections.read_again(measurement, options)
     corrections.correct(measurement, sensor=order.sensor, measured_at=order.measured_at)
+    corrections.read_again(measurement, options)
     if order.remember:
         remember(sensor, options)
 

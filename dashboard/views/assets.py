@@ -88,8 +88,9 @@ def _edit(
 def _removed(request: HttpRequest, row: Model) -> bool:
     try:
         row.delete()
-    except ProtectedError:
-        messages.error(request, f"{row} has measurements, so it stays. Move or remove those first.")
+    except ProtectedError as error:
+        held = max(str(each._meta.verbose_name_plural) for each in error.protected_objects)
+        messages.error(request, f"{row} has {held}, so it stays. Move or remove those first.")
         return False
     messages.success(request, f"Removed: {row}.")
     return True

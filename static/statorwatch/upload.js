@@ -17,6 +17,8 @@ function tell(problem) {
 }
 
 async function choose(entries) {
+  const { compare } = new Intl.Collator("en", { numeric: true });
+  entries.sort(([one], [other]) => compare(one, other));
   [files, plan, sent] = [new Map(entries), { records: [], manifests: [] }, { parts: 0 }];
   if (sensor.value === proposed.sensor) sensor.value = "";
   if (time.value === proposed.time) time.value = "";

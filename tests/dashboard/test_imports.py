@@ -5,6 +5,7 @@ import zipfile
 from datetime import UTC, date, datetime
 
 import pytest
+import xlsxwriter
 from PIL import Image
 
 from classifier.readers import TEMPLATES, Conditions, File
@@ -200,4 +201,36 @@ def test_a_sensor_remembers_its_options_but_never_a_duration_or_a_channel(send, 
     assert list(Measurement.objects.order_by("pk").values_list("unit", "duration_s")) == [
         ("pC", 99),
         ("pC", 10),
+    ]
+
+
+def test_a_batchs_time_makes_no_second_copy_of_files_that_state_their_own(sensor, technician, run_jobs):
+    files = [File("2025-01-31.csv", PULSES), File("undated.csv", PULSES + b"20,5\n")]
+    deliver(Order(technician, sensor, NOON), files)
+    run_jobs()
+    again = deliver(Order(technician, sensor, NOON.replace(day=5)), files)
+    assert [line.outcome for line in again] == ["repeated", "accepted"]
+
+
+def test_entering_the_time_leaves_a_files_phases_with_their_own_sensors(send, sensor, run_jobs):
+    phase_b = sensor.generator.sensors.create(phase="B")
+    rows = "".join(f"{phase},{angle},5\n" for phase in "AB" for angle in (10, 200))
+    line = send(f"channel,phase_deg,amplitude_mV\n{rows}", sensor=phase_b)
+    run_jobs()
+    correct(line.measurement, sensor=phase_b, measured_at=NOON)
+    run_jobs()
+    filed = Measurement.objects.with_results().values_list("channel", "sensor__phase")
+    assert sorted(filed) == [("A", "A"), ("B", "B")]
+
+
+def test_each_kind_of_table_in_a_workbook_is_imported(admin_user):
+    with xlsxwriter.Workbook(saved := io.BytesIO(), {"strings_to_numbers": True}) as book:
+        for name in ("past-readings.csv", "assets.csv"):
+            sheet = book.add_worksheet(name)
+            for number, row in enumerate(TEMPLATES[name].data.decode().splitlines()):
+                sheet.write_row(number, 0, row.split(","))
+    lines = deliver(Order(admin_user), [File("fleet.xlsx", saved.getvalue())])
+    assert [(line.kind, line.outcome) for line in lines] == [
+        ("assets", "accepted"),
+        ("past readings", "accepted"),
     ]

@@ -13,12 +13,15 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         add_name_and_plants(parser)
-        parser.add_argument("--read-only", action="store_true", help="the token cannot upload")
+        roles = parser.add_mutually_exclusive_group()
+        roles.add_argument("--read-only", action="store_true", help="the token cannot upload")
+        roles.add_argument("--admin", action="store_true", help="it can import plants and sensors too")
 
     def handle(self, *, name: str, plant: list[str] | None, read_only: bool, **options: Any) -> None:
         setup.migrate()
+        role = Role.VIEWER if read_only else Role.ADMIN if options["admin"] else Role.TECHNICIAN
         with audit.trail(audit.COMMAND_LINE):
-            secret = Token.issue(name, plants_named(plant), Role.VIEWER if read_only else Role.TECHNICIAN)
+            secret = Token.issue(name, plants_named(plant), role)
         self.stdout.write(secret)
 
 

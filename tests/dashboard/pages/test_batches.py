@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.core.management import call_command
 from django.urls import reverse
 
 from classifier.readers import TEMPLATES
@@ -150,3 +151,11 @@ def test_the_api_takes_tables_and_attachments_too(client, sensor):
     assert (first.status_code, again.status_code) == (202, 200)
     assert first.json()["id"] == again.json()["id"] == Measurement.objects.get().upload_id
     assert {each["kind"] for each in first.json()["others"]} == {"past readings", "attachment"}
+
+
+def test_an_admins_token_imports_assets_into_an_empty_install(client, db, capsys):
+    call_command("create_token", "setup", "--all-plants", "--admin")
+    headers = {"Authorization": f"Bearer {capsys.readouterr().out.split()[-1]}"}
+    sent = {"file": uploaded({"assets.csv": TEMPLATES["assets.csv"].data})}
+    assert client.post("/api/v1/uploads", sent, headers=headers).status_code == 202
+    assert Sensor.objects.count() == 3
