@@ -25,11 +25,15 @@ class Fit:
     sentence: str
 
 
+def rewinds_of(sensor: Sensor) -> list[datetime]:
+    days = sensor.generator.events.filter(kind=MaintenanceEvent.Kind.REWIND).values_list("date", flat=True)
+    return [datetime.combine(day, time.min, sensor.plant.zone) for day in days]
+
+
 def fits(sensor: Sensor, measurements: QuerySet[Measurement], whole: bool = False) -> list[Fit]:
     """Over the last year of these measurements, or over all of them. Of each source, the newest series."""
     readings = readings_of(Measurement.objects.filter(pk__in=_sample(measurements, whole)))
-    days = sensor.generator.events.filter(kind=MaintenanceEvent.Kind.REWIND).values_list("date", flat=True)
-    rewinds = [datetime.combine(day, time.min, sensor.plant.zone) for day in days]
+    rewinds = rewinds_of(sensor)
     newest = []
     for family in (*Family, None):
         qm, *others = (series_of(readings, quantity, family, rewinds)[-1:] for quantity in _QUANTITIES)

@@ -1,10 +1,11 @@
 """What the two routes that take files share."""
 
+import posixpath
 from datetime import datetime
 from typing import Annotated, Any
 
 from django.utils.dateparse import parse_datetime
-from ninja import Schema, UploadedFile
+from ninja import Field, Schema, UploadedFile
 from ninja.errors import HttpError
 from pydantic import BeforeValidator, create_model
 
@@ -46,6 +47,7 @@ class _AnyTarget(Schema):
     sensor: Annotated[Id | None, _EMPTY_IS_UNKNOWN] = None
     measured_at: Moment = None
     keep_attachments: bool = False
+    folder: str = Field("", max_length=4096)  # A file's name arrives without its folders.
 
 
 SentBatch: Any = create_model("SentBatch", __base__=_AnyTarget, **_OPTIONAL)
@@ -77,5 +79,5 @@ def order_of(request: Request, sent: Any, sensor: Sensor | None) -> Order:
     return Order(request.auth, sensor, sent.measured_at, conditions, options)
 
 
-def files_of(uploaded: list[UploadedFile]) -> list[File]:
-    return [File(each.name or "unnamed", each.read()) for each in uploaded]
+def files_of(uploaded: list[UploadedFile], folder: str = "") -> list[File]:
+    return [File(posixpath.join(folder, each.name or "unnamed"), each.read()) for each in uploaded]

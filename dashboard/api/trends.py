@@ -1,6 +1,6 @@
 """A sensor's levels over time, by the same rules as its grade."""
 
-from datetime import datetime, time
+from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from ninja import Field, Query, Router, Schema
@@ -10,8 +10,9 @@ from classifier.sources import Source
 from dashboard import health
 from dashboard.api.access import Request, found
 from dashboard.api.filters import Period
+from dashboard.fits import rewinds_of
 from dashboard.health.readings import FAMILY_OF
-from dashboard.models import MaintenanceEvent, Sensor
+from dashboard.models import Sensor
 
 router = Router(tags=["trends"])
 
@@ -61,8 +62,7 @@ def get_trends(
     """One series for each method and winding, the current one last. Each lists its newest `points`."""
     sensor = found(Sensor.objects.visible_to(request.auth).with_plant(), sensor_id)
     readings = health.readings_of(sensor.measurements.filter(period.condition()))
-    days = sensor.generator.events.filter(kind=MaintenanceEvent.Kind.REWIND).values_list("date", flat=True)
-    rewinds = [datetime.combine(day, time.min, sensor.plant.zone) for day in days]
+    rewinds = rewinds_of(sensor)
     series = health.series_of(readings, quantity, FAMILY_OF[source] if source else None, rewinds)
     return {"items": [_described(each, points) for each in series], "count": len(series)}
 

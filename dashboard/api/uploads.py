@@ -41,7 +41,7 @@ def add_upload(request: Request, sent: Form[SentBatch], file: File[list[Uploaded
     if sent.sensor is None and plant_ids(request.auth, Role.TECHNICIAN) == []:
         raise HttpError(403, READ_ONLY)
     order = order_of(request, sent, None if sent.sensor is None else target(request, sent.sensor))
-    lines = deliver(replace(order, keep_attachments=sent.keep_attachments), files_of(file))
+    lines = deliver(replace(order, keep_attachments=sent.keep_attachments), files_of(file, sent.folder))
     rejected = [line for line in lines if line.outcome == Outcome.REJECTED]
     for line in rejected:
         line.originals().delete()  # No page offers a script's files for another try.

@@ -8,6 +8,7 @@ bulk is logged under its route's name. For what deserves its own words, there is
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -28,13 +29,16 @@ from dashboard.middleware import View
 from dashboard.models import AuditEntry, Plant, Token, Who
 
 COMMAND_LINE = "Command line"
-_WRITE = re.compile(r'(INSERT (OR \w+ )?INTO|UPDATE|DELETE FROM) "dashboard_')
+ROWS_A_MODEL = 100  # The rest of a bulk change is counted in one entry.
+# A batch only accounts for a sending, and one of repeats changes nothing.
+_WRITE = re.compile(r'(INSERT (OR \w+ )?INTO|UPDATE|DELETE FROM) "dashboard_(?!batch)')
 
 
 @dataclass
 class _Trail:
     by: Who | str
     before: dict[rows.Key, rows.State | None] = field(default_factory=dict)  # None for a new row.
+    seen: dict[type[Model], set[Any]] = field(default_factory=lambda: defaultdict(set))
     activity: str = ""  # What to log if something was written, and no row that was noted shows it.
     wrote: bool = False
     recorded: bool = False
@@ -43,8 +47,23 @@ class _Trail:
         self.wrote = self.wrote or bool(_WRITE.match(sql))
         return execute(sql, *more)
 
+    def has_room_for(self, key: rows.Key) -> bool:
+        """True once for each of a model's first rows."""
+        seen = self.seen[key[0]]
+        is_new = key[1] not in seen
+        seen.add(key[1])
+        return is_new and len(seen) <= ROWS_A_MODEL
+
     def entries(self) -> list[AuditEntry]:
-        found = [entry for key, before in self.before.items() for entry in rows.entries(key, before)]
+        found, last = [], {}
+        for key, before in self.before.items():
+            for entry in rows.entries(key, before):
+                found.append(entry)
+                last[key[0]] = entry
+        for model, like in last.items():
+            if (more := len(self.seen[model]) - ROWS_A_MODEL) > 0:
+                summary = f"Likewise {more:,} more {model._meta.verbose_name_plural}"
+                found.append(AuditEntry(kind=like.kind, summary=summary, plant_id=like.plant_id))
         if found or self.recorded or not (self.wrote and self.activity):
             return found
         subject = next(filter(None, self.before.values()), None)
@@ -81,7 +100,7 @@ def trail(by: Who | str) -> Iterator[_Trail]:
 def watch(row: Model) -> None:
     """Note how a row is stored now, in case it is about to change without `save`."""
     key = (row._meta.model, row.pk)
-    if (current := _current.get()) and rows.is_audited(key[0]) and row.pk and key not in current.before:
+    if (current := _current.get()) and rows.is_audited(key[0]) and row.pk and current.has_room_for(key):
         current.before[key] = rows.state(key)
 
 
@@ -108,8 +127,9 @@ def _about_to_change(instance: Model, **signalled: Any) -> None:
 
 
 def _saved(sender: type[Model], instance: Model, created: bool, **signalled: Any) -> None:
-    if created and (current := _current.get()) and not rows.is_part_of_upload(instance):
-        current.before.setdefault((sender, instance.pk), None)
+    key, current = (sender, instance.pk), _current.get()
+    if created and current and not rows.is_part_of_upload(instance) and current.has_room_for(key):
+        current.before[key] = None
 
 
 # By model, since Django loads every row that it deletes, blobs too, where a receiver might want it.

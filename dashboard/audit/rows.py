@@ -13,6 +13,7 @@ from dashboard.models import (
     Generator,
     Grant,
     Label,
+    LoggedConditions,
     Measurement,
     Plant,
     Sensor,
@@ -63,18 +64,14 @@ def state(key: Key) -> State | None:
     row = model._base_manager.filter(pk=pk).defer(*blobs).first()
     if row is None:
         return None
-    if isinstance(row, Upload):
-        return _upload_state(row)
     told = [field for field in model._meta.fields if field.name not in blobs and _is_told(model, field)]
     return State(_name(row), _plant_id(row), {str(each.verbose_name): _value(row, each) for each in told})
 
 
 def entries(key: Key, before: State | None) -> list[AuditEntry]:
+    if key[0] is Upload:
+        return [] if before else _upload_entries(key[1])
     model, after = key[0], state(key)
-    if model is Upload:
-        if before or not after:
-            return []
-        return [AuditEntry(kind=Kind.UPLOAD, summary=f"Sent {after.name}", plant_id=after.plant_id)]
     changes = _changes(before.values if before else {}, after.values if after else {})
     if not (subject := after or before) or not changes:
         return []
@@ -134,8 +131,16 @@ def _plant_id(row: Model) -> int | None:
     return getattr(row, "plant_id", None)
 
 
-def _upload_state(upload: Upload) -> State:
-    sensors = Sensor.objects.select_related("generator")
-    if sensor := sensors.filter(pk__in=upload.measurements.values("sensor")).first():
-        return State(f"{upload} for {_name(sensor)}", sensor.generator.plant_id, {})
-    return State(str(upload), getattr(upload, "plant_id", None), {})
+def _upload_entries(pk: int) -> list[AuditEntry]:
+    """One for each plant that it brought something for."""
+    of_readings = Measurement.objects.filter(upload=pk).values_list(Measurement.PLANT_PATH, flat=True)
+    plants = [*of_readings.distinct()] or [
+        *LoggedConditions.objects.filter(line__upload=pk)
+        .values_list("generator__plant", flat=True)
+        .distinct()
+    ]
+    return [
+        AuditEntry(kind=Kind.UPLOAD, summary=f"Sent upload {pk} ({name})", plant_id=plant_id)
+        for name in Upload.objects.filter(pk=pk).values_list("name", flat=True)
+        for plant_id in plants or [None]
+    ]

@@ -1,4 +1,4 @@
 """Readings that arrive unattended. docs/feeds.md describes each way.
 
-`push`, `arrivals` and `routing` run on a plant's PC, so they import no Django.
+`push` runs on a plant's PC, so neither it nor what it imports needs Django.
 """

@@ -15,11 +15,14 @@ from django.utils import timezone
 
 from classifier.readers import ReadError
 from dashboard import audit
-from dashboard.ingest import fit_name, ingest, printable
-from dashboard.models import Feed, Measurement, Role, Sensor
+from dashboard.filing import REPEATS
+from dashboard.imports import Order, deliver
+from dashboard.imports.order import reason
+from dashboard.ingest import fit_name, printable
+from dashboard.models import BatchLine, Feed, Measurement, Outcome, Sensor
 from tasks.feeds.arrivals import Arrival, ChangedError, Scanner
 from tasks.feeds.faults import own_up
-from tasks.feeds.routing import Place, sensor_for
+from tasks.feeds.options import mapped_sensor
 
 STORED, FAILED = "stored", "failed"
 REASON_SUFFIX = ".reason.txt"
@@ -28,19 +31,16 @@ SLOWEST_POLL_S = 5.0
 
 @dataclass(frozen=True)
 class _Sent:
+    refusals: list[str]
     measurement_ids: tuple[int, ...] = ()
-    refusal: str = ""
 
     def reasons(self) -> list[str] | None:
         """Why it failed, if it did. None until the workers are done with it."""
         measurements = list(Measurement.objects.filter(pk__in=self.measurement_ids))
         if not all(measurement.is_finished for measurement in measurements):
             return None
-        return (
-            [self.refusal]
-            if self.refusal
-            else [f"{each}: {each.error}" for each in measurements if each.error]
-        )
+        unread = [each for each in measurements if each.error and not each.error.startswith(REPEATS)]
+        return self.refusals + [f"{each}: {each.error}" for each in unread]
 
 
 class Watcher:
@@ -78,26 +78,34 @@ class Watcher:
 
     def _send(self, arrival: Arrival) -> _Sent:
         try:
-            sensor, files = self._sensor(arrival), arrival.read()
+            order = Order(self.feed.token, self._mapped_sensor(arrival), keep_attachments=True)
             with audit.trail(self.feed.token):
-                receipts = ingest(sensor, files, by=self.feed.token)
+                lines = deliver(order, arrival.read())
         except (ChangedError, OSError):
             raise
-        except ValidationError as error:
-            reason = " ".join(error.messages)
         except Exception as error:
-            reason = printable(str(error)) if isinstance(error, ReadError) else own_up(self.feed, error)
-        else:
-            self.feed.count(repeated=all(receipt.repeated for receipt in receipts))
-            return _Sent(tuple(receipt.measurement.pk for receipt in receipts))
-        self.feed.refuse(fit_name(arrival.name), reason)
-        return _Sent(refusal=reason)
+            foreseen = isinstance(error, ReadError | ValidationError)
+            refusal = printable(reason(error)) if foreseen else own_up(self.feed, error)  # type: ignore[arg-type]
+            self.feed.refuse(fit_name(arrival.name), refusal)
+            return _Sent([refusal])
+        return self._account(lines)
 
-    def _sensor(self, arrival: Arrival) -> Sensor:
-        sensors = Sensor.objects.visible_to(self.feed.token, Role.TECHNICIAN)
-        rows = sensors.values_list("pk", "generator__plant__slug", "generator__name", "phase", "position")
-        chosen = sensor_for(arrival.stamps[0].name, [Place(*row) for row in rows], self.feed.options["rules"])
-        return Sensor.objects.with_plant().get(pk=chosen)
+    def _account(self, lines: list[BatchLine]) -> _Sent:
+        refused = [line for line in lines if line.outcome == Outcome.REJECTED]
+        for line in refused:
+            line.originals().delete()  # It is kept in failed/.
+            self.feed.refuse(line.name, line.message)
+        if len(refused) < len(lines):
+            self.feed.count(repeated=all(line.outcome != Outcome.ACCEPTED for line in lines))
+        stored = tuple(line.measurement_id for line in lines if line.measurement_id)
+        return _Sent([f"{line.name}: {line.message}" for line in refused], stored)
+
+    def _mapped_sensor(self, arrival: Arrival) -> Sensor | None:
+        if (pk := mapped_sensor(arrival.stamps[0].name, self.feed.options["rules"])) is None:
+            return None
+        if sensor := Sensor.objects.visible_to(self.feed.token).with_plant().filter(pk=pk).first():
+            return sensor
+        raise ReadError(f"Its rule names sensor {pk}, which is gone. Change --map.")
 
 
 def _set_aside(arrival: Arrival, reasons: list[str]) -> None:
@@ -112,7 +120,7 @@ def _set_aside(arrival: Arrival, reasons: list[str]) -> None:
     arrival.check_unchanged()
     if reasons:
         with (place / note).open("x", encoding="utf-8") as file:
-            file.writelines(f"{reason}\n" for reason in reasons)
+            file.writelines(f"{line}\n" for line in reasons)
         _copy_mode(arrival.folder / names[0], place / note)
     for name in names:
         (arrival.folder / name).rename(place / name)

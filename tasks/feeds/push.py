@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from classifier.readers import ReadError
-from tasks.feeds import routing
 from tasks.feeds.arrivals import Arrival, ChangedError, Scanner
+from tasks.feeds.options import Rule, add_options, mapped_sensor
 from tasks.feeds.remote import DeniedError, OutageError, Server
 
 TOKEN_VARIABLE = "STATORWATCH_TOKEN"
@@ -48,9 +48,7 @@ class Ledger:
 
 
 class Pusher:
-    def __init__(
-        self, scanner: Scanner, server: Server, ledger: Ledger, rules: Sequence[routing.Rule]
-    ) -> None:
+    def __init__(self, scanner: Scanner, server: Server, ledger: Ledger, rules: Sequence[Rule]) -> None:
         self.scanner, self.server, self.ledger, self.rules = scanner, server, ledger, rules
         self.failed: dict[object, float] = {}  # When, by arrival or by the text of a folder's error.
         self.attempts: Counter[Arrival] = Counter()
@@ -80,22 +78,23 @@ class Pusher:
         due = [arrival for arrival in self.scanner.scan() if self._is_open(arrival)]
         for text in set(map(str, self.scanner.errors)) - self.failed.keys():
             self._fail(text, text)
-        places = self.server.sensors() if due else []
+        if due:
+            self.server.check()
         for arrival in due:
-            self._send(arrival, places)
+            self._send(arrival)
         return any(map(self._is_open, self.scanner.first_seen))
 
     def _is_open(self, arrival: Arrival) -> bool:
         return arrival not in self.ledger and arrival not in self.failed
 
-    def _send(self, arrival: Arrival, places: Sequence[routing.Place]) -> None:
+    def _send(self, arrival: Arrival) -> None:
         try:
-            sensor_id = routing.sensor_for(arrival.stamps[0].name, places, self.rules)
+            sensor_id = mapped_sensor(arrival.stamps[0].name, self.rules)
             is_new = self.server.upload(sensor_id, arrival.read())
         except ChangedError:
             return
         except OutageError as error:
-            # The server listed its sensors each time, so it may be this file, which must not hold up the rest.
+            # The server passed its check each time, so it may be this file, which must not hold up the rest.
             self.attempts[arrival] += 1
             if self.attempts[arrival] % MOST_ATTEMPTS:
                 raise
@@ -106,7 +105,7 @@ class Pusher:
             return
         self.ledger.add(arrival)
         self.sent += 1
-        _say(f"{arrival.name}: {'stored' if is_new else 'already there'}, for sensor {sensor_id}")
+        _say(f"{arrival.name}: {'stored' if is_new else 'already there'}")
 
     def _fail(self, what: object, text: str) -> None:
         self.failed[what] = time.monotonic()
@@ -141,7 +140,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--ca-file", help="the authority of the server's certificate (default: the system's)")
     parser.add_argument("--watch", action="store_true", help="keep running, and send what comes")
     parser.add_argument("--ledger", type=Path, help=f"notes what was sent (default: {LEDGER} in the folder)")
-    routing.add_options(parser, settle_s=10)
+    add_options(parser, settle_s=10)
     return parser
 
 

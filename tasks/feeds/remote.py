@@ -8,9 +8,7 @@ import urllib3
 
 from classifier.readers import File, ReadError
 from dashboard.api import refusals
-from tasks.feeds.routing import Place
 
-PAGE = 1000
 TIMEOUT = urllib3.Timeout(connect=30, read=600)
 
 
@@ -35,27 +33,31 @@ class Server:
             retries=False,
         )
 
-    def sensors(self) -> list[Place]:
-        places: list[Place] = []
-        while True:
-            answer = self._ask("GET", f"sensors?limit={PAGE}&offset={len(places)}")
-            if answer.status != 200 or "json" not in answer.headers.get("Content-Type", ""):
-                raise DeniedError(
-                    f"{self.url} does not answer as StatorWatch ({answer.status}). Check --url."
-                )
-            items = answer.json()["items"]
-            places += [Place(*(item[name] for name in Place._fields)) for item in items]
-            if len(items) < PAGE:
-                return places
+    def check(self) -> None:
+        answer = self._ask("GET", "plants?limit=1")
+        if answer.status != 200 or not _is_json(answer):
+            raise DeniedError(f"{self.url} does not answer as StatorWatch ({answer.status}). Check --url.")
 
-    def upload(self, sensor_id: int, files: Sequence[File]) -> bool:
-        """Whether it was new to the server. Raises `ReadError` if these files were refused."""
-        parts = [("file", (file.name.encode(errors="replace").decode(), file.data)) for file in files]
-        answer = self._ask("POST", "uploads", fields=[("sensor", str(sensor_id)), *parts])
+    def upload(self, sensor_id: int | None, files: Sequence[File]) -> bool:
+        """Whether it was new to the server. Raises `ReadError` if any of it was refused."""
+        named = [File(file.name.encode(errors="replace").decode(), file.data) for file in files]
+        said = {
+            "sensor": sensor_id or "",
+            "folder": named[0].name.rpartition("/")[0],
+            "keep_attachments": True,
+        }
+        fields = [(name, str(value)) for name, value in said.items()]
+        answer = self._ask(
+            "POST", "uploads", fields=[*fields, *(("file", (each.name, each.data)) for each in named)]
+        )
         if answer.status not in (200, 202):
             raise ReadError(f"Refused with {answer.status}. {refusals.reason(answer.data)}")
-        if "json" not in answer.headers.get("Content-Type", ""):
+        if not _is_json(answer):
             raise OutageError("Something answered in the server's place.")
+        if refused := [each for each in answer.json()["others"] if each["outcome"] == "rejected"]:
+            raise ReadError(
+                "Refused in part. " + " ".join(f"{each['file']}: {each['message']}" for each in refused)
+            )
         return answer.status == 202
 
     def _ask(self, method: str, route: str, **more: Any) -> urllib3.BaseHTTPResponse:
@@ -76,3 +78,7 @@ class Server:
                 "The token is wrong, revoked or read-only. Ask an admin for one that may upload."
             )
         return answer
+
+
+def _is_json(answer: urllib3.BaseHTTPResponse) -> bool:
+    return "json" in answer.headers.get("Content-Type", "")

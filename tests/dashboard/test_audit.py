@@ -75,6 +75,15 @@ def test_changes_of_access_are_logged_without_secrets(post, viewer, plant):
     assert changes == [[["password", "", "(not shown)"]], [["role", "Viewer", "Analyst"]]]
 
 
+def test_a_bulk_change_is_counted_beyond_its_first_rows(plant, monkeypatch):
+    monkeypatch.setattr(audit, "ROWS_A_MODEL", 2)
+    Generator.objects.bulk_create(Generator(plant=plant, name=name) for name in "12345")
+    with audit.trail("someone"):
+        Generator.objects.all().delete()
+    assert log() == [("someone", "removal", "riverside")] * 3
+    assert AuditEntry.objects.latest("pk").summary == "Likewise 3 more generators"
+
+
 def test_the_log_outlives_its_plant(post, plant):
     post("plant_edit", plant, remove="")
     assert AuditEntry.objects.get().summary == "Removed plant Riverside"

@@ -13,7 +13,8 @@ from django.db import transaction
 from dashboard import audit, mqtt, setup
 from dashboard.management.commands.create_token import add_name_and_plants, plants_named
 from dashboard.models import AuditEntry, Feed, Plant, Sensor, Token
-from tasks.feeds import broker, routing
+from tasks.feeds import broker
+from tasks.feeds.options import add_options
 
 OPTIONS_VERSION = 1
 SECRET_FILES = {
@@ -33,7 +34,7 @@ class Command(BaseCommand):
         source = parser.add_mutually_exclusive_group(required=True)
         source.add_argument("--folder", type=Path)
         source.add_argument("--mqtt", metavar="URL", help="such as mqtts://USER@HOST:8883")
-        routing.add_options(parser.add_argument_group("for a folder"), settle_s=60)
+        add_options(parser.add_argument_group("for a folder"), settle_s=60)
         for_broker = parser.add_argument_group("for a broker")
         for name, about in SECRET_FILES.items():
             for_broker.add_argument(f"--{name.replace('_', '-')}", type=Path, metavar="FILE", help=about)

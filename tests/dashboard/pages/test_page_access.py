@@ -12,9 +12,10 @@ from django.db import transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 
+from classifier.readers import TEMPLATES
 from dashboard import audit
 from dashboard.api.urls import api
-from dashboard.models import AuditEntry, Feed, Role, Token
+from dashboard.models import AuditEntry, Batch, Feed, Role, Token
 
 OPEN = {"healthz", "login"}
 ACCOUNT = {"logout", "password_change", "api_docs", "api:openapi-json", "api:api-root"}
@@ -26,8 +27,15 @@ AT_EVERY_PLANT = {"plant_add": Role.ADMIN}
 # For anyone who is signed in. They show no other plant.
 UNSCOPED = {"fleet", "fleet_report", "guide", "upload", "plants", "feeds"}
 UNSCOPED |= {"upload_plan", "upload_preview"}
-# They name a template, or a batch that only its sender reaches: see test_batches.py.
-BATCHES = {f"upload_{name}" for name in ("template", "batch", "settle", "undo", "original")}
+# By route, the row of `ids`. Only its sender reaches a batch, and test_batches.py visits as the sender.
+OWN = {
+    "upload_batch": "batch",
+    "upload_settle": "line",
+    "upload_undo": "line",
+    "upload_original": "line_file",
+}
+# For anyone who is signed in, with the arguments in that row of `ids`.
+FIXED = {"upload_template": "template"}
 # By route: the row of `ids` that it names, and the least role that may use it.
 SCOPED = {
     "api:get_plant": ("plant", Role.VIEWER),
@@ -82,8 +90,14 @@ def ids(slot_measurement, plant, make_user):
     colleague.username = "riverside-colleague"
     colleague.save()
     audit.record(colleague, AuditEntry.Kind.EDIT, "Changed Riverside", plant)
+    batch = Batch.objects.create(user=colleague, sensor=sensor)
+    line = batch.lines.create(kind="conditions", outcome="accepted", upload=slot_measurement.upload)
     return {
         "none": [],
+        "template": [next(iter(TEMPLATES))],
+        "batch": [batch.pk],
+        "line": [line.pk],
+        "line_file": [line.pk, line.originals().get().pk],
         "user": [colleague.pk],
         "token": [Token.find(Token.issue("riverside-gateway", [plant])).pk],
         "feed": [feed.pk],
@@ -169,13 +183,15 @@ def route_names(resolver, namespace=""):
 
 
 def test_every_route_is_listed_here():
-    listed = {*OPEN, *ACCOUNT, *API_LISTS, *AT_ANY_PLANT, *AT_EVERY_PLANT, *UNSCOPED, *SCOPED, *BATCHES}
+    listed = {*OPEN, *ACCOUNT, *API_LISTS, *AT_ANY_PLANT, *AT_EVERY_PLANT, *UNSCOPED, *SCOPED, *OWN, *FIXED}
     assert set(route_names(get_resolver())) == listed
 
 
-@pytest.mark.parametrize("route", sorted({*route_names(get_resolver())} - OPEN - ACCOUNT - BATCHES))
+@pytest.mark.parametrize("route", sorted({*route_names(get_resolver())} - OPEN - ACCOUNT - OWN.keys()))
 def test_a_route_takes_its_role_at_its_plant(route, visit, plant, other_sensor):
-    row, least = SCOPED.get(route, ("none", (AT_ANY_PLANT | AT_EVERY_PLANT).get(route, Role.VIEWER)))
+    row, least = SCOPED.get(
+        route, (FIXED.get(route, "none"), (AT_ANY_PLANT | AT_EVERY_PLANT).get(route, Role.VIEWER))
+    )
     assert outcome(visit(route, row)) == "sign in"
 
     foreign = visit(route, row, Role.ADMIN, other_sensor.plant)
@@ -188,6 +204,13 @@ def test_a_route_takes_its_role_at_its_plant(route, visit, plant, other_sensor):
         assert outcome(answers) == ("allowed" if role >= least else "forbidden"), role
     if route in API_LISTS:
         assert not [item for item in foreign[0].json()["items"] if item in answers[0].json()["items"]]
+
+
+@pytest.mark.parametrize("route", OWN)
+def test_nobody_reaches_what_is_anothers_own(route, visit, plant, other_sensor):
+    assert outcome(visit(route, OWN[route])) == "sign in"
+    for role, at in [(Role.ADMIN, other_sensor.plant), *((role, plant) for role in Role)]:
+        assert outcome(visit(route, OWN[route], role, at)) == "not found"
 
 
 def test_a_stranger_reaches_only_the_open_routes(visit):

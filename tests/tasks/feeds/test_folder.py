@@ -44,6 +44,38 @@ def test_a_file_reaches_the_generator_page_and_is_then_moved(drop, inbox, finish
     assert AuditEntry.objects.get(kind="upload").actor.startswith("monitor")
 
 
+@pytest.mark.parametrize(
+    "name", ["g1_phase-b_1.csv", "G1/B/1.csv", "riverside/Unit 1/L2/1.csv", "G1/A/CH2_1.csv"]
+)
+def test_a_path_or_a_rule_names_the_sensor(add_feed, inbox, drop, generator, name):
+    wanted = generator.sensors.create(phase="B")
+    feed = add_feed("--folder", inbox, "--map", f"ch2_*={wanted.pk}")
+    feed.options["settle_s"] = 0
+    drop(name, b"1")
+    watcher = folder.Watcher(feed, threading.Event())
+    watcher.poll()
+    watcher.poll()
+    assert Measurement.objects.get().sensor == wanted
+
+
+def test_a_table_of_past_readings_is_imported(drop, inbox, finish):
+    drop("G1/A/trend.csv", b"date,Qm+ (mV),Qm- (mV)\n2026-03-04,212,96\n")
+    finish()
+    assert (Measurement.objects.get().qm_positive, len(files(inbox / "stored"))) == (212, 1)
+
+
+def test_a_dated_report_is_kept_with_its_generator(drop, finish, generator):
+    drop("G1/2026-03-04.pdf", b"%PDF-1.7")
+    finish()
+    assert generator.attachments.get().name == "2026-03-04.pdf"
+
+
+def test_no_path_leads_to_another_plant(drop, finish, other_sensor):
+    drop("hilltop/H1/B/2026-03-04.csv", b"1")
+    finish()
+    assert not Measurement.objects.exists()
+
+
 def test_a_file_is_taken_only_once_it_is_whole(drop, poll, slot_file):
     drop(f"{NAME}.part", b"being copied")
     for size in (100, 200, None):
@@ -88,7 +120,7 @@ def test_a_file_stays_while_the_database_is_down(drop, inbox, poll, finish, slot
     drop(NAME, slot_file.data)
     poll()
     with monkeypatch.context() as patch, pytest.raises(OperationalError):  # noqa: PT012
-        patch.setattr(folder, "ingest", down)
+        patch.setattr(folder, "deliver", down)
         poll()
     assert files(inbox) == [inbox / NAME]
     finish()
@@ -96,7 +128,7 @@ def test_a_file_stays_while_the_database_is_down(drop, inbox, poll, finish, slot
 
 
 def test_a_file_that_meets_a_bug_is_set_aside(drop, inbox, finish, monkeypatch):
-    monkeypatch.setattr(folder, "ingest", lambda *given, **more: 1 / 0)
+    monkeypatch.setattr(folder, "deliver", lambda *given, **more: 1 / 0)
     drop(NAME, b"1")
     finish()
     assert "StatorWatch is at fault" in files(inbox / "failed")[1].read_text()

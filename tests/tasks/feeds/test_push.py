@@ -9,6 +9,7 @@ from tasks.feeds import push as command
 
 @pytest.fixture
 def push(live_server, inbox, sensor, monkeypatch):
+    sensor.generator.sensors.create(phase="B")
     monkeypatch.setenv(command.TOKEN_VARIABLE, Token.issue("plant-pc", [sensor.plant]))
     return lambda *more: command.main([str(inbox), "--url", live_server.url, "--settle", "0.01", *more])
 
@@ -28,7 +29,7 @@ def test_a_file_that_failed_holds_up_no_other_and_is_tried_next_time(push, drop,
     drop("CH1_2026-03-04.csv", b"1")
     drop("G1_A_2026-03-04.csv", b"2")
     assert (push(), Measurement.objects.count()) == (1, 1)
-    assert "CH1_2026-03-04.csv: The path does not single out a sensor" in capsys.readouterr().err
+    assert "CH1_2026-03-04.csv: The file does not say which sensor" in capsys.readouterr().err
     assert (push("--map", f"ch1_*={sensor.pk}"), Measurement.objects.count()) == (0, 2)
 
 
