@@ -19,6 +19,17 @@ if REDIS_URL and not REDIS_URL.startswith(("redis://", "rediss://")):
     raise SystemExit("REDIS_URL must look like redis://HOST:6379/0, or be unset.")
 JOB_LEASE_S = env.float("STATORWATCH_LEASE_S", 30)
 
+EMAIL_URL = "" if DEMO else env.str("STATORWATCH_EMAIL_URL", "")
+if EMAIL_URL:
+    if not EMAIL_URL.startswith(("smtp://", "smtp+tls://", "smtp+ssl://")):
+        raise SystemExit(
+            "STATORWATCH_EMAIL_URL must look like smtp+tls://USER:PASSWORD@HOST:587, or be unset."
+        )
+    globals().update({name: value for name, value in env.email_url_config(EMAIL_URL).items() if value})
+EMAIL_TIMEOUT = 5
+DEFAULT_FROM_EMAIL = env.str("STATORWATCH_EMAIL_FROM", "statorwatch@localhost")
+PUBLIC_URL = env.str("STATORWATCH_URL", "").rstrip("/")  # For the links in notices.
+
 SECRET_KEY = env.str("STATORWATCH_SECRET_KEY", "") or home.secret(HOME / home.SECRET_KEY)
 DEBUG = env.bool("STATORWATCH_DEBUG", False)
 NAMED_HOSTS = env.list("STATORWATCH_HOSTS", default=[])

@@ -3,26 +3,35 @@
 import logging
 import time
 from collections.abc import Callable
+from itertools import count
 
 from django.db import close_old_connections
 from kombu import Connection
 
 from dashboard import jobs, training_jobs
 from dashboard.celery import app
-from tasks import leases, training
+from tasks import health, leases, training
 
 INTERVAL_S = 0.1
 RETRY_S = 1.0
 # Enough to keep a worker busy until the next sweep. The backlog itself stays in the database.
 QUEUE_DEPTH = 40
+# While analyses wait, assessments get a slice only this seldom, so that ingest keeps its pace.
+SWEEPS_A_SLICE = 10
 
 logger = logging.getLogger(__name__)
+_sweeps = count()
 
 
 def sweep(broker: Connection) -> None:
+    backlog = 0
     for priority, queue in jobs.QUEUES.items():
-        for measurement_id in leases.offer(priority, QUEUE_DEPTH - _waiting(broker, queue)):
+        backlog += (waiting := _waiting(broker, queue))
+        for measurement_id in leases.offer(priority, QUEUE_DEPTH - waiting):
             jobs.publish(measurement_id, priority)
+    has_turn = next(_sweeps) % SWEEPS_A_SLICE == 0 or not backlog
+    if has_turn and not _waiting(broker, health.QUEUE) and health.has_work():
+        app.send_task(health.ASSESS, queue=health.QUEUE)
 
 
 def sweep_training(broker: Connection) -> None:

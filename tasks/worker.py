@@ -14,7 +14,7 @@ from django.db.backends.signals import connection_created
 from classifier.model import starter_model
 from dashboard import jobs, training_jobs
 from dashboard.celery import app
-from tasks import analysis, training
+from tasks import analysis, health, training
 from tasks.sweeper import sweep, sweep_forever, sweep_training
 
 TIME_LIMIT_S = 600
@@ -30,6 +30,14 @@ def analyse(measurement_id: int) -> None:
         analysis.run(measurement_id)
     finally:
         faulthandler.cancel_dump_traceback_later()
+        close_old_connections()
+
+
+@app.task(name=health.ASSESS)
+def assess() -> None:
+    try:
+        health.run()
+    finally:
         close_old_connections()
 
 
@@ -52,7 +60,7 @@ def work(trains: bool) -> None:
     threading.Thread(target=sweep_forever, args=[sweep_training if trains else sweep], daemon=True).start()
     app.WorkController(
         pool="solo",
-        queues=[training_jobs.QUEUE] if trains else list(jobs.QUEUES.values()),
+        queues=[training_jobs.QUEUE] if trains else [*jobs.QUEUES.values(), health.QUEUE],
         without_gossip=True,
         without_heartbeat=True,
         without_mingle=True,

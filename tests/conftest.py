@@ -100,9 +100,13 @@ def simulated_file():
 @pytest.fixture
 def run_jobs(db):
     """`run_jobs()` does, in this process, all that a worker would do now."""
-    from tasks.analysis import run_due
+    from tasks import analysis, health
 
-    return run_due
+    def run():
+        analysis.run_due()
+        health.run_due()
+
+    return run
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from ninja import NinjaAPI
 from ninja.security import HttpBearer
 
 from classifier.readers import ReadError
-from dashboard.api import analyses, measurements, plants, sensors, trends, uploads
+from dashboard.api import alerts, analyses, measurements, plants, sensors, trends, uploads
 from dashboard.models import Token
 
 
@@ -22,6 +22,7 @@ api.add_router("", measurements.router)
 api.add_router("", uploads.router)
 api.add_router("", analyses.router)
 api.add_router("", trends.router)
+api.add_router("", alerts.router)
 
 
 @api.exception_handler(ValidationError)

@@ -91,7 +91,9 @@ def entries(key: Key, before: State | None) -> list[AuditEntry]:
 def _changes(before: dict[str, str], after: dict[str, str]) -> list[list[str]]:
     pairs = ((name, before.get(name, ""), after.get(name, "")) for name in before | after)
     return [
-        [name, "", "(not shown)"] if name == "password" else [name, old[:LONGEST_VALUE], new[:LONGEST_VALUE]]
+        [name, "", "(not shown)"]
+        if name in ("password", "webhook address")
+        else [name, old[:LONGEST_VALUE], new[:LONGEST_VALUE]]
         for name, old, new in pairs
         if old != new
     ]

@@ -1,26 +1,48 @@
 """From rows to `Reading`s."""
 
 from collections import defaultdict
+from datetime import timedelta
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import CharField, Min, QuerySet
+from django.db.models.functions import Cast, Substr
 
 from classifier.result import Flag, QmState, Verdict
 from classifier.sources import Source
 from dashboard.health.readings import FAMILY_OF, Figures, Method, Reading, common_unit
-from dashboard.models import Label, Measurement, SourceLevel
+from dashboard.models import Label, Measurement, Sensor, SourceLevel
 from dashboard.models.measurements import split_sources
+
+NEWEST = 300
+LOOK_BACK = timedelta(days=3 * 365)
 
 _COLUMNS = (
     *("pk", "measured_at", "unit", "qm_method", "model", "pipeline", "verdict", "sources", "flags"),
     *("needs_review", "label__kind", "label__sources", "qm_positive_state", "qm_negative_state"),
-    *("online", "voltage_kv", "load_mw", "winding_temperature_c"),
+    *("online", "voltage_kv", "load_mw", "winding_temperature_c", "gas_pressure_kpa", "larger_raw_qm"),
     *Figures._fields[:-1],
 )
 _LABELLED_FAULTS: dict[str, str] = {
     Label.Kind.BAD_MEASUREMENT: "is labelled a bad measurement",
     Label.Kind.INTERFERENCE: "is labelled interference",
 }
+
+
+def worth_reading(sensor: Sensor) -> QuerySet[Measurement]:
+    """The newest readings and all that are labelled, and three a day of the three years before those."""
+    history = Measurement.objects.filter(sensor=sensor)
+    newest = history.with_results().order_by("-measured_at").values_list("measured_at", flat=True)
+    cut = newest[NEWEST : NEWEST + 1].first()
+    if cut is None:
+        return history
+    # The date and the hour's first digit. Unlike a truncation, SQLite does this without calling Python.
+    part_of_day = Substr(Cast("measured_at", CharField()), 1, len("2000-01-01 0"))
+    older = history.filter(measured_at__range=(cut - LOOK_BACK, cut))
+    firsts = older.values(part=part_of_day).annotate(first=Min("measured_at")).values("first")
+    labelled = Label.objects.filter(measurement__sensor=sensor).values("measurement")
+    # Each part walks an index, which one query with OR between them would not.
+    parts = history.filter(measured_at__gte=cut), history.filter(measured_at__in=firsts)
+    return Measurement.objects.filter(pk__in=labelled.union(*(part.values("pk") for part in parts)))
 
 
 def readings_of(measurements: QuerySet[Measurement]) -> list[Reading]:
@@ -59,6 +81,8 @@ def _reading(row: Any, levels: dict[Source, list[Any]]) -> Reading:
         fault=_fault(row, clipped),
         doubt=_doubt(row, clipped),
         clipped_qm=whole.qm if clipped else None,
+        raw_qm=row.larger_raw_qm and row.larger_raw_qm * factor,
+        gas_pressure_kpa=row.gas_pressure_kpa,
         voltage_kv=row.voltage_kv,
         load_mw=row.load_mw,
         winding_temperature_c=row.winding_temperature_c,

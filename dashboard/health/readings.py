@@ -73,10 +73,19 @@ class Reading:
     fault: str = ""  # Why the reading says nothing of the stator, as in "lost its phase reference".
     doubt: str = ""  # Why it counts, but is no all-clear.
     clipped_qm: float | None = None  # The true Qm is at least this.
-    raw_qm: float | None = None  # Noise included. Known for a sample of the readings only.
+    raw_qm: float | None = None  # Noise included.
     voltage_kv: float | None = None
     load_mw: float | None = None
     winding_temperature_c: float | None = None
+    gas_pressure_kpa: float | None = None
+
+    def shows(self, family: Family) -> bool:
+        return not self.sources.keys().isdisjoint(family.value)
+
+    @property
+    def level(self) -> float | None:
+        """A clipped Qm is no point of a trend, but it can be over a limit."""
+        return self.clipped_qm or self.whole.qm
 
     @property
     def day(self) -> float:

@@ -14,13 +14,13 @@ from dashboard.health.likeness import Floats, distance, is_known, spread_evenly
 from dashboard.health.readings import Family, Method, Reading
 
 DOUBLING_DB = 20 * np.log10(2)
-MAGNITUDES = ("qm", "qm_positive", "qm_negative", "magnitude_p95")
+MAGNITUDES = ("level", "qm", "qm_positive", "qm_negative", "magnitude_p95")
 USUAL_SAMPLE = 100
 
 
 @dataclass(frozen=True)
 class Series:
-    quantity: str  # A field of `Figures`, or "qm" for the higher polarity.
+    quantity: str  # A field of `Figures`, "qm" for the higher polarity, or `Reading.level`.
     family: Family | None  # None is the sensor as a whole.
     method: Method
     readings: Sequence[Reading]  # Oldest first.
@@ -89,7 +89,7 @@ def series_of(
 
 def _value(reading: Reading, quantity: str, family: Family | None) -> float | None:
     if family is None:
-        value = getattr(reading.whole, quantity)
+        value = reading.level if quantity == "level" else getattr(reading.whole, quantity)
     else:
         own = [
             getattr(figures, quantity)

@@ -1,5 +1,6 @@
 """Plant → Generator → Sensor → Measurement → Analysis. Reach any of them through `objects.visible_to`."""
 
+from dashboard.models import triggers  # noqa: F401
 from dashboard.models.access import Grant, Role, Token, Who, allows, allows_anywhere, allows_everywhere
 from dashboard.models.alerts import Alert, AlertEvent, Notice, Recipient
 from dashboard.models.analyses import Analysis, Label, SourceLevel

@@ -46,6 +46,10 @@ class Alert(models.Model):
     def __str__(self) -> str:
         return self.summary
 
+    @property
+    def grade_name(self) -> str:
+        return Grade(self.grade).name.lower()
+
 
 class AlertEvent(models.Model):
     """A line of an alert's record. Without a user, it is StatorWatch's own."""

@@ -100,6 +100,7 @@ class MaintenanceEvent(models.Model):
         REPAIR = "repair"
         REWEDGE = "rewedge", "Re-wedging"
         REWIND = "rewind"
+        NEW_SENSOR = "new_sensor", "Sensor replacement"
         OTHER = "other"
 
     generator = models.ForeignKey(Generator, models.CASCADE, "events")

@@ -1,18 +1,21 @@
 """One reading of one sensor. The row is also the job that analyses it."""
 
 from dataclasses import fields
-from typing import Self
+from typing import Any, Self
 
-from django.db import models
+from django.db import models, transaction
 
 from classifier.readers import Conditions
 from classifier.sources import Source
 from dashboard.models.access import PlantScoped
 from dashboard.models.assets import Sensor
+from dashboard.models.changes import note_change
 from dashboard.models.fields import optional_number
 from dashboard.models.uploads import OriginalFile, StoredPattern, Upload
 
 CONDITIONS = tuple(field.name for field in fields(Conditions))
+# To write one of these is to change a sensor's history.
+_HISTORY = {"has_result", "label", "label_id", "sensor", "sensor_id", "measured_at", *CONDITIONS}
 
 
 class Status(models.TextChoices):
@@ -29,6 +32,22 @@ class Priority(models.IntegerChoices):
 
 
 class MeasurementQuerySet(PlantScoped["Measurement"]):
+    def update(self, **columns: Any) -> int:
+        """Like `bulk_create`, it sends no signal, so it notes the change for the health rules itself."""
+        if _HISTORY.isdisjoint(columns):
+            return super().update(**columns)
+        with transaction.atomic(savepoint=False):
+            sensors = list(self.order_by().values_list("sensor", flat=True).distinct())
+            moved_to = columns.get("sensor", columns.get("sensor_id"))
+            note_change([*sensors, getattr(moved_to, "pk", moved_to)] if moved_to else sensors)
+            return super().update(**columns)
+
+    def bulk_create(self, objs: Any, *how: Any, **options: Any) -> "list[Measurement]":
+        with transaction.atomic(savepoint=False):
+            rows = super().bulk_create(objs, *how, **options)
+            note_change(row.sensor_id for row in rows if row.has_result)
+        return rows
+
     def with_results(self) -> Self:
         """What lists and trends show. A measurement keeps its result while it is analysed again."""
         return self.filter(has_result=True)

@@ -1,45 +1,114 @@
-"""Every generator, with the latest reading of each sensor."""
+"""Generators in order of need: the whole fleet, or one plant."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
 
+from django.core.paginator import Paginator
+from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from dashboard import wording
-from dashboard.diagnosis import diagnose, with_diagnosis
-from dashboard.models import Generator, Measurement, Plant, Role, Sensor, allows_everywhere
+from dashboard import exports, wording
+from dashboard.diagnosis import with_diagnosis
+from dashboard.forms.health import FleetFilter
+from dashboard.health import conditions_of, ranking
+from dashboard.models import Alert, Generator, Grade, Measurement, Plant, Role, Sensor, allows_everywhere
+from dashboard.views.common import find, rights
+
+PAGE_ROWS = 25
+MEANINGS = {
+    Grade.ACT: "fast rise, high level or confirmed",
+    Grade.INVESTIGATE: "suspected, or retest",
+    Grade.WATCH: "keep an eye on",
+    Grade.CHECK: "missing, stale or faulty",
+    Grade.NORMAL: "no sign of trouble",
+}
 
 
 def fleet(request: HttpRequest) -> HttpResponse:
-    sensors = Sensor.objects.visible_to(request.user)
-    measurements = Measurement.objects.visible_to(request.user)
-    latest = {each.sensor_id: each for each in with_diagnosis(measurements.latest_of(sensors))}
-    cells = defaultdict(list)
-    for sensor in sensors:
-        cells[sensor.generator_id, sensor.phase].append((sensor, latest.get(sensor.pk)))
-    rows = defaultdict(list)
-    for generator in Generator.objects.visible_to(request.user):
-        phases = [(phase, cells[generator.pk, phase]) for phase in Sensor.Phase.values]
-        rows[generator.plant_id].append((generator, phases))
+    return _ranked(request, None)
+
+
+def plant(request: HttpRequest, pk: int) -> HttpResponse:
+    return _ranked(request, find(request, Plant.objects.all(), pk))
+
+
+def _ranked(request: HttpRequest, plant: Plant | None) -> HttpResponse:
+    generators = plant.generators.all() if plant else Generator.objects.visible_to(request.user)
+    form, entries = FleetFilter(request.GET), ranking.entries_of(generators)
+    chosen = ranking.chosen(entries, **form.given())
+    if exports.wanted(request):
+        return exports.download(request, _table(plant.name if plant else "fleet", chosen))
+    page = Paginator(chosen, PAGE_ROWS).get_page(request.GET.get("page"))
+    counts = Counter(each.grade for each in entries)
+    unfinished = Measurement.objects.filter(
+        due_at__isnull=False, sensor__generator__in=generators.values("pk")
+    )
     context = {
-        "plants": [(plant, rows[plant.pk]) for plant in Plant.objects.visible_to(request.user)],
-        "generators": sum(map(len, rows.values())),
-        "sensors": len(sensors),
-        "unread": len(sensors) - len(latest),
-        "waiting": measurements.filter(due_at__isnull=False).count(),
+        "plant": plant,
+        "plants": Plant.objects.visible_to(request.user),
+        "can": plant and rights(request, plant),
+        "form": form,
+        "page": page,
+        "rows": _rows([each.id for each in page]),
+        "generators": len(entries),
+        "tiles": [(grade, counts[grade], meaning) for grade, meaning in MEANINGS.items()],
+        "outages": plant and _outages(entries),
+        "waiting": unfinished.count(),
         "can_add_plant": allows_everywhere(request.user, Role.ADMIN),
         "can_upload": Plant.objects.visible_to(request.user, Role.TECHNICIAN).exists(),
     }
-    return render(request, "fleet/fleet.html", context | _tally(latest.values()))
+    return render(request, "fleet/fleet.html", context)
 
 
-def _tally(latest: Iterable[Measurement]) -> dict[str, int]:
-    diagnoses = [diagnose(measurement) for measurement in latest]
-    return {
-        "with_sources": sum(bool(diagnosis.sources) for diagnosis in diagnoses),
-        "to_review": sum(diagnosis.needs_review for diagnosis in diagnoses),
-    }
+def _rows(ids: list[int]) -> list[dict[str, Any]]:
+    generators = Generator.objects.select_related("plant").in_bulk(ids)
+    conditions = conditions_of(generators.values())
+    newest = with_diagnosis(Measurement.objects.latest_of(Sensor.objects.filter(generator__in=ids)))
+    latest = {each.sensor_id: each for each in newest}
+    unclosed = Alert.objects.filter(sensor__generator__in=ids).exclude(state=Alert.State.CLOSED)
+    alerts = dict(unclosed.values_list("sensor__generator").annotate(Count("pk")))
+
+    def cells(pk: int, phase: str) -> list[Any]:
+        own = (each for each in conditions[pk].assessments if each.sensor.phase == phase)
+        return [(each, Grade(each.grade), latest.get(each.sensor_id)) for each in own]
+
+    return [
+        {
+            "generator": generator,
+            "condition": conditions[pk],
+            "alerts": alerts.get(pk),
+            "phases": [(phase, cells(pk, phase)) for phase in Sensor.Phase.values],
+        }
+        for pk in ids
+        if (generator := generators.get(pk))
+    ]
+
+
+def _outages(entries: Sequence[ranking.Entry]) -> list[tuple[ranking.Entry, list[str]]]:
+    """The work that waits for each generator, soonest outage first."""
+    ailing = [each for each in ranking.chosen(entries, order="outage") if each.grade > Grade.NORMAL]
+    conditions = conditions_of(Generator(pk=each.id) for each in ailing)
+    return [(each, work) for each in ailing if (work := conditions[each.id].outage_work)]
+
+
+def _table(name: str, entries: Sequence[ranking.Entry]) -> exports.Table:
+    conditions = conditions_of(Generator(pk=each.id) for each in entries)
+
+    def row(entry: ranking.Entry) -> list[exports.Cell]:
+        condition = conditions[entry.id]
+        said = [
+            condition.grade.label,
+            condition.reason,
+            " ".join(condition.remarks),
+            condition.level_assessed,
+        ]
+        work = [" ".join(condition.advice), entry.next_outage, " ".join(condition.outage_work)]
+        return [entry.name, entry.plant, *said, *work]  # type: ignore[list-item]
+
+    columns = ["Generator", "Plant", "Grade", "Reason", "Also", "Level assessed"]
+    return exports.Table(name, [*columns, "What to do now", "Next outage", "Outage work"], map(row, entries))
 
 
 def guide(request: HttpRequest) -> HttpResponse:

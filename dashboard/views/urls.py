@@ -3,6 +3,8 @@
 from django.urls import path
 
 from dashboard.views import (
+    alert_settings,
+    alerts,
     assets,
     attachments,
     batches,
@@ -33,6 +35,17 @@ urlpatterns = [
     path("attachments/<int:pk>/", attachments.attachment, name="generator_attachment"),
     path("attachments/<int:pk>/edit/", attachments.edit, name="generator_attachment_edit"),
     path("plants/", assets.plants, name="plants"),
+    path("plants/<int:pk>/", fleet.plant, name="plant"),
+    path("alerts/", alerts.alerts, name="alerts"),
+    path("alerts/<int:pk>/", alerts.alert, name="alert"),
+    path("alerts/<int:pk>/act/", alerts.act, name="alert_act"),
+    path("limits/", alert_settings.limits, name="alert_limits"),
+    path("limits/add/", alert_settings.add_limit, name="alert_limit_add"),
+    path("limits/<int:pk>/edit/", alert_settings.edit_limit, name="alert_limit_edit"),
+    path("recipients/", alert_settings.recipients, name="alert_recipients"),
+    path("recipients/add/", alert_settings.add_recipient, name="alert_recipient_add"),
+    path("recipients/<int:pk>/edit/", alert_settings.edit_recipient, name="alert_recipient_edit"),
+    path("recipients/<int:pk>/test/", alert_settings.try_recipient, name="alert_recipient_test"),
     path("plants/add/", assets.add_plant, name="plant_add"),
     path("plants/<int:pk>/report.pdf", reports.plant, name="plant_report"),
     path("plants/<int:pk>/edit/", assets.edit_plant, name="plant_edit"),

@@ -20,12 +20,15 @@ from dashboard.models import AuditEntry, Batch, Feed, Role, Token
 OPEN = {"healthz", "login"}
 ACCOUNT = {"logout", "password_change", "api_docs", "api:openapi-json", "api:api-root"}
 API_LISTS = {f"api:list_{rows}" for rows in ("plants", "generators", "sensors", "measurements", "analyses")}
+API_LISTS |= {"api:list_alerts"}
 # The least role at any one plant, for pages that show only the plants where it is held.
 AT_ANY_PLANT = dict.fromkeys(("access_users", "access_user_add", "access_tokens", "access_audit"), Role.ADMIN)
+AT_ANY_PLANT |= dict.fromkeys(("alert_limit_add", "alert_recipients", "alert_recipient_add"), Role.ADMIN)
 # The least role at every plant.
 AT_EVERY_PLANT = {"plant_add": Role.ADMIN}
 # For anyone who is signed in. They show no other plant.
 UNSCOPED = {"fleet", "fleet_report", "guide", "upload", "plants", "feeds"}
+UNSCOPED |= {"alerts", "alert_limits"}
 UNSCOPED |= {"upload_plan", "upload_preview"}
 # By route, the row of `ids`. Only its sender reaches a batch, and test_batches.py visits as the sender.
 OWN = {
@@ -51,6 +54,13 @@ SCOPED = {
     "feeds_messages": ("feed", Role.ADMIN),
     "feeds_message": ("message", Role.ADMIN),
     "plant_report": ("plant", Role.VIEWER),
+    "plant": ("plant", Role.VIEWER),
+    "api:get_alert": ("alert", Role.VIEWER),
+    "alert": ("alert", Role.VIEWER),
+    "alert_act": ("alert", Role.ANALYST),
+    "alert_limit_edit": ("limit", Role.ADMIN),
+    "alert_recipient_edit": ("recipient", Role.ADMIN),
+    "alert_recipient_test": ("recipient", Role.ADMIN),
     "plant_edit": ("plant", Role.ADMIN),
     "plant_add_generator": ("plant", Role.ADMIN),
     "generator": ("generator", Role.VIEWER),
@@ -83,7 +93,7 @@ PRIVATE = ("riverside", "simulated-slot")
 @pytest.fixture
 def ids(slot_measurement, plant, make_user):
     """The arguments of a URL, by the row that it names."""
-    sensor = slot_measurement.sensor
+    sensor, at = slot_measurement.sensor, slot_measurement.measured_at
     feed = Feed.objects.create(token=Token.find(Token.issue("riverside-broker", [plant])), kind="mqtt")
     feed.refuse("statorwatch/riverside/0", "No such sensor.", b"{}")
     colleague = make_user(Role.VIEWER, plant)
@@ -98,6 +108,9 @@ def ids(slot_measurement, plant, make_user):
         "batch": [batch.pk],
         "line": [line.pk],
         "line_file": [line.pk, line.originals().get().pk],
+        "alert": [sensor.alerts.create(kind="fast_rise", grade=5, raised_grade=5, since=at, raised_at=at).pk],
+        "limit": [plant.limits.create(warning=100, basis="Riverside's records").pk],
+        "recipient": [plant.recipients.create(name="Riverside desk", email="desk@example.org").pk],
         "user": [colleague.pk],
         "token": [Token.find(Token.issue("riverside-gateway", [plant])).pk],
         "feed": [feed.pk],

@@ -1,0 +1,112 @@
+"""The limits that levels are held to, and who is told of alerts."""
+
+from typing import Any
+
+from django.conf import settings
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.db.models import Count
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from dashboard import exports
+from dashboard.forms.health import LimitForm, PlantRuleForm, RecipientForm
+from dashboard.health import notices
+from dashboard.models import Limit, Recipient, Role, allows_anywhere, allows_everywhere
+from dashboard.views.common import find, posted, saved
+
+
+def limits(request: HttpRequest) -> HttpResponse:
+    """Those for every plant apply to the user's too, so anyone may read them."""
+    rows = Limit.objects.visible_to(request.user) | Limit.objects.filter(plant=None)
+    rows = rows.select_related("plant", "generator").order_by("plant__name", "generator__name", "pk")
+    if exports.wanted(request):
+        columns = [
+            "Plant",
+            "Generator",
+            "Sensor kind",
+            "Qm method",
+            "Unit",
+            "Investigate above",
+            "Act above",
+            "Source",
+        ]
+        paths = (
+            "plant__name",
+            "generator__name",
+            "sensor_kind",
+            "qm_method",
+            "unit",
+            "warning",
+            "action",
+            "basis",
+        )
+        return exports.download(request, exports.Table("limits", columns, rows.values_list(*paths)))
+    editable = set(Limit.objects.visible_to(request.user, Role.ADMIN).values_list("pk", flat=True))
+    return render(request, "alerts/limits.html", {"limits": rows, "editable": editable})
+
+
+def add_limit(request: HttpRequest) -> HttpResponse:
+    return _edit(request, LimitForm, Limit(), "Add a limit", "alert_limits")
+
+
+def edit_limit(request: HttpRequest, pk: int) -> HttpResponse:
+    limit = find(request, Limit.objects.all(), pk, Role.ADMIN)
+    return _edit(request, LimitForm, limit, "Edit a limit", "alert_limits")
+
+
+def recipients(request: HttpRequest) -> HttpResponse:
+    _require_admin(request)
+    rows = Recipient.objects.visible_to(request.user, Role.ADMIN).select_related("plant")
+    rows = rows.annotate(waiting=Count("notices")).order_by("name")
+    if exports.wanted(request):
+        cells = rows.values_list("name", "plant__name", "email", "sent_at", "waiting")
+        columns = ["Name", "Plant", "E-mail address", "Last told", "Waiting"]
+        return exports.download(request, exports.Table("recipients", columns, cells))
+    context = {
+        "recipients": rows,
+        "has_mail": bool(settings.EMAIL_URL),
+        "sees_errors": allows_everywhere(request.user, Role.ADMIN),  # They may quote a webhook's address.
+    }
+    return render(request, "alerts/recipients.html", context)
+
+
+def add_recipient(request: HttpRequest) -> HttpResponse:
+    return _edit(request, RecipientForm, Recipient(), "Add a recipient", "alert_recipients")
+
+
+def edit_recipient(request: HttpRequest, pk: int) -> HttpResponse:
+    recipient = find(request, Recipient.objects.all(), pk, Role.ADMIN)
+    return _edit(request, RecipientForm, recipient, f"Edit {recipient}", "alert_recipients")
+
+
+@require_POST
+def try_recipient(request: HttpRequest, pk: int) -> HttpResponse:
+    recipient = find(request, Recipient.objects.all(), pk, Role.ADMIN)
+    try:
+        notices.deliver(recipient, [])
+        messages.success(request, f"A test notice went to {recipient}.")
+    except notices.DeliveryError as error:
+        cause = error if recipient.email or allows_everywhere(request.user, Role.ADMIN) else ""
+        messages.error(request, f"The test notice did not reach {recipient}. {cause}")
+    return redirect("alert_recipients")
+
+
+def _require_admin(request: HttpRequest) -> None:
+    if not allows_anywhere(request.user, Role.ADMIN):
+        raise PermissionDenied
+
+
+def _edit(request: HttpRequest, kind: type[PlantRuleForm], row: Any, heading: str, back: str) -> HttpResponse:
+    _require_admin(request)
+    if row.pk and "remove" in request.POST:
+        messages.success(request, f"Removed: {row}.")
+        row.delete()
+        return redirect(back)
+    form = kind(posted(request), instance=row, admin=request.user)
+    if saved(request, form):
+        return redirect(back)
+    context = {"form": form, "heading": heading, "back": reverse(back), "noun": row._meta.verbose_name}
+    return render(request, "form.html", context | {"warning": " "})

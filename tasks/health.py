@@ -1,0 +1,96 @@
+"""The assessment and notice jobs. As with analyses, the rows are the jobs, and any worker may take one."""
+
+import logging
+import time
+from datetime import timedelta
+
+from django.db import InterfaceError, OperationalError, transaction
+from django.db.models import QuerySet, Value
+from django.db.models.functions import Coalesce, Greatest
+from django.utils import timezone
+
+from dashboard.health import notices
+from dashboard.health.assessing import assess
+from dashboard.models import Assessment, Change, Grade, Sensor
+
+ASSESS, QUEUE = "statorwatch.assess", "health"
+SLICE_S = 0.1  # Of a worker's time, before it looks at the other queues again.
+LEASE, AFTER_A_BUG = timedelta(seconds=60), timedelta(minutes=10)
+CHANGES_AT_ONCE = 5000
+BUG = "StatorWatch failed to assess {sensor}. Tell your admin."
+
+logger = logging.getLogger(__name__)
+
+
+def due() -> QuerySet[Assessment]:
+    return Assessment.objects.filter(due_at__lte=timezone.now())
+
+
+def has_work() -> bool:
+    return Change.objects.exists() or due().exists() or notices.due().exists()
+
+
+def run(seconds: float = SLICE_S) -> None:
+    until = time.monotonic() + seconds
+    collect_changes()
+    for recipient in notices.due()[:1]:
+        notices.send_waiting(recipient)
+    while (row := _claim()) is not None:
+        _assess(row)
+        if time.monotonic() > until:
+            return
+
+
+def run_due() -> None:
+    """Work off every change in this process, without waiting for more to gather."""
+    while Change.objects.exists() or due().exists():
+        collect_changes(rested=True)
+        run()
+
+
+def collect_changes(rested: bool = False) -> None:
+    """However many changes a sensor has had, it is assessed once."""
+    if not Change.objects.exists():
+        return
+    now = timezone.now()
+    with transaction.atomic():
+        oldest = Change.objects.order_by("pk").select_for_update(skip_locked=True)
+        changes = dict(oldest.values_list("pk", "sensor_id")[:CHANGES_AT_ONCE])
+        sensors = Sensor.objects.filter(pk__in=set(changes.values())).order_by("pk")
+        new = sensors.filter(assessment=None).values_list("pk", flat=True)
+        Assessment.objects.bulk_create((Assessment(pk=pk, due_at=now) for pk in new), ignore_conflicts=True)
+        # Even those that are due are locked: a claim must not slip in unseen. They keep their turn.
+        rows = Assessment.objects.filter(pk__in=set(changes.values()))
+        list(rows.order_by("pk").select_for_update().values_list("pk"))
+        soon = Value(now) if rested else Greatest(Coalesce("rests_until", Value(now)), Value(now))
+        rows.filter(due_at__gt=now).update(due_at=soon)
+        Change.objects.filter(pk__in=changes).delete()
+
+
+def _claim() -> Assessment | None:
+    for row in due().order_by("due_at").select_related("sensor__generator__plant")[:3]:
+        lease = timezone.now() + LEASE
+        if Assessment.objects.filter(pk=row.pk, due_at=row.due_at).update(due_at=lease):
+            # Read again: a change that came before the claim will not make it due a second time.
+            return (
+                Assessment.objects.select_related("sensor__generator__plant")
+                .filter(pk=row.pk, due_at=lease)
+                .first()
+            )
+    return None
+
+
+def _assess(row: Assessment) -> None:
+    try:
+        assess(row)
+    except (OperationalError, InterfaceError):
+        raise  # The lease brings it back.
+    except Exception:
+        logger.exception("Sensor %s could not be assessed.", row.pk)
+        # An old grade must not stand as if it were fresh, nor a bad one be lost.
+        Assessment.objects.filter(pk=row.pk).update(
+            grade=Greatest("grade", Value(Grade.CHECK.value)),
+            reason=BUG.format(sensor=row.sensor),
+            assessed_at=timezone.now(),
+            due_at=timezone.now() + AFTER_A_BUG,
+        )
