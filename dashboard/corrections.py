@@ -96,7 +96,7 @@ _READ_OR_ANALYSED = (
     ),
     *("needs_review", "unit", "qm_positive", "qm_negative", "qm_positive_state", "qm_negative_state"),
     *("qm_method", "nqn_positive", "nqn_negative", "pulses_per_s", "noise_rejection", "model", "pipeline"),
-    *("noise_pulses_per_s", "larger_raw_qm"),
+    *("noise_pulses_per_s", "larger_raw_qm", "disputed"),
 )
 
 

@@ -35,4 +35,5 @@ urlpatterns = [
     path("feeds/<int:pk>/messages/", feeds.kept_messages, name="feeds_messages"),
     path("feeds/<int:pk>/messages/<int:message_pk>/", feeds.kept_message, name="feeds_message"),
     path("", include("dashboard.views.urls")),
+    path("", include("dashboard.views.training_urls")),
 ]

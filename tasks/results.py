@@ -50,6 +50,7 @@ def _summary(result: science.Result) -> dict[str, Any]:
     )
     raw_qms = [qm for qm in (result.qm_raw.positive, result.qm_raw.negative) if qm is not None]
     return {name: getattr(result, name) for name in copied} | {
+        "disputed": len({opinion.sources for opinion in result.opinions.values()}) > 1,
         "larger_raw_qm": max(raw_qms, default=None),
         "noise_pulses_per_s": result.pulses_per_s_raw and result.pulses_per_s_raw * result.noise_rejection,
         "sources": "+".join(result.sources),

@@ -145,3 +145,30 @@ def slot_measurement(sensor, slot_file, run_jobs):
     run_jobs()
     receipt.measurement.refresh_from_db()
     return receipt.measurement
+
+
+@pytest.fixture
+def run_training(run_jobs, monkeypatch):
+    """`run_training()` does, in this process, all that a training worker would do now."""
+    from tasks import reanalysis, training
+
+    monkeypatch.setattr(reanalysis, "_wait", run_jobs)
+    return training.run_due
+
+
+@pytest.fixture
+def labelled_fleet(plant, measure, admin_user):
+    """Four generators with eight simulated readings each. All are labelled but the one that it returns."""
+    from dashboard.labelling.actions import give
+    from dashboard.models import Label
+
+    labels = []
+    for unit in range(4):
+        sensor = Generator.objects.create(plant=plant, name=f"Unit {unit}").sensors.create(phase="A")
+        for day, sources in enumerate([(), (Source.SLOT,), (Source.GAP,), (Source.DCI,)] * 2, 1):
+            reading = measure(10 * unit + day, sources, sensor, MEASURED_AT.replace(day=day), simulated=True)
+            kind = "sources" if sources else "und"
+            labels.append(Label(measurement=reading, kind=kind, sources="+".join(sources)))
+    unlabelled = labels.pop(7).measurement
+    give(labels, admin_user)
+    return unlabelled

@@ -20,10 +20,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     model = common.chosen_model(arguments)
     labelled = read_folder(arguments.folder, common.read_options(arguments), arguments.phase_offset)
-    settings = Settings(arguments.recognizer, arguments.phase_offset)
-    scores = score(
-        [analyse(each.pattern, model, settings) for each in labelled], [each.sources for each in labelled]
-    )
+    results = [
+        analyse(each.pattern, model, Settings(arguments.recognizer, each.phase_offset_deg))
+        for each in labelled
+    ]
+    scores = score(results, [each.sources for each in labelled])
     seen = sum(each.generator in model.generators for each in labelled)
     if arguments.json:
         about = {"model": model.name, "trained_on": model.trained_on, "patterns_of_training_generators": seen}

@@ -16,9 +16,13 @@ from classifier.readers.recording import File, Recording
 VERSION = 1
 
 
-def to_npz(pattern: Pattern) -> bytes:
+def to_matrix(pattern: Pattern) -> tuple[NDArray[Any], tuple[float, float]]:
     """A matrix keeps its cells. A pulse list is binned into 1,024 rows."""
-    counts, amplitude_range = pattern.to_matrix(len(pattern.levels) if pattern.level_step else 1024)
+    return pattern.to_matrix(len(pattern.levels) if pattern.level_step else 1024)
+
+
+def to_npz(pattern: Pattern) -> bytes:
+    counts, amplitude_range = to_matrix(pattern)
     known = {"line_hz": pattern.line_hz}
     if pattern.duration_s and pattern.line_hz:
         known["cycles"] = round(pattern.duration_s * pattern.line_hz, 9)

@@ -6,6 +6,9 @@ from datetime import datetime
 from classifier.readers.recording import Conditions, SensorHint
 from classifier.sources import Source
 
+# What else a person may see in a pattern. None of these trains a model.
+OTHER_FINDINGS = ("phase_to_phase", "other_pd", "interference", "bad_measurement")
+
 
 @dataclass(frozen=True)
 class PastReading:
@@ -70,3 +73,5 @@ class Label:
     sources: tuple[Source, ...]  # Empty for Und.
     generator: str
     stage: str | None
+    phase_offset_deg: float | None = None
+    other: str | None = None  # One of OTHER_FINDINGS, in place of sources or Und.

@@ -1,12 +1,13 @@
 """Patterns with their labels, and the folder that holds them."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from classifier.pattern import Pattern
-from classifier.readers import File, ReadError, ReadOptions, read_labels, unpack
+from classifier.readers import File, Label, ReadError, ReadOptions, Record, read_labels, unpack
 from classifier.simulate import Sample
 from classifier.sources import Source
 
@@ -31,10 +32,17 @@ def read_folder(folder: Path, options: ReadOptions, phase_offset_deg: float = 0.
     table = folder / "labels.csv"
     if not table.is_file():
         raise ReadError(f"{folder} has no labels.csv. Add one with the columns file,sources,generator.")
-    labels = read_labels(File(table.name, table.read_bytes()))
+    labels = [label for label in read_labels(File(table.name, table.read_bytes())) if not label.other]
+    return with_patterns(labels, unpack([folder], options), folder, options, phase_offset_deg)
+
+
+def with_patterns(
+    labels: Sequence[Label], records: Iterable[Record], folder: Path, options: ReadOptions, offset_deg: float
+) -> list[Labelled]:
+    """One for each label, in order. `offset_deg` serves the rows that give no phase offset."""
     # Every part of a record leads to it, so that a label may name any of them.
     found: dict[Path, list[Pattern] | ReadError] = defaultdict(lambda: ReadError("There is no such file."))
-    for record in unpack([folder], options):
+    for record in records:
         try:
             outcome: list[Pattern] | ReadError = [recording.pattern for recording in record.read(options)]
         except ReadError as error:
@@ -50,9 +58,8 @@ def read_folder(folder: Path, options: ReadOptions, phase_offset_deg: float = 0.
                 f"Row {label.row}, {label.file}: It has several channels. Choose one with --channel."
             )
         else:
-            labelled.append(
-                Labelled(label.file, patterns[0], label.sources, label.generator, phase_offset_deg)
-            )
+            own_deg = offset_deg if label.phase_offset_deg is None else label.phase_offset_deg
+            labelled.append(Labelled(label.file, patterns[0], label.sources, label.generator, own_deg))
     if problems:
         heading = (
             f"{len(problems)} of the files in labels.csv cannot be used. Mend them, or remove their rows."

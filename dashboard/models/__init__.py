@@ -3,7 +3,7 @@
 from dashboard.models import triggers  # noqa: F401
 from dashboard.models.access import Grant, Role, Token, Who, allows, allows_anywhere, allows_everywhere
 from dashboard.models.alerts import Alert, AlertEvent, Notice, Recipient
-from dashboard.models.analyses import Analysis, Label, SourceLevel
+from dashboard.models.analyses import Analysis, ImportedPattern, Label, SourceLevel
 from dashboard.models.assets import Generator, MaintenanceEvent, Plant, Sensor
 from dashboard.models.audit import AuditEntry
 from dashboard.models.changes import Change, note_change
@@ -31,6 +31,7 @@ __all__ = [
     "Generator",
     "Grade",
     "Grant",
+    "ImportedPattern",
     "Label",
     "Limit",
     "LoggedConditions",

@@ -8,6 +8,7 @@ from django.db import models
 from classifier.sources import Source
 from dashboard.models.access import PlantScoped
 from dashboard.models.measurements import Measurement, split_sources
+from dashboard.models.uploads import StoredPattern
 
 OF_MEASUREMENT = f"measurement__{Measurement.PLANT_PATH}"
 
@@ -80,6 +81,7 @@ class Label(models.Model):
     note = models.TextField(blank=True)
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, "+", editable=False)
     labelled_at = models.DateTimeField(auto_now_add=True)
+    phase_offset_deg = models.FloatField(null=True, editable=False)  # Under which the person saw it.
     # Labels that were made in one step are undone together, and each gives way to the one that it replaced.
     action = models.UUIDField(default=uuid4, db_index=True, editable=False)
     replaces = models.ForeignKey("self", models.SET_NULL, "+", null=True, editable=False)
@@ -91,5 +93,30 @@ class Label(models.Model):
         return self.sources or self.get_kind_display()
 
     @property
+    def standing(self) -> str:
+        if self.undone_at:
+            return "Undone"
+        return "In force" if self.measurement.label_id == self.pk else "Replaced or withdrawn"
+
+    @property
     def source_list(self) -> list[Source]:
         return split_sources(self.sources)
+
+
+class ImportedPattern(models.Model):
+    """A labelled pattern that is no measurement of the fleet. It serves training, and no trend or alert."""
+
+    origin = models.CharField(max_length=255)  # The ZIP's name.
+    name = models.CharField(max_length=255)
+    generator = models.CharField(max_length=255)  # As labels.csv gave it.
+    pattern = models.OneToOneField(StoredPattern, models.CASCADE, related_name="+")
+    digest = models.CharField(max_length=64, unique=True)  # Of the pattern as it is exported.
+    phase_offset_deg = models.FloatField()
+    kind = models.CharField(max_length=16, choices=Label.Kind)
+    sources = models.CharField(max_length=40)
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, "+")
+    labelled_at = models.DateTimeField(auto_now_add=True)
+    action = models.UUIDField(db_index=True)
+
+    def __str__(self) -> str:
+        return self.name

@@ -16,6 +16,7 @@ from dashboard.models.uploads import OriginalFile, StoredPattern, Upload
 CONDITIONS = tuple(field.name for field in fields(Conditions))
 # To write one of these is to change a sensor's history.
 _HISTORY = {"has_result", "label", "label_id", "sensor", "sensor_id", "measured_at", *CONDITIONS}
+IN_DOUBT = models.Q(label=None) & (models.Q(needs_review=True) | models.Q(disputed=True))
 
 
 class Status(models.TextChoices):
@@ -120,6 +121,7 @@ class Measurement(models.Model):
     flags = models.CharField(max_length=255, editable=False)  # Joined likewise.
     confidence = models.FloatField(null=True, editable=False)
     needs_review = models.BooleanField(default=False, editable=False)
+    disputed = models.BooleanField(default=False, editable=False)  # The two recognisers disagree.
     unit = models.CharField(max_length=16, editable=False)
     qm_positive = models.FloatField(null=True, editable=False)
     qm_negative = models.FloatField(null=True, editable=False)
@@ -141,6 +143,7 @@ class Measurement(models.Model):
     class Meta:
         indexes = [
             models.Index(name="measurement_history", fields=["sensor", "measured_at"]),
+            models.Index(name="measurement_review", fields=["sensor", "confidence"], condition=IN_DOUBT),
             models.Index(name="measurement_repeats", fields=["delivery"]),
             models.Index(
                 name="measurement_jobs",

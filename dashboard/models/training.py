@@ -50,3 +50,8 @@ class TrainingJob(models.Model):
     @property
     def is_finished(self) -> bool:
         return self.due_at is None
+
+    @property
+    def seconds(self) -> float | None:
+        """From the click to the end."""
+        return (self.finished_at - self.created_at).total_seconds() if self.finished_at else None

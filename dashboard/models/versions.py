@@ -20,7 +20,7 @@ class ModelVersion(models.Model):
     trained_on = models.TextField()
     files = models.OneToOneField(StoredModel, models.PROTECT, related_name="+")
     imported = models.BooleanField(default=False)
-    label_ids = models.JSONField(default=list)  # The training set.
+    training_set = models.JSONField(default=list)  # [example, label, generator] of each.
     blocks = models.JSONField(default=list)  # [name, δ] of each of the cascade's networks.
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, "+", null=True)
     created_at = models.DateTimeField(auto_now_add=True)
@@ -34,7 +34,8 @@ class ModelComparison(models.Model):
 
     version = models.ForeignKey(ModelVersion, models.CASCADE, "comparisons")
     against = models.CharField(max_length=100)
-    result = models.JSONField()  # `dataclasses.asdict` of a `Comparison`; patterns go by measurement id.
+    result = models.JSONField()  # `dataclasses.asdict` of a `Comparison`.
+    simulated = models.PositiveIntegerField(default=0)  # How many of its patterns are.
     compared_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:
@@ -42,15 +43,15 @@ class ModelComparison(models.Model):
 
 
 class Promotion(models.Model):
-    """The newest that is not rolled back names the active model: its version, or else the starter."""
+    """The newest that is not rolled back names the active model. With none, the starter is active."""
 
-    version = models.ForeignKey(ModelVersion, models.PROTECT, "promotions", null=True)
+    version = models.ForeignKey(ModelVersion, models.PROTECT, "promotions")
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, "+", null=True)
     promoted_at = models.DateTimeField(auto_now_add=True)
     rolled_back_at = models.DateTimeField(null=True)
 
     def __str__(self) -> str:
-        return f"Promotion of {self.version or 'the starter model'}"
+        return f"Promotion of {self.version}"
 
 
 class TrainingName(models.Model):

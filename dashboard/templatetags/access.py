@@ -1,6 +1,6 @@
 from django import template
 
-from dashboard.models import Role, Who, allows_anywhere
+from dashboard.models import Role, Who, allows_anywhere, allows_everywhere
 
 register = template.Library()
 
@@ -9,3 +9,14 @@ register = template.Library()
 def is_admin(who: Who) -> bool:
     """Of at least one plant."""
     return allows_anywhere(who, Role.ADMIN)
+
+
+@register.filter
+def is_fleet_admin(who: Who) -> bool:
+    return allows_everywhere(who, Role.ADMIN)
+
+
+@register.filter
+def is_analyst(who: Who) -> bool:
+    """Of at least one plant."""
+    return allows_anywhere(who, Role.ANALYST)

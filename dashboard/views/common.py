@@ -1,18 +1,21 @@
 """What the page groups share."""
 
+from collections.abc import Callable
+from functools import wraps
 from typing import Any, TypeVar
 
 from django.contrib import messages
+from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Page, Paginator
 from django.db import transaction
 from django.db.models import Model, QuerySet
 from django.forms import ModelForm
-from django.http import HttpRequest, QueryDict
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404
 
 from dashboard import audit
-from dashboard.models import Plant, Role, allows
+from dashboard.models import Plant, Role, allows, allows_everywhere
 
 M = TypeVar("M", bound=Model)
 
@@ -26,6 +29,21 @@ def find(request: HttpRequest, rows: QuerySet[M], pk: int, role: Role = Role.VIE
         raise PermissionDenied
     audit.watch(row)
     return row
+
+
+def for_fleet_admins(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    @wraps(view)
+    def guarded(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        if not allows_everywhere(request.user, Role.ADMIN):
+            raise PermissionDenied
+        return view(request, *args, **kwargs)
+
+    return guarded
+
+
+def user_of(request: HttpRequest) -> User:
+    """Every page is behind the sign-in."""
+    return request.user  # type: ignore[return-value]
 
 
 def rights(request: HttpRequest, plant: Plant) -> dict[str, bool]:

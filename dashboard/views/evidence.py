@@ -5,8 +5,8 @@ from typing import Any
 from classifier.pipeline import Settings, explain
 from classifier.result import Verdict
 from classifier.sources import SOURCES, Source
-from dashboard import wording
-from dashboard.active_model import active_model
+from dashboard import versions, wording
+from dashboard.active_model import active_model, model_named
 from dashboard.charts import patterns
 from dashboard.diagnosis import diagnose, in_words, terms_of
 from dashboard.exports import Table
@@ -18,7 +18,7 @@ def of(measurement: Measurement) -> dict[str, Any]:
     analysis, stored = measurement.analysis, measurement.pattern
     if analysis is None or stored is None:
         return {}
-    result, pattern, model = analysis.result, stored.load(), active_model()
+    result, pattern, model = analysis.result, stored.load(), model_named(analysis.model) or active_model()
     sources = measurement.source_list
     terms = terms_of(sources, result["voids_or_delamination"])
     names: dict[str, wording.Term] = dict(zip(sources, terms, strict=True))
@@ -27,15 +27,15 @@ def of(measurement: Measurement) -> dict[str, Any]:
     standing = diagnose(measurement).sources
     return {
         "result": result,
-        "model_said": in_words(terms or [wording.VERDICTS[result["verdict"]]]),
         "levels": [(names[each["source"]], each, each["source"] in standing) for each in result["by_source"]],
         "raw": patterns.as_measured(pattern, analysis.phase_offset_deg),
         "stages": patterns.stages(explanation, pattern, wording.LAYERS | names),
         "path": explanation.answer.path,
-        "trained_on": model.trained_on if model.name == analysis.model else "",
+        "trained_on": versions.about(model) if model.name == analysis.model else "",
         "redrawn_by": model.name if (redrawn.model, redrawn.pipeline) != _version(analysis) else "",
-        "confirmable": _confirmable(measurement, result),
-        **_opinions(result["opinions"]),
+        "earlier_results": _earlier_results(measurement),
+        "confirmable": confirmable(measurement, result),
+        **said_in(result),
         **_at_180(measurement, analysis),
     }
 
@@ -75,17 +75,29 @@ def _version(analysis: Analysis) -> tuple[str, int]:
     return analysis.model, analysis.pipeline
 
 
-def _confirmable(measurement: Measurement, result: dict[str, Any]) -> list[str]:
+def confirmable(measurement: Measurement, result: dict[str, Any]) -> list[str]:
     """The findings that one click would confirm. A choice that the model left open is for a person."""
     if result["voids_or_delamination"]:
         return []
     return [Verdict.UND] if measurement.verdict == Verdict.UND else list(measurement.source_list)
 
 
-def _opinions(opinions: dict[str, Any]) -> dict[str, Any]:
-    each = [opinions[key] for key in wording.RECOGNISERS]
+def _verdict(result: dict[str, Any]) -> str:
+    terms = terms_of(map(Source, result["sources"]), result["voids_or_delamination"])
+    return in_words(terms or [wording.VERDICTS[result["verdict"]]])
+
+
+def _earlier_results(measurement: Measurement) -> list[tuple[Analysis, str]]:
+    others = Analysis.objects.filter(measurement=measurement).exclude(pk=measurement.analysis.pk)  # type: ignore[union-attr]
+    return [(each, _verdict(each.result)) for each in others.order_by("-analysed_at")]
+
+
+def said_in(result: dict[str, Any]) -> dict[str, Any]:
+    """The verdict and each recogniser's opinion, in words."""
+    each = [result["opinions"][key] for key in wording.RECOGNISERS]
     named = [terms_of(map(Source, opinion["sources"])) for opinion in each]
     return {
+        "model_said": _verdict(result),
         "opinions": [
             (name, in_words(terms) if terms else "No source")
             for name, terms in zip(wording.RECOGNISERS.values(), named, strict=True)

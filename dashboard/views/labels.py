@@ -1,43 +1,120 @@
-"""A person confirms or corrects a diagnosis."""
+"""A person confirms or corrects a diagnosis, on its own page or from the review queue."""
+
+from typing import Any
 
 from django.contrib import messages
-from django.db import transaction
+from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from dashboard.charts import patterns
-from dashboard.forms.labels import LabelForm
-from dashboard.models import Measurement, Role
-from dashboard.views.common import find, posted
+from dashboard.charts import patterns, thumbnails
+from dashboard.forms.labels import LabelForm, ReviewForm
+from dashboard.labelling import actions, queue
+from dashboard.models import Label, Measurement, Role, allows_anywhere
+from dashboard.views import evidence
+from dashboard.views.common import find, posted, user_of
+
+SKIPPED, MOST_SKIPPED = "skipped_in_review", 500
 
 
 def label(request: HttpRequest, pk: int) -> HttpResponse:
-    rows = Measurement.objects.with_results().select_related("label", "sensor", "pattern")
-    measurement = find(request, rows, pk, Role.ANALYST)
-    if measurement.pattern is None:
-        raise Http404("A reading without a pattern cannot be labelled.")
+    measurement = _with_pattern(request, pk)
     form = LabelForm(posted(request), initial={"findings": _findings(measurement)})
     if form.is_valid():
-        with transaction.atomic():
-            new = measurement.labels.create(**form.columns() | {"user": request.user})
-            Measurement.objects.filter(pk=pk).update(label=new)
+        actions.give([Label(measurement=measurement, **form.columns())], user_of(request))
         messages.success(request, "Your diagnosis is saved, and now stands on every page.")
         return redirect("measurement", pk)
-    raw = patterns.as_measured(measurement.pattern.load(), measurement.sensor.phase_offset_deg)
-    return render(request, "measurements/label.html", {"form": form, "measurement": measurement, "raw": raw})
-
-
-def _findings(measurement: Measurement) -> list[str]:
-    if current := measurement.label:
-        return [*current.source_list] or [current.kind]
-    return [*measurement.source_list]
+    context = {"form": form, "measurement": measurement, "raw": _as_measured(measurement)}
+    return render(request, "measurements/label.html", context)
 
 
 @require_POST
 def withdraw(request: HttpRequest, pk: int) -> HttpResponse:
     """The label stays on record, but the model's verdict is in force again."""
-    find(request, Measurement.objects.all(), pk, Role.ANALYST)
-    Measurement.objects.filter(pk=pk).update(label=None)
+    actions.withdraw(find(request, Measurement.objects.all(), pk, Role.ANALYST))
     messages.success(request, "The label is withdrawn. The model's verdict stands again.")
     return redirect("measurement", pk)
+
+
+@require_POST
+def undo(request: HttpRequest, pk: int) -> HttpResponse:
+    """With all that were given in the same step."""
+    chosen = find(request, Label.objects.all(), pk, Role.ANALYST)
+    together = Label.objects.visible_to(request.user, Role.ANALYST).filter(action=chosen.action)
+    undone = actions.undo(together, user_of(request))
+    messages.success(request, "Undid 1 label." if undone == 1 else f"Undid {undone} labels.")
+    if "review" in request.POST and chosen.measurement.pattern_id:
+        return redirect("review_reading", chosen.measurement_id)
+    return redirect("review_labels")
+
+
+def review(request: HttpRequest) -> HttpResponse:
+    if not allows_anywhere(request.user, Role.ANALYST):
+        raise PermissionDenied
+    if request.method == "POST":
+        request.session.pop(SKIPPED, None)
+    return _go_on(request)
+
+
+def review_reading(request: HttpRequest, pk: int) -> HttpResponse:
+    measurement = _with_pattern(request, pk)
+    if "skip" in request.POST:
+        request.session[SKIPPED] = [*request.session.get(SKIPPED, []), pk][-MOST_SKIPPED:]
+        return _go_on(request, measurement)
+    run = queue.run_around(measurement)
+    form = ReviewForm(run, posted(request), initial={"findings": _findings(measurement)})
+    if form.is_valid():
+        labels = [Label(measurement=each, **form.columns()) for each in (measurement, *form.chosen_run)]
+        actions.give(labels, user_of(request))
+        return _go_on(request, measurement)
+    sensor, result = measurement.sensor, measurement.analysis.result  # type: ignore[union-attr]
+    context = {
+        "form": form,
+        "measurement": measurement,
+        "sensor": sensor,
+        "raw": _as_measured(measurement),
+        "why": queue.why(measurement),
+        "result": result,
+        "run": [(each, thumbnails.data_url(each.pattern.load(), sensor.phase_offset_deg)) for each in run],  # type: ignore[union-attr]
+    }
+    context |= evidence.said_in(result) | _progress(request)
+    return render(request, "labels/review.html", context)
+
+
+def _go_on(request: HttpRequest, done: Measurement | None = None) -> HttpResponse:
+    skipped = request.session.get(SKIPPED, [])
+    if pk := queue.next_for(request.user, skipped, done.sensor.generator_id if done else None):
+        return redirect("review_reading", pk)
+    if request.method == "POST":
+        return redirect("review")
+    return render(request, "labels/reviewed.html", {"skipped": len(skipped)} | _progress(request))
+
+
+def _progress(request: HttpRequest) -> dict[str, Any]:
+    own = Label.objects.visible_to(request.user, Role.ANALYST).filter(user=user_of(request), undone_at=None)
+    last = own.order_by("-pk").first()
+    together = own.filter(action=last.action).order_by("pk") if last else own.none()
+    return {
+        "pressing": queue.pressing(request.user),
+        "last": together.first(),
+        "last_count": together.count(),
+    }
+
+
+def _with_pattern(request: HttpRequest, pk: int) -> Measurement:
+    related = ("label__user", "sensor__generator__plant", "pattern", "analysis")
+    measurement = find(request, Measurement.objects.with_results().select_related(*related), pk, Role.ANALYST)
+    if measurement.pattern is None or measurement.analysis is None:
+        raise Http404("A reading without a pattern cannot be labelled.")
+    return measurement
+
+
+def _as_measured(measurement: Measurement) -> dict[str, Any]:
+    return patterns.as_measured(measurement.pattern.load(), measurement.sensor.phase_offset_deg)  # type: ignore[union-attr]
+
+
+def _findings(measurement: Measurement) -> list[str]:
+    if current := measurement.label:
+        return [*current.source_list] or [current.kind]
+    return evidence.confirmable(measurement, measurement.analysis.result)  # type: ignore[union-attr]

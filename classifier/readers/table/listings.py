@@ -10,12 +10,13 @@ from classifier.readers import names
 from classifier.readers.errors import ReadError
 from classifier.readers.kinds import CONDITION_ROLES, READING_ROLES, Kind
 from classifier.readers.recording import SensorHint
-from classifier.readers.rows import Asset, ConditionsSample, Label, ManifestEntry, PastReading
+from classifier.readers.rows import OTHER_FINDINGS, Asset, ConditionsSample, Label, ManifestEntry, PastReading
 from classifier.readers.table.fields import KILOVOLTS, Fields, Scales
 from classifier.readers.units import AMPLITUDE_UNITS, SECONDS_PER, unit_named
 from classifier.sources import Source
 
 _MEGAVOLT_AMPERES: Scales = {None: (1, 0), "MVA": (1, 0), "kVA": (1e-3, 0)}
+_DEGREES: Scales = {None: (1, 0), "degrees": (1, 0)}
 _SECONDS: Scales = {unit: (seconds, 0) for unit, seconds in SECONDS_PER.items()}
 _UNNAMED_SHEET = r"(Sheet|Tabelle|Feuil|Hoja|Planilha) ?\d+"
 _SOURCES = {source.casefold(): source for source in Source}
@@ -78,7 +79,7 @@ def assets(fields: Fields) -> list[Asset]:
         fields.numbers("voltage", KILOVOLTS),
         *map(fields.texts, ("cooling", "insulation", "position", "sensor_kind")),
         fields.numbers("interval", {None: (1, 0), "days": (1, 0)}),
-        fields.numbers("phase_offset", {None: (1, 0), "degrees": (1, 0)}),
+        fields.numbers("phase_offset", _DEGREES),
         strict=True,
     )
     return [Asset(*row) for row in rows]
@@ -114,12 +115,17 @@ def labels(fields: Fields) -> list[Label]:
     files = fields.required("file", fields.texts("file"))
     sources = fields.required("sources", fields.converted("sources", _sources, wanted))
     generators = fields.required("generator", fields.texts("generator"))
-    return list(map(Label, fields.sheet.row_numbers, files, sources, generators, fields.texts("stage")))
+    others = [
+        text.casefold() if text.casefold() in OTHER_FINDINGS else None
+        for text in fields.required("sources", fields.texts("sources"))
+    ]
+    columns = generators, fields.texts("stage"), fields.numbers("phase_offset", _DEGREES), others
+    return list(map(Label, fields.sheet.row_numbers, files, sources, *columns))
 
 
 def _sources(text: str) -> tuple[Source, ...] | None:
     words = [word.strip() for word in text.casefold().split("+")]
-    if words == ["und"]:
+    if text.casefold() in ("und", *OTHER_FINDINGS):
         return ()
     return tuple(dict.fromkeys(_SOURCES[word] for word in words)) if set(words) <= _SOURCES.keys() else None
 

@@ -12,10 +12,23 @@ from django.db import transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 
+from classifier.model import starter_model
 from classifier.readers import TEMPLATES
 from dashboard import audit
 from dashboard.api.urls import api
-from dashboard.models import AuditEntry, Batch, Feed, Role, Token
+from dashboard.model_files import to_zip
+from dashboard.models import (
+    AuditEntry,
+    Batch,
+    Feed,
+    ImportedPattern,
+    ModelVersion,
+    Role,
+    StoredModel,
+    StoredPattern,
+    Token,
+    TrainingJob,
+)
 
 OPEN = {"healthz", "login"}
 ACCOUNT = {"logout", "password_change", "api_docs", "api:openapi-json", "api:api-root"}
@@ -26,6 +39,18 @@ AT_ANY_PLANT = dict.fromkeys(("access_users", "access_user_add", "access_tokens"
 AT_ANY_PLANT |= dict.fromkeys(("alert_limit_add", "alert_recipients", "alert_recipient_add"), Role.ADMIN)
 # The least role at every plant.
 AT_EVERY_PLANT = {"plant_add": Role.ADMIN}
+AT_ANY_PLANT |= dict.fromkeys(("review", "review_labels", "review_export"), Role.ANALYST)
+# By route: the row of `ids` that it names.
+TRAINING = {
+    **dict.fromkeys(("models", "models_retrain", "models_reanalyse", "models_import"), "none"),
+    **dict.fromkeys(("models_version", "models_compare", "models_promote", "models_export"), "version"),
+    **dict.fromkeys(("models_export_starter", "review_import"), "none"),
+    "models_cancel_job": "job",
+    "models_roll_back": "version",
+    "review_imported": "imported",
+    "review_remove_imported": "import",
+}
+AT_EVERY_PLANT |= dict.fromkeys(TRAINING, Role.ADMIN)
 # For anyone who is signed in. They show no other plant.
 UNSCOPED = {"fleet", "fleet_report", "guide", "upload", "plants", "feeds"}
 UNSCOPED |= {"alerts", "alert_limits"}
@@ -82,12 +107,35 @@ SCOPED = {
     "measurement_edit": ("measurement", Role.TECHNICIAN),
     "measurement_read_again": ("measurement", Role.TECHNICIAN),
     "measurement_original": ("original", Role.VIEWER),
+    "review_reading": ("measurement", Role.ANALYST),
+    "review_undo": ("label", Role.ANALYST),
     "measurement_label": ("measurement", Role.ANALYST),
     "measurement_withdraw_label": ("measurement", Role.ANALYST),
     "measurement_reference": ("measurement", Role.ANALYST),
 }
 # Words that only the people of the `plant` fixture may read.
 PRIVATE = ("riverside", "simulated-slot")
+
+
+def training_ids(measurement, user):
+    label = measurement.labels.create(kind="und", user=user)
+    pattern = StoredPattern.objects.create(data=measurement.pattern.data)
+    imported = ImportedPattern.objects.create(
+        pattern=pattern, phase_offset_deg=0, kind="und", user=user, action=label.action
+    )
+    files = StoredModel.objects.create(data=starter_zip())
+    return {
+        "label": [label.pk],
+        "imported": [imported.pk],
+        "import": [imported.action],
+        "version": [ModelVersion.objects.create(name="site-1", files=files).pk],
+        "job": [TrainingJob.objects.create(kind="retraining").pk],
+    }
+
+
+@cache
+def starter_zip():
+    return to_zip(starter_model())
 
 
 @pytest.fixture
@@ -111,6 +159,7 @@ def ids(slot_measurement, plant, make_user):
         "alert": [sensor.alerts.create(kind="fast_rise", grade=5, raised_grade=5, since=at, raised_at=at).pk],
         "limit": [plant.limits.create(warning=100, basis="Riverside's records").pk],
         "recipient": [plant.recipients.create(name="Riverside desk", email="desk@example.org").pk],
+        **training_ids(slot_measurement, colleague),
         "user": [colleague.pk],
         "token": [Token.find(Token.issue("riverside-gateway", [plant])).pk],
         "feed": [feed.pk],
@@ -203,7 +252,8 @@ def test_every_route_is_listed_here():
 @pytest.mark.parametrize("route", sorted({*route_names(get_resolver())} - OPEN - ACCOUNT - OWN.keys()))
 def test_a_route_takes_its_role_at_its_plant(route, visit, plant, other_sensor):
     row, least = SCOPED.get(
-        route, (FIXED.get(route, "none"), (AT_ANY_PLANT | AT_EVERY_PLANT).get(route, Role.VIEWER))
+        route,
+        ((FIXED | TRAINING).get(route, "none"), (AT_ANY_PLANT | AT_EVERY_PLANT).get(route, Role.VIEWER)),
     )
     assert outcome(visit(route, row)) == "sign in"
 

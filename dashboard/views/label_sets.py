@@ -1,0 +1,102 @@
+"""The record of labels, and labelled sets going out and coming in."""
+
+from collections.abc import Iterator
+from typing import Any
+from uuid import UUID
+
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.db.models import Count, Min, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from classifier.readers import ReadError, limits
+from dashboard import exports
+from dashboard.charts import patterns
+from dashboard.forms.labels import LabelImportForm
+from dashboard.labelling import examples, sets
+from dashboard.models import ImportedPattern, Label, Measurement, Role, allows_anywhere, allows_everywhere
+from dashboard.views.common import for_fleet_admins, page_of, user_of
+
+_COLUMNS = ["Labelled", "By", "Label", "Standing", "Plant", "Generator", "Sensor", "Measurement", "Note"]
+
+
+def history(request: HttpRequest, form: LabelImportForm | None = None) -> HttpResponse:
+    _require_analyst(request)
+    rows = Label.objects.visible_to(request.user, Role.ANALYST).order_by("-pk")
+    rows = rows.select_related("user", "measurement__sensor__generator__plant")
+    if exports.wanted(request):
+        return exports.download(request, exports.Table("labels", _COLUMNS, _table_rows(rows)))
+    page = page_of(request, rows)
+    in_steps = rows.filter(action__in=[each.action for each in page], undone_at=None).order_by()
+    sizes = dict(in_steps.values_list("action").annotate(Count("pk")))
+    context: dict[str, Any] = {"page": page, "rows": [(each, sizes.get(each.action)) for each in page]}
+    if allows_everywhere(request.user, Role.ADMIN):
+        imported = ImportedPattern.objects.values("action", "origin", "user__username")
+        context["imports"] = imported.annotate(patterns=Count("pk"), at=Min("labelled_at")).order_by("-at")
+        context["form"] = form or LabelImportForm(limits.FILE_BYTES)
+    return render(request, "labels/history.html", context)
+
+
+def _table_rows(labels: QuerySet[Label]) -> Iterator[list[exports.Cell]]:
+    for each in labels.iterator():
+        sensor = each.measurement.sensor
+        where = map(str, (sensor.plant, sensor.generator, sensor))
+        said = each.user.get_username(), str(each), each.standing
+        yield [each.labelled_at.astimezone(sensor.plant.zone), *said, *where, each.measurement_id, each.note]
+
+
+def export_set(request: HttpRequest) -> HttpResponse:
+    _require_analyst(request)
+    chosen = examples.of_fleet(Measurement.objects.visible_to(request.user, Role.ANALYST))
+    chosen += examples.imported() if allows_everywhere(request.user, Role.ADMIN) else []
+    if not chosen:
+        messages.warning(request, "There are no labels to export yet.")
+        return redirect("review_labels")
+    return exports.attachment(sets.to_zip(chosen), "labelled-patterns", "zip", "application/zip")
+
+
+@require_POST
+@for_fleet_admins
+def import_set(request: HttpRequest) -> HttpResponse:
+    form = LabelImportForm(limits.FILE_BYTES, request.POST, request.FILES)
+    if form.is_valid():
+        try:
+            done = sets.import_zip(form.cleaned_data["file"], user_of(request), form.cleaned_data["replace"])
+        except ReadError as error:
+            form.add_error("file", str(error).splitlines())  # type: ignore[arg-type]
+        else:
+            messages.success(request, _in_words(done))
+            return redirect("review_labels")
+    return history(request, form)
+
+
+def _in_words(done: sets.Outcome) -> str:
+    counts = {
+        "Measurements labelled": done.labelled,
+        "Patterns added for training only": done.added,
+        "Already here": done.unchanged,
+        "Labelled otherwise here, and left so": done.kept,
+    }
+    return " ".join(f"{what}: {count:,}." for what, count in counts.items() if count)
+
+
+@require_POST
+@for_fleet_admins
+def remove_imported(request: HttpRequest, action: UUID) -> HttpResponse:
+    removed = sets.remove_imported(action, user_of(request))
+    messages.success(request, f"Imported patterns removed: {removed:,}.")
+    return redirect("review_labels")
+
+
+@for_fleet_admins
+def imported_pattern(request: HttpRequest, pk: int) -> HttpResponse:
+    row = get_object_or_404(ImportedPattern, pk=pk)
+    context = {"row": row, "raw": patterns.as_measured(row.pattern.load(), row.phase_offset_deg)}
+    return render(request, "labels/imported.html", context)
+
+
+def _require_analyst(request: HttpRequest) -> None:
+    if not allows_anywhere(request.user, Role.ANALYST):
+        raise PermissionDenied

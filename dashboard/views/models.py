@@ -1,0 +1,176 @@
+"""Retrain, compare, promote and roll back. A model serves every plant, so these are for the admins of all."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from classifier.evaluation import UND
+from classifier.model import Model, ModelError, starter_model
+from classifier.sources import SOURCES
+from classifier.training.preparation import ENOUGH_LABELS, require_pytorch
+from classifier.training.retraining import check_enough
+from dashboard import exports, model_files, training_jobs, versions
+from dashboard.active_model import active_model, load, standing_promotions
+from dashboard.forms.labels import ImportForm
+from dashboard.labelling import examples
+from dashboard.models import Measurement, ModelVersion, TrainingJob
+from dashboard.views import comparisons
+from dashboard.views.common import for_fleet_admins, user_of
+
+Kind = TrainingJob.Kind
+JOBS_SHOWN = 5
+
+
+@for_fleet_admins
+def overview(request: HttpRequest, form: ImportForm | None = None) -> HttpResponse:
+    active, promotions = active_model(), standing_promotions(2)
+    rows = ModelVersion.objects.select_related("user").defer("training_set").order_by("-pk")
+    context = {
+        "active": active,
+        "about": versions.about(active),
+        "promotion": promotions[0] if promotions else None,
+        "previous": promotions[1].version.name if len(promotions) > 1 else starter_model().name,
+        "starter": starter_model(),
+        "outdated": versions.outdated(active.name).count(),
+        "versions": [(each, versions.current_comparison(each, active.name)) for each in rows],
+        "form": form or ImportForm(model_files.MOST_BYTES),
+    }
+    return render(request, "models/overview.html", context | _labels() | _jobs())
+
+
+def _labels() -> dict[str, Any]:
+    chosen = examples.for_training()
+    counts = Counter(code for each in chosen for code in each.spelled.split("+"))
+    return {
+        "labels": len(chosen),
+        "generators": len({each.generator for each in chosen}),
+        "classes": [(comparisons.TERMS[code], counts[code]) for code in (*SOURCES, UND)],
+        "enough": ENOUGH_LABELS,
+        "turned": examples.turned(Measurement.objects.all()).count(),
+        "too_few": _objection(lambda: check_enough([(each.spelled,) for each in chosen])),
+        "can_go_deep": not _objection(require_pytorch),
+    }
+
+
+def _objection(check: Callable[[], None]) -> str:
+    try:
+        check()
+    except ModelError as error:
+        return str(error)
+    return ""
+
+
+def _jobs(**only: Any) -> dict[str, Any]:
+    """The context of models/jobs.html: all that are under way, and the latest others."""
+    jobs = TrainingJob.objects.filter(**only).select_related("user").order_by("-pk")
+    unfinished = list(jobs.exclude(due_at=None))
+    shown = [*unfinished, *jobs.filter(due_at=None)[: max(JOBS_SHOWN - len(unfinished), 0)]]
+    return {"jobs": shown, "under_way": {job.kind: True for job in unfinished}}
+
+
+@for_fleet_admins
+def version(request: HttpRequest, pk: int) -> HttpResponse:
+    row, active = get_object_or_404(ModelVersion, pk=pk), active_model()
+    current = versions.current_comparison(row, active.name)
+    shown = current or row.comparisons.order_by("-pk").first()
+    if exports.wanted(request):
+        return exports.download(request, comparisons.table(row, shown))
+    context = {
+        "version": row,
+        "active": active,
+        "is_active": row.name == active.name,
+        "comparison": shown,
+        "is_current": current is not None,
+    }
+    context |= _jobs(kind=Kind.COMPARISON, options__version=pk) | (comparisons.of(shown) if shown else {})
+    return render(request, "models/version.html", context)
+
+
+@require_POST
+@for_fleet_admins
+def retrain(request: HttpRequest) -> HttpResponse:
+    deep = "deep" in request.POST
+    if objection := _labels()["too_few"] or (deep and _objection(require_pytorch)):
+        messages.error(request, objection)
+    else:
+        _start(request, Kind.RETRAINING, deep=deep)
+    return redirect("models")
+
+
+@require_POST
+@for_fleet_admins
+def reanalyse(request: HttpRequest) -> HttpResponse:
+    _start(request, Kind.REANALYSIS)
+    return redirect("models")
+
+
+@require_POST
+@for_fleet_admins
+def compare(request: HttpRequest, pk: int) -> HttpResponse:
+    _start(request, Kind.COMPARISON, version=get_object_or_404(ModelVersion, pk=pk).pk)
+    return redirect("models_version", pk)
+
+
+def _start(request: HttpRequest, kind: TrainingJob.Kind, **options: Any) -> None:
+    if training_jobs.start(kind, user_of(request), **options) is None:
+        messages.warning(request, f"A {kind.label.lower()} is already under way. Wait for it, or cancel it.")
+
+
+@require_POST
+@for_fleet_admins
+def cancel(request: HttpRequest, pk: int) -> HttpResponse:
+    if not training_jobs.cancel(get_object_or_404(TrainingJob, pk=pk)):
+        messages.warning(request, "That job had already ended.")
+    return redirect("models")
+
+
+@require_POST
+@for_fleet_admins
+def promote(request: HttpRequest, pk: int) -> HttpResponse:
+    row = get_object_or_404(ModelVersion, pk=pk)
+    try:
+        versions.promote(row, user_of(request), in_place_of=request.POST.get("in_place_of", ""))
+    except ModelError as error:
+        messages.error(
+            request, str(error) if "in_place_of" in request.POST else "Tick the box to promote it."
+        )
+        return redirect("models_version", pk)
+    messages.success(request, f"{row} now analyses every new measurement.")
+    return redirect("models")
+
+
+@require_POST
+@for_fleet_admins
+def roll_back(request: HttpRequest, pk: int) -> HttpResponse:
+    try:
+        messages.success(request, f"{versions.roll_back(user_of(request), pk).name} is active again.")
+    except ModelError as error:
+        messages.error(request, str(error))
+    return redirect("models")
+
+
+@for_fleet_admins
+def export(request: HttpRequest, pk: int | None = None) -> HttpResponse:
+    model: Model = starter_model() if pk is None else load(get_object_or_404(ModelVersion, pk=pk))
+    return exports.attachment(model_files.to_zip(model), model.name, "zip", "application/zip")
+
+
+@require_POST
+@for_fleet_admins
+def import_model(request: HttpRequest) -> HttpResponse:
+    form = ImportForm(model_files.MOST_BYTES, request.POST, request.FILES)
+    if form.is_valid():
+        try:
+            row = versions.import_zip(form.cleaned_data["file"].data, user_of(request))
+        except ModelError as error:
+            form.add_error("file", str(error))
+        else:
+            messages.success(request, f"Imported {row}. It analyses nothing until you promote it.")
+            _start(request, Kind.COMPARISON, version=row.pk)
+            return redirect("models_version", row.pk)
+    return overview(request, form)

@@ -1,0 +1,32 @@
+"use strict";
+
+// A control with data-key answers to that key. Enter saves, wherever no other control claims it.
+const findings = [...document.querySelectorAll("[name=findings]")];
+const isSource = (box) => "source" in box.dataset;
+let untouched = true;
+let leaving = false;
+
+// Sources add up. Any other finding stands alone.
+for (const box of findings) {
+  box.addEventListener("change", () => {
+    untouched = false;
+    if (box.checked) for (const other of findings) other.checked &&= other === box || (isSource(box) && isSource(other));
+  });
+}
+
+document.addEventListener("keydown", (event) => {
+  if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("textarea")) return;
+  const isSave = event.key === "Enter" && !event.target.matches("a, button, summary");
+  // By place for digits, which some keyboards give only with Shift.
+  const key = isSave ? "enter" : (/^Digit(\d)$/.exec(event.code)?.[1] ?? event.key.toLowerCase());
+  const control = document.querySelector(`[data-key="${CSS.escape(key)}"]`);
+  if (!control) return;
+  event.preventDefault();
+  if (event.repeat || leaving) return; // A key that is held down must not label patterns unseen.
+  // The first key replaces the model's answer, so that one key corrects it.
+  if (untouched && findings.includes(control)) for (const box of findings) box.checked = false;
+  control.click();
+});
+
+document.addEventListener("submit", () => (leaving = true));
+addEventListener("pageshow", () => (leaving = false));

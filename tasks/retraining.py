@@ -1,0 +1,92 @@
+"""Train a candidate on the labels, and compare a candidate with the active model."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+
+from classifier.model import Model, ModelError
+from classifier.training.comparison import compare, hold_out
+from classifier.training.labelled import Labelled
+from classifier.training.retraining import retrain
+from dashboard import audit, versions
+from dashboard.active_model import active_model, load
+from dashboard.labelling import examples, names
+from dashboard.labelling.examples import Example
+from dashboard.models import AuditEntry, ModelVersion, TrainingJob
+from tasks.training import Progress, Store
+
+TRAINING_SHARE = 0.9
+NO_TEST_SET = (
+    "Every labelled generator has trained one of the two models, so none can test them fairly. "
+    "Label patterns of another generator."
+)
+
+
+def retrain_from_labels(job: TrainingJob, progress: Progress) -> Store:
+    progress(0, "Loading the labelled patterns")
+    base, rng = active_model(), np.random.default_rng(job.pk)
+    chosen = {each.name: each for each in examples.for_training()}
+    labelled = _load(list(chosen.values()))
+    training, test = hold_out(labelled, names.with_every_name(base, _generators(labelled)), rng)
+    candidate = retrain(
+        f"site-{ModelVersion.objects.filter(imported=False).count() + 1}",
+        training,
+        base,
+        rng,
+        deep=job.options.get("deep", False),
+        progress=lambda share, step: progress(TRAINING_SHARE * share, step),
+    )
+    model = _noting_simulated(candidate.model, sum(chosen[each.name].simulated for each in training))
+    progress(TRAINING_SHARE, f"Comparing it with {base.name}")
+    unseen = _unseen([chosen[each.name] for each in test], model)
+    comparison = _comparison(model, base, unseen) if unseen else None
+
+    def store() -> None:
+        training_set = [[each.name, chosen[each.name].spelled, each.generator] for each in training]
+        blocks = [[each.name, str(each.best_quarter)] for each in candidate.blocks]
+        version = versions.add(model, job.user, training_set=training_set, blocks=blocks)
+        if comparison:
+            version.comparisons.create(**comparison)
+        audit.record(job.user or "StatorWatch", AuditEntry.Kind.ADDITION, f"Trained model {version}")
+
+    return store
+
+
+def compare_with_active(job: TrainingJob, progress: Progress) -> Store:
+    version, active = ModelVersion.objects.get(pk=job.options["version"]), active_model()
+    if version.name == active.name:
+        raise ModelError(f"{version} is the active model, so there is nothing to compare it with.")
+    progress(0, f"Comparing {version} with {active.name}")
+    if not (test := _unseen(_unseen(examples.for_training(), active), load(version))):
+        raise ModelError(NO_TEST_SET)
+    comparison = _comparison(load(version), active, test)
+    return lambda: version.comparisons.create(**comparison)
+
+
+def _load(chosen: Sequence[Example]) -> list[Labelled]:
+    return [each.labelled(pattern) for each, pattern in examples.with_patterns(chosen)]
+
+
+def _generators(rows: Sequence[Example | Labelled]) -> set[str]:
+    return {each.generator for each in rows}
+
+
+def _unseen(chosen: Sequence[Example], model: Model) -> list[Example]:
+    seen = set(names.with_every_name(model, _generators(chosen)).generators)
+    # A measurement may have been moved to another generator since it trained a model.
+    sets = ModelVersion.objects.values_list("training_set", flat=True)
+    used = {name for rows in sets for name, _, generator in rows if generator in seen}
+    return [each for each in chosen if each.generator not in seen and each.name not in used]
+
+
+def _comparison(candidate: Model, active: Model, test: Sequence[Example]) -> dict[str, Any]:
+    """The columns of a ModelComparison."""
+    result = asdict(compare(candidate, active, _load(test)))
+    return {"against": active.name, "result": result, "simulated": sum(each.simulated for each in test)}
+
+
+def _noting_simulated(model: Model, simulated: int) -> Model:
+    note = f" {simulated} of the labelled patterns are themselves simulated." if simulated else ""
+    return replace(model, trained_on=model.trained_on + note)
