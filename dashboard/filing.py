@@ -8,6 +8,7 @@ from classifier.readers import File, ReadError, SensorHint, names
 from dashboard.models import Generator, Sensor
 
 REPEATS = "This repeats measurement"  # It opens the error of a copy that only its reading showed to be one.
+NO_TIME = "The file does not say when it was measured. Enter the date and time of the measurement."
 UNPLACED = "does not single out"
 _NUMBERED = re.compile(r"(?:g|u|gen|generator|unit)?[-_ #]*0*(\d+)", re.IGNORECASE)
 

@@ -8,12 +8,11 @@ from django.core.exceptions import ValidationError
 
 from classifier.readers import Conditions, ReadError, ReadOptions, Record, Recording, SensorHint
 from dashboard import historian, jobs
-from dashboard.filing import REPEATS, named_sensor
+from dashboard.filing import NO_TIME, REPEATS, named_sensor
 from dashboard.ingest import MANIFEST, checked_conditions, checked_time, fit_name, printable
 from dashboard.models import CONDITIONS, Measurement, Priority, Status, StoredPattern
 from dashboard.read_options import with_line_frequency
 
-NO_TIME = "The file does not say when it was measured. Enter the date and time of the measurement."
 UNCLEAR_DATE = "The file's date could have the day or the month first. Set the date order, or enter the time."
 
 

@@ -10,6 +10,7 @@ from classifier.readers import OPTIONS, File, Option, ReadError, limits
 from dashboard import corrections
 from dashboard.forms.measurements import FilingForm
 from dashboard.imports import Order
+from dashboard.ingest import printable
 from dashboard.models import Role, Sensor, Who, allows
 from dashboard.read_options import NEVER_REMEMBERED
 
@@ -137,7 +138,7 @@ class UploadForm(OrderForm):
         files, paths = self.cleaned_data["files"], self.cleaned_data["paths"]
         if len(paths) != len(files):
             return files
-        return [File(path, file.data) for path, file in zip(paths, files, strict=True)]
+        return [File(printable(path), file.data) for path, file in zip(paths, files, strict=True)]
 
 
 class SettleForm(OrderForm):

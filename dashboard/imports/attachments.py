@@ -30,8 +30,9 @@ def import_attachment(order: Order, record: Record, line: BatchLine) -> Imported
 
 
 def _date(order: Order, record: Record, generator: Generator) -> date:
-    moment = next((entry.measured_at for entry in record.manifest if entry.measured_at), None)
-    moment = moment or order.measured_at or names.measured_at(record.files[0].path.name, order.table_options)
+    moment = order.measured_at if order.alone else None
+    moment = moment or next((entry.measured_at for entry in record.manifest if entry.measured_at), None)
+    moment = moment or names.measured_at(record.files[0].path.name, order.table_options) or order.measured_at
     if moment is None:
         raise ReadError("An attachment needs a date, and its name gives none. Enter when it was measured.")
     return checked_time(moment, generator.plant).astimezone(generator.plant.zone).date()

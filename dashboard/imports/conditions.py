@@ -16,7 +16,7 @@ from dashboard.models import CONDITIONS, BatchLine, Generator, LoggedConditions
 
 Log = dict[datetime, dict[str, Any]]
 ROWS_AT_ONCE = 2000
-MOST_ROWS_NAMED = 5
+MOST_ROWS_NAMED, MOST_REASONS = 50, 2
 
 
 def import_conditions(order: Order, record: Record, line: BatchLine) -> Imported:
@@ -82,5 +82,8 @@ def _store(generator: Generator, log: Log, line: BatchLine) -> int:
 
 
 def _told(faults: dict[int, str]) -> str:
-    named = " ".join(f"Row {row}: {fault}" for row, fault in list(faults.items())[:MOST_ROWS_NAMED])
-    return f"{counted(len(faults), 'row')} left out. {named}" if faults else ""
+    if not faults:
+        return ""
+    rows = ", ".join(map(str, list(faults)[:MOST_ROWS_NAMED])) + ", …" * (len(faults) > MOST_ROWS_NAMED)
+    reasons = " ".join(f"Row {row}: {fault}" for row, fault in list(faults.items())[:MOST_REASONS])
+    return f"{counted(len(faults), 'row')} left out ({rows}). {reasons}"

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 
 from django.contrib.auth.models import User
@@ -45,7 +45,8 @@ def deliver(
         raise ValidationError("No file was sent. Choose one.")
     check(order)
     records, alone = ingest.records_among(files, order.options_at(order.sensor), elsewhere)
-    return Delivery(order, batch or _new_batch(order), files[0].name, alone and not elsewhere).take(records)
+    order = replace(order, alone=alone and not elsewhere)
+    return Delivery(order, batch or _new_batch(order), files[0].name).take(records)
 
 
 def check(order: Order) -> None:
@@ -79,7 +80,6 @@ class Delivery:
     order: Order
     batch: Batch
     name: str
-    alone: bool
     lines: list[BatchLine] = field(default_factory=list)
     uploads: dict[datetime | None, Upload] = field(default_factory=dict)
 
@@ -117,7 +117,7 @@ class Delivery:
         new = Measurement(sensor=sensor, record=line.record, read_options=options.to_dict())
         for name, value in asdict(self.order.conditions).items():
             setattr(new, name, value)
-        receipt = ingest.store_record(record, self._upload(sensor), new, self.alone)
+        receipt = ingest.store_record(record, self._upload(sensor), new, self.order.alone)
         stored = line.measurement = receipt.measurement
         line.upload_id, line.record = stored.upload_id, stored.record
         line.outcome = Outcome.REPEATED if receipt.repeated else Outcome.ACCEPTED

@@ -39,8 +39,7 @@ def _settle_line(line: BatchLine, order: Order) -> None:
     record = stored_record(line)
     if not record.files:
         return
-    delivery = Delivery(order, line.batch, line.name, alone=True)
-    delivery.take([record], only=Kind(line.kind))
+    Delivery(order, line.batch, line.name).take([record], only=Kind(line.kind))
     with transaction.atomic():
         line.originals().delete()
         line.delete()

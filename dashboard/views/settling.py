@@ -1,6 +1,7 @@
 """Read a stored file again, with a preview: a measurement's own, or one that a batch rejected."""
 
 from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
 from django.contrib import messages
@@ -11,6 +12,7 @@ from django.urls import reverse
 
 from classifier.readers import Conditions, Kind
 from dashboard import corrections
+from dashboard.filing import NO_TIME
 from dashboard.forms.measurements import form_time
 from dashboard.forms.uploads import SettleForm
 from dashboard.imports import Order, settling
@@ -66,18 +68,16 @@ def _initial(subject: BatchLine | Measurement) -> dict[str, Any]:
     if isinstance(subject, Measurement):
         options = options_for(subject.sensor).to_dict() | subject.read_options
         return options | {"sensor": subject.sensor_id, "measured_at": form_time(subject)}
-    said = {"sensor": subject.batch.sensor_id, "measured_at": subject.batch.measured_at[:16]}
+    moment = subject.batch.measured_at and datetime.fromisoformat(subject.batch.measured_at[:16])
+    said = {"sensor": subject.batch.sensor_id, "measured_at": moment}
     return subject.batch.read_options | said | {"keep_attachments": subject.kind == Kind.ATTACHMENT}
 
 
 def _order(form: SettleForm, subject: BatchLine | Measurement) -> Order:
     if isinstance(subject, Measurement):
         return replace(form.order, afresh=True)  # The form shows what was remembered, so it can be cleared.
-    said = {
-        "measured_at": form.cleaned_data["measured_at"],
-        "conditions": Conditions(**subject.batch.conditions),
-    }
-    return replace(form.order, **said)
+    moment, conditions = form.cleaned_data["measured_at"], Conditions(**subject.batch.conditions)
+    return replace(form.order, measured_at=moment, conditions=conditions, alone=form.new_time is not None)
 
 
 def _preview(form: SettleForm, subject: BatchLine | Measurement) -> dict[str, Any]:
@@ -91,14 +91,21 @@ def _settled(
     request: HttpRequest, form: SettleForm, subject: BatchLine | Measurement, alike: list[Row]
 ) -> bool:
     order = _order(form, subject)
-    # The others keep their own sensors and those sensors' options, unless another was chosen here.
-    shared = replace(order, afresh=False, sensor=order.sensor if "sensor" in form.changed_data else None)
     try:
         settling.settle(subject, order)
         for other in (_subject(request, row) for row in alike):
-            settling.settle(other, shared if isinstance(other, Measurement) else order)
+            settling.settle(other, _shared(form, order, other))
     except ValidationError as error:
         form.add_error(None, reason(error))
         return False
     form.save_offset()
     return True
+
+
+def _shared(form: SettleForm, order: Order, other: BatchLine | Measurement) -> Order:
+    """The others keep their own times, and their own sensors unless another was chosen here."""
+    if isinstance(other, BatchLine):
+        return replace(order, alone=False)
+    sensor = order.sensor if "sensor" in form.changed_data else None
+    moment = order.measured_at if other.error == NO_TIME else None
+    return replace(order, afresh=False, sensor=sensor, measured_at=moment)

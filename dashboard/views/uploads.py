@@ -98,7 +98,8 @@ def _report(request: HttpRequest, form: UploadForm, lines: list[BatchLine]) -> s
     if line.outcome == Outcome.REPEATED:
         url = reverse("measurement", args=[line.measurement.pk])
         link = format_html('<a href="{}">{}</a>', url, line.measurement)
-        messages.warning(request, format_html("Not added again: this sensor already has it, as {}.", link))
+        told = "Not added again: this sensor already has it, as {}. Its page can read it with other options."
+        messages.warning(request, format_html(told, link))
     else:
         messages.success(request, "1 record received.")
     return f"{reverse('upload')}?sensor={line.measurement.sensor_id}"

@@ -159,3 +159,25 @@ def test_an_admins_token_imports_assets_into_an_empty_install(client, db, capsys
     sent = {"file": uploaded({"assets.csv": TEMPLATES["assets.csv"].data})}
     assert client.post("/api/v1/uploads", sent, headers=headers).status_code == 202
     assert Sensor.objects.count() == 3
+
+
+def test_files_that_lacked_a_sensor_keep_their_own_dates_when_given_one(send, client, sensor, run_jobs):
+    sensor.plant.generators.create(name="G2").sensors.create(phase="A")
+    send({"2025-01-10 0900.csv": PULSES, "2025-02-10 0900.csv": PULSES}, sensor="", measured_at=TIME)
+    form = {"sensor": sensor.pk, "measured_at": TIME, "alike": "on"}
+    client.post(reverse("upload_settle", args=[BatchLine.objects.first().pk]), form)
+    run_jobs()
+    assert sorted(each.measured_at.month for each in sensor.measurements.all()) == [1, 2]
+
+
+def test_reading_again_can_clear_what_the_sensor_remembers(send, client, sensor, run_jobs):
+    send({"a.csv": matrix(0, 1)}, measured_at=TIME, polarity="bipolar", remember="on")
+    run_jobs()
+    url = reverse("measurement_read_again", args=[Measurement.objects.get().pk])
+    assert client.get(url).context["form"].initial["polarity"] == "bipolar"
+    form = {"sensor": sensor.pk, "measured_at": TIME, "remember": "on"}
+    assert "0 to 32, unipolar" in client.post(url, form | {"preview": ""}).text
+    client.post(url, form)
+    run_jobs()
+    assert Measurement.objects.get().pattern.load().amplitude_range == (0, 32)
+    assert Sensor.objects.get().read_options == {}
