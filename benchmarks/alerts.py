@@ -150,7 +150,8 @@ def main() -> None:
         rate = 50 * sum(false.values()) / (options.generators * YEARS)
         print(
             f"{name:12} caught within 3 months: {tally['caught']} of {tally['planted']}; "
-            f"false alerts in 50 generator-years: {rate:.1f} {false or ''} ({time.process_time() - began:.0f} s)",
+            f"false alerts in 50 generator-years: {rate:.1f} {false or ''} "
+            f"({time.process_time() - began:.0f} s)",
             flush=True,
         )
 

@@ -1,4 +1,4 @@
-"""From a sensor's history to its findings and its grade. A pure function: the same history, the same answer."""
+"""From a sensor's history to its findings and its grade, as a pure function."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -111,7 +111,7 @@ def _all_quiet(judgement: Judgement, setting: Setting) -> str:
 
 
 def sparkline(judgement: Judgement) -> list[tuple[float, float]]:
-    """The level over the last three years, by one method: shares of the time span and of the highest level."""
+    """The last three years by one method, as shares of the time span and of the highest level."""
     last = judgement.level_from
     if last is None:
         return []

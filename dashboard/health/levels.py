@@ -57,7 +57,8 @@ def limit_findings(
             where = "over" if level > bound else "not yet clear of"
             yield Finding(
                 grade,
-                f"{capitalised(name)} is at {amount(level, unit)}, {where} the {word} limit of {amount(bound, unit)}.",
+                f"{capitalised(name)} is at {amount(level, unit)}, "
+                f"{where} the {word} limit of {amount(bound, unit)}.",
                 f"Have a PD specialist review {setting.place}, and measure it more often.",
                 f"Inspect the winding of {setting.place}.",
                 urgency=3,

@@ -150,6 +150,8 @@ def _standing(presence: Presence, setting: Setting) -> Finding:
     advice = ADVICE.get(presence.source, "").format(place=setting.place)
     if risk != "Low" and not presence.confirmed:
         advice = f"Have an analyst confirm the {NAMES[presence.source]} on {setting.place}. {advice}".strip()
+    if presence.is_new and presence.first is presence.last and not presence.confirmed:
+        advice = f"Retest {setting.place}: this rests on one reading. {advice}".strip()
     since = f", new since {setting.date(presence.first.at)}" if presence.is_new else ""
     is_recent = presence.is_new and presence.last.day - presence.first.day < YEAR_DAYS
     return Finding(

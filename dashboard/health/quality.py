@@ -1,4 +1,4 @@
-"""Whether the readings can be believed. None of this is news about the insulation, and none of it is green."""
+"""Whether the readings can be believed. None of this is news of the insulation, nor green."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
@@ -46,8 +46,8 @@ def _activity(reading: Reading) -> float:
 def collapse_finding(first: Reading, setting: Setting) -> Finding:
     return Finding(
         Grade.CHECK,
-        f"Activity on {setting.place} collapsed on {setting.date(first.at)} with no maintenance on record, "
-        "so the grade rests on the readings before.",
+        f"Activity on {setting.place} collapsed on {setting.date(first.at)} with no maintenance "
+        "on record, so the grade rests on the readings before.",
         f"Check the sensor and cable on {setting.place}, then record the inspection or the work that was done.",
         f"Test the sensor on {setting.place}.",
         urgency=4,

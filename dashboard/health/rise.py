@@ -17,7 +17,7 @@ SUSTAINED, SHARP, FALLEN_BACK = 0.8, 0.95, 0.4
 SEASON = 0.15  # Allowed for where there is no reading of the same season to compare with.
 RATE_EXTRA = 0.8  # Pulse rates scatter far more than magnitudes.
 UNLIKE = 0.2  # Allowed for each tolerance by which two readings are further apart than alike.
-MOST_REFERENCES, FEWEST_REFERENCES = 24, 5
+MOST_REFERENCES, FEWEST_REFERENCES = 24, 3
 SAMPLES_A_DAY = 3
 
 Indices = NDArray[np.intp]
@@ -63,7 +63,7 @@ def gains_of(series: Series, setting: Setting, cadence: Cadence) -> Gains:
 
 
 def _gain(series: Series, at: Indices, start: Indices, stop: Indices, unlike: float = UNLIKE) -> Floats:
-    """Over the median of the like references, or of the most nearly like, less what the difference may add."""
+    """Over the median of the like references, or of the nearest, less what the difference may add."""
     count = stop - start
     slots = np.arange(np.clip(count.max(initial=1), 1, MOST_REFERENCES))
     references = start[:, None] + (slots * np.maximum(count / len(slots), 1)[:, None]).astype(np.intp)
@@ -72,7 +72,9 @@ def _gain(series: Series, at: Indices, start: Indices, stop: Indices, unlike: fl
     apart = np.where(exists, distance(series.conditions[at, None], series.conditions[references]), np.inf)
     nearest = np.sort(apart, axis=1)[:, min(FEWEST_REFERENCES, len(slots)) - 1]
     used = exists & (apart <= np.maximum(nearest, 1)[:, None])
-    levels = series.doublings[references] + unlike * np.clip(apart - 1, 0, 10)
+    # PD mostly rises with load, so a difference of load the other way explains little.
+    against = (series.conditions[at, None, 1] - series.conditions[references, 1]) * unlike < 0
+    levels = series.doublings[references] + np.where(against, 0.25, 1) * unlike * np.clip(apart - 1, 0, 10)
     ranked, rows, total = np.sort(np.where(used, levels, np.inf)), np.arange(len(at)), used.sum(axis=1)
     return series.doublings[at] - (ranked[rows, (total - 1) // 2] + ranked[rows, total // 2]) / 2
 

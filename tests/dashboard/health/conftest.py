@@ -1,0 +1,28 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from classifier.readers import Conditions
+from dashboard.summaries import Summary, store_summaries, summary_reading
+
+
+@pytest.fixture
+def report(sensor, run_jobs):
+    """`report(levels)` stores one reading a month up to `days_ago`, or just those at the indices `only`."""
+    now = timezone.now()
+
+    def store(levels, days_ago=1, unit="mV", only=None, sensor=sensor, every=30):
+        times = [now - timedelta(days=days_ago + every * back) for back in range(len(levels))][::-1]
+        indices = range(len(levels)) if only is None else only
+        like = Conditions(load_mw=100)
+        rows = [summary_reading(sensor, Summary(unit, levels[at]), times[at], like) for at in indices]
+        store_summaries(sensor, rows)
+        run_jobs()
+
+    return store
+
+
+@pytest.fixture
+def rising():
+    return [100.0] * 14 + [150.0, 220.0, 240.0, 260.0]

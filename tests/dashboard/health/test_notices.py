@@ -1,0 +1,79 @@
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+from django.urls import reverse
+from django.utils import timezone
+
+from dashboard.models import Alert, AuditEntry, Recipient
+from tasks import health
+
+
+@pytest.fixture
+def desk(plant, settings):
+    settings.EMAIL_URL = "smtp://set"  # Django's tests keep mail in memory.
+    return plant.recipients.create(name="Desk", email="desk@example.org")
+
+
+@pytest.fixture
+def hook():
+    """A webhook that is down for its first call."""
+    calls = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            calls.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(200 if len(calls) > 1 else 503)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield f"http://127.0.0.1:{server.server_port}/secret", calls
+        server.shutdown()
+
+
+def wait_until_due():
+    Recipient.objects.exclude(due_at=None).update(due_at=timezone.now())
+    health.run()
+
+
+def test_many_alerts_are_one_message_sent_once(desk, report, rising, generator, other_sensor, mailoutbox):
+    for sensor in (generator.sensors.create(phase="B"), generator.sensors.create(phase="C"), other_sensor):
+        report(rising, sensor=sensor)
+    wait_until_due()
+    wait_until_due()
+    [mail] = mailoutbox
+    assert (mail.subject, mail.to) == ("StatorWatch: 2 alerts", ["desk@example.org"])
+    assert "Hilltop" not in mail.body
+
+
+def test_old_history_raises_its_alert_and_tells_nobody(desk, report, rising, mailoutbox):
+    report(rising, days_ago=400)
+    wait_until_due()
+    assert (Alert.objects.count(), mailoutbox) == (1, [])
+
+
+def test_a_webhook_that_fails_is_tried_again(hook, report, rising, admin_client):
+    url, calls = hook
+    admin_client.post(reverse("alert_recipient_add"), {"name": "Chat", "webhook": url, "least_grade": 2})
+    report(rising)
+    wait_until_due()
+    assert "status 503" in admin_client.get(reverse("alert_recipients")).text
+    wait_until_due()
+    wait_until_due()
+    assert [call["alerts"][0]["kind"] for call in calls] == ["fast_rise"] * 2
+    assert "secret" not in str(list(AuditEntry.objects.values()))
+
+
+def test_the_admin_of_one_plant_sets_neither_a_webhook_nor_a_limit_for_all(client, outsider, other_sensor):
+    client.force_login(outsider)
+    hooked = {
+        "name": "Chat",
+        "webhook": "https://example.org/",
+        "least_grade": 2,
+        "plant": other_sensor.plant.pk,
+    }
+    assert client.post(reverse("alert_recipient_add"), hooked).context["form"].errors
+    everywhere = {"unit": "mV", "warning": 1, "basis": "Mine"}
+    assert "plant" in client.post(reverse("alert_limit_add"), everywhere).context["form"].errors
