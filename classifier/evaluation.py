@@ -66,7 +66,7 @@ def score(results: Sequence[Result], labels: Sequence[Collection[Source]]) -> Sc
     rows = list(zip(results, said, true, strict=True))
     return Scores(
         patterns=len(rows),
-        classes={str(name): _class_scores(name, said, true) for name in (*SOURCES, UND)},
+        classes={str(name): class_scores(name, said, true) for name in (*SOURCES, UND)},
         all_right=Rate.of([names == truth for _, names, truth in rows]),
         false_alarms=Rate.of([bool(result.sources) for result, _, truth in rows if UND in truth]),
         false_all_clears=Rate.of(
@@ -100,7 +100,7 @@ def describe(scores: Scores) -> str:
     )
 
 
-def _class_scores(name: str, said: Sequence[set[str]], true: Sequence[set[str]]) -> ClassScores:
+def class_scores(name: str, said: Sequence[set[str]], true: Sequence[set[str]]) -> ClassScores:
     pairs = [(name in names, name in truth) for names, truth in zip(said, true, strict=True)]
     hits, named, present = pairs.count((True, True)), sum(a for a, _ in pairs), sum(b for _, b in pairs)
     # F1 rises with the share of hits among hits and errors, so that share's interval gives F1's.

@@ -34,6 +34,7 @@ RUNNERS: dict[str, str] = {
     TrainingJob.Kind.RETRAINING: "tasks.retraining.retrain_from_labels",
     TrainingJob.Kind.COMPARISON: "tasks.retraining.compare_with_active",
     TrainingJob.Kind.REANALYSIS: "tasks.reanalysis.reanalyse",
+    TrainingJob.Kind.AGEING: "tasks.ageing.train_from_stages",
 }
 REPORT_EVERY_S = 0.5
 BUG = "StatorWatch failed on this job, through no fault of yours. Nothing has changed."

@@ -12,6 +12,8 @@ COMMANDS = {
     "evaluate": "Score a model on a folder of labelled measurements",
     "train": "Train a model from a folder of labelled measurements",
     "topologies": "Compare topologies for the cascade's four networks",
+    "train_ageing": "Train a network for the stage of ageing, and write its report",
+    "stage": "Name the stage of ageing in measurement files or pictures",
     "build_starter": "Rebuild the starter model from simulation",
 }
 

@@ -32,7 +32,7 @@ def run(arguments: Namespace) -> int:
             print(
                 json.dumps({"file": record.name, "error": str(error)})
                 if arguments.json
-                else _printable(f"{record.name}: {error}")
+                else common.printable(f"{record.name}: {error}")
             )
             continue
         for recording in recordings:
@@ -40,7 +40,7 @@ def run(arguments: Namespace) -> int:
             about = {"file": record.name, "channel": recording.channel, "notes": recording.notes}
             print(json.dumps(about | asdict(result)) if arguments.json else _in_words(recording, result))
     if not arguments.json:
-        print(_printable(f"Model {model.name}. {model.trained_on}"))
+        print(common.printable(f"Model {model.name}. {model.trained_on}"))
     return status
 
 
@@ -57,7 +57,7 @@ def _in_words(recording: Recording, result: Result) -> str:
     if result.flags:
         lines.append(f"Flags: {', '.join(flag.replace('_', ' ') for flag in result.flags)}")
     lines += [f"Review: {reason}" for reason in result.review_reasons]
-    return "\n  ".join(_printable(line) for line in (*lines, *recording.notes))
+    return "\n  ".join(common.printable(line) for line in (*lines, *recording.notes))
 
 
 def _headline(result: Result) -> str:
@@ -80,8 +80,3 @@ def _pair(qm: Pair[float | None], unit: str) -> str:
         f"{side} " + ("under 10 pulses/s" if value is None else f"{value:.4g} {unit}")
         for side, value in sides
     )
-
-
-def _printable(text: str) -> str:
-    """A file's name must not steer the terminal."""
-    return "".join(char if char.isprintable() else "?" for char in text)

@@ -1,6 +1,5 @@
 """`statorwatch train`"""
 
-import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -34,7 +33,7 @@ def run(arguments: Namespace) -> int:
     arguments.out.mkdir(parents=True, exist_ok=True)
     training, test = (labelled, []) if arguments.all else hold_out(labelled, base, rng)
     name = arguments.out.resolve().name
-    candidate = retrain(name, training, base, rng, deep=arguments.deep, progress=_show)
+    candidate = retrain(name, training, base, rng, deep=arguments.deep, progress=common.show_progress)
     write_files(arguments.out, candidate.model.to_files())
     print(f"Wrote the model to {arguments.out}. {candidate.model.trained_on}")
     for block in candidate.blocks:
@@ -48,8 +47,3 @@ def run(arguments: Namespace) -> int:
         print(f"\n## {model.name}\n\n{describe(side.scores)}")
     print(f"\nThe verdict changed on {len(comparison.changes)} patterns.")
     return 0
-
-
-def _show(share: float, step: str) -> None:
-    if sys.stderr.isatty():
-        print(f"\r{share:4.0%} {step:60}", end="\n" if share == 1 else "", file=sys.stderr)

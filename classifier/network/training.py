@@ -1,7 +1,6 @@
 """Trains the separator with PyTorch, on a GPU if there is one, and exports it."""
 
 import logging
-import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
@@ -15,6 +14,7 @@ from classifier.findings import FINDINGS, STATES
 from classifier.network import Network
 from classifier.network.architecture import Separator, Trunk
 from classifier.network.examples import NO_LAYER, SHARD, Examples
+from classifier.network.export import to_onnx
 from classifier.network.grid import GRID_COLUMNS, GRID_ROWS
 
 WEIGHT_DECAY, WARM_UP_SHARE = 0.05, 0.1
@@ -91,28 +91,12 @@ def _restore(network: Network) -> Separator:
 
 
 def _export(separator: Separator) -> Network:
-    example = torch.zeros(1, 1, GRID_ROWS, GRID_COLUMNS)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # The exporter warns of its own deprecations.
-        program = torch.onnx.export(
-            _Shares(separator.trunk).eval(), (example,), input_names=["counts"], verbose=False
-        )
-    assert program is not None
-    proto = program.model_proto
-    # The exporter notes each node's source file, with its path on this machine.
-    for part in (
-        proto.graph,
-        *proto.graph.node,
-        *proto.graph.value_info,
-        *proto.graph.input,
-        *proto.graph.output,
-    ):
-        del part.metadata_props[:]
+    trunk = to_onnx(_Shares(separator.trunk), torch.zeros(1, 1, GRID_ROWS, GRID_COLUMNS), "counts")
     head = torch.cat([separator.head.weight.T, separator.head.bias[None]]).detach().numpy()
     weights = {
         name: (w.half() if w.ndim > 1 else w).numpy() for name, w in separator.trunk.state_dict().items()
     }
-    return Network(proto.SerializeToString(), head, pack(weights))
+    return Network(trunk, head, pack(weights))
 
 
 class _Shares(nn.Module):

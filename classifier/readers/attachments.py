@@ -27,7 +27,7 @@ def media_type(file: File) -> str | None:
 def refuse(file: File, kind: str) -> NoReturn:
     what = "PDF" if kind == "application/pdf" else "screenshot"
     if what == "screenshot":
-        _check_pixels(file, kind.removeprefix("image/").upper())
+        check_pixels(file, kind.removeprefix("image/").upper())
     raise AttachmentError(
         f"A {what} is not analysed: its colours are not counts. "
         "In the instrument's software, export the pulse list or the PRPD matrix as CSV. "
@@ -36,7 +36,7 @@ def refuse(file: File, kind: str) -> NoReturn:
     )
 
 
-def _check_pixels(file: File, image_format: str) -> None:
+def check_pixels(file: File, image_format: str) -> None:
     """Reads only the header."""
     from PIL import Image
 

@@ -96,10 +96,10 @@ def _entries(source: File | Path) -> Iterator[_Entry]:
     elif not os.path.isdir(source):  # noqa: PTH112 (Path.is_dir raises where it lacks permission)
         yield _Entry(str(source), partial(_load, source))
     else:
-        yield from (_Entry(str(path), partial(_load, path)) for path in _walk(source) or [source])
+        yield from (_Entry(str(path), partial(_load, path)) for path in walk(source) or [source])
 
 
-def _walk(top: Path) -> list[Path]:
+def walk(top: Path) -> list[Path]:
     """The files below a folder, and any folder that cannot be listed."""
     paths: list[Path] = []
     refusals: list[OSError] = []

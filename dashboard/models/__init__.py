@@ -2,6 +2,7 @@
 
 from dashboard.models import triggers  # noqa: F401
 from dashboard.models.access import Grant, Role, Token, Who, allows, allows_anywhere, allows_everywhere
+from dashboard.models.ageing import AgeingVersion, StagePeriod
 from dashboard.models.alerts import Alert, AlertEvent, Notice, Recipient
 from dashboard.models.analyses import Analysis, ImportedPattern, Label, SourceLevel
 from dashboard.models.assets import Generator, MaintenanceEvent, Plant, Sensor
@@ -17,6 +18,7 @@ from dashboard.models.versions import ModelComparison, ModelVersion, Promotion, 
 
 __all__ = [
     "CONDITIONS",
+    "AgeingVersion",
     "Alert",
     "AlertEvent",
     "Analysis",
@@ -49,6 +51,7 @@ __all__ = [
     "Role",
     "Sensor",
     "SourceLevel",
+    "StagePeriod",
     "Status",
     "StoredModel",
     "StoredPattern",

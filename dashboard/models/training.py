@@ -12,6 +12,7 @@ class TrainingJob(models.Model):
         RETRAINING = "retraining"
         COMPARISON = "comparison"
         REANALYSIS = "reanalysis", "Re-analysis of history"
+        AGEING = "ageing", "Training of an ageing network"
 
     class State(models.TextChoices):
         QUEUED = "queued"

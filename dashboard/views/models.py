@@ -40,7 +40,7 @@ def overview(request: HttpRequest, form: ImportForm | None = None) -> HttpRespon
         "versions": [(each, versions.current_comparison(each, active.name)) for each in rows],
         "form": form or ImportForm(model_files.MOST_BYTES),
     }
-    return render(request, "models/overview.html", context | _labels() | _jobs())
+    return render(request, "models/overview.html", context | _labels() | jobs_context())
 
 
 def _labels() -> dict[str, Any]:
@@ -52,12 +52,12 @@ def _labels() -> dict[str, Any]:
         "classes": [(comparisons.TERMS[code], counts[code]) for code in (*SOURCES, UND)],
         "enough": ENOUGH_LABELS,
         "turned": examples.turned(Measurement.objects.all()).count(),
-        "too_few": _objection(lambda: check_enough([(each.spelled,) for each in chosen])),
-        "can_go_deep": not _objection(require_pytorch),
+        "too_few": objection_to(lambda: check_enough([(each.spelled,) for each in chosen])),
+        "can_go_deep": not objection_to(require_pytorch),
     }
 
 
-def _objection(check: Callable[[], None]) -> str:
+def objection_to(check: Callable[[], None]) -> str:
     try:
         check()
     except ModelError as error:
@@ -65,7 +65,7 @@ def _objection(check: Callable[[], None]) -> str:
     return ""
 
 
-def _jobs(**only: Any) -> dict[str, Any]:
+def jobs_context(**only: Any) -> dict[str, Any]:
     """The context of models/jobs.html: all that are under way, and the latest others."""
     jobs = TrainingJob.objects.filter(**only).select_related("user").order_by("-pk")
     unfinished = list(jobs.exclude(due_at=None))
@@ -87,7 +87,9 @@ def version(request: HttpRequest, pk: int) -> HttpResponse:
         "comparison": shown,
         "is_current": current is not None,
     }
-    context |= _jobs(kind=Kind.COMPARISON, options__version=pk) | (comparisons.of(shown) if shown else {})
+    context |= jobs_context(kind=Kind.COMPARISON, options__version=pk) | (
+        comparisons.of(shown) if shown else {}
+    )
     return render(request, "models/version.html", context)
 
 
@@ -95,28 +97,28 @@ def version(request: HttpRequest, pk: int) -> HttpResponse:
 @for_fleet_admins
 def retrain(request: HttpRequest) -> HttpResponse:
     deep = "deep" in request.POST
-    if objection := _labels()["too_few"] or (deep and _objection(require_pytorch)):
+    if objection := _labels()["too_few"] or (deep and objection_to(require_pytorch)):
         messages.error(request, objection)
     else:
-        _start(request, Kind.RETRAINING, deep=deep)
+        start_job(request, Kind.RETRAINING, deep=deep)
     return redirect("models")
 
 
 @require_POST
 @for_fleet_admins
 def reanalyse(request: HttpRequest) -> HttpResponse:
-    _start(request, Kind.REANALYSIS)
+    start_job(request, Kind.REANALYSIS)
     return redirect("models")
 
 
 @require_POST
 @for_fleet_admins
 def compare(request: HttpRequest, pk: int) -> HttpResponse:
-    _start(request, Kind.COMPARISON, version=get_object_or_404(ModelVersion, pk=pk).pk)
+    start_job(request, Kind.COMPARISON, version=get_object_or_404(ModelVersion, pk=pk).pk)
     return redirect("models_version", pk)
 
 
-def _start(request: HttpRequest, kind: TrainingJob.Kind, **options: Any) -> None:
+def start_job(request: HttpRequest, kind: TrainingJob.Kind, **options: Any) -> None:
     if training_jobs.start(kind, user_of(request), **options) is None:
         messages.warning(request, f"A {kind.label.lower()} is already under way. Wait for it, or cancel it.")
 
@@ -124,9 +126,10 @@ def _start(request: HttpRequest, kind: TrainingJob.Kind, **options: Any) -> None
 @require_POST
 @for_fleet_admins
 def cancel(request: HttpRequest, pk: int) -> HttpResponse:
-    if not training_jobs.cancel(get_object_or_404(TrainingJob, pk=pk)):
+    job = get_object_or_404(TrainingJob, pk=pk)
+    if not training_jobs.cancel(job):
         messages.warning(request, "That job had already ended.")
-    return redirect("models")
+    return redirect("models_ageing" if job.kind == Kind.AGEING else "models")
 
 
 @require_POST
@@ -171,6 +174,6 @@ def import_model(request: HttpRequest) -> HttpResponse:
             form.add_error("file", str(error))
         else:
             messages.success(request, f"Imported {row}. It analyses nothing until you promote it.")
-            _start(request, Kind.COMPARISON, version=row.pk)
+            start_job(request, Kind.COMPARISON, version=row.pk)
             return redirect("models_version", row.pk)
     return overview(request, form)

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from dashboard.views import label_sets, labels, models
+from dashboard.views import ageing, label_sets, labels, models, stages
 
 urlpatterns = [
     path("review/", labels.review, name="review"),
@@ -22,4 +22,10 @@ urlpatterns = [
     path("models/<int:pk>/compare/", models.compare, name="models_compare"),
     path("models/<int:pk>/promote/", models.promote, name="models_promote"),
     path("models/<int:pk>/export/", models.export, name="models_export"),
+    path("models/ageing/", ageing.networks, name="models_ageing"),
+    path("models/ageing/<int:pk>/", ageing.network, name="models_ageing_network"),
+    path("models/ageing/<int:pk>/activate/", ageing.activate, name="models_ageing_activate"),
+    path("generators/<int:pk>/stages/", stages.assign, name="generator_stages"),
+    path("generators/<int:pk>/stages/chart/", stages.chart, name="generator_stage_chart"),
+    path("stages/<int:pk>/remove/", stages.remove, name="generator_stage_remove"),
 ]

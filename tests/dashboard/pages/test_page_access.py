@@ -12,9 +12,14 @@ from django.db import transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 
+from classifier.ageing.examples import Split, simulate_specimens
+from classifier.ageing.model import shipped_model
+from classifier.ageing.recipe import Epoch
+from classifier.ageing.report import assess
 from classifier.model import starter_model
 from classifier.readers import TEMPLATES
 from dashboard import audit
+from dashboard.ageing import versions
 from dashboard.api.urls import api
 from dashboard.model_files import to_zip
 from dashboard.models import (
@@ -45,6 +50,8 @@ TRAINING = {
     **dict.fromkeys(("models", "models_retrain", "models_reanalyse", "models_import"), "none"),
     **dict.fromkeys(("models_version", "models_compare", "models_promote", "models_export"), "version"),
     **dict.fromkeys(("models_export_starter", "review_import"), "none"),
+    "models_ageing": "none",
+    **dict.fromkeys(("models_ageing_network", "models_ageing_activate"), "ageing"),
     "models_cancel_job": "job",
     "models_roll_back": "version",
     "review_imported": "imported",
@@ -89,6 +96,9 @@ SCOPED = {
     "plant_edit": ("plant", Role.ADMIN),
     "plant_add_generator": ("plant", Role.ADMIN),
     "generator": ("generator", Role.VIEWER),
+    "generator_stage_chart": ("generator", Role.VIEWER),
+    "generator_stages": ("generator", Role.ANALYST),
+    "generator_stage_remove": ("stages", Role.ANALYST),
     "generator_edit": ("generator", Role.ADMIN),
     "generator_add_sensor": ("generator", Role.ADMIN),
     "generator_add_event": ("generator", Role.TECHNICIAN),
@@ -128,9 +138,16 @@ def training_ids(measurement, user):
         "label": [label.pk],
         "imported": [imported.pk],
         "import": [imported.action],
+        "ageing": [versions.store(shipped_model(), ageing_report(), None).pk],
         "version": [ModelVersion.objects.create(name="site-1", files=files).pk],
         "job": [TrainingJob.objects.create(kind="retraining").pk],
     }
+
+
+@cache
+def ageing_report():
+    examples = simulate_specimens(0, range(1), 1)[:1]
+    return assess(shipped_model(), Split(examples, examples, examples), [Epoch(1, 1, 1, 1)], weights=1)
 
 
 @cache
@@ -168,6 +185,11 @@ def ids(slot_measurement, plant, make_user):
         "plant": [sensor.plant.pk],
         "generator": [sensor.generator_id],
         "event": [sensor.generator.events.create(date=date(2026, 1, 1), kind="repair").pk],
+        "stages": [
+            sensor.generator.stage_periods.create(
+                stage="end", first=date.min, last=date.min, user=colleague
+            ).pk
+        ],
         "sensor": [sensor.pk],
         "attachment": [
             sensor.generator.attachments.create(

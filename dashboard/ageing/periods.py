@@ -1,0 +1,64 @@
+"""The readings that assigned stages cover."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
+
+import numpy as np
+from django.db.models import QuerySet
+
+from classifier.ageing.examples import check_enough
+from classifier.ageing.images import Image, draw
+from dashboard.forms.periods import Period
+from dashboard.models import Generator, Label, Measurement, StagePeriod, StoredPattern
+
+T = TypeVar("T")
+Staged = dict[tuple[str, Generator], list[int]]  # The ids of readings, by stage and generator.
+
+PATTERNS_AT_ONCE = 200
+_NO_EVIDENCE = (Label.Kind.BAD_MEASUREMENT, Label.Kind.INTERFERENCE)
+
+
+def usable(generator: Generator) -> QuerySet[Measurement]:
+    """Its patterns, oldest first. A stopped unit or a faulty measurement says nothing of the insulation."""
+    patterns = Measurement.objects.with_results().filter(sensor__generator=generator, pattern__isnull=False)
+    return patterns.exclude(online=False).exclude(label__kind__in=_NO_EVIDENCE).order_by("measured_at", "pk")
+
+
+def covered(period: StagePeriod) -> QuerySet[Measurement]:
+    readings = usable(period.generator).filter(
+        Period(period.first, period.last, period.generator.plant.zone).holds()
+    )
+    return readings.filter(sensor=period.sensor_id) if period.sensor_id else readings
+
+
+def staged() -> Staged:
+    found = defaultdict(list)
+    for period in StagePeriod.objects.select_related("generator__plant").order_by("generator", "first", "pk"):
+        for pk in covered(period).values_list("pk", flat=True):
+            found[period.stage, period.generator].append(pk)
+    return found
+
+
+def check_trainable(found: Staged) -> None:
+    check_enough([(stage, str(generator.pk)) for (stage, generator), ids in found.items() for _ in ids])
+
+
+def evenly(items: Sequence[T], most: int) -> list[T]:
+    """Spread over the whole, and ending with the last."""
+    places = np.linspace(len(items) - 1, 0, min(most, len(items))).round().astype(int)
+    return [items[place] for place in places[::-1]]
+
+
+def images(readings: Sequence[Measurement]) -> Iterator[Image]:
+    for start in range(0, len(readings), PATTERNS_AT_ONCE):
+        some = readings[start : start + PATTERNS_AT_ONCE]
+        stored = StoredPattern.objects.in_bulk([each.pattern_id for each in some])
+        yield from (draw(stored[each.pattern_id].load(), each.sensor.phase_offset_deg) for each in some)
+
+
+def by_id(ids: Iterable[int]) -> list[Measurement]:
+    """With what `images` needs, oldest first."""
+    columns = "measured_at", "pattern", "simulated", "sensor__phase_offset_deg"
+    readings = Measurement.objects.select_related("sensor").only(*columns).filter(pk__in=ids)
+    return list(readings.order_by("measured_at", "pk"))
