@@ -89,11 +89,19 @@ def test_no_trend_runs_across_a_rewind(get, sensor, history):
     assert [series["count"] for series in get(f"sensors/{sensor.pk}/trends")["items"]] == [3, 4]
 
 
+def make_plausible(case, real, data):
+    """A made-up id would get no further than 404, and a form of nothing but odd values than 422."""
+    case.path_parameters = {name: real.get(name, value) for name, value in case.path_parameters.items()}
+    if isinstance(case.body, dict) and case.media_type == "multipart/form-data":
+        odd = data.draw(st.sampled_from([None, *case.body]))
+        case.body = {"file": [b"1"], "sensor": real["sensor_id"]} | ({odd: case.body[odd]} if odd else {})
+
+
 @pytest.mark.django_db(transaction=True)
 def test_schemathesis_finds_no_server_error(authorisation, slot_measurement, history):
     schema = schemathesis.openapi.from_dict(ninja_api.get_openapi_schema())
     application, statuses = get_wsgi_application(), set()
-    real = {"sensor": slot_measurement.sensor_id, "measurement": slot_measurement.pk}
+    real = {"sensor_id": slot_measurement.sensor_id, "measurement_id": slot_measurement.pk}
 
     @settings(
         max_examples=25, derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck
@@ -102,10 +110,8 @@ def test_schemathesis_finds_no_server_error(authorisation, slot_measurement, his
     def try_out(operation, data):
         mode = data.draw(st.sampled_from(GenerationMode)) if operation.query or operation.body else None
         case = data.draw(operation.as_strategy(generation_mode=mode or GenerationMode.POSITIVE))
-        if data.draw(st.booleans()):  # A made-up id would get no further than 404.
-            for given_values in (case.path_parameters, case.body):
-                for name in given_values if isinstance(given_values, dict) else ():
-                    given_values[name] = real.get(name.removesuffix("_id"), given_values[name])
+        if data.draw(st.booleans()):
+            make_plausible(case, real, data)
         answer = case.call(app=application, base_url="http://localhost", headers=authorisation)
         assert answer.status_code < 500
         statuses.add(answer.status_code)
