@@ -9,6 +9,7 @@ from django.db.models import Model
 
 from dashboard.models import (
     Analysis,
+    Assessment,
     AuditEntry,
     Generator,
     Grant,
@@ -27,7 +28,7 @@ Kind = AuditEntry.Kind
 
 LONGEST_VALUE = 200
 _WITHOUT_PLANT = (User, Token, Grant, Upload)
-_DERIVED = (AuditEntry, Analysis, SourceLevel)
+_DERIVED = (AuditEntry, Analysis, Assessment, SourceLevel)
 _KINDS: dict[type[Model], Kind] = dict.fromkeys((User, Token, Grant), Kind.ACCESS) | {Label: Kind.LABEL}
 _UNTOLD = {
     "id",

@@ -15,6 +15,11 @@ def full_plant(measurement, generator, technician):
     generator.events.create(date="2026-01-01", kind="cleaning")
     generator.attachments.create(date="2026-01-01", size=1, original=measurement.originals().get())
     audit.record(technician, AuditEntry.Kind.EDIT, "Changed it", generator.plant)
+    generator.plant.limits.create(warning=100)
+    generator.plant.recipients.create(name="On call")
+    measurement.sensor.alerts.create(
+        defect="x", grade=1, raised_grade=1, since=timezone.now(), raised_at=timezone.now()
+    )
     measurement.labels.create(kind="und", user=technician)
     measurement.levels.get_or_create(source="Gap", defaults={"probability": 1})
 

@@ -75,6 +75,12 @@ def test_changes_of_access_are_logged_without_secrets(post, viewer, plant):
     assert changes == [[["password", "", "(not shown)"]], [["role", "Viewer", "Analyst"]]]
 
 
+def test_a_webhooks_address_is_a_secret_too(plant):
+    with audit.trail("someone"):
+        plant.recipients.create(name="On call", webhook="https://chat.example.com/hook/key")
+    assert ["webhook address", "", "(not shown)"] in AuditEntry.objects.get().changes
+
+
 def test_a_bulk_change_is_counted_beyond_its_first_rows(plant, monkeypatch):
     monkeypatch.setattr(audit, "ROWS_A_MODEL", 2)
     Generator.objects.bulk_create(Generator(plant=plant, name=name) for name in "12345")
