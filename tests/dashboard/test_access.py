@@ -16,6 +16,7 @@ def full_plant(measurement, generator, technician):
     generator.attachments.create(date="2026-01-01", size=1, original=measurement.originals().get())
     audit.record(technician, AuditEntry.Kind.EDIT, "Changed it", generator.plant)
     generator.plant.limits.create(warning=100)
+    generator.stage_periods.create(first="2026-01-01", last="2026-02-01", user=technician)
     generator.plant.recipients.create(name="On call")
     measurement.sensor.alerts.create(
         defect="x", grade=1, raised_grade=1, since=timezone.now(), raised_at=timezone.now()
