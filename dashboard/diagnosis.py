@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import TypeVar
 
-from django.db.models import Avg, Count, F, Q, QuerySet
-from django.db.models.functions import Coalesce
+from django.db.models import F, QuerySet
 
 from classifier.result import Verdict
 from classifier.sources import SYMMETRIC_SOURCES, Source
 from dashboard import wording
-from dashboard.models import Label, Measurement, Status
+from dashboard.models import Label, Measurement
 from dashboard.wording import Term
 
 Rows = TypeVar("Rows", bound=QuerySet[Measurement])
@@ -102,30 +101,3 @@ def in_words(terms: Iterable[Term]) -> str:
     """As in "Slot discharge, surface tracking and gap discharge"."""
     *others, last = [term.name.lower() if index else term.name for index, term in enumerate(terms)]
     return f"{', '.join(others)} and {last}" if others else last
-
-
-@dataclass(frozen=True)
-class Rates:
-    analysed: int = 0
-    und: int = 0
-    noise_rejection: float | None = None  # The mean.
-    rejected: int = 0
-
-    @property
-    def und_rate(self) -> float | None:
-        return self.und / self.analysed if self.analysed else None
-
-
-def rates_by_sensor(measurements: QuerySet[Measurement]) -> dict[int, Rates]:
-    analysed = ~Q(verdict="")
-    rows = (
-        measurements.alias(said=Coalesce("label__kind", "verdict"))
-        .values_list("sensor")
-        .annotate(
-            analysed=Count("pk", filter=analysed),
-            und=Count("pk", filter=analysed & Q(said=Verdict.UND)),
-            mean=Avg("noise_rejection"),
-            rejected=Count("pk", filter=Q(status=Status.REJECTED)),
-        )
-    )
-    return {sensor: Rates(*figures) for sensor, *figures in rows}

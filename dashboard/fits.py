@@ -1,16 +1,17 @@
 """The doubling time of each source of one sensor, for its page and its report."""
 
 from dataclasses import dataclass
-from datetime import datetime, time, timedelta, tzinfo
+from datetime import timedelta, tzinfo
 
 from django.db.models import QuerySet
 from django.utils.formats import date_format
 
 from dashboard import wording
 from dashboard.health import Reading, Series, fit_trend, readings_of, series_of
+from dashboard.health.assessing import setting_of
 from dashboard.health.likeness import spread_evenly
 from dashboard.health.readings import Family
-from dashboard.models import MaintenanceEvent, Measurement, Sensor
+from dashboard.models import Measurement, Sensor
 
 RECENT = timedelta(days=366)
 FEWEST_READ, MOST_READ = 12, 400
@@ -25,18 +26,13 @@ class Fit:
     sentence: str
 
 
-def rewinds_of(sensor: Sensor) -> list[datetime]:
-    days = sensor.generator.events.filter(kind=MaintenanceEvent.Kind.REWIND).values_list("date", flat=True)
-    return [datetime.combine(day, time.min, sensor.plant.zone) for day in days]
-
-
 def fits(sensor: Sensor, measurements: QuerySet[Measurement], whole: bool = False) -> list[Fit]:
     """Over the last year of these measurements, or over all of them. Of each source, the newest series."""
     readings = readings_of(Measurement.objects.filter(pk__in=_sample(measurements, whole)))
-    rewinds = rewinds_of(sensor)
+    baselines = setting_of(sensor).baselines
     newest = []
     for family in (*Family, None):
-        qm, *others = (series_of(readings, quantity, family, rewinds)[-1:] for quantity in _QUANTITIES)
+        qm, *others = (series_of(readings, quantity, family, baselines)[-1:] for quantity in _QUANTITIES)
         rare = [
             each for found in others for each in found if not qm or len(each.values) > 2 * len(qm[0].values)
         ]

@@ -10,7 +10,7 @@ from classifier.sources import Source
 from dashboard import health
 from dashboard.api.access import Request, found
 from dashboard.api.filters import Period
-from dashboard.fits import rewinds_of
+from dashboard.health.assessing import setting_of
 from dashboard.health.readings import FAMILY_OF
 from dashboard.models import Sensor
 
@@ -62,7 +62,7 @@ def get_trends(
     """One series for each method and winding, the current one last. Each lists its newest `points`."""
     sensor = found(Sensor.objects.visible_to(request.auth).with_plant(), sensor_id)
     readings = health.readings_of(sensor.measurements.filter(period.condition()))
-    rewinds = rewinds_of(sensor)
+    rewinds = setting_of(sensor).baselines
     series = health.series_of(readings, quantity, FAMILY_OF[source] if source else None, rewinds)
     return {"items": [_described(each, points) for each in series], "count": len(series)}
 

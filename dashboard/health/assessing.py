@@ -15,6 +15,7 @@ from dashboard.health.quality import overdue_at
 from dashboard.health.readings import Reading, common_unit
 from dashboard.health.reconciling import reconcile
 from dashboard.models import Assessment, Grade, Limit, Sensor
+from dashboard.rates import recount
 
 RENEW_AFTER = timedelta(days=1)  # Like sensors move, and dated maintenance comes due.
 REST = timedelta(seconds=2)
@@ -37,6 +38,10 @@ def assess(row: Assessment) -> None:
     }
     overdue = [overdue_at(each, judgement.cadence) for each in readings[-1:]]
     next_at = min(at for at in (now + RENEW_AFTER, *overdue) if at > now)
+    if row.counts_rest_until and row.counts_rest_until > now:
+        next_at = min(next_at, row.counts_rest_until)
+    else:
+        columns["counts_rest_until"] = now + recount(sensor.pk)
     stored = Assessment.objects.filter(pk=row.pk)
     with transaction.atomic():
         # The update locks the row, and a slower worker with an older history finds nothing to update.
@@ -119,6 +124,7 @@ def _verdict(judgement: Judgement) -> dict[str, Any]:
         "grade": worst.grade,
         "urgency": worst.urgency + (worst.grade == Grade.NORMAL and judgement.level > levels.NO_PD) / 2,
         "reason": worst.sentence,
+        "trouble": next((each.trouble for each in findings if each.trouble), ""),
         "provisional": worst.provisional,
         "remarks": [each.sentence for each in findings[1:]],
         "advice": list(dict.fromkeys(each.advice for each in findings if each.advice)),

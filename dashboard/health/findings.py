@@ -72,6 +72,7 @@ class Finding:
     since: datetime | None = None
     provisional: bool = False
     log_level: float | None = None  # In doublings, to tell when a defect that was closed has grown.
+    trouble: str = ""  # A `Trouble` of the sensor itself.
 
     @property
     def rank(self) -> tuple[int, float]:

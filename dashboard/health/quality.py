@@ -10,7 +10,7 @@ from dashboard.health.cadence import Cadence, trailing
 from dashboard.health.findings import SILENCE, Finding, Setting, capitalised
 from dashboard.health.readings import Reading
 from dashboard.health.series import in_doublings
-from dashboard.models import Alert, Grade
+from dashboard.models import Alert, Grade, Trouble
 
 COLLAPSE = 0.1  # Of the pulse rate before.
 NOISY = 1.6  # In doublings: three times.
@@ -77,6 +77,7 @@ def silence_findings(
             f"Measure {setting.place}, or check its monitor and the link to it.",
             urgency=5,
             defect=SILENCE,
+            trouble=Trouble.SILENT,
             # Nobody has said that a sensor without an interval should have been read.
             kind=Alert.Kind.SILENT if cadence.stated else None,
             since=overdue_at(last, cadence),
@@ -115,4 +116,5 @@ def noise_findings(readings: Sequence[Reading], setting: Setting, cadence: Caden
             f"Check the cable, its screen and its earthing on {setting.place}.",
             f"Test the sensor on {setting.place}.",
             urgency=3,
+            trouble=Trouble.NOISY,
         )

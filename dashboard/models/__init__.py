@@ -9,9 +9,10 @@ from dashboard.models.assets import Generator, MaintenanceEvent, Plant, Sensor
 from dashboard.models.audit import AuditEntry
 from dashboard.models.changes import Change, note_change
 from dashboard.models.feeds import Feed, FeedError
-from dashboard.models.health import Assessment, Grade, Limit
+from dashboard.models.health import Assessment, Grade, Limit, Trouble
 from dashboard.models.imports import Attachment, Batch, BatchLine, LoggedConditions, Outcome
 from dashboard.models.measurements import CONDITIONS, Measurement, Priority, Status
+from dashboard.models.rates import MonthCount
 from dashboard.models.training import TrainingJob
 from dashboard.models.uploads import OriginalFile, StoredPattern, Upload
 from dashboard.models.versions import ModelComparison, ModelVersion, Promotion, StoredModel, TrainingName
@@ -41,6 +42,7 @@ __all__ = [
     "Measurement",
     "ModelComparison",
     "ModelVersion",
+    "MonthCount",
     "Notice",
     "OriginalFile",
     "Outcome",
@@ -58,6 +60,7 @@ __all__ = [
     "Token",
     "TrainingJob",
     "TrainingName",
+    "Trouble",
     "Upload",
     "Who",
     "allows",

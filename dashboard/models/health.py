@@ -22,6 +22,13 @@ class Grade(models.IntegerChoices):
     ACT = 5, "Act now"
 
 
+class Trouble(models.TextChoices):
+    """What makes a sensor stand out on the data quality pages."""
+
+    SILENT = "silent"
+    NOISY = "noisy"
+
+
 class Assessment(models.Model):
     """A copy of what `dashboard.health` makes of a sensor's history. The row is also the job to renew it."""
 
@@ -31,6 +38,7 @@ class Assessment(models.Model):
     due_at = models.DateTimeField(db_index=True)
     assessed_at = models.DateTimeField(null=True)
     rests_until = models.DateTimeField(null=True)  # A change before then waits, so that a burst is one job.
+    counts_rest_until = models.DateTimeField(null=True)  # Likewise, for `dashboard.rates.recount`.
 
     grade = models.PositiveSmallIntegerField(choices=Grade, default=Grade.CHECK)
     urgency = models.FloatField(default=0)  # Ranks sensors of one grade.
@@ -38,6 +46,7 @@ class Assessment(models.Model):
     remarks = models.JSONField(default=list)  # Sentences on all else that was found.
     advice = models.JSONField(default=list)  # Sentences: what to do now.
     outage_work = models.JSONField(default=list)  # Sentences: what to do at the next outage.
+    trouble = models.CharField(max_length=8, choices=Trouble, default="")
     provisional = models.BooleanField(default=False)
     sources = models.CharField(max_length=40, default="")  # Those that stand, as in "InV+Gap".
     latest_at = models.DateTimeField(null=True)

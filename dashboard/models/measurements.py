@@ -35,7 +35,7 @@ class Priority(models.IntegerChoices):
 class MeasurementQuerySet(PlantScoped["Measurement"]):
     def update(self, **columns: Any) -> int:
         """Like `bulk_create`, it sends no signal, so it notes the change for the health rules itself."""
-        if _HISTORY.isdisjoint(columns):
+        if _HISTORY.isdisjoint(columns) and columns.get("status") != Status.REJECTED:
             return super().update(**columns)
         with transaction.atomic(savepoint=False):
             sensors = list(self.order_by().values_list("sensor", flat=True).distinct())
@@ -46,7 +46,7 @@ class MeasurementQuerySet(PlantScoped["Measurement"]):
     def bulk_create(self, objs: Any, *how: Any, **options: Any) -> "list[Measurement]":
         with transaction.atomic(savepoint=False):
             rows = super().bulk_create(objs, *how, **options)
-            note_change(row.sensor_id for row in rows if row.has_result)
+            note_change(row.sensor_id for row in rows if row.is_counted)
         return rows
 
     def with_results(self) -> Self:
@@ -158,6 +158,11 @@ class Measurement(models.Model):
     @property
     def is_finished(self) -> bool:
         return self.status not in (Status.QUEUED, Status.RUNNING)
+
+    @property
+    def is_counted(self) -> bool:
+        """By the health rules, or among the rejected files."""
+        return self.has_result or self.status == Status.REJECTED
 
     @property
     def source_list(self) -> list[Source]:

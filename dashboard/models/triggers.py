@@ -14,7 +14,7 @@ from dashboard.models.measurements import Measurement
 
 @receiver([post_save, post_delete], sender=Measurement)
 def _reading_changed(instance: Measurement, **signalled: Any) -> None:
-    if instance.has_result:
+    if instance.is_counted:
         note_change([instance.sensor_id])
 
 

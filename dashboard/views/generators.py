@@ -5,14 +5,12 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from classifier.result import Verdict
 from dashboard import exports, tables
 from dashboard.charts import one_scale, patterns
-from dashboard.diagnosis import diagnose, with_diagnosis
+from dashboard.diagnosis import with_diagnosis
 from dashboard.forms.periods import PeriodForm
 from dashboard.models import Generator, Measurement, Sensor
 from dashboard.views.common import find, rights
-from dashboard.wording import SUMMARY_ONLY, VERDICTS, Term
 
 
 def generator(request: HttpRequest, pk: int) -> HttpResponse:
@@ -28,7 +26,6 @@ def generator(request: HttpRequest, pk: int) -> HttpResponse:
             (phase, [column for column in columns if column["sensor"].phase == phase])
             for phase in Sensor.Phase.values
         ],
-        "findings": _findings(columns),
         "simulated": generator.plant.simulated or any(each.simulated for each in latest),
         "events": generator.events.order_by("-date"),
         "dates": PeriodForm(request.GET),
@@ -45,15 +42,3 @@ def _columns(sensors: list[Sensor], latest: dict[int, Measurement]) -> list[dict
     return [
         {"sensor": each, "latest": latest.get(each.pk), "heatmap": heatmaps.get(each.pk)} for each in sensors
     ]
-
-
-def _findings(columns: list[dict[str, Any]]) -> list[tuple[Term, str, list[Sensor]]]:
-    """All in the latest readings but plain noise, once each, with its standing and its sensors."""
-    found: dict[tuple[Term, str], list[Sensor]] = {}
-    for column in columns:
-        if column["latest"]:
-            diagnosis = diagnose(column["latest"])
-            for term in diagnosis.terms:
-                found.setdefault((term, diagnosis.standing), []).append(column["sensor"])
-    quiet = VERDICTS[Verdict.UND], SUMMARY_ONLY
-    return [(term, standing, sensors) for (term, standing), sensors in found.items() if term not in quiet]

@@ -69,7 +69,7 @@
   #grid(columns: (1fr, 1fr), gutter: 6mm)[
     - Each phase-resolved pattern is cleared of noise, and its clouds are named by two models. A source is _suspected_ until a person confirms it.
     - Qm is the pulse magnitude reached 10 times a second, unless a series names another method. +Qm is that of the negative half-cycle. Raw Qm has the noise left in. A triangle marks a clipped value.
-    - Doubling times come from a robust fit over readings at like voltage, load and winding temperature. Where those are unknown, the figure is provisional. No fit runs across a change of method or model, or a rewind.
+    - Doubling times come from a robust fit over readings at like voltage, load and winding temperature. Where those are unknown, the figure is provisional. No fit runs across a change of method, model or sensor, or a rewind.
     - A generator's worst sensor sets its grade, from level, trend and the source's risk. Missing, stale or faulty data is never graded Normal.
   ][
     - Levels compare only between like sensors on like machines. They are held against limits that the owner has set, or against ten or more like generators. With neither, the level is not assessed.

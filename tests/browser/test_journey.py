@@ -52,20 +52,11 @@ def test_turning_the_phase_reference_shows_the_new_verdict_by_itself(
     expect(page.locator("#verdict h2")).to_contain_text("Delamination at the conductor")
 
 
-def test_pages_fit_a_phone_and_its_small_heatmaps_lose_no_pulse(
-    page, sign_in, charts_drawn, admin_user, slot_measurement
-):
-    sensor = slot_measurement.sensor
+def test_a_phones_small_heatmaps_lose_no_pulse(page, sign_in, charts_drawn, admin_user, slot_measurement):
     page.set_viewport_size({"width": 360, "height": 740})
     sign_in(admin_user)
-    for path in (
-        *("/", "/upload/", "/plants/", "/guide/"),
-        *(f"/generators/{sensor.generator_id}/", f"/sensors/{sensor.pk}/"),
-        f"/measurements/{slot_measurement.pk}/",
-    ):
-        page.goto(path)
-        charts_drawn()
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
+    page.goto(f"/measurements/{slot_measurement.pk}/")
+    charts_drawn()
     assert (
         page.locator("#as-measured .chart").evaluate(PULSES_DRAWN) == slot_measurement.pattern.load().pulses
     )

@@ -21,8 +21,8 @@ from dashboard.models import Generator, Measurement, Plant, Sensor
 from dashboard.templatetags.pages import number, percent
 
 MARKUP = "<a href='/x'>x</a>"
-GENERATOR = ("generator", "generator_phases")
-SENSOR = ("sensor", "sensor_patterns")
+GENERATOR = ("generator", "generator_quality", "generator_phases")
+SENSOR = ("sensor", "sensor_quality", "sensor_patterns")
 MEASUREMENT = ("measurement", "measurement_compare")
 WITH_PATTERNS = ("generator", "generator_phases", *MEASUREMENT)
 
@@ -85,7 +85,7 @@ def test_kept_and_removed_pulses_make_up_the_pattern(admin_client, slot_measurem
     assert drawn == pytest.approx(slot_measurement.pattern.load().pulses, rel=0.02)
 
 
-@pytest.mark.parametrize("route", ["fleet", "plants", "upload", *GENERATOR, *SENSOR, *MEASUREMENT])
+@pytest.mark.parametrize("route", ["fleet", "quality", "plants", "upload", *GENERATOR, *SENSOR, *MEASUREMENT])
 def test_queries_do_not_grow_with_the_fleet(route, client, technician, slot_measurement, sensor):
     ids = routes_of(slot_measurement)
     copy(slot_measurement, -1)
@@ -104,7 +104,7 @@ def test_queries_do_not_grow_with_the_fleet(route, client, technician, slot_meas
             copy(slot_measurement, 1, sensor_id=generator.sensors.create(phase=phase).pk)
             copy(slot_measurement, 2)
     many = queries()
-    assert len(many) == len(few) <= 16
+    assert len(many) == len(few) <= 20
     assert "compressed" not in str(many)
     assert ("storedpattern" in str(many)) == (route in WITH_PATTERNS)
 

@@ -8,7 +8,6 @@ from django.urls import reverse
 from classifier.result import Flag, Verdict
 from classifier.sources import LAYERS
 from dashboard import wording
-from dashboard.diagnosis import rates_by_sensor
 from dashboard.models import Label, Measurement
 
 CODES = re.compile(r"\b(InV|InD|DCI|Trk|ANGPD|und)\b|exciter_pulses|below_floor")
@@ -111,19 +110,6 @@ def test_a_label_wins_on_every_page_until_it_is_withdrawn(admin_client, slot_mea
 def test_a_label_that_makes_no_sense_is_refused(findings, admin_client, slot_measurement):
     assert label(admin_client, slot_measurement, *findings).context["form"].errors
     assert not Label.objects.exists()
-
-
-def test_the_und_rate_follows_labels_and_leaves_rejected_files_out(admin_client, sensor, slot_measurement):
-    for columns in (
-        {"verdict": "und"},
-        {"verdict": "sources"},
-        {"verdict": "sources"},
-        {"status": "rejected"},
-    ):
-        sensor.measurements.create(**columns)
-    label(admin_client, slot_measurement, "und")
-    rates = rates_by_sensor(Measurement.objects.all())[sensor.pk]
-    assert (rates.analysed, rates.und_rate, rates.rejected) == (4, 2 / 4, 1)
 
 
 @pytest.mark.parametrize(("offset_deg", "sources"), [(0, "Slot"), (180, "DCI")])

@@ -59,7 +59,7 @@ TRAINING = {
 }
 AT_EVERY_PLANT |= dict.fromkeys(TRAINING, Role.ADMIN)
 # For anyone who is signed in. They show no other plant.
-UNSCOPED = {"fleet", "fleet_report", "guide", "upload", "plants", "feeds"}
+UNSCOPED = {"fleet", "fleet_report", "guide", "quality", "upload", "plants", "feeds"}
 UNSCOPED |= {"alerts", "alert_limits"}
 UNSCOPED |= {"upload_plan", "upload_preview"}
 # By route, the row of `ids`. Only its sender reaches a batch, and test_batches.py visits as the sender.
@@ -107,6 +107,9 @@ SCOPED = {
     "generator_attachment_edit": ("attachment", Role.TECHNICIAN),
     "sensor": ("sensor", Role.VIEWER),
     "generator_report": ("generator", Role.VIEWER),
+    "quality_of_plant": ("plant", Role.VIEWER),
+    "generator_quality": ("generator", Role.VIEWER),
+    "sensor_quality": ("sensor", Role.VIEWER),
     "generator_phases": ("generator", Role.VIEWER),
     "sensor_charts": ("charts", Role.VIEWER),
     "sensor_patterns": ("sensor", Role.VIEWER),
