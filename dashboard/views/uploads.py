@@ -113,8 +113,10 @@ def _recent(request: HttpRequest) -> dict[str, Any]:
     batches = Batch.objects.filter(user=request.user.pk).annotate(
         records=Count("lines"), others=Count("lines", filter=unlisted), name=Min("lines__name")
     )
+    most = None if "batches" in request.GET else RECENT_BATCHES
     return {
         "page": page,
+        "most_batches": most,
         "live": not all(measurement.is_finished for measurement in page),
-        "batches": batches.filter(Q(records__gt=1) | Q(others__gt=0)).order_by("-pk")[:RECENT_BATCHES],
+        "batches": batches.filter(Q(records__gt=1) | Q(others__gt=0)).order_by("-pk")[:most],
     }

@@ -42,3 +42,7 @@ def test_a_folder_goes_in_parts_with_its_manifest(page, sign_in, technician, sen
     run_jobs()
     expect(page.locator("#accepted")).to_have_text("21")
     expect(page.get_by_role("row").filter(has_text="Rejected")).to_contain_text("The file is empty")
+    page.set_viewport_size({"width": 360, "height": 740})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    page.get_by_role("link", name="Correct and try again").click()
+    expect(page.locator("#preview")).to_contain_text("The file is empty")

@@ -181,3 +181,26 @@ def test_reading_again_can_clear_what_the_sensor_remembers(send, client, sensor,
     run_jobs()
     assert Measurement.objects.get().pattern.load().amplitude_range == (0, 32)
     assert Sensor.objects.get().read_options == {}
+
+
+def test_past_readings_show_on_the_pages_and_only_their_true_values_in_a_trend(send, client, sensor):
+    rows = "".join(f"2025-0{month}-01,{qm},850\n" for month, qm in enumerate((120, 0, 850, 130), 1))
+    send({"qm.csv": f"date,+Qm (mV),full scale (mV)\n{rows}".encode()})
+    for route, pk in (("sensor", sensor.pk), ("measurement", Measurement.objects.last().pk)):
+        assert "130" in client.get(reverse(route, args=[pk])).text
+    headers = {"Authorization": f"Bearer {Token.issue('reader', [sensor.plant])}"}
+    [series] = client.get(f"/api/v1/sensors/{sensor.pk}/trends", headers=headers).json()["items"]
+    assert [point["value"] for point in series["points"]] == [120, 130]
+
+
+@pytest.mark.parametrize("name", TEMPLATES)
+def test_a_damaged_file_gets_a_preview_and_an_outcome_and_never_a_traceback(name, send, client, admin_user):
+    client.force_login(admin_user)
+    send({"assets.csv": TEMPLATES["assets.csv"].data})
+    rng = np.random.default_rng(0)
+    for _ in range(4):
+        data = np.frombuffer(TEMPLATES[name].data, np.uint8).copy()
+        data[rng.integers(len(data) // 2, len(data), 2)] = rng.choice(list(b"\0\xff-e9,. \n"), 2)
+        assert send({name: data.tobytes()}, "upload_preview").status_code == 200
+        assert send({name: data.tobytes()}, measured_at=TIME).status_code == 200
+    assert BatchLine.objects.count() >= 5
