@@ -1,5 +1,6 @@
 """Keep trained models, and choose the active one. Callers check access."""
 
+import re
 from dataclasses import replace
 from itertools import chain, count
 from typing import Any
@@ -11,7 +12,7 @@ from django.utils import timezone
 
 from classifier.model import Model, ModelError, starter_model
 from classifier.pipeline import PIPELINE_VERSION
-from dashboard import audit, model_files
+from dashboard import audit, model_files, wording
 from dashboard.active_model import active_model, model_named, standing_promotions
 from dashboard.labelling import names
 from dashboard.models import AuditEntry, Measurement, ModelComparison, ModelVersion, Promotion, StoredModel
@@ -22,7 +23,15 @@ CHANGED = "The active model changed while this page was open, so nothing was don
 
 def about(model: Model) -> str:
     """What to say wherever a model is named."""
-    return STARTER_CAVEAT if model is starter_model() else model.trained_on
+    return STARTER_CAVEAT if model is starter_model() else without_codes(model.trained_on)
+
+
+def without_codes(trained_on: str) -> str:
+    """It counts simulated patterns as in "40 InD", and no page shows a code."""
+    counted = rf"(?<=\d )({'|'.join(wording.CLASSES)})\b"
+    return re.sub(
+        counted, lambda code: wording.CLASSES[code[0]].name.lower().replace(" pd", " PD"), trained_on
+    )
 
 
 def add(model: Model, user: User | None, **columns: Any) -> ModelVersion:

@@ -5,6 +5,7 @@ The risks and the advice are common field practice, not the text of a standard.
 
 from dataclasses import dataclass
 
+from classifier.evaluation import UND
 from classifier.result import Flag, Verdict
 from classifier.sources import NAMES, UNRECOGNISED, Disturbance, Source
 from dashboard.models import Label
@@ -120,6 +121,8 @@ VERDICTS: dict[str, Term] = {
         "Bad measurement", DOUBT_COLOUR, "The record says nothing about the stator.", "Measure again."
     ),
 }
+# What a model learns and is scored on, by its code in labels.csv.
+CLASSES = {**{str(source): term for source, term in SOURCES.items()}, UND: VERDICTS[Verdict.UND]}
 INCONCLUSIVE = Term(
     "Inconclusive",
     DOUBT_COLOUR,

@@ -3,8 +3,9 @@
 from collections.abc import Collection, Iterator
 from itertools import takewhile
 
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 
+from classifier.evaluation import UND
 from classifier.result import Verdict
 from dashboard.labelling.examples import turned
 from dashboard.models import Measurement, Role, Sensor, Who
@@ -14,10 +15,16 @@ RUN_EACH_WAY = 20
 LIKE_WITHIN = 2  # A factor, in the rate of PD pulses and in the larger Qm of all pulses.
 
 
-def next_for(who: Who, skipped: Collection[int] = (), after_generator: int | None = None) -> int | None:
-    """The id of the most pressing reading. Generators take turns, so that no one machine fills the labels."""
+def next_for(
+    who: Who, skipped: Collection[int] = (), after_generator: int | None = None, only: str = ""
+) -> int | None:
+    """The id of the most pressing reading. Generators take turns, so that no one machine fills the labels.
+
+    `only` is a source or Und that the model must have named.
+    """
+    said = Q(verdict=Verdict.UND) if only == UND else Q(sources__contains=only) if only else Q()
     sensors = Sensor.objects.visible_to(who, Role.ANALYST).order_by()
-    for heads in _tiers(sensors, Measurement.objects.exclude(pk__in=skipped)):
+    for heads in _tiers(sensors, Measurement.objects.filter(said).exclude(pk__in=skipped)):
         rows = heads.order_by("confidence", "pk").values_list("pk", "sensor__generator")
         if rows and (last := after_generator):
             return min(rows, key=lambda row: (row[1] <= last, row[1]))[0]

@@ -112,7 +112,8 @@ class Measurement(models.Model):
     traceback = models.TextField(editable=False)
 
     analysis = models.ForeignKey("Analysis", models.SET_NULL, "+", null=True, editable=False)
-    label = models.ForeignKey("Label", models.SET_NULL, "+", null=True, editable=False)  # The one in force.
+    # The one in force.
+    label = models.ForeignKey("Label", models.SET_NULL, "+", null=True, editable=False, db_index=False)
 
     # A copy of the current analysis, or a summary-only reading's own figures, for lists and trends.
     has_result = models.BooleanField(default=False, editable=False)
@@ -143,6 +144,10 @@ class Measurement(models.Model):
     class Meta:
         indexes = [
             models.Index(name="measurement_history", fields=["sensor", "measured_at"]),
+            # SQLite would take a full index for a quick way to the unlabelled, which are nearly all.
+            models.Index(
+                name="measurement_labels", fields=["label"], condition=models.Q(label__isnull=False)
+            ),
             models.Index(name="measurement_review", fields=["sensor", "confidence"], condition=IN_DOUBT),
             models.Index(name="measurement_repeats", fields=["delivery"]),
             models.Index(

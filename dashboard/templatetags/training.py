@@ -7,6 +7,7 @@ from dashboard.models import ImportedPattern, Label
 from dashboard.models.measurements import split_sources
 
 register = template.Library()
+register.filter(versions.without_codes)
 
 
 @register.filter

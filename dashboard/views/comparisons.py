@@ -4,8 +4,6 @@ from typing import Any
 
 from django.urls import reverse
 
-from classifier.evaluation import UND
-from classifier.result import Verdict
 from dashboard import wording
 from dashboard.diagnosis import in_words
 from dashboard.exports import Cell, Table
@@ -14,11 +12,7 @@ from dashboard.models import ImportedPattern, Measurement, ModelComparison, Mode
 
 SIDES = ("candidate", "active")
 FEW_PATTERNS = 100
-TERMS: dict[str, wording.Term] = {
-    **{str(source): term for source, term in wording.SOURCES.items()},
-    **wording.VERDICTS,
-    UND: wording.VERDICTS[Verdict.UND],
-}
+TERMS = wording.CLASSES | wording.VERDICTS
 # The name, what it counts, and whether less is better.
 _MEASURES = {
     "all_right": ("Verdict wholly right", "Of all the patterns", False),
@@ -42,6 +36,7 @@ def of(comparison: ModelComparison) -> dict[str, Any]:
     return {
         "patterns": scores[0]["patterns"],
         "are_few": scores[0]["patterns"] < FEW_PATTERNS,
+        "has_und": scores[0]["false_alarms"]["total"] > 0,
         "tested_on": names.in_words(result["generators"]),
         "measures": [
             (name, counted, [each[key] for each in scores], _judged(scores[0][key], scores[1][key], lower))

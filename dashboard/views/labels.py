@@ -8,6 +8,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
+from dashboard import wording
 from dashboard.charts import patterns, thumbnails
 from dashboard.forms.labels import LabelForm, ReviewForm
 from dashboard.labelling import actions, queue
@@ -15,7 +16,8 @@ from dashboard.models import Label, Measurement, Role, allows_anywhere
 from dashboard.views import evidence
 from dashboard.views.common import find, posted, user_of
 
-SKIPPED, MOST_SKIPPED = "skipped_in_review", 500
+SKIPPED, ONLY = "skipped_in_review", "only_in_review"  # In the session.
+MOST_SKIPPED = 500
 
 
 def label(request: HttpRequest, pk: int) -> HttpResponse:
@@ -54,6 +56,7 @@ def review(request: HttpRequest) -> HttpResponse:
         raise PermissionDenied
     if request.method == "POST":
         request.session.pop(SKIPPED, None)
+        request.session[ONLY] = only if (only := request.POST.get("only")) in wording.CLASSES else ""
     return _go_on(request)
 
 
@@ -83,8 +86,8 @@ def review_reading(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _go_on(request: HttpRequest, done: Measurement | None = None) -> HttpResponse:
-    skipped = request.session.get(SKIPPED, [])
-    if pk := queue.next_for(request.user, skipped, done.sensor.generator_id if done else None):
+    skipped, only = request.session.get(SKIPPED, []), request.session.get(ONLY, "")
+    if pk := queue.next_for(request.user, skipped, done.sensor.generator_id if done else None, only):
         return redirect("review_reading", pk)
     if request.method == "POST":
         return redirect("review")
@@ -97,6 +100,8 @@ def _progress(request: HttpRequest) -> dict[str, Any]:
     together = own.filter(action=last.action).order_by("pk") if last else own.none()
     return {
         "pressing": queue.pressing(request.user),
+        "classes": wording.CLASSES,
+        "only": request.session.get(ONLY, ""),
         "last": together.first(),
         "last_count": together.count(),
     }

@@ -9,12 +9,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from classifier.evaluation import UND
 from classifier.model import Model, ModelError, starter_model
-from classifier.sources import SOURCES
 from classifier.training.preparation import ENOUGH_LABELS, require_pytorch
 from classifier.training.retraining import check_enough
-from dashboard import exports, model_files, training_jobs, versions
+from dashboard import exports, model_files, training_jobs, versions, wording
 from dashboard.active_model import active_model, load, standing_promotions
 from dashboard.forms.labels import ImportForm
 from dashboard.labelling import examples
@@ -49,7 +47,7 @@ def _labels() -> dict[str, Any]:
     return {
         "labels": len(chosen),
         "generators": len({each.generator for each in chosen}),
-        "classes": [(comparisons.TERMS[code], counts[code]) for code in (*SOURCES, UND)],
+        "classes": [(code, term, counts[code]) for code, term in wording.CLASSES.items()],
         "enough": ENOUGH_LABELS,
         "turned": examples.turned(Measurement.objects.all()).count(),
         "too_few": objection_to(lambda: check_enough([(each.spelled,) for each in chosen])),

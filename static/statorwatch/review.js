@@ -15,7 +15,7 @@ for (const box of findings) {
 }
 
 document.addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("textarea")) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("textarea, select")) return;
   const isSave = event.key === "Enter" && !event.target.matches("a, button, summary");
   // By place for digits, which some keyboards give only with Shift.
   const key = isSave ? "enter" : (/^Digit(\d)$/.exec(event.code)?.[1] ?? event.key.toLowerCase());

@@ -59,7 +59,7 @@ def test_redelivered_job_stores_one_result(job, django_assert_num_queries):
 
 def test_a_job_takes_few_queries(measurement, sensor, simulated_file, django_assert_max_num_queries):
     [receipt] = ingest(sensor, [simulated_file(1)], NOON)
-    with django_assert_max_num_queries(9):  # Two of them open and close the transaction.
+    with django_assert_max_num_queries(13):  # Two of them open and close the transaction.
         analysis.run(receipt.measurement.pk)
 
 

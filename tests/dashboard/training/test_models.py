@@ -269,3 +269,8 @@ def test_a_bad_model_is_refused(name, content, said, post, other_model):
 def test_a_difference_counts_only_where_the_intervals_part(new, old, lower_is_better, said):
     rates = (asdict(Rate.from_counts(hits, 100)) for hits in (new, old))
     assert comparisons._judged(*rates, lower_is_better) == said
+
+
+def test_a_models_account_of_itself_shows_no_code():
+    said = versions.without_codes("Mixed in: 4 InD, 2 Und.")
+    assert said == "Mixed in: 4 internal delamination, 2 no valid PD."

@@ -112,3 +112,11 @@ def test_a_label_that_a_turned_reference_may_have_misled_is_asked_again(
     assert queue.next_for(admin_user) == (None if trains else slot_measurement.pk)
     post("review_reading", slot_measurement.pk, findings="DCI")
     assert len(examples.for_training()) == 1
+
+
+def test_the_queue_can_keep_to_one_verdict(post, admin_client, reading):
+    reading(1, needs_review=True)
+    quiet, gap = reading(2, verdict="und", sources=""), reading(3, sources="InV+Gap")
+    for only, expected in (("Und", quiet), ("Gap", gap)):
+        post("review", only=only)
+        assert walk(post, admin_client, findings="und") == [expected.pk]

@@ -1,0 +1,52 @@
+import os
+import shutil
+import signal
+
+import pytest
+
+PROMOTE = """
+from dataclasses import replace
+from dashboard import versions
+from dashboard.active_model import active_model
+user, active = User.objects.get(), active_model()
+versions.promote(versions.add(replace(active, name="promoted"), user), user, active.name)
+"""
+AWAIT_JOB = """
+import time
+TrainingJob.objects.get_or_create(kind="reanalysis")
+while not TrainingJob.objects.filter(state="{}", attempts={}).exists():
+    time.sleep(0.1)
+"""
+
+
+@pytest.mark.parametrize("way", ["site", pytest.param("fleet", marks=pytest.mark.fleet)])
+def test_workers_follow_a_promotion_and_a_job_survives_kill_9(way, request, require, simulated_file):
+    require(shutil.which("pgrep"), "needs pgrep")
+    site = request.getfixturevalue(way)
+
+    def models():
+        rows = sorted(site.request("/api/v1/measurements")["items"], key=lambda row: row["id"])
+        return [row["analysis"]["model"] for row in rows]
+
+    def analyse(seed):
+        site.upload(simulated_file(seed), minute=seed)
+        site.wait_for(lambda: site.count("done") == seed)
+
+    site.add_sensor_and_token()
+    site.serve("--workers", "0")
+    analyst = site.start("worker", "--workers", "1", "--no-training")
+    trainer = site.start("worker", "--workers", "0")
+    analyse(1)
+    site.run("shell", "-c", PROMOTE)
+    analyse(2)
+    assert [name == "promoted" for name in models()] == [False, True]
+
+    analyst.terminate()  # Without it, the job cannot end before its worker is killed.
+    analyst.wait()
+    site.run("shell", "-c", AWAIT_JOB.format("running", 1))
+    [worker] = site.children(trainer, "training")
+    assert os.getpriority(os.PRIO_PROCESS, worker) == min(os.nice(0) + 10, 19)
+    os.kill(worker, signal.SIGKILL)
+    site.start("worker", "--workers", "1", "--no-training")
+    site.run("shell", "-c", AWAIT_JOB.format("done", 2))
+    assert models() == ["promoted", "promoted"]
