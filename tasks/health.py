@@ -14,7 +14,7 @@ from dashboard.health.assessing import assess
 from dashboard.models import Assessment, Change, Grade, Sensor
 
 ASSESS, QUEUE = "statorwatch.assess", "health"
-SLICE_S = 0.1  # Of a worker's time, before it looks at the other queues again.
+SLICE_S = 0.15  # Of a worker's processor time, before it looks at the other queues again.
 LEASE, AFTER_A_BUG = timedelta(seconds=60), timedelta(minutes=10)
 CHANGES_AT_ONCE = 5000
 BUG = "StatorWatch failed to assess {sensor}. Tell your admin."
@@ -30,14 +30,14 @@ def has_work() -> bool:
     return Change.objects.exists() or due().exists() or notices.due().exists()
 
 
-def run(seconds: float = SLICE_S) -> None:
-    until = time.monotonic() + seconds
+def run() -> None:
+    until = time.thread_time() + SLICE_S
     collect_changes()
     for recipient in notices.due()[:1]:
         notices.send_waiting(recipient)
     while (row := _claim()) is not None:
         _assess(row)
-        if time.monotonic() > until:
+        if time.thread_time() > until:
             return
 
 

@@ -3,7 +3,6 @@
 import logging
 import time
 from collections.abc import Callable
-from itertools import count
 
 from django.db import close_old_connections
 from kombu import Connection
@@ -17,10 +16,10 @@ RETRY_S = 1.0
 # Enough to keep a worker busy until the next sweep. The backlog itself stays in the database.
 QUEUE_DEPTH = 40
 # While analyses wait, assessments get a slice only this seldom, so that ingest keeps its pace.
-SWEEPS_A_SLICE = 10
+SLICE_EVERY_S = 1.0
 
 logger = logging.getLogger(__name__)
-_sweeps = count()
+_last_slice = 0.0
 
 
 def sweep(broker: Connection) -> None:
@@ -29,8 +28,13 @@ def sweep(broker: Connection) -> None:
         backlog += (waiting := _waiting(broker, queue))
         for measurement_id in leases.offer(priority, QUEUE_DEPTH - waiting):
             jobs.publish(measurement_id, priority)
-    has_turn = next(_sweeps) % SWEEPS_A_SLICE == 0 or not backlog
-    if has_turn and not _waiting(broker, health.QUEUE) and health.has_work():
+    _sweep_health(broker, SLICE_EVERY_S if backlog else 0)
+
+
+def _sweep_health(broker: Connection, pause_s: float) -> None:
+    global _last_slice
+    if time.monotonic() >= _last_slice + pause_s and health.has_work() and not _waiting(broker, health.QUEUE):
+        _last_slice = time.monotonic()
         app.send_task(health.ASSESS, queue=health.QUEUE)
 
 

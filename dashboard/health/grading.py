@@ -56,7 +56,7 @@ def judge(history: Sequence[Reading], setting: Setting, now: datetime) -> Judgem
     setting = replace(setting, work=[each for each in setting.work if each.at <= now])
     rewinds = [each.at for each in setting.work if each.kind == MaintenanceEvent.Kind.REWIND]
     readings = [each for each in history if each.at >= rewinds[-1]] if rewinds else history
-    cadence = cadence_of(setting.interval_days, history)
+    cadence = cadence_of(setting.interval_days, [each for each in history if not each.method.offline])
     if not readings:
         sentence = f"{capitalised(setting.place)} has no readings{' since the rewind' * bool(history)}."
         return Judgement([Finding(Grade.CHECK, sentence, f"Measure {setting.place}.")], cadence)
@@ -68,7 +68,9 @@ def judge(history: Sequence[Reading], setting: Setting, now: datetime) -> Judgem
     if collapse := quality.collapse_in(readings, setting, cadence):
         doubts.append(quality.collapse_finding(collapse, setting))
         readings = [each for each in readings if each.at < collapse.at or each.method != collapse.method]
-    judgement = _insulation(readings, setting, cadence)
+    # Otherwise the others would crowd the telling ones out of each rule's window.
+    telling = [each for each in readings if each.is_running or each.shows_pd]
+    judgement = _insulation(telling, setting, cadence)
     quiet = Finding(Grade.NORMAL, _all_quiet(judgement, setting))
     return replace(judgement, findings=_ranked([*judgement.findings, *doubts]) or [quiet])
 

@@ -48,7 +48,7 @@ def collapse_finding(first: Reading, setting: Setting) -> Finding:
         Grade.CHECK,
         f"Activity on {setting.place} collapsed on {setting.date(first.at)} with no maintenance "
         "on record, so the grade rests on the readings before.",
-        f"Check the sensor and cable on {setting.place}, then record the inspection or the work that was done.",
+        f"Check the sensor and cable on {setting.place}, then record the inspection or the repair.",
         f"Test the sensor on {setting.place}.",
         urgency=4,
     )

@@ -5,20 +5,35 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.core.paginator import Paginator
-from django.db.models import Count
+from django.db.models import Count, F, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.utils import timezone
 
 from dashboard import exports, wording
 from dashboard.diagnosis import with_diagnosis
 from dashboard.forms.health import FleetFilter
 from dashboard.health import conditions_of, ranking
-from dashboard.models import Alert, Generator, Grade, Measurement, Plant, Role, Sensor, allows_everywhere
+from dashboard.health.assessing import REST
+from dashboard.models import (
+    Alert,
+    Assessment,
+    Change,
+    Generator,
+    Grade,
+    Measurement,
+    Plant,
+    Priority,
+    Role,
+    Sensor,
+    allows_everywhere,
+)
 from dashboard.views.common import find, rights
 
 PAGE_ROWS = 25
+MOST_COUNTED = 1000
 MEANINGS = {
-    Grade.ACT: "fast rise, high level or confirmed",
+    Grade.ACT: "rising, high or confirmed",
     Grade.INVESTIGATE: "suspected, or retest",
     Grade.WATCH: "keep an eye on",
     Grade.CHECK: "missing, stale or faulty",
@@ -42,9 +57,7 @@ def _ranked(request: HttpRequest, plant: Plant | None) -> HttpResponse:
         return exports.download(request, _table(plant.name if plant else "fleet", chosen))
     page = Paginator(chosen, PAGE_ROWS).get_page(request.GET.get("page"))
     counts = Counter(each.grade for each in entries)
-    unfinished = Measurement.objects.filter(
-        due_at__isnull=False, sensor__generator__in=generators.values("pk")
-    )
+    sensors = Sensor.objects.filter(generator__in=generators.values("pk")).values("pk")
     context = {
         "plant": plant,
         "plants": Plant.objects.visible_to(request.user),
@@ -55,11 +68,24 @@ def _ranked(request: HttpRequest, plant: Plant | None) -> HttpResponse:
         "generators": len(entries),
         "tiles": [(grade, counts[grade], meaning) for grade, meaning in MEANINGS.items()],
         "outages": plant and _outages(entries),
-        "waiting": unfinished.count(),
+        "waiting": _unfinished(sensors),
+        "most_counted": MOST_COUNTED,
+        "assessing": _is_assessing(sensors),
         "can_add_plant": allows_everywhere(request.user, Role.ADMIN),
         "can_upload": Plant.objects.visible_to(request.user, Role.TECHNICIAN).exists(),
     }
     return render(request, "fleet/fleet.html", context)
+
+
+def _unfinished(sensors: QuerySet[Sensor, Any]) -> int:
+    # The sum keeps the database on the small index of jobs, and off every sensor's whole history.
+    jobs = Measurement.objects.filter(priority__in=Priority.values, due_at__isnull=False)
+    return jobs.alias(of=F("sensor_id") + 0).filter(of__in=sensors)[:MOST_COUNTED].count()
+
+
+def _is_assessing(sensors: QuerySet[Sensor, Any]) -> bool:
+    behind = Assessment.objects.filter(sensor__in=sensors, due_at__lte=timezone.now() + REST)
+    return Change.objects.filter(sensor_id__in=sensors).exists() or behind.exists()
 
 
 def _rows(ids: list[int]) -> list[dict[str, Any]]:

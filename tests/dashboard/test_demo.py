@@ -6,7 +6,7 @@ import pytest
 from django.utils import timezone
 
 from dashboard.demo import filling, fleet
-from dashboard.models import Generator, MaintenanceEvent, Measurement, Plant, Priority
+from dashboard.models import Generator, Grade, MaintenanceEvent, Measurement, Plant, Priority
 
 
 @pytest.fixture
@@ -63,3 +63,17 @@ def test_the_noisy_sensor_names_no_source(story):
     assert before.sources == after.sources == ""
     assert "exciter_pulses" in after.flags
     assert after.analysis.result["qm_raw"]["positive"] > 5 * before.analysis.result["qm_raw"]["positive"]
+
+
+@pytest.mark.parametrize(
+    ("name", "phase", "words"),
+    [
+        ("Alder 2", "B", "on phase B has doubled in"),
+        ("Birch 1", "A", "Surface tracking on phase A ended with the cleaning"),
+        ("Cedar 3", "C", "The sensor on phase C has been noisy"),
+    ],
+)
+def test_each_story_is_told_in_a_sentence(story, name, phase, words):
+    assessment = story(name, phase, *range(22))[0].sensor.assessment
+    assert words in " ".join([assessment.reason, *assessment.remarks])
+    assert (assessment.grade == Grade.ACT) == (name == "Alder 2")

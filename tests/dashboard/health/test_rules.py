@@ -9,7 +9,7 @@ import pytest
 from classifier.sources import Source
 from dashboard.health import Figures, Method, Reading, fit_trend, percentile, series_of
 from dashboard.health.findings import Setting, Threshold, Work
-from dashboard.health.grading import judge
+from dashboard.health.grading import judge, sparkline
 from dashboard.models import Grade
 
 START, MONTH = datetime(2020, 1, 1, tzinfo=UTC), 365.25 / 12
@@ -161,3 +161,35 @@ def test_a_percentile_takes_ten_generators():
     peers = [(number, 10.0 * number) for number in range(10)]
     assert percentile(90, peers) == 90
     assert percentile(80, peers[:9] * 3) is None
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_history_gets_a_grade_and_a_stopped_unit_never_improves_it(seed):
+    rng = np.random.default_rng(seed)
+
+    def some(count, *choices):
+        runs = rng.integers(len(choices), size=count).repeat(rng.choice([1, 5, 12]))
+        return [choices[at] for at in runs[:count]]
+
+    for _ in range(60):
+        count, every = int(rng.integers(1, 60)), rng.choice([0, 1 / 24, 7, 30, 183, 700])
+        readings = history(
+            some(count, None, 1e-6, 40, 100, 300, 1e9),
+            every,
+            some(count, *Source),
+            method=some(count, MV, MV, MV, MV._replace(unit="dB"), MV._replace(offline=True)),
+            load_mw=some(count, None, 0, -50, 100),
+            fault=some(count, "", "", "", "is odd"),
+            labelled=some(count, False, False, False, True),
+            raw_qm=some(count, None, 5, 500),
+        )
+        setting = {
+            "interval_days": every or 1,
+            "limits": [Threshold("mV", 90, 200)],
+            "work": work(3, "repair"),
+        }
+        stopped = replace(history([None])[0], at=readings[-1].at, method=MV._replace(offline=True))
+        before, after = judged(readings, **setting), judged([*readings, *[stopped] * 8], **setting)
+        assert after.grade >= max(before.grade, Grade.CHECK)
+        assert after.alerts.keys() >= before.alerts.keys()
+        assert all(0 <= share <= 1 for point in sparkline(before) for share in point)
