@@ -190,7 +190,7 @@ def ids(slot_measurement, plant, make_user):
         "event": [sensor.generator.events.create(date=date(2026, 1, 1), kind="repair").pk],
         "stages": [
             sensor.generator.stage_periods.create(
-                stage="end", first=date.min, last=date.min, user=colleague
+                stage="end", first=date(2026, 1, 1), last=date(2026, 6, 1), user=colleague
             ).pk
         ],
         "sensor": [sensor.pk],
