@@ -60,7 +60,8 @@ def canonicalise(pattern: Pattern, phase_offset_deg: float = 0.0) -> Canonical:
 
 
 def linear(amplitude: Floats, in_decibels: bool) -> Floats:
-    return 10 ** (amplitude / 20) if in_decibels else np.abs(amplitude)
+    # No instrument spans 600 dB, but a file whose unit was misstated can.
+    return 10 ** (amplitude.clip(-300, 300) / 20) if in_decibels else np.abs(amplitude)
 
 
 def overlaps(centres: Floats, sizes: Floats, bins: int) -> Floats:
