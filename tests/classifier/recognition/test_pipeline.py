@@ -1,4 +1,4 @@
-"""The shipped model on textbook patterns, drawn here by arithmetic and not by the simulator that trained it."""
+"""The shipped model on textbook patterns, drawn by arithmetic and not by the simulator that trained it."""
 
 import json
 from dataclasses import asdict

@@ -12,7 +12,7 @@ from classifier.training.labelled import Labelled
 
 @pytest.fixture(scope="session")
 def site():
-    """Six simulated generators whose reference is 180° out, so that the starter calls their slot discharge DCI."""
+    """Six simulated generators whose reference is 180° out: the starter calls their slot discharge DCI."""
     rng, labelled = np.random.default_rng(0), []
     for index in range(72):
         sources = [(Source.SLOT,), (Source.INV,), ()][index % 3]
