@@ -1,12 +1,13 @@
 """Times the 2022 paper's stages on one core, and scores the cascade alone. Every pattern is simulated.
 
-python -m benchmarks.stages [--train 15000] [--patterns 8000] [--held-out]
+python -m benchmarks.stages [--model DIR] [--patterns 8000]
 """
 
 import argparse
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import cv2
@@ -16,20 +17,20 @@ from scipy import ndimage
 from threadpoolctl import threadpool_limits
 
 from classifier.canonical import COLUMNS, Canonical, canonicalise
-from classifier.cascade import Cascade, train
+from classifier.cascade import Cascade
 from classifier.cascade.model import name_clouds
 from classifier.decomposition import decompose
 from classifier.denoise.clusters import cluster
 from classifier.denoise.filters import pixel_submatrix_filter
 from classifier.evaluation import Rate
 from classifier.features import extract
-from classifier.simulate import DENSE, SCANT, SPARSE, Sample, Scenario, random_sources, simulate
-from classifier.simulate.families import ALL_FAMILIES, REPORT_FAMILY, TRAINING_FAMILIES
+from classifier.model import Model, starter_model
+from classifier.simulate import DENSE, SPARSE, Sample, Scenario, random_sources, simulate
+from classifier.simulate.families import ALL_FAMILIES
 from classifier.simulate.families.shape import Family
 from classifier.sources import MAIN_SOURCES, SOURCES, Source
 
-TRAINING_SEED, SCORING_SEED, TIMING_SEED = 1001, 2002, 3003
-TRAINING_SIZES = (DENSE,) * 7 + ((SPARSE[0], DENSE[0]),) * 2 + (SCANT,)
+SCORING_SEED, TIMING_SEED = 2002, 3003
 TIMED_PATTERNS, REPEATS = 300, 3
 OVERLAP_SHARE = 0.1  # Of a gap source's pulses, that must lie where the main source has pulses too.
 
@@ -45,14 +46,15 @@ class Outcome:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--train", type=int, default=15_000)
+    parser.add_argument("--model", type=Path)
     parser.add_argument("--patterns", type=int, default=8000)
-    parser.add_argument("--held-out", action="store_true", help="also score the family kept for reports")
     arguments = parser.parse_args()
-    families = [family for family in ALL_FAMILIES if arguments.held_out or family is not REPORT_FAMILY]
+    cascade, families = (
+        (Model.load(arguments.model) if arguments.model else starter_model()).cascade,
+        ALL_FAMILIES,
+    )
     cv2.setNumThreads(1)
     with threadpool_limits(1):
-        cascade = trained_cascade(arguments.train)
         report_times(cascade, families)
         rng = np.random.default_rng(SCORING_SEED)
         dense = outcomes(cascade, rng, families, DENSE, arguments.patterns)
@@ -64,21 +66,6 @@ def main() -> None:
 
 def random_sample(rng: Generator, family: Family, pd_pulses: tuple[int, int]) -> Sample:
     return simulate(rng, Scenario(random_sources(rng), pd_pulses, [family]))
-
-
-def trained_cascade(count: int) -> Cascade:
-    rng, features, labels = np.random.default_rng(TRAINING_SEED), [], []
-    for index in range(count):
-        family = TRAINING_FAMILIES[index % len(TRAINING_FAMILIES)]
-        sample = random_sample(rng, family, TRAINING_SIZES[index % len(TRAINING_SIZES)])
-        features.append(extract(decompose(canonicalise(sample.pattern))))
-        labels.append(sample.sources)
-    start = time.process_time()
-    cascade = train(features, labels, rng)
-    print(
-        f"Trained on {count} simulated patterns in {time.process_time() - start:.1f} s.\n{cascade.thresholds}"
-    )
-    return cascade
 
 
 def milliseconds(step: Callable[[Any], object], inputs: Iterable[Any]) -> np.ndarray:

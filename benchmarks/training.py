@@ -33,7 +33,14 @@ from classifier.training.labelled import Labelled
 from classifier.training.retraining import retrain
 
 # The paper's 4,049 patterns, of which 327 have a main source.
-PAPER_COUNTS = {None: 3722, Source.INV: 43, Source.IND: 43, Source.DCI: 70, Source.SLOT: 85, Source.CORONA: 86}
+PAPER_COUNTS = {
+    None: 3722,
+    Source.INV: 43,
+    Source.IND: 43,
+    Source.DCI: 70,
+    Source.SLOT: 85,
+    Source.CORONA: 86,
+}
 FOLD_SEED = 7
 
 
@@ -47,13 +54,15 @@ def protocol() -> None:
     start = time.perf_counter()
     fit_rules(features, labels, rng)
     print(f"The swarm on {len(labels)} simulated patterns: {time.perf_counter() - start:.2f} s\n")
-    print("| Block | 1,000 networks, s | Test δ | scikit-learn: 20 networks, s | Test δ |\n|---|---|---|---|---|")
+    print("| Block | 1,000 networks, s | Test δ | 20 of scikit-learn's, s | Test δ |")
+    print("|---|---|---|---|---|")
     for block in BLOCKS:
         start = time.perf_counter()
         trial = run_protocol(block, features, labels, np.random.default_rng(FOLD_SEED))[1]
         middle = time.perf_counter()
         baseline = with_scikit_learn(block, features, labels)
-        print(f"| {block.name} | {middle - start:.1f} | {trial.every.mean:.3f} | {time.perf_counter() - middle:.1f} | {baseline:.3f} |")
+        ours, theirs = middle - start, time.perf_counter() - middle
+        print(f"| {block.name} | {ours:.1f} | {trial.every.mean:.3f} | {theirs:.1f} | {baseline:.3f} |")
 
 
 def with_scikit_learn(block: Block, features: list[Features], labels: Labels) -> float:
@@ -84,11 +93,18 @@ def compressed(rng: Generator, pulses: Pulses) -> Pulses:
     return replace(pulses, magnitude=100 * (pulses.magnitude / 100) ** 0.55)
 
 
-def site(rng: Generator, quirk: Callable[[Generator, Pulses], Pulses], name: str, generators: int) -> list[Labelled]:
+def site(
+    rng: Generator, quirk: Callable[[Generator, Pulses], Pulses], name: str, generators: int
+) -> list[Labelled]:
     """Ten readings of each generator. A generator keeps its family of clouds and its phase error."""
     labelled = []
     for index in range(generators):
-        own = Scenario((), (SPARSE[0], DENSE[1] // 3), [ALL_FAMILIES[index % 5]], reference_shift_deg=rng.uniform(-10, 10))
+        own = Scenario(
+            (),
+            (SPARSE[0], DENSE[1] // 3),
+            [ALL_FAMILIES[index % 5]],
+            reference_shift_deg=rng.uniform(-10, 10),
+        )
         for _ in range(10):
             sample = simulate(rng, replace(own, sources=random_sources(rng)))
             pattern = sample.instrument.record(quirk(rng, sample.pulses))
@@ -105,7 +121,9 @@ def sites(seed: int = 2027) -> None:
         model = retrain("site", training, starter_model(), rng).model
         seconds = time.perf_counter() - start
         comparison = compare(model, starter_model(), test)
-        before, after = (1 - side.scores.all_right.hits / len(test) for side in (comparison.active, comparison.candidate))
+        before, after = (
+            1 - side.scores.all_right.hits / len(test) for side in (comparison.active, comparison.candidate)
+        )
         print(f"| {title} | {before:.1%} | {after:.1%} | {seconds:.0f} |")
 
 

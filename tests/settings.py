@@ -5,6 +5,8 @@ import os
 import shutil
 import tempfile
 
+for threads in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):  # As the command sets them.
+    os.environ.setdefault(threads, "1")
 os.environ["STATORWATCH_HOME"] = tempfile.mkdtemp(prefix="statorwatch-tests-")
 atexit.register(shutil.rmtree, os.environ["STATORWATCH_HOME"], ignore_errors=True)
 

@@ -17,7 +17,6 @@ from classifier.sources import MAIN_SOURCES, SOURCES, Source
 
 FORMAT_VERSION = 1
 RULE_SOURCES = (Source.TRK, Source.GAP)
-EVIDENCE_LENGTH = sum(len(block.outcomes) for block in BLOCKS) + len(RULE_SOURCES)
 _RULES = (
     ("Tracking rule", "Is there a tall, narrow cloud clear of the noise?"),
     ("Gap rule", "Are there two flat clouds of like height, half a cycle apart?"),
@@ -38,7 +37,6 @@ class Answer:
     probabilities: dict[Source, float]
     path: tuple[Step, ...]
     cloud_sources: tuple[Source | None, ...]  # For each of the decomposition's clouds.
-    evidence: Floats  # The logits of ANN-0 to ANN-3, then 1 or 0 for the tracking and the gap rule.
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +56,7 @@ class Cascade:
             chance = probabilities[source] = float(chances[int(yes)])
             path.append(Step(*rule, {"No": 1 - chance, "Yes": chance}, "Yes" if yes else "No"))
         sources = tuple(source for source in SOURCES if source == main or source in cloud_sources)
-        return Answer(sources, probabilities, tuple(path), cloud_sources, np.concatenate([*logits, found]))
+        return Answer(sources, probabilities, tuple(path), cloud_sources)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         arrays = {

@@ -15,6 +15,8 @@ from classifier.network.runtime import open_session
 from classifier.sources import LAYERS
 
 FILE_NAMES = ("trunk.onnx", "head.npz", "checkpoint.npz")
+SECTORS = 16  # Of a half-cycle.
+PLACES = len(LAYERS) * SECTORS
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +47,10 @@ class Network:
         return open_session(self.trunk)
 
     def separate(self, counts: Floats) -> Separation:
-        embeddings, shares = self._session.run(None, {"counts": to_grid(counts)[None, None]})
-        return Separation(embeddings[0], self.logits(embeddings[0]), shares.reshape(shares.shape[1], -1))
+        grid = to_grid(counts)
+        [learnt], [shares] = self._session.run(None, {"counts": grid[None, None]})
+        embedding = np.concatenate([learnt, _where_layers_lie(shares, grid)])
+        return Separation(embedding, self.logits(embedding), shares.reshape(len(shares), -1))
 
     def logits(self, embeddings: Floats) -> Floats:
         return embeddings @ self.head[:-1] + self.head[-1]
@@ -60,3 +64,13 @@ class Network:
             or not np.isfinite(separation.logits).all()
         ):
             raise ValueError("the network's outputs are not those of a separator")
+
+
+def _where_layers_lie(shares: Floats, grid: Floats) -> Floats:
+    """How many cells each layer fills in each sector of the half-cycle.
+
+    A source can lie at any phase, so the trunk forgets where. A site's own interference keeps its place, and
+    with this a head can learn that place from labels.
+    """
+    by_column = np.einsum("lrc,rc->lc", shares, np.minimum(grid, 1))
+    return 0.4 * np.log1p(by_column.reshape(len(shares), 2, SECTORS, -1).sum(axis=(1, 3))).ravel()

@@ -11,8 +11,8 @@ from torch.nn import functional
 
 from classifier.arrays import pack, unpack
 from classifier.findings import FINDINGS, STATES
-from classifier.network import Network
-from classifier.network.architecture import Separator, Trunk
+from classifier.network import PLACES, Network
+from classifier.network.architecture import EMBEDDING, Separator, Trunk
 from classifier.network.examples import NO_LAYER, SHARD, Examples
 from classifier.network.export import to_onnx
 from classifier.network.grid import GRID_COLUMNS, GRID_ROWS
@@ -85,14 +85,15 @@ def _restore(network: Network) -> Separator:
         {name: torch.tensor(array) for name, array in unpack(network.checkpoint).items()}
     )
     separator.head.load_state_dict(
-        {"weight": torch.tensor(network.head[:-1].T), "bias": torch.tensor(network.head[-1])}
+        {"weight": torch.tensor(network.head[:EMBEDDING].T), "bias": torch.tensor(network.head[-1])}
     )
     return separator
 
 
 def _export(separator: Separator) -> Network:
     trunk = to_onnx(_Shares(separator.trunk), torch.zeros(1, 1, GRID_ROWS, GRID_COLUMNS), "counts")
-    head = torch.cat([separator.head.weight.T, separator.head.bias[None]]).detach().numpy()
+    rows = [separator.head.weight.T, torch.zeros(PLACES, FINDINGS), separator.head.bias[None]]
+    head = torch.cat(rows).detach().numpy()
     weights = {
         name: (w.half() if w.ndim > 1 else w).numpy() for name, w in separator.trunk.state_dict().items()
     }

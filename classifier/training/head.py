@@ -7,7 +7,7 @@ from classifier.arrays import Floats, Ints
 from classifier.findings import log_loss
 
 # How hard the head is held to the one it starts from. Cross-validation picks one.
-PULLS = (0.03, 0.3, 3.0, 30.0)
+PULLS = (0.03, 0.15, 0.7, 3.0, 15.0)
 
 
 def fit_head(embeddings: Floats, answers: Floats, start: Floats, pull: float) -> Floats:

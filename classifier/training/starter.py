@@ -14,7 +14,7 @@ from classifier.fusion import Fusion, cascade_logits, fit_fusion
 from classifier.model import Model, read_files, write_files
 from classifier.network import FILE_NAMES, Network
 from classifier.network.examples import simulate_shards
-from classifier.simulate import DENSE, SPARSE, Sample, Scenario, random_sources, simulate
+from classifier.simulate import DENSE, SCANT, SPARSE, Sample, Scenario, random_sources, simulate
 from classifier.simulate.curriculum import any_scenario, true_findings
 from classifier.simulate.families import ALL_FAMILIES, OUTLINE, TRAINING_FAMILIES, TUNING_FAMILY
 from classifier.simulate.families.shape import Family
@@ -25,7 +25,8 @@ HELD_OUT, SHIPPED = "held-out", "starter"
 # The outline family has by far the most variety, so it is drawn more often.
 FAMILIES = {HELD_OUT: (OUTLINE, *TRAINING_FAMILIES), SHIPPED: (OUTLINE, OUTLINE, *ALL_FAMILIES)}
 SEEDS = {HELD_OUT: 1, SHIPPED: 2}
-CASCADE_PATTERNS, FUSION_PATTERNS, FEWEST_PATTERNS = 12_000, 6000, 200
+CASCADE_PATTERNS, FUSION_PATTERNS, FEWEST_PATTERNS = 15_000, 6000, 200
+CASCADE_DENSITIES = (DENSE,) * 7 + ((SPARSE[0], DENSE[0]),) * 2 + (SCANT,)
 
 logger = logging.getLogger(__name__)
 
@@ -72,9 +73,9 @@ def _cascade(rng: Generator, which: str, network: Network, effort: float) -> Cas
 
 
 def _paper_like(rng: Generator, families: Sequence[Family], count: int) -> Iterator[Sample]:
-    """At most one main source, which is all that the cascade can name. A quarter of them are sparse."""
+    """At most one main source, which is all that the cascade can name."""
     for index in range(count):
-        yield simulate(rng, Scenario(random_sources(rng), DENSE if index % 4 else SPARSE, families))
+        yield simulate(rng, Scenario(random_sources(rng), CASCADE_DENSITIES[index % 10], families))
 
 
 def _fusion(rng: Generator, cascade: Cascade, network: Network, effort: float) -> Fusion:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from classifier.canonical import canonicalise
-from classifier.cascade import EVIDENCE_LENGTH, Cascade, Thresholds, train
+from classifier.cascade import Cascade, Thresholds, train
 from classifier.cascade.blocks import BLOCKS
 from classifier.cascade.model import name_clouds
 from classifier.cascade.network import Examples, Network, forward, loss_and_gradient, random_weights, softmax
@@ -185,7 +185,7 @@ def test_a_pattern_goes_down_figure_5(cascade, labelled, valid, polarity, blocks
     ]
     assert answer.probabilities[Source.IND] == pytest.approx(valid * polarity[0] * 0.75)
     assert answer.probabilities[Source.SLOT] == pytest.approx(valid * polarity[2] * 0.4)
-    assert (len(answer.probabilities), len(answer.evidence)) == (7, EVIDENCE_LENGTH)
+    assert len(answer.probabilities) == 7
 
 
 def test_a_stored_cascade_gives_the_same_answers(cascade, labelled, tmp_path):

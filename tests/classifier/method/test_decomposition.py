@@ -87,7 +87,7 @@ def test_no_image_is_too_odd(canonical_of, cascade, blank):
     for counts in (blank, one_pixel, one_row, blank + 1, *(odd_image(rng) for _ in range(300))):
         parts = decompose(canonical_of(counts))
         answer = cascade.classify(extract(parts))
-        assert np.isfinite(answer.evidence).all()
+        assert np.isfinite(list(answer.probabilities.values())).all()
         assert len(answer.cloud_sources) == len(parts.clouds)
         assert not (parts.main & parts.floating).any()
         assert counts[parts.main | parts.floating].all()
