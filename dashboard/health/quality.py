@@ -105,8 +105,8 @@ def noise_findings(readings: Sequence[Reading], setting: Setting, cadence: Caden
         return
     unit, recent = heard[-1].method.unit, heard[-cadence.confirming :]
     raw = in_doublings(np.array([each.raw_qm for each in heard]), unit)
-    pd = [in_doublings(each.whole.qm, unit) for each in recent if each.shows_pd and each.whole.qm]
-    now, usual = np.median(raw[-len(recent) :]), np.quantile(raw[: -len(recent)], 0.25)
+    pd = [float(in_doublings(each.whole.qm, unit)) for each in recent if each.shows_pd and each.whole.qm]
+    now, usual = float(np.median(raw[-len(recent) :])), float(np.quantile(raw[: -len(recent)], 0.25))
     if now - max([usual, *pd]) >= NOISY:
         first = heard[np.flatnonzero(raw < usual + NOISY / 2)[-1] :][:2][-1]
         yield Finding(

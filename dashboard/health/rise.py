@@ -121,6 +121,6 @@ def _extent(series: Series, gains: Gains, last: int, cadence: Cadence) -> tuple[
     end = max(last - half, stop)
     levels = trailing(series.doublings[: last + 1], 2 * half + 1, half + 1)[half:]
     gain = max(float(np.median(gains.over[max(last - 2 * half, 0) : last + 1])), SUSTAINED)
-    lower = np.flatnonzero(levels[start:end] <= levels[-1] - SHARP) if gain >= SHARP else ()
-    began = start + lower[-1] if len(lower) else (start + stop - 1) // 2
+    lower = np.flatnonzero(levels[start:end] <= levels[-1] - SHARP)
+    began = start + lower[-1] if len(lower) and gain >= SHARP else (start + stop - 1) // 2
     return 2 ** min(gain, 100), float(series.days[end] - series.days[began]) / MONTH_DAYS

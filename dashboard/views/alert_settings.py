@@ -59,8 +59,8 @@ def edit_limit(request: HttpRequest, pk: int) -> HttpResponse:
 
 def recipients(request: HttpRequest) -> HttpResponse:
     _require_admin(request)
-    rows = Recipient.objects.visible_to(request.user, Role.ADMIN).select_related("plant")
-    rows = rows.annotate(waiting=Count("notices")).order_by("name")
+    own = Recipient.objects.visible_to(request.user, Role.ADMIN).select_related("plant")
+    rows = own.annotate(waiting=Count("notices")).order_by("name")
     if exports.wanted(request):
         cells = rows.values_list("name", "plant__name", "email", "sent_at", "waiting")
         columns = ["Name", "Plant", "E-mail address", "Last told", "Waiting"]

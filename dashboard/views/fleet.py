@@ -80,7 +80,7 @@ def _ranked(request: HttpRequest, plant: Plant | None) -> HttpResponse:
 def _unfinished(sensors: QuerySet[Sensor, Any]) -> int:
     # The sum keeps the database on the small index of jobs, and off every sensor's whole history.
     jobs = Measurement.objects.filter(priority__in=Priority.values, due_at__isnull=False)
-    return jobs.alias(of=F("sensor_id") + 0).filter(of__in=sensors)[:MOST_COUNTED].count()
+    return jobs.alias(of=F("sensor_id") + 0).filter(of__in=sensors)[:MOST_COUNTED].count()  # type: ignore[misc]
 
 
 def _is_assessing(sensors: QuerySet[Sensor, Any]) -> bool:
