@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from classifier.ageing.topology import Kind, Topology
 
-BATCH, IMAGES_SHOWN = 32, 50_000
+BATCH, IMAGES_SHOWN = 32, 40_000
 MOST_EPOCHS = 1000
 
 
