@@ -133,10 +133,11 @@ def _time(client: Client, path: str, runs: int) -> str:
         assert client.get(path).status_code == 200, path
     count, times_ms = len(queries), []
     for _ in range(runs):
-        start = time.perf_counter()
+        wall, cpu = time.perf_counter(), time.process_time()
         client.get(path)
-        times_ms.append(1000 * (time.perf_counter() - start))
-    return f"{min(times_ms):.0f} | {np.percentile(times_ms, 95):.0f} | {count}"
+        times_ms.append((1000 * (time.perf_counter() - wall), 1000 * (time.process_time() - cpu)))
+    wall_ms, cpu_ms = np.percentile(times_ms, 95, axis=0)
+    return f"{wall_ms:.0f} | {cpu_ms:.0f} | {count}"
 
 
 def time_drawing(client: Client, model: Measurement) -> str:
@@ -169,7 +170,7 @@ def main() -> None:
     print(
         f"{connection.vendor}, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}. Simulated readings.\n"
     )
-    print("| Page |" + "".join(f" Best of {count:,} (ms) | p95 | Queries |" for count in columns))
+    print("| Page |" + "".join(f" p95 at {count:,} (ms) | Of CPU | Queries |" for count in columns))
     for path in next(iter(columns.values())):
         print(f"| {path} | {' | '.join(column[path] for column in columns.values())} |")
     print(f"\nTen years of hourly readings drawn: {time_drawing(client, model)}")

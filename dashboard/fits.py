@@ -30,7 +30,7 @@ def fits(sensor: Sensor, measurements: QuerySet[Measurement], whole: bool = Fals
     """Over the last year of these measurements, or over all of them. Of each source, the newest series."""
     readings = readings_of(Measurement.objects.filter(pk__in=_sample(measurements, whole)))
     baselines = setting_of(sensor).baselines
-    newest = []
+    newest: list[Series] = []
     for family in (*Family, None):
         qm, *others = (series_of(readings, quantity, family, baselines)[-1:] for quantity in _QUANTITIES)
         rare = [

@@ -48,7 +48,7 @@ def total(rates: Any) -> Rates:
 
 
 def summed_by(column: str, counts: QuerySet[MonthCount]) -> dict[Any, Rates]:
-    sums = counts.values_list(column).annotate(*map(Sum, COUNTS)).order_by(column)
+    sums = counts.values_list(column).annotate(*(Sum(each) for each in COUNTS)).order_by(column)
     return {key: Rates(*figures) for key, *figures in sums}
 
 

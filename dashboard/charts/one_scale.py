@@ -41,7 +41,7 @@ def load(readings: Sequence[Measurement]) -> dict[int, tuple[Pattern, float]]:
 
 
 def by_unit(loaded: dict[int, tuple[Pattern, float]]) -> dict[int, tuple[Grid, Floats]]:
-    gridded = {}
+    gridded: dict[int, tuple[Grid, Floats]] = {}
     for unit in {pattern.unit for pattern, _ in loaded.values()}:
         alike = {pk: each for pk, each in loaded.items() if each[0].unit == unit}
         grid, counts = on_one_grid(list(alike.values()))

@@ -32,7 +32,7 @@ def load(rows: QuerySet, zone: tzinfo, own: Mapping[str, Any], via: str = "") ->
     """
     # Both databases write UTC here. Making Python's datetimes would cost more than all the rest.
     time = Cast(f"{via}measured_at", TextField())
-    columns = f"{via}pk", time, *(via + each for each in _ABOUT), *own
+    columns: list[Any] = [f"{via}pk", time, *(via + each for each in _ABOUT), *own]
     with connection.cursor() as cursor:
         cursor.execute(*rows.order_by(f"{via}measured_at").values_list(*columns).query.sql_with_params())
         schema = {"id": pl.Int64, "time": pl.String, **_ABOUT, **own}

@@ -9,6 +9,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db.models import Q
 from django.utils import timezone
 
+EARLIEST, LATEST = date(1900, 1, 1), date(2200, 1, 1)
 PRESET_DAYS = {"Month": 31, "Year": 365, "3 years": 1096}
 
 
@@ -23,14 +24,19 @@ class Period:
     def holds(self, column: str = "measured_at") -> Q:
         inside = Q()
         if self.first:
-            inside &= Q(**{f"{column}__gte": datetime.combine(self.first, time.min, self.zone)})
+            inside &= Q(**{f"{column}__gte": datetime.combine(_bounded(self.first), time.min, self.zone)})
         if self.last:
-            inside &= Q(**{f"{column}__lte": datetime.combine(self.last, time.max, self.zone)})
+            inside &= Q(**{f"{column}__lte": datetime.combine(_bounded(self.last), time.max, self.zone)})
         return inside
 
 
+def _bounded(day: date) -> date:
+    """The calendar's own ends would overflow on the way to UTC."""
+    return min(max(day, EARLIEST), LATEST)
+
+
 def day_field(label: str) -> forms.DateField:
-    limits = [MinValueValidator(date(1900, 1, 1)), MaxValueValidator(date(2200, 1, 1))]
+    limits = [MinValueValidator(EARLIEST), MaxValueValidator(LATEST)]
     widget = forms.DateInput({"type": "date"})
     return forms.DateField(label=label, required=False, validators=limits, widget=widget)
 

@@ -67,5 +67,5 @@ def saved(request: HttpRequest, form: ModelForm) -> Any:
     return row
 
 
-def page_of(request: HttpRequest, rows: QuerySet[M]) -> Page:
+def page_of(request: HttpRequest, rows: QuerySet[Any, Any] | list[Any]) -> Page:
     return Paginator(rows, PAGE_ROWS).get_page(request.GET.get("page"))

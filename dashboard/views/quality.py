@@ -75,7 +75,7 @@ def _page(
     last = month_of(period.last or today + timedelta(days=1))
     inside = counts.filter(month__lte=last, month__gte=month_of(period.first) if period.first else "")
     months = charts.every_month(summed_by("month", inside), min(last, month_of(today)))
-    rows = _rows(sensors, summed_by("sensor", counts.filter(month__gt=month_of(today - YEAR))))
+    rows = _rows(sensors, summed_by("sensor", counts.filter(month__gte=month_of(today - YEAR))))
     if exports.wanted(request):
         return exports.download(request, _table(request.GET.get("table"), name, months, rows))
     context |= {

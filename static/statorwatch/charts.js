@@ -14,7 +14,7 @@ const TEMPLATE = {
     font: { family: getComputedStyle(document.body).fontFamily, size: 11, color: "#3c4859" },
     margin: { l: 48, r: 12, t: 22, b: 30 },
     paper_bgcolor: "rgba(0,0,0,0)",
-    xaxis: AXIS,
+    xaxis: { ...AXIS, nticks: innerWidth < 600 ? 4 : 0 },
     yaxis: AXIS,
     legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
     annotationdefaults: { showarrow: false },

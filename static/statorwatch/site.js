@@ -15,4 +15,6 @@ async function follow(element) {
   }
 }
 
+// A wide table scrolls inside its card, and the keyboard must reach that too.
+for (const table of document.querySelectorAll(".table-responsive")) table.tabIndex = 0;
 document.querySelectorAll("[data-live]").forEach(follow);

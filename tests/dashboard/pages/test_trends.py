@@ -7,6 +7,7 @@ import pytest
 from django.urls import reverse
 
 from dashboard.charts.series import MOST_POINTS
+from dashboard.forms.periods import Period
 from dashboard.models import Measurement, SourceLevel
 
 START = datetime(2026, 3, 4, 12, tzinfo=UTC)
@@ -94,6 +95,11 @@ def test_a_period_is_whole_days_at_the_plant_and_shows_its_maintenance(add, char
 )
 def test_a_bad_period_is_explained(query, message, read, sensor):
     assert message in read("sensor", sensor.pk, **query)
+
+
+def test_a_period_may_reach_the_ends_of_the_calendar(add, plant):
+    add({})
+    assert Measurement.objects.filter(Period(date.min, date.max, plant.zone).holds()).count() == 1
 
 
 def test_a_long_history_keeps_its_peaks_and_its_one_odd_diagnosis(add, chart, figures, sensor):

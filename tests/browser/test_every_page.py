@@ -1,0 +1,62 @@
+"""Every page, at desktop and phone width: no console error, no serious axe finding, no sideways scroll.
+
+The routes and their rows are those of the access test, which fails until a new route is among them.
+"""
+
+from datetime import UTC, datetime
+
+import pytest
+from django.urls import get_resolver, reverse
+
+from dashboard.models import Attachment, Batch
+from tests.dashboard.pages import test_page_access as access
+
+Axe = pytest.importorskip("axe_playwright_python.sync_playwright").Axe
+
+WIDTHS = (360, 1280)
+ids = access.ids
+
+
+def pages(client, ids):
+    """The address of each route that answers with a whole page."""
+    rows = (
+        {route: row for route, (row, _) in access.SCOPED.items()}
+        | access.FIXED
+        | access.TRAINING
+        | access.OWN
+    )
+    routes = [route for route in access.route_names(get_resolver()) if not route.startswith("api:")]
+    addresses = (reverse(route, args=ids[rows.get(route, "none")]) for route in routes)
+    answers = ((address, client.get(address)) for address in addresses)
+    return [
+        address
+        for address, answer in answers
+        if answer.status_code == 200 and b"<!doctype" in next(iter(answer))[:20]
+    ]
+
+
+def faults_of(page, axe):
+    if page.evaluate("document.documentElement.scrollWidth") > page.viewport_size["width"]:
+        yield "scrolls sideways"
+    for each in axe.run(page).response["violations"]:
+        if each["impact"] in ("serious", "critical"):
+            yield f"{each['id']} on {each['nodes'][0]['html'][:120]}"
+
+
+def test_every_page_is_accessible_and_fits_a_phone(
+    page, sign_in, charts_drawn, admin_user, admin_client, ids, measure
+):
+    measure(measured_at=datetime(2025, 3, 4, tzinfo=UTC))
+    Batch.objects.update(user=admin_user)
+    Attachment.objects.update(name="inspection.pdf")
+    addresses, axe, faults = pages(admin_client, ids), Axe(), []
+    assert {"/", "/accounts/login/", reverse("upload_batch", args=ids["batch"])} < set(addresses)
+    sign_in(admin_user)
+    for address in addresses:
+        for width in WIDTHS:
+            page.set_viewport_size({"width": width, "height": 800})
+            if width == WIDTHS[0]:
+                page.goto(address)
+                charts_drawn()
+            faults += [f"{address} at {width} px: {fault}" for fault in faults_of(page, axe)]
+    assert not faults, "\n".join(faults)
