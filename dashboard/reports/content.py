@@ -23,7 +23,7 @@ MOST_DETAILED = 12  # Generators that the fleet's report shows with their patter
 
 def of_generator(generator: Generator, author: str) -> Json:
     condition = condition_of(generator)
-    assessments = sorted(condition.assessments, key=lambda each: str(each.sensor))
+    assessments = sorted(condition.assessments, key=lambda each: (-each.grade, str(each.sensor)))
     latest = _latest(generator.sensors.all())
     return {
         **_heading(author, [generator], generator.plant.zone),

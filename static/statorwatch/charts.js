@@ -69,7 +69,6 @@ function shades(counts, least, most, text) {
 }
 
 const measurementUrl = (id) => `/measurements/${id}/`;
-const fetchOrNull = (url) => fetch(url, { redirect: "error" }).then((reply) => (reply.ok ? reply : null), () => null);
 
 async function draw(chart, figure = chart.figure ?? JSON.parse(chart.previousElementSibling.textContent)) {
   const isNew = !chart.figure;
@@ -108,7 +107,7 @@ async function drawAll(charts) {
 // One group after another, so that the server gives the first all its time.
 async function fetchGroups() {
   for (const group of document.querySelectorAll("[data-fetch]")) {
-    const reply = await fetchOrNull(group.dataset.fetch);
+    const reply = await (group.reply ?? fetchOrNull(group.dataset.fetch));
     if (reply) group.innerHTML = await reply.text();
     else group.textContent = FETCH_FAILED;
     group.removeAttribute("data-fetch");

@@ -15,6 +15,12 @@ async function follow(element) {
   }
 }
 
+const fetchOrNull = (url) => fetch(url, { redirect: "error" }).then((reply) => (reply.ok ? reply : null), () => null);
+
+// The server can work on the first charts while the browser loads Plotly. charts.js takes it from here.
+const firstCharts = document.querySelector("[data-fetch]");
+if (firstCharts) firstCharts.reply = fetchOrNull(firstCharts.dataset.fetch);
+
 // A wide table scrolls inside its card, and the keyboard must reach that too.
 for (const table of document.querySelectorAll(".table-responsive")) table.tabIndex = 0;
 document.querySelectorAll("[data-live]").forEach(follow);
