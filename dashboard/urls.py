@@ -6,7 +6,7 @@ from django.urls import include, path
 from django.views.generic import TemplateView
 
 from dashboard.models import Plant
-from dashboard.views import access, feeds
+from dashboard.views import access, feeds, operations
 
 
 @login_not_required
@@ -18,6 +18,7 @@ def healthz(request: HttpRequest) -> JsonResponse:
     return JsonResponse({"status": "ok"})
 
 
+handler500 = operations.server_error
 urlpatterns = [
     path("healthz", healthz, name="healthz"),
     path("accounts/login/", LoginView.as_view(), name="login"),
@@ -34,6 +35,11 @@ urlpatterns = [
     path("feeds/", feeds.feeds, name="feeds"),
     path("feeds/<int:pk>/messages/", feeds.kept_messages, name="feeds_messages"),
     path("feeds/<int:pk>/messages/<int:message_pk>/", feeds.kept_message, name="feeds_message"),
+    path("metrics", operations.metrics, name="metrics"),
+    path("operations/", operations.overview, name="operations"),
+    path("operations/retry/", operations.retry, name="operations_retry_all"),
+    path("operations/retry/<int:pk>/", operations.retry, name="operations_retry"),
+    path("operations/retry-training/<int:pk>/", operations.retry_training, name="operations_retry_training"),
     path("", include("dashboard.views.urls")),
     path("", include("dashboard.views.training_urls")),
 ]

@@ -22,16 +22,15 @@ logger = logging.getLogger(__name__)
 
 def run(measurement_id: int) -> None:
     """Safe to call twice, or at once: only the holder of the claim stores anything."""
-    job = leases.claim(measurement_id)
-    if job is None:
-        return
-    with suppress(leases.ClaimLostError):
+    with suppress(leases.ClaimLostError), leases.holding(measurement_id) as job:
+        if job is None:
+            return
         try:
             _analyse_stored(job, job.pattern.load()) if job.pattern else _read_and_analyse(job)
         except ReadError as error:
             leases.finish(job, Status.REJECTED, error=printable(str(error)))
         except (leases.ClaimLostError, OperationalError, InterfaceError):
-            raise  # A database that is down or full is not this job's fault: its lease brings it back.
+            raise  # A database that is down or full is not this job's fault: it goes back in the queue.
         except Exception:
             leases.finish(job, Status.FAILED, error=BUG, traceback=traceback.format_exc())
             logger.exception("Measurement %s failed.", measurement_id)

@@ -4,12 +4,14 @@ import logging
 import time
 from collections.abc import Callable
 
-from django.db import close_old_connections
+from django.db import connection
 from kombu import Connection
 
 from dashboard import jobs, training_jobs
 from dashboard.celery import app
+from dashboard.ingest import printable
 from tasks import health, leases, training
+from tasks.heartbeat import Heart
 
 INTERVAL_S = 0.1
 RETRY_S = 1.0
@@ -48,15 +50,18 @@ def _waiting(broker: Connection, queue: str) -> int:
     return app.amqp.queues[queue].bind(broker.default_channel).queue_declare().message_count
 
 
-def sweep_forever(sweep: Callable[[Connection], None]) -> None:
+def sweep_forever(sweep: Callable[[Connection], None], heart: Heart) -> None:
     while True:
         try:
             with app.connection_for_write() as broker:
                 while True:
                     sweep(broker)
+                    heart.problem = ""
                     time.sleep(INTERVAL_S)
         except Exception as error:
             # Whatever went away, be it the database or Redis, nothing would run again if this thread ended.
-            logger.warning("The sweep failed, and will be tried again: %r", error)
-            close_old_connections()
+            if (problem := printable(str(error) or repr(error))) != heart.problem:
+                logger.warning("The sweep failed, and will be tried again: %r", error)
+            heart.problem = problem
+            connection.close()
             time.sleep(RETRY_S)

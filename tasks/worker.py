@@ -14,12 +14,22 @@ from django.db.backends.signals import connection_created
 from classifier.model import starter_model
 from dashboard import jobs, training_jobs
 from dashboard.celery import app
-from tasks import analysis, health, training
+from dashboard.models import Process
+from tasks import analysis, health, heartbeat, leases, training
 from tasks.sweeper import sweep, sweep_forever, sweep_training
 
 TIME_LIMIT_S = 600
 # A tenth of a busy core. With less, it would hold SQLite's write lock too long while it waits for its turn.
 TRAINING_NICENESS = 10
+# Only an upload must be on disk at once. A result that a power cut takes is worked out again.
+# The keepalives free the rows that a worker had locked when its host lost power.
+SESSION = {
+    "sqlite": "PRAGMA synchronous=NORMAL",
+    "postgresql": (
+        "SET synchronous_commit=off; "
+        "SET tcp_keepalives_idle=10; SET tcp_keepalives_interval=5; SET tcp_keepalives_count=3"
+    ),
+}
 
 
 @app.task(name=jobs.ANALYSE)
@@ -54,24 +64,24 @@ def work(trains: bool) -> None:
     if trains:
         os.nice(TRAINING_NICENESS)  # Before any thread starts, since each has its own.
     signal.signal(signal.SIGTERM, _stop)
-    connection_created.connect(_commit_without_waiting)
+    connection_created.connect(_tune)
     threading.Thread(target=_stop_with_supervisor, daemon=True).start()
     starter_model()
-    threading.Thread(target=sweep_forever, args=[sweep_training if trains else sweep], daemon=True).start()
-    app.WorkController(
-        pool="solo",
-        queues=[training_jobs.QUEUE] if trains else [*jobs.QUEUES.values(), health.QUEUE],
-        without_gossip=True,
-        without_heartbeat=True,
-        without_mingle=True,
-    ).start()
+    with heartbeat.beating(Process.Role.TRAINING if trains else Process.Role.ANALYSIS, leases.tend) as heart:
+        sweeping = (sweep_training if trains else sweep, heart)
+        threading.Thread(target=sweep_forever, args=sweeping, daemon=True).start()
+        app.WorkController(
+            pool="solo",
+            queues=[training_jobs.QUEUE] if trains else [*jobs.QUEUES.values(), health.QUEUE],
+            without_gossip=True,
+            without_heartbeat=True,
+            without_mingle=True,
+        ).start()
 
 
-def _commit_without_waiting(connection: BaseDatabaseWrapper, **signalled: object) -> None:
-    """Only an upload must be on disk at once. A result that a power cut takes is worked out again."""
-    relax = "PRAGMA synchronous=NORMAL" if connection.vendor == "sqlite" else "SET synchronous_commit=off"
+def _tune(connection: BaseDatabaseWrapper, **signalled: object) -> None:
     with connection.cursor() as cursor:
-        cursor.execute(relax)
+        cursor.execute(SESSION[connection.vendor])
 
 
 def _stop(*signalled: object) -> None:

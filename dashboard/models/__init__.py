@@ -12,6 +12,7 @@ from dashboard.models.feeds import Feed, FeedError
 from dashboard.models.health import Assessment, Grade, Limit, Trouble
 from dashboard.models.imports import Attachment, Batch, BatchLine, LoggedConditions, Outcome
 from dashboard.models.measurements import CONDITIONS, Measurement, Priority, Status
+from dashboard.models.processes import Process
 from dashboard.models.rates import MonthCount
 from dashboard.models.training import TrainingJob
 from dashboard.models.uploads import OriginalFile, StoredPattern, Upload
@@ -48,6 +49,7 @@ __all__ = [
     "Outcome",
     "Plant",
     "Priority",
+    "Process",
     "Promotion",
     "Recipient",
     "Role",

@@ -149,6 +149,7 @@ class Measurement(models.Model):
                 name="measurement_labels", fields=["label"], condition=models.Q(label__isnull=False)
             ),
             models.Index(name="measurement_review", fields=["sensor", "confidence"], condition=IN_DOUBT),
+            models.Index(name="measurement_failures", fields=["id"], condition=models.Q(status="failed")),
             models.Index(name="measurement_repeats", fields=["delivery"]),
             models.Index(
                 name="measurement_jobs",

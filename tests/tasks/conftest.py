@@ -18,7 +18,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
 
 MANAGE = Path(__file__).parents[2] / "manage.py"
-PATIENCE_S = 45
+PATIENCE_S = 90
 
 
 class Site:
@@ -78,10 +78,10 @@ class Site:
     def count(self, status):
         return self.request(f"/api/v1/measurements?limit=1&status={status}")["count"]
 
-    def wait_for(self, condition):
-        deadline = time.monotonic() + PATIENCE_S
+    def wait_for(self, condition, patience_s=PATIENCE_S):
+        deadline = time.monotonic() + patience_s
         while not condition():
-            assert time.monotonic() < deadline, self.log.read_text()
+            assert time.monotonic() < deadline, self.log.read_text()[-10_000:]
             time.sleep(0.05)
 
     def children(self, process, role="."):

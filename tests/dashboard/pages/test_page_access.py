@@ -58,6 +58,9 @@ TRAINING = {
     "review_remove_imported": "import",
 }
 AT_EVERY_PLANT |= dict.fromkeys(TRAINING, Role.ADMIN)
+OPERATIONS = dict.fromkeys(("metrics", "operations", "operations_retry_all"), "none")
+OPERATIONS |= {"operations_retry": "measurement", "operations_retry_training": "job"}
+AT_EVERY_PLANT |= dict.fromkeys(OPERATIONS, Role.ADMIN)
 # For anyone who is signed in. They show no other plant.
 UNSCOPED = {"fleet", "fleet_report", "guide", "quality", "upload", "plants", "feeds"}
 UNSCOPED |= {"alerts", "alert_limits"}
@@ -278,7 +281,10 @@ def test_every_route_is_listed_here():
 def test_a_route_takes_its_role_at_its_plant(route, visit, plant, other_sensor):
     row, least = SCOPED.get(
         route,
-        ((FIXED | TRAINING).get(route, "none"), (AT_ANY_PLANT | AT_EVERY_PLANT).get(route, Role.VIEWER)),
+        (
+            (FIXED | TRAINING | OPERATIONS).get(route, "none"),
+            (AT_ANY_PLANT | AT_EVERY_PLANT).get(route, Role.VIEWER),
+        ),
     )
     assert outcome(visit(route, row)) == "sign in"
 

@@ -1,0 +1,63 @@
+"""How the queues and processes are doing. Every figure comes from an index, so asking often is cheap."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db.models import Count, Min, Q, QuerySet
+from django.utils import timezone
+
+from dashboard import jobs, training_jobs
+from dashboard.models import Assessment, Measurement, Priority, Process, Recipient, Status, TrainingJob
+
+
+@dataclass(frozen=True)
+class Queue:
+    name: str
+    label: str
+    waiting: int
+    running: int
+    due_since: datetime | None  # Of the job that has been due longest.
+
+    @property
+    def delay_s(self) -> float:
+        return max((timezone.now() - self.due_since).total_seconds(), 0) if self.due_since else 0
+
+
+def queues() -> list[Queue]:
+    unfinished, running = Measurement.objects.filter(due_at__isnull=False), Q(status=Status.RUNNING)
+    due = Q(due_at__lte=timezone.now())
+    return [
+        _queue("analysis", "New measurements", unfinished.filter(priority=Priority.FRESH), running),
+        _queue("bulk", "Batches and re-analysis", unfinished.filter(priority=Priority.BULK), running),
+        _queue("health", "Assessments of sensors", Assessment.objects.filter(due), ~due),
+        _queue("notices", "Notices of alerts", Recipient.objects.filter(due), ~due),
+        _queue("training", "Training", training_jobs.unfinished(), Q(state=TrainingJob.State.RUNNING)),
+    ]
+
+
+def _queue(name: str, label: str, rows: QuerySet, running: Q) -> Queue:
+    # A job whose lease has run out is waiting again, whatever its row says.
+    held = running & Q(due_at__gt=timezone.now())
+    counts = {"waiting": Count("pk", filter=~held), "running": Count("pk", filter=held)}
+    return Queue(name, label, **rows.aggregate(**counts, due_since=Min("due_at", filter=~held)))
+
+
+def working() -> dict[str, int]:
+    """How many processes of each role are at work."""
+    counted = Process.objects.working().values_list("role").annotate(Count("pk"))
+    return dict.fromkeys(Process.Role.values, 0) | dict(counted)
+
+
+def failed_measurements() -> QuerySet[Measurement]:
+    return Measurement.objects.filter(status=Status.FAILED)
+
+
+def failed_training() -> list[TrainingJob]:
+    """A failure is over once a job of its kind has been started again."""
+    newest = (TrainingJob.objects.filter(kind=kind).order_by("pk").last() for kind in TrainingJob.Kind)
+    return [job for job in newest if job and job.state == TrainingJob.State.FAILED]
+
+
+def retry(measurements: QuerySet[Measurement]) -> int:
+    """Give those that have failed three more attempts."""
+    return measurements.filter(status=Status.FAILED).update(**jobs.queued(Priority.BULK))

@@ -1,0 +1,47 @@
+import argparse
+import signal
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError
+from django.db import Error as DatabaseError
+from django.db import connection
+
+from dashboard.backup import BackupError
+from dashboard.ingest import printable
+from dashboard.models import Process
+from tasks import heartbeat, schedule
+
+LOOK_S = 300
+
+
+class Command(BaseCommand):
+    help = "Take a backup each day, remove old ones, and clear expired sessions."
+    requires_system_checks: list[str] = []
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("folder", type=Path, metavar="FOLDER", help="where the backups go")
+        parser.add_argument("--keep", type=int, default=7, help="daily backups (default: %(default)s)")
+
+    def handle(self, *, folder: Path, keep: int, **options: Any) -> None:
+        if keep < 1:
+            raise CommandError("--keep must be at least 1.")
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        with heartbeat.beating(Process.Role.SCHEDULER) as heart, suppress(KeyboardInterrupt):
+            while True:
+                heart.problem = self._problem_with(folder, keep)
+                time.sleep(LOOK_S)
+
+    def _problem_with(self, folder: Path, keep: int) -> str:
+        try:
+            if saved := schedule.run_due(folder, keep):
+                self.stdout.write(f"Saved {saved}")
+                self.stdout.flush()
+        except (BackupError, DatabaseError, OSError) as error:
+            self.stderr.write(f"Today's backup failed, and will be tried again: {error}")
+            return printable(f"Today's backup failed: {error}")
+        finally:
+            connection.close()
+        return ""

@@ -1,0 +1,128 @@
+from datetime import timedelta
+
+import pytest
+from django.db import OperationalError
+from django.urls import reverse
+from django.utils import timezone
+from prometheus_client.parser import text_string_to_metric_families
+
+from dashboard.ingest import ingest
+from dashboard.models import AuditEntry, Feed, Measurement, Priority, Process, Role, Token, TrainingJob
+from tasks import analysis, leases, results
+from tasks.heartbeat import Heart
+from tests.conftest import MEASURED_AT
+
+
+def raising(error):
+    def fail(*arguments, **options):
+        raise error
+
+    return fail
+
+
+@pytest.fixture
+def job(sensor, simulated_file):
+    return ingest(sensor, [simulated_file()], MEASURED_AT)[0].measurement
+
+
+@pytest.fixture
+def failed(job, run_jobs, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(results, "store", raising(ZeroDivisionError("<b>bug</b>")))
+        run_jobs()
+    return job
+
+
+def scrape(client, secret):
+    return client.get("/metrics", headers={"Authorization": f"Bearer {secret}"})
+
+
+@pytest.mark.parametrize("route", ["operations_retry", "operations_retry_all"])
+def test_an_admin_sees_a_failed_job_and_retries_it(route, failed, admin_client, run_jobs):
+    assert "ZeroDivisionError: &lt;b&gt;bug" in admin_client.get(reverse("operations")).text
+    url = reverse(route, args=[] if "all" in route else [failed.pk])
+    assert "Queued again" in admin_client.post(url, follow=True).text
+    run_jobs()
+    assert "Nothing was left to retry" in admin_client.post(url, follow=True).text
+    assert list(Measurement.objects.values_list("status", "traceback")) == [("done", "")]
+    assert AuditEntry.objects.filter(summary__startswith="Retried").count() == 1
+
+
+def test_a_failed_training_job_is_started_again_with_its_options(admin_client):
+    job = TrainingJob.objects.create(kind="ageing", state="failed", due_at=None, options={"epochs": 3})
+    url = reverse("operations_retry_training", args=[job.pk])
+    assert url in admin_client.get(reverse("operations")).text
+    admin_client.post(url)
+    assert url not in admin_client.post(url, follow=True).text
+    assert [each.options for each in TrainingJob.objects.filter(state="queued")] == [{"epochs": 3}]
+
+
+def test_the_page_warns_unless_a_worker_is_at_work(admin_client):
+    def warns():
+        return "No analysis worker is at work" in admin_client.get(reverse("operations")).text
+
+    assert warns()
+    (heart := Heart("analysis")).beat()
+    assert not warns()
+    Process.objects.update(seen_at=timezone.now() - timedelta(seconds=31))
+    assert warns()
+    heart.problem = "Redis is down."
+    heart.beat()
+    assert warns()
+
+
+def test_metrics_count_jobs_processes_and_feeds(failed, sensor, simulated_file, client):
+    ids = [ingest(sensor, [simulated_file(seed)], MEASURED_AT)[0].measurement.pk for seed in (1, 2, 3)]
+    leases.claim(ids[0])
+    Measurement.objects.filter(pk=ids[1]).update(due_at=timezone.now() - timedelta(hours=1))
+    Heart("analysis").beat()
+    secret = Token.issue('gate"way', None, Role.VIEWER)
+    feed = Feed.objects.create(token=Token.find(secret), kind="mqtt", stored=7)
+
+    families = text_string_to_metric_families(scrape(client, secret).text)
+    found = {
+        (each.name.removeprefix("statorwatch_"), *each.labels.values()): each.value
+        for family in families
+        for each in family.samples
+    }
+    assert (found["jobs_waiting", "analysis"], found["jobs_running", "analysis"]) == (2, 1)
+    assert 3600 <= found["queue_delay_seconds", "analysis"] < 3700
+    assert found["jobs_failed", "measurement"] == 1
+    assert (found["processes", "analysis"], found["processes", "training"]) == (1, 0)
+    assert found["feed_files_total", 'gate"way', str(feed.pk), "stored"] == 7
+    assert found["feed_up", 'gate"way', str(feed.pk)] == 0
+
+
+def test_metrics_need_a_live_token_of_every_plant(client, plant):
+    assert scrape(client, Token.issue("local", [plant], Role.ADMIN)).status_code == 403
+    revoked = Token.issue("old", None)
+    Token.objects.update(revoked_at=timezone.now())
+    assert scrape(client, revoked).status_code == 401
+
+
+@pytest.mark.parametrize(("error", "status"), [(OperationalError("disk is full"), 503), (KeyError(), 500)])
+def test_an_outage_is_told_from_a_bug(error, status, admin_client, monkeypatch):
+    monkeypatch.setattr(Process.objects, "working", raising(error))
+    admin_client.raise_request_exception = False
+    answer = admin_client.get(reverse("operations"))
+    assert (answer.status_code, "Retry-After" in answer.headers) == (status, status == 503)
+
+
+def test_a_disk_with_room_for_claims_but_not_for_results_uses_up_no_attempt(job, run_jobs, monkeypatch):
+    monkeypatch.setattr(leases, "AFTER_AN_OUTAGE", timedelta(0))
+    with monkeypatch.context() as patch:
+        patch.setattr(results, "store", raising(OperationalError("database or disk is full")))
+        for _ in range(leases.MOST_ATTEMPTS + 1):
+            with pytest.raises(OperationalError):
+                analysis.run(job.pk)
+            leases.tend()
+    run_jobs()
+    assert list(Measurement.objects.values_list("status", "attempts")) == [("done", 1)]
+
+
+def test_a_slow_job_stays_with_its_worker(job, monkeypatch):
+    with leases.holding(job.pk):
+        for later in [timezone.now() + timedelta(seconds=25 * step) for step in (1, 2, 3)]:
+            monkeypatch.setattr(timezone, "now", lambda later=later: later)
+            assert leases.offer(Priority.FRESH, 1) == []
+            leases.tend()
