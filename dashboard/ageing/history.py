@@ -11,9 +11,10 @@ from functools import lru_cache
 
 from django.db.models import Q
 
-from classifier.ageing.model import AgeingModel
+from classifier.ageing.model import AgeingModel, shipped_model
 from classifier.ageing.stages import Stage
 from classifier.result import Verdict
+from classifier.sources import Source
 from dashboard.ageing import periods
 from dashboard.ageing.versions import Network
 from dashboard.forms.periods import Period
@@ -36,6 +37,11 @@ def stages(generator: Generator, network: Network, period: Period) -> list[Point
     readings = periods.usable(generator).filter(period.holds())
     if network.simulated:
         readings = readings.filter(simulated=True)  # A visitor may have added a real one to the demo.
+    if network.model is shipped_model():
+        # It has seen only voids age, and would put fierce slot discharge at the start.
+        readings = readings.exclude(
+            sources__regex="|".join((Source.SLOT, Source.CORONA, Source.TRK, Source.GAP))
+        )
     if Stage.NOISE not in network.model.classes:
         # It would have to call a dead coupler some stage.
         readings = readings.exclude(Q(label=None, verdict=Verdict.UND) | Q(label__kind=Label.Kind.UND))

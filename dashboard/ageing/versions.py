@@ -59,7 +59,9 @@ def network_for(plant: Plant) -> Network | None:
     version = listed().filter(active=True).first()
     if version and (plant.simulated or not version.simulated):
         return Network(str(version), _load(version))
-    return Network("The shipped network", shipped_model()) if plant.simulated else None
+    return (
+        Network("The shipped network, which knows only voids,", shipped_model()) if plant.simulated else None
+    )
 
 
 @lru_cache(maxsize=1)

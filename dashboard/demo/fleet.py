@@ -48,7 +48,7 @@ SITES = (
             Unit("Alder 1", 120, 13.8),
             Unit("Alder 2", 120, 13.8, _SLOT, is_story=True),
             Unit("Alder 3", 120, 13.8),
-            Unit("Alder 4", 135, 13.8, {"C": stories.steady(Source.INV, 30)}),
+            Unit("Alder 4", 135, 13.8, {"C": stories.ageing_voids}),
             Unit("Alder 5", 135, 13.8),
         ),
     ),

@@ -1,7 +1,7 @@
 """What a demo sensor picks up, month by month. Magnitudes are in mV."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import TypeAlias
 
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.random import Generator, default_rng
 
 from classifier.simulate import discharges, disturbances
+from classifier.simulate.ageing import Specimen
 from classifier.simulate.families import OUTLINE
 from classifier.simulate.pulses import Pulses
 from classifier.sources import Disturbance, Source
@@ -59,6 +60,11 @@ def tracking_until(cleaned_months_ago: float) -> Story:
     return story
 
 
+def ageing_voids(at: Moment) -> list[Pulses]:
+    """The first half of an ageing run: the level hardly moves, while the pattern's shape changes."""
+    return [_sample(at, _specimen_at(0.55 - at.months_ago / 70), 9000, 26)]
+
+
 def noisy_sensor(at: Moment) -> list[Pulses]:
     """For the last 14 months, a bad cable screen has let in the exciter and a band of interference."""
     if at.months_ago >= 14:
@@ -78,6 +84,10 @@ def _sample(at: Moment, pool: Pulses, count: float, height_mv: float) -> Pulses:
 @cache
 def _main(source: Source) -> Pulses:
     return discharges.main_source(default_rng(1), OUTLINE, source)(POOL)
+
+
+def _specimen_at(age: float) -> Pulses:
+    return replace(Specimen.random(default_rng(2)), pulses=POOL / 2).discharges(default_rng(1), age)
 
 
 @cache

@@ -5,6 +5,8 @@ from collections import Counter
 import pytest
 from django.utils import timezone
 
+from classifier.ageing.model import shipped_model
+from dashboard.ageing.periods import images
 from dashboard.demo import filling, fleet
 from dashboard.models import Generator, Grade, MaintenanceEvent, Measurement, Plant, Priority
 
@@ -77,3 +79,9 @@ def test_each_story_is_told_in_a_sentence(story, name, phase, words):
     assessment = story(name, phase, *range(22))[0].sensor.assessment
     assert words in " ".join([assessment.reason, *assessment.remarks])
     assert (assessment.grade == Grade.ACT) == (name == "Alder 2")
+
+
+def test_the_ageing_voids_pass_from_start_to_middle(story):
+    readings = list(story("Alder 4", "C", 33, 0))
+    assert [each.sources for each in readings] == ["InV", "InV"]
+    assert [shipped_model().stage_of(image)[0] for image in images(readings)] == ["start", "middle"]

@@ -74,8 +74,11 @@ def test_the_demo_shows_a_marked_stage_for_its_own_readings_only(sensor, age, sh
     Plant.objects.update(simulated=True)
     stages = age(sensor, simulated=True)
     measure()
+    Measurement.objects.update(sources="InV")
     assert shown(sensor.generator) == stages
     assert "Simulated" in read("generator_stage_chart", sensor.generator_id)
+    Measurement.objects.update(sources="InV+Trk")
+    assert shown(sensor.generator) == []
 
 
 def test_real_readings_show_a_stage_only_while_a_network_of_their_own_is_active(
