@@ -25,7 +25,8 @@ logger = logging.getLogger(__name__)
 
 def queued(priority: Priority) -> dict[str, Any]:
     """The columns of a job that starts afresh. Without its claim, a worker still at it stores nothing."""
-    state = {"status": Status.QUEUED, "priority": priority, "due_at": timezone.now()}
+    now = timezone.now()
+    state = {"status": Status.QUEUED, "priority": priority, "queued_at": now, "due_at": now}
     return state | {"claimed_at": None, "attempts": 0, "error": "", "traceback": ""}
 
 

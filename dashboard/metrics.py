@@ -25,7 +25,7 @@ def _jobs() -> Iterator[Metric]:
     yield _gauge("jobs_waiting", "Jobs that wait.", "queue", {each.name: each.waiting for each in queues})
     yield _gauge("jobs_running", "Jobs in hand.", "queue", {each.name: each.running for each in queues})
     delays = {each.name: each.delay_s for each in queues}
-    yield _gauge("queue_delay_seconds", "How long the oldest waiting job has been due.", "queue", delays)
+    yield _gauge("queue_delay_seconds", "How long the oldest job has waited.", "queue", delays)
     failed = {
         "measurement": operations.failed_measurements().count(),
         "training": len(operations.failed_training()),

@@ -16,30 +16,31 @@ class Queue:
     label: str
     waiting: int
     running: int
-    due_since: datetime | None  # Of the job that has been due longest.
+    since: datetime | None  # Of the job that has waited longest.
 
     @property
     def delay_s(self) -> float:
-        return max((timezone.now() - self.due_since).total_seconds(), 0) if self.due_since else 0
+        return max((timezone.now() - self.since).total_seconds(), 0) if self.since else 0
 
 
 def queues() -> list[Queue]:
     unfinished, running = Measurement.objects.filter(due_at__isnull=False), Q(status=Status.RUNNING)
+    fresh, bulk = (unfinished.filter(priority=each) for each in (Priority.FRESH, Priority.BULK))
     due = Q(due_at__lte=timezone.now())
     return [
-        _queue("analysis", "New measurements", unfinished.filter(priority=Priority.FRESH), running),
-        _queue("bulk", "Batches and re-analysis", unfinished.filter(priority=Priority.BULK), running),
+        _queue("analysis", "New measurements", fresh, running, "queued_at"),
+        _queue("bulk", "Batches and re-analysis", bulk, running, "queued_at"),
         _queue("health", "Assessments of sensors", Assessment.objects.filter(due), ~due),
         _queue("notices", "Notices of alerts", Recipient.objects.filter(due), ~due),
         _queue("training", "Training", training_jobs.unfinished(), Q(state=TrainingJob.State.RUNNING)),
     ]
 
 
-def _queue(name: str, label: str, rows: QuerySet, running: Q) -> Queue:
+def _queue(name: str, label: str, rows: QuerySet, running: Q, since: str = "due_at") -> Queue:
     # A job whose lease has run out is waiting again, whatever its row says.
     held = running & Q(due_at__gt=timezone.now())
     counts = {"waiting": Count("pk", filter=~held), "running": Count("pk", filter=held)}
-    return Queue(name, label, **rows.aggregate(**counts, due_since=Min("due_at", filter=~held)))
+    return Queue(name, label, **rows.aggregate(**counts, since=Min(since, filter=~held)))
 
 
 def working() -> dict[str, int]:

@@ -29,7 +29,8 @@ _interrupted: deque[Claim] = deque()
 
 
 def due(priority: Priority) -> QuerySet[Measurement]:
-    return Measurement.objects.filter(priority=priority, due_at__lte=timezone.now()).order_by("due_at")
+    """A job that was taken back from a worker has kept its place, ahead of all that came since."""
+    return Measurement.objects.filter(priority=priority, due_at__lte=timezone.now()).order_by("queued_at")
 
 
 def offer(priority: Priority, most: int) -> list[int]:

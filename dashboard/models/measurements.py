@@ -105,6 +105,7 @@ class Measurement(models.Model):
     # The job: see dashboard/jobs.py.
     status = models.CharField(max_length=8, choices=Status, default=Status.QUEUED, editable=False)
     priority = models.PositiveSmallIntegerField(choices=Priority, default=Priority.FRESH, editable=False)
+    queued_at = models.DateTimeField(null=True, editable=False)  # Its place in the queue.
     due_at = models.DateTimeField(null=True, editable=False)
     claimed_at = models.DateTimeField(null=True, editable=False)
     attempts = models.PositiveSmallIntegerField(default=0, editable=False)
@@ -153,7 +154,7 @@ class Measurement(models.Model):
             models.Index(name="measurement_repeats", fields=["delivery"]),
             models.Index(
                 name="measurement_jobs",
-                fields=["priority", "due_at"],
+                fields=["priority", "queued_at"],
                 condition=models.Q(due_at__isnull=False),
             ),
         ]

@@ -45,7 +45,8 @@ class Installation:
         self.wait_for(lambda: self.ask("GET", "/healthz")[0] == 200)
 
     def wait_for(self, condition):
-        self.site.wait_for(condition, PATIENCE_S)
+        # Asking often would take the processor from what is awaited.
+        self.site.wait_for(lambda: condition() or time.sleep(0.15), PATIENCE_S)
 
     def ask(self, method, path, **options):
         """The status and the body, or (None, None) if no answer came."""

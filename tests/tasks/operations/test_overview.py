@@ -74,7 +74,7 @@ def test_the_page_warns_unless_a_worker_is_at_work(admin_client):
 def test_metrics_count_jobs_processes_and_feeds(failed, sensor, simulated_file, client):
     ids = [ingest(sensor, [simulated_file(seed)], MEASURED_AT)[0].measurement.pk for seed in (1, 2, 3)]
     leases.claim(ids[0])
-    Measurement.objects.filter(pk=ids[1]).update(due_at=timezone.now() - timedelta(hours=1))
+    Measurement.objects.filter(pk=ids[1]).update(queued_at=timezone.now() - timedelta(hours=1))
     Heart("analysis").beat()
     secret = Token.issue('gate"way', None, Role.VIEWER)
     feed = Feed.objects.create(token=Token.find(secret), kind="mqtt", stored=7)
@@ -126,3 +126,10 @@ def test_a_slow_job_stays_with_its_worker(job, monkeypatch):
             monkeypatch.setattr(timezone, "now", lambda later=later: later)
             assert leases.offer(Priority.FRESH, 1) == []
             leases.tend()
+
+
+def test_a_dead_workers_job_goes_ahead_of_those_that_came_since(job, sensor, simulated_file):
+    leases.claim(job.pk)
+    ingest(sensor, [simulated_file(1)], MEASURED_AT)
+    Measurement.objects.filter(pk=job.pk).update(due_at=timezone.now())
+    assert leases.offer(Priority.FRESH, 1) == [job.pk]

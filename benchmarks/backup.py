@@ -1,0 +1,55 @@
+"""Backup and restore, beside Django's dumpdata and loaddata: python -m benchmarks.backup [READINGS]
+
+The readings are simulated, in a throwaway embedded install. Each figure is a whole command's.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+MANAGE = Path(__file__).parents[1] / "manage.py"
+FILL = """
+from datetime import UTC, datetime, timedelta
+import numpy as np
+from classifier.readers import File, native
+from classifier.simulate import simulate
+from dashboard.ingest import ingest
+from tasks import analysis
+
+files = [File("a.npz", native.to_npz(simulate(np.random.default_rng(seed)).pattern)) for seed in range(20)]
+for hour in range({readings}):
+    ingest(Sensor.objects.get(), [files[hour % 20]], datetime(2020, 1, 1, tzinfo=UTC) + timedelta(hours=hour))
+analysis.run_due()
+"""
+
+
+def run(home, *arguments):
+    env = {name: value for name, value in os.environ.items() if name not in ("DATABASE_URL", "REDIS_URL")}
+    command = [sys.executable, MANAGE, *arguments]
+    env["STATORWATCH_HOME"] = str(home)
+    process = subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL)
+    _, status, used = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"{arguments[0]} failed.")
+    return f"{used.ru_utime + used.ru_stime:6.1f} s of CPU, {used.ru_maxrss / 1024:4.0f} MB of memory"
+
+
+def main(readings):
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        source, ours, theirs = folder / "source", folder / "backup.zip", folder / "dump.jsonl"
+        run(source, "add_sensor", "falls", "G1", "A")
+        run(source, "shell", "-c", FILL.format(readings=readings))
+        print("start-up", run(source, "migrate", "--check", "--skip-checks"))
+        print("backup  ", run(source, "backup", ours), f"{ours.stat().st_size / 1e6:.0f} MB file")
+        dump = ["dumpdata", "dashboard", "--format", "jsonl", "--output", theirs]
+        print("dumpdata", run(source, *dump), f"{theirs.stat().st_size / 1e6:.0f} MB file")
+        print("restore ", run(folder / "restored", "restore", ours))
+        print("migrate ", run(folder / "loaded", "migrate"))
+        print("loaddata", run(folder / "loaded", "loaddata", theirs))
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if sys.argv[1:] else 3000)
