@@ -4,7 +4,6 @@ An unfinished job has a `due_at`: the time from which the sweeper offers it to a
 """
 
 import logging
-from functools import partial
 from typing import Any
 
 from django.conf import settings
@@ -47,11 +46,16 @@ def publish(measurement_id: int, priority: Priority) -> None:
 def hasten(measurement_id: int) -> None:
     """Spare a fresh job the wait for the next sweep, where a broker reaches other processes."""
     if settings.REDIS_URL:
-        transaction.on_commit(partial(_try_to_publish, measurement_id))
+        transaction.on_commit(lambda: _try_to_publish(measurement_id), robust=True)
 
 
 def _try_to_publish(measurement_id: int) -> None:
+    # Behind others it would gain nothing, and a long queue in Redis would keep out jobs that were recovered.
+    others = Measurement.objects.filter(priority=Priority.FRESH, due_at__isnull=False).exclude(
+        pk=measurement_id
+    )
     try:
-        publish(measurement_id, Priority.FRESH)
+        if not others.exists():
+            publish(measurement_id, Priority.FRESH)
     except OperationalError as error:
         logger.warning("Redis is unreachable (%s). Measurement %s waits for it.", error, measurement_id)

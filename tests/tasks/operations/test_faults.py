@@ -37,7 +37,7 @@ def monitor(installation, simulated_file):
 
 
 def outages(installation):
-    """Each kills something. No job is in hand at more than two of them, as a third would give it up."""
+    """Each kills something."""
     site = installation.site
     yield lambda: os.kill(site.children(installation.workers, "analysis")[0], signal.SIGKILL)
     yield lambda: site.kill_9(installation.server)

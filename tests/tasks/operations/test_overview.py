@@ -6,6 +6,7 @@ from django.urls import reverse
 from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
+from dashboard import jobs
 from dashboard.ingest import ingest
 from dashboard.models import AuditEntry, Feed, Measurement, Priority, Process, Role, Token, TrainingJob
 from tasks import analysis, leases, results
@@ -133,3 +134,12 @@ def test_a_dead_workers_job_goes_ahead_of_those_that_came_since(job, sensor, sim
     ingest(sensor, [simulated_file(1)], MEASURED_AT)
     Measurement.objects.filter(pk=job.pk).update(due_at=timezone.now())
     assert leases.offer(Priority.FRESH, 1) == [job.pk]
+
+
+def test_only_an_upload_to_an_idle_queue_is_published_at_once(
+    transactional_db, sensor, simulated_file, settings, monkeypatch
+):
+    settings.REDIS_URL, published = "set", []
+    monkeypatch.setattr(jobs, "publish", lambda pk, priority: published.append(pk))
+    first, _ = (ingest(sensor, [simulated_file(seed)], MEASURED_AT)[0].measurement for seed in (1, 2))
+    assert published == [first.pk]
