@@ -8,7 +8,7 @@ from django.utils.formats import date_format
 
 from dashboard import wording
 from dashboard.health import Reading, Series, fit_trend, readings_of, series_of
-from dashboard.health.assessing import setting_of
+from dashboard.health.assessing import baselines_of
 from dashboard.health.likeness import spread_evenly
 from dashboard.health.readings import Family
 from dashboard.models import Measurement, Sensor
@@ -29,7 +29,7 @@ class Fit:
 def fits(sensor: Sensor, measurements: QuerySet[Measurement], whole: bool = False) -> list[Fit]:
     """Over the last year of these measurements, or over all of them. Of each source, the newest series."""
     readings = readings_of(Measurement.objects.filter(pk__in=_sample(measurements, whole)))
-    baselines = setting_of(sensor).baselines
+    baselines = baselines_of(sensor)
     newest: list[Series] = []
     for family in (*Family, None):
         qm, *others = (series_of(readings, quantity, family, baselines)[-1:] for quantity in _QUANTITIES)

@@ -53,5 +53,5 @@ def _reading_rows(sensor: Sensor, measurements: QuerySet[Measurement]) -> Iterat
 
 
 def maintenance(generator: Generator) -> Table:
-    rows = [(event.date, event.get_kind_display(), event.note) for event in generator.events.all()]
+    rows = [(event.date, event.work, event.note) for event in generator.events.all()]
     return Table(f"{generator} maintenance", ["Date", "Work", "Note"], rows)

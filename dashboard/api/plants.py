@@ -26,6 +26,7 @@ class PlantOut(Schema):
 class MaintenanceOut(Schema):
     date: date
     kind: str
+    phase: str = Field(description="Empty for all phases.")
     note: str
 
 

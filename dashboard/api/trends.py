@@ -10,7 +10,7 @@ from classifier.sources import Source
 from dashboard import health
 from dashboard.api.access import Request, found
 from dashboard.api.filters import Period
-from dashboard.health.assessing import setting_of
+from dashboard.health.assessing import baselines_of
 from dashboard.health.readings import FAMILY_OF
 from dashboard.models import Sensor
 
@@ -59,11 +59,11 @@ def get_trends(
     source: Source | None = None,
     points: Annotated[int, Field(ge=1, le=100_000)] = 1000,
 ) -> dict[str, Any]:
-    """One series for each method and winding, the current one last. Each lists its newest `points`."""
+    """One series for each method, winding and sensor, the current one last, with its newest `points`."""
     sensor = found(Sensor.objects.visible_to(request.auth).with_plant(), sensor_id)
     readings = health.readings_of(sensor.measurements.filter(period.condition()))
-    rewinds = setting_of(sensor).baselines
-    series = health.series_of(readings, quantity, FAMILY_OF[source] if source else None, rewinds)
+    baselines = baselines_of(sensor)
+    series = health.series_of(readings, quantity, FAMILY_OF[source] if source else None, baselines)
     return {"items": [_described(each, points) for each in series], "count": len(series)}
 
 

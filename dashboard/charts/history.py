@@ -98,7 +98,9 @@ class Timeline:
 def series_name(readings: pl.DataFrame) -> str:
     method, model, pipeline, offline = readings.select("qm_method", "model", "pipeline", "offline").row(0)
     origin = f"model {model}, pipeline {pipeline}" if model else "figures only, no pattern"
-    return f"Qm {method or 'by an unknown method'}; {origin}" + "; unit off-line" * offline
+    name = f"Qm {method or 'by an unknown method'}; {origin}" + "; unit off-line" * offline
+    until = readings["until"][0]
+    return f"{name}; before the work of {until.day} {until:%b %Y}" if until else name
 
 
 def points(readings: pl.DataFrame) -> Json:

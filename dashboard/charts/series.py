@@ -1,7 +1,7 @@
 """A long history as columns, and the few of its readings that draw the same picture as all of them."""
 
-from collections.abc import Mapping
-from datetime import tzinfo
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime, tzinfo
 from typing import Any
 
 import polars as pl
@@ -20,15 +20,20 @@ _ABOUT = {
     "model": pl.String,
     "pipeline": pl.Int64,
     "online": pl.Int8,
+    "voltage_kv": pl.Float64,
 }
-_SERIES = "unit", "qm_method", "model", "pipeline", "offline"  # Readings compare only where all these agree.
+# Readings compare only where all these agree.
+_SERIES = "unit", "qm_method", "model", "pipeline", "offline", "until"
 _MAGNITUDES = r"^(qm_(positive|negative)|nqn_.*|magnitude_p95|larger_raw_qm)$"
 
 
-def load(rows: QuerySet, zone: tzinfo, own: Mapping[str, Any], via: str = "") -> pl.DataFrame:
+def load(
+    rows: QuerySet, zone: tzinfo, baselines: Sequence[datetime], own: Mapping[str, Any], via: str = ""
+) -> pl.DataFrame:
     """The columns "id", "time", "series", `own` and those that set a series apart, oldest first.
 
     `via` leads from a row to its measurement. Times are the plant's, since Plotly knows of no zones.
+    "until" is the next of the `baselines`, at which a new winding or sensor starts a new series.
     """
     # Both databases write UTC here. Making Python's datetimes would cost more than all the rest.
     time = Cast(f"{via}measured_at", TextField())
@@ -42,7 +47,12 @@ def load(rows: QuerySet, zone: tzinfo, own: Mapping[str, Any], via: str = "") ->
     )
     local = utc.dt.convert_time_zone(str(zone)).dt.replace_time_zone(None)
     readings = _in_common_units(readings).with_row_index("row")
-    readings = readings.with_columns(time=local, offline=pl.col("online").eq_missing(0))
+    ends = (pl.when(utc < at.astimezone(UTC)).then(at.date()) for at in baselines)
+    readings = readings.with_columns(
+        time=local,
+        offline=pl.col("online").eq_missing(0) | pl.col("voltage_kv").eq_missing(0),
+        until=pl.coalesce(*ends, pl.lit(None, pl.Date)),
+    )
     newest = pl.col("row").max().over(*_SERIES)
     return readings.with_columns(series=newest.rank("dense", descending=True) - 1)  # The newest is 0.
 

@@ -27,6 +27,7 @@ from dashboard.charts.history import (
 from dashboard.diagnosis import DIAGNOSED_FROM, diagnose_columns
 from dashboard.fits import fits
 from dashboard.forms.periods import Period
+from dashboard.health.assessing import baselines_of
 from dashboard.models import Measurement, Sensor, SourceLevel
 from dashboard.wording import Term
 
@@ -92,7 +93,8 @@ class Trends:
         """Qm against each operating condition, in the newest series and with the unit running."""
         columns = _numbers(*_QM) | _QM_STATES | dict.fromkeys(AGAINST, pl.Float64)
         has_qm = Q(qm_positive__isnull=False) | Q(qm_negative__isnull=False)
-        readings = self._load(self._rows.filter(has_qm).exclude(online=False), columns).filter(series=0)
+        running = self._rows.filter(has_qm).exclude(online=False).exclude(voltage_kv=0)
+        readings = self._load(running, columns).filter(series=0)
         charts = [chart for column in AGAINST if (chart := _against(readings, column))]
         return {"charts": charts, "series": series_name(readings) if charts else ""}
 
@@ -106,11 +108,11 @@ class Trends:
         period, times = self.period, self._rows.order_by("measured_at").values_list("measured_at", flat=True)
         first = period.first or timezone.localdate(times.first(), period.zone)
         last = period.last or timezone.localdate(times.last(), period.zone)
-        events = self.sensor.generator.events.filter(date__range=(first, period.last or date.max))
+        events = self.sensor.maintenance.filter(date__range=(first, period.last or date.max))
         return Timeline(first, last, list(events))
 
     def _load(self, rows: QuerySet, columns: dict[str, Any], via: str = "") -> pl.DataFrame:
-        return series.load(rows, self.period.zone, columns, via)
+        return series.load(rows, self.period.zone, baselines_of(self.sensor), columns, via)
 
     def _activity(self, readings: pl.DataFrame, *colour: str) -> list[Chart]:
         nqn = self._timeline.magnitudes(readings, "NQN", _NQN, *colour)

@@ -1,6 +1,7 @@
 """Plants, generators, sensors and maintenance events."""
 
 from itertools import count
+from typing import Any
 
 from django import forms
 from django.utils.text import slugify
@@ -89,5 +90,9 @@ class PhaseReferenceForm(forms.Form):
 class EventForm(forms.ModelForm):
     class Meta:
         model = MaintenanceEvent
-        fields = ["date", "kind", "note"]
+        fields = ["date", "kind", "phase", "note"]
         widgets = {"date": DATE, "note": forms.Textarea({"rows": 3})}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["phase"].widget.choices = [("", "All phases"), *Sensor.Phase.choices]

@@ -53,15 +53,23 @@ def assess(row: Assessment) -> None:
 
 
 def setting_of(sensor: Sensor) -> Setting:
-    zone = sensor.plant.zone
-    events = sensor.generator.events.order_by("date", "kind").values_list("date", "kind")
     return Setting(
         place=f"phase {sensor.phase} ({sensor.position})" if sensor.position else f"phase {sensor.phase}",
         interval_days=sensor.interval_days,
-        work=[Work(datetime.combine(day, time(), zone), kind) for day, kind in events],
+        work=_work(sensor),
         limits=[_threshold(limit) for limit in sorted(_limits(sensor), key=_breadth)],
-        zone=zone,
+        zone=sensor.plant.zone,
     )
+
+
+def baselines_of(sensor: Sensor) -> list[datetime]:
+    """When a new winding or a new sensor started a new series, oldest first."""
+    return Setting(work=_work(sensor)).baselines
+
+
+def _work(sensor: Sensor) -> list[Work]:
+    events = sensor.maintenance.order_by("date", "kind").values_list("date", "kind")
+    return [Work(datetime.combine(day, time(), sensor.plant.zone), kind) for day, kind in events]
 
 
 def _limits(sensor: Sensor) -> list[Limit]:

@@ -107,7 +107,12 @@ def _ranked(findings: Iterable[Finding]) -> list[Finding]:
 def _all_quiet(judgement: Judgement, setting: Setting) -> str:
     if not judgement.level_from or not judgement.level_from.shows_pd:
         return "No valid PD in the latest readings."
-    if len(judgement.believed) <= judgement.cadence.confirming:
+    method, baselines = judgement.level_from.method, setting.baselines
+    comparable = sum(
+        each.shows_pd and each.method == method and not (baselines and each.at < baselines[-1])
+        for each in judgement.believed
+    )
+    if comparable <= judgement.cadence.confirming:
         return f"PD on {setting.place} has too few readings for a trend."
     return f"PD on {setting.place} shows no fast rise."
 

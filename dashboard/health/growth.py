@@ -11,9 +11,11 @@ from dashboard.health.presence import Presence
 from dashboard.health.readings import MONTH_DAYS, YEAR_DAYS, Reading
 from dashboard.health.rise import RATE_EXTRA, SHARP, Rise, gains_of, rise_in
 from dashboard.health.series import Series, series_of
-from dashboard.models import Alert, Grade
+from dashboard.health.trend import fit_trend
+from dashboard.models import Alert, Grade, MaintenanceEvent
 
 USUALLY_HAS_QM = 0.8
+NEARLY_THE_SAME = 1.33
 
 
 def dominant(standing: Sequence[Presence], readings: Sequence[Reading]) -> Presence | None:
@@ -44,8 +46,10 @@ def is_live(series: Series, readings: Sequence[Reading], setting: Setting, caden
     later = [each for each in readings[-10 * cadence.window :] if each.is_running and each.at > last.at]
     if len(later) < cadence.confirming:
         return True
-    work = setting.work_after(last.day)
-    return later[-1].day - last.day < YEAR_DAYS and not (work and work.at <= later[-1].at)
+    # A new sensor mends no insulation, and its series is too young to show whether the rise goes on.
+    work = (each for each in setting.work if each.kind != MaintenanceEvent.Kind.NEW_SENSOR)
+    mended = any(last.day - 1 < each.day <= later[-1].day for each in work)
+    return later[-1].day - last.day < YEAR_DAYS and not mended
 
 
 def rise_findings(
@@ -85,7 +89,7 @@ def _risen(rise: Rise, defect: str, name: str, setting: Setting) -> Finding:
     subject = f"The pulse rate of {name}" if series.quantity == "pulses_per_s" else capitalised(name)
     change = "doubled" if rise.factor >= 2**SHARP else f"risen by {round(rise.factor - 1, 1):.0%}"
     basis = "(provisional: load unknown or unlike)" if rise.provisional else "at like load"
-    sentence = f"{subject} has {change} in {_duration(rise.months)} {basis}."
+    sentence = f"{subject} has {change} in {_duration(_months(rise))} {basis}."
     grade, advice = Grade.ACT, f"Have a PD specialist review {setting.place}, and measure it more often."
     if not rise.confirmed:
         grade, sentence = Grade.INVESTIGATE, f"{sentence} Retest now."
@@ -112,6 +116,13 @@ def _risen(rise: Rise, defect: str, name: str, setting: Setting) -> Finding:
         since=rise.since,
         provisional=rise.provisional,
     )
+
+
+def _months(rise: Rise) -> float:
+    """Pages show the fitted doubling time beside the sentence, so where the two nearly agree, say that."""
+    fitted = fit_trend(rise.series).doubling_months
+    is_near = fitted and 1 / NEARLY_THE_SAME < rise.months / fitted < NEARLY_THE_SAME
+    return fitted if fitted and is_near and rise.factor >= 2**SHARP else rise.months
 
 
 def _duration(months: float) -> str:

@@ -69,17 +69,20 @@ def usual_source(readings: Sequence[Reading], family: Family, recent: int = 15) 
 
 
 def series_of(
-    readings: Iterable[Reading], quantity: str, family: Family | None = None, rewinds: Sequence[datetime] = ()
+    readings: Iterable[Reading],
+    quantity: str,
+    family: Family | None = None,
+    baselines: Sequence[datetime] = (),
 ) -> list[Series]:
-    """One series for each method and each winding, with the one that was read last coming last.
+    """One series for each method between two `baselines`, with the one that was read last coming last.
 
     Faulty readings, noise and clipped values are left out. `readings` are oldest first.
     """
     points: dict[tuple[Method, int], list[tuple[Reading, float]]] = defaultdict(list)
     for each in readings:
         if each.shows_pd and (value := _value(each, quantity, family)) is not None:
-            winding = sum(each.at >= rewind for rewind in rewinds) if rewinds else 0
-            points[each.method, winding].append((each, value))
+            era = sum(each.at >= start for start in baselines) if baselines else 0
+            points[each.method, era].append((each, value))
     found = [
         Series(quantity, family, method, [each for each, _ in pairs], np.array([value for _, value in pairs]))
         for (method, _), pairs in points.items()

@@ -106,6 +106,12 @@ class MaintenanceEvent(models.Model):
     generator = models.ForeignKey(Generator, models.CASCADE, "events")
     date = models.DateField()
     kind = models.CharField(max_length=16, choices=Kind)
+    phase = models.CharField(
+        max_length=1,
+        choices=[(each, each) for each in "ABC"],
+        blank=True,
+        help_text="If the work was on one phase only. The other phases then keep their trends and alerts.",
+    )
     note = models.TextField(blank=True)
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, "+", null=True, editable=False)
 
@@ -115,7 +121,11 @@ class MaintenanceEvent(models.Model):
         ordering = ["date"]
 
     def __str__(self) -> str:
-        return f"{self.get_kind_display()}, {self.date}"
+        return f"{self.work}, {self.date}"
+
+    @property
+    def work(self) -> str:
+        return self.get_kind_display() + f" on phase {self.phase}" * bool(self.phase)
 
 
 class SensorQuerySet(PlantScoped["Sensor"]):
@@ -181,3 +191,7 @@ class Sensor(models.Model):
     @property
     def plant(self) -> Plant:
         return self.generator.plant
+
+    @property
+    def maintenance(self) -> models.QuerySet[MaintenanceEvent]:
+        return self.generator.events.filter(phase__in=("", self.phase))

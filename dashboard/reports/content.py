@@ -34,10 +34,7 @@ def of_generator(generator: Generator, author: str) -> Json:
             f"{term.name}, suspected. {sentence}"
             for term, sentence in compare_phases([each for each in latest if each.pattern_id]).findings
         ],
-        "events": [
-            (_day(each.date), each.get_kind_display(), each.note)
-            for each in generator.events.order_by("-date")
-        ],
+        "events": [(_day(each.date), each.work, each.note) for each in generator.events.order_by("-date")],
     }
 
 

@@ -1,6 +1,7 @@
 """From rows to stored grades and alerts, and on to the pages and the API."""
 
 import random
+from datetime import timedelta
 
 import pytest
 from django.db import connection
@@ -127,3 +128,11 @@ def test_a_larger_fleet_takes_no_more_queries(report, rising, plant, admin_clien
     for number in range(4):
         report(rising, sensor=plant.generators.create(name=f"U{number}").sensors.create(phase="B"))
     assert queries() == few
+
+
+@pytest.mark.parametrize(("phase", "state"), [("B", "open"), ("A", "closed"), ("", "closed")])
+def test_work_counts_only_for_the_phase_that_it_names(report, rising, sensor, run_jobs, phase, state):
+    report(rising, days_ago=5)
+    sensor.generator.events.create(date=timezone.now() - timedelta(days=2), kind="rewind", phase=phase)
+    run_jobs()
+    assert sensor.alerts.get().state == state

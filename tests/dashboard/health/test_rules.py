@@ -77,6 +77,19 @@ def test_a_new_winding_or_sensor_starts_a_new_baseline(kind):
     assert kinds(history([100] * 14 + [300] * 6), work=work(13.5, kind)) == []
 
 
+def test_a_new_sensor_clears_no_rise_but_work_on_the_winding_does():
+    readings, after = history(DOUBLING + [120] * 5), len(DOUBLING) - 0.5
+    assert kinds(readings, work=work(after, "new_sensor")) == ["fast_rise"]
+    assert kinds(readings, work=work(after, "new_sensor") + work(after, "rewedge")) == []
+
+
+def test_readings_that_cannot_be_compared_do_not_rule_out_a_rise():
+    figures = [replace(each, verdict="", sources={}) for each in history([100] * 12)]
+    assert "no fast rise" in judged(figures).findings[0].sentence
+    figures[-1] = replace(figures[-1], method=MV._replace(qm_method="another instrument's"))
+    assert "too few" in judged(figures).findings[0].sentence
+
+
 def test_one_doubling_means_retest_on_a_test_and_nothing_yet_on_a_monitor():
     retest = judged(history([100, 105, 98, 220], 183))
     assert retest.grade == Grade.INVESTIGATE

@@ -49,6 +49,16 @@ def test_units_never_share_an_axis(add, chart):
     assert [each["y"] for each in lines(chart("overview", "Qm (pC)"), "+Qm")] == [[5000]]
 
 
+@pytest.mark.parametrize("kind", ["rewind", "new_sensor"])
+def test_no_line_or_scatter_joins_two_windings_or_sensors(add, chart, read, sensor, kind):
+    add(*({"qm_positive": level, "load_mw": 80} for level in (10, 11, 40, 41)))
+    sensor.generator.events.create(date="2026-03-06", kind=kind)
+    sensor.generator.events.create(date="2026-03-05", kind=kind, phase="B")
+    assert [each["y"] for each in lines(chart("overview", "Qm (mV)"), "+Qm")] == [[40, 41], [10, 11]]
+    assert [each["y"] for each in lines(chart("conditions", "Qm (mV)"), "+Qm")] == [[40, 41]]
+    assert "before the work of 6 Mar 2026" in read("sensor_charts", sensor.pk, "overview")
+
+
 def test_no_line_joins_two_methods_or_models_and_each_is_named(add, chart, read, sensor):
     summary = {
         "qm_method": "as reported: <b>Iris</b>",
