@@ -13,6 +13,10 @@ from classifier.sources import MAIN_SOURCES, Source
 LEAST_CHANCE = 0.01
 # The main states share one weight, which is then a temperature. Each other finding has its own.
 _GROUP = np.maximum(np.arange(FINDINGS) - STATES + 1, 0)
+# Blur makes a triangle look round, and never the reverse. The fit may lean that much toward the triangular
+# sources, which are also those of higher risk.
+_LEAN = np.zeros(FINDINGS)
+_LEAN[:STATES] = [len({Source.IND, Source.SLOT} & set(state)) for state in MAIN_STATES]
 
 
 class Recognizer(StrEnum):
@@ -23,22 +27,22 @@ class Recognizer(StrEnum):
 
 @dataclass(frozen=True, eq=False)
 class Fusion:
-    weights: Floats  # [network, cascade] by finding.
+    weights: Floats  # [network, cascade, lean] by finding.
 
     @classmethod
     def network_only(cls) -> "Fusion":
-        return cls(np.array([np.ones(FINDINGS), np.zeros(FINDINGS)]))
+        return cls(np.array([np.ones(FINDINGS), np.zeros(FINDINGS), np.zeros(FINDINGS)]))
 
     def chances(self, network_logits: Floats, cascade_logits: Floats) -> Floats:
-        return probabilities(self.weights[0] * network_logits + self.weights[1] * cascade_logits)
+        return probabilities((self.weights * [network_logits, cascade_logits, _LEAN]).sum(axis=0))
 
 
 def cascade_logits(chance_of: dict[Source, float]) -> Floats:
-    """The cascade's probabilities as findings. Of two main sources it can only have seen the taller."""
+    """The cascade's probabilities as findings. Of two main sources it can name only one."""
     no_main = 1 - sum(chance_of[source] for source in MAIN_SOURCES)
     no_activity = no_main * (1 - chance_of[Source.TRK]) * (1 - chance_of[Source.GAP])
     chances = np.full(FINDINGS, 0.5)
-    chances[:STATES] = [chance_of[state[-1]] if state else no_main for state in MAIN_STATES]
+    chances[:STATES] = [sum(map(chance_of.__getitem__, state)) if state else no_main for state in MAIN_STATES]
     chances[[Finding.TRACKING, Finding.GAP, Finding.ACTIVITY]] = (
         chance_of[Source.TRK],
         chance_of[Source.GAP],
@@ -54,7 +58,7 @@ def fit_fusion(network: Floats, cascade: Floats, answers: Floats, prior: Fusion,
     from scipy.optimize import minimize
 
     start = prior.weights[:, STATES - 1 :]
-    logits = np.stack([network, cascade])
+    logits = np.stack([network, cascade, np.broadcast_to(_LEAN, network.shape)])
 
     def loss(flat: Floats) -> tuple[float, Floats]:
         weights = flat.reshape(start.shape)

@@ -60,7 +60,7 @@ class Model:
                 raise ModelError("A newer StatorWatch trained this model. Upgrade to use it.")
             cascade, fusion = (
                 Cascade.from_arrays(unpack(files["cascade.npz"])),
-                Fusion(np.reshape(about["fusion"], (2, FINDINGS))),
+                Fusion(np.reshape(about["fusion"], (3, FINDINGS))),
             )
             name, trained_on, generators = (
                 str(about["name"]),

@@ -8,8 +8,8 @@ from classifier.findings import MAIN_STATES, Finding, source_probabilities
 from classifier.result import Flag, Verdict
 from classifier.sources import MAIN_SOURCES, NAMES, SYMMETRIC_SOURCES, Source
 
-REVIEW_BELOW = 0.85  # Confidence.
-OPEN_ABOVE = 0.15  # An alternative this likely is worth a mention.
+REVIEW_BELOW = 0.8  # Confidence.
+OPEN_ABOVE = 0.2  # An alternative this likely is worth a mention.
 
 _FLAG_REASONS = {
     Flag.PHASE_REFERENCE_LOST: (

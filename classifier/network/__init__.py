@@ -9,7 +9,7 @@ import numpy as np
 
 from classifier.arrays import Floats, pack, unpack
 from classifier.canonical import COLUMNS, ROWS
-from classifier.findings import FINDINGS
+from classifier.findings import FINDINGS, STATES, Finding, probabilities
 from classifier.network.grid import GRID_COLUMNS, GRID_ROWS, to_grid
 from classifier.network.runtime import open_session
 from classifier.sources import LAYERS
@@ -17,6 +17,8 @@ from classifier.sources import LAYERS
 FILE_NAMES = ("trunk.onnx", "head.npz", "checkpoint.npz")
 SECTORS = 16  # Of a half-cycle.
 PLACES = len(LAYERS) * SECTORS
+# A close call depends on how the clouds fall on the grid, so it gets two more looks, turned 10° each way.
+SURE, TURN = 0.97, 7
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,9 +50,17 @@ class Network:
 
     def separate(self, counts: Floats) -> Separation:
         grid = to_grid(counts)
-        [learnt], [shares] = self._session.run(None, {"counts": grid[None, None]})
-        embedding = np.concatenate([learnt, _where_layers_lie(shares, grid)])
+        learnt, shares = self._run(grid)
+        places = _where_layers_lie(shares, grid)
+        if _in_doubt(self.logits(np.concatenate([learnt, places]))):
+            looks = [self._run(to_grid(np.roll(counts, turn, axis=1)))[0] for turn in (-TURN, TURN)]
+            learnt = np.mean([learnt, *looks], axis=0)
+        embedding = np.concatenate([learnt, places])
         return Separation(embedding, self.logits(embedding), shares.reshape(len(shares), -1))
+
+    def _run(self, grid: Floats) -> tuple[Floats, Floats]:
+        [learnt], [shares] = self._session.run(None, {"counts": grid[None, None]})
+        return learnt, shares
 
     def logits(self, embeddings: Floats) -> Floats:
         return embeddings @ self.head[:-1] + self.head[-1]
@@ -64,6 +74,12 @@ class Network:
             or not np.isfinite(separation.logits).all()
         ):
             raise ValueError("the network's outputs are not those of a separator")
+
+
+def _in_doubt(logits: Floats) -> bool:
+    chances = probabilities(logits)
+    floating = chances[[Finding.TRACKING, Finding.GAP]]
+    return bool(chances[:STATES].max() * np.maximum(floating, 1 - floating).prod() < SURE)
 
 
 def _where_layers_lie(shares: Floats, grid: Floats) -> Floats:

@@ -55,4 +55,4 @@ def test_fusion_tempers_an_overconfident_network_and_ignores_a_useless_cascade()
     network[:, Finding.GAP] = 2 * true_logits
     answers[:, Finding.GAP] = rng.random(5000) < 1 / (1 + np.exp(-true_logits))
     fusion = fit_fusion(network, rng.normal(0, 2, network.shape), answers, Fusion.network_only())
-    assert fusion.weights[:, Finding.GAP] == pytest.approx([0.5, 0], abs=0.04)
+    assert fusion.weights[:, Finding.GAP] == pytest.approx([0.5, 0, 0], abs=0.04)
