@@ -25,6 +25,7 @@ from classifier.denoise.filters import pixel_submatrix_filter
 from classifier.evaluation import Rate
 from classifier.features import extract
 from classifier.model import Model, starter_model
+from classifier.pipeline import analyse
 from classifier.simulate import DENSE, SPARSE, Sample, Scenario, random_sources, simulate
 from classifier.simulate.families import ALL_FAMILIES
 from classifier.simulate.families.shape import Family
@@ -49,13 +50,11 @@ def main() -> None:
     parser.add_argument("--model", type=Path)
     parser.add_argument("--patterns", type=int, default=8000)
     arguments = parser.parse_args()
-    cascade, families = (
-        (Model.load(arguments.model) if arguments.model else starter_model()).cascade,
-        ALL_FAMILIES,
-    )
+    model = Model.load(arguments.model) if arguments.model else starter_model()
+    cascade, families = model.cascade, ALL_FAMILIES
     cv2.setNumThreads(1)
     with threadpool_limits(1):
-        report_times(cascade, families)
+        report_times(model, families)
         rng = np.random.default_rng(SCORING_SEED)
         dense = outcomes(cascade, rng, families, DENSE, arguments.patterns)
         sparse = outcomes(cascade, rng, families, SPARSE, arguments.patterns // 4)
@@ -79,10 +78,11 @@ def milliseconds(step: Callable[[Any], object], inputs: Iterable[Any]) -> np.nda
     return np.min([[once(each) for each in inputs] for _ in range(REPEATS)], axis=0)
 
 
-def report_times(cascade: Cascade, families: Sequence[Family]) -> None:
+def report_times(model: Model, families: Sequence[Family]) -> None:
     rng = np.random.default_rng(TIMING_SEED)
     samples = (random_sample(rng, families[i % len(families)], DENSE) for i in range(TIMED_PATTERNS))
-    images = [canonicalise(sample.pattern) for sample in samples]
+    cascade, patterns = model.cascade, [sample.pattern for sample in samples]
+    images = [canonicalise(pattern) for pattern in patterns]
     parts = [decompose(image) for image in images]
     rows = {
         "All three stages": milliseconds(lambda image: cascade.classify(extract(decompose(image))), images),
@@ -90,6 +90,8 @@ def report_times(cascade: Cascade, families: Sequence[Family]) -> None:
         "Decompose without the separation": milliseconds(lambda image: decompose(image, False), images),
         "Extract": milliseconds(extract, parts),
         "Classify": milliseconds(cascade.classify, [extract(each) for each in parts]),
+        "The separator": milliseconds(lambda image: model.network.separate(image.counts), images),
+        "The whole default analysis": milliseconds(lambda pattern: analyse(pattern, model), patterns),
         "One submatrix filter and clustering": milliseconds(filter_and_cluster, images),
         "The same with SciPy (baseline)": milliseconds(filter_and_cluster_with_scipy, images),
     }
