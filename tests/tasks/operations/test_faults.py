@@ -58,6 +58,7 @@ def test_a_thousand_measurements_outlive_the_killing_of_every_part(installation,
         monitor.send(140)
         monitor.await_acknowledged(len(monitor.sent) - 100)
         kill()
+        monitor.send(10)
         time.sleep(1)
         installation.start()
     recovered, before = time.monotonic(), list(monitor.acknowledged)
