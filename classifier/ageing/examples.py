@@ -80,7 +80,9 @@ def split_by_specimen(examples: Sequence[Example], rng: Generator) -> Split:
             "Label each stage on more of them."
         )
     parts = deal[specimen_of]
-    return Split(*([examples[index] for index in np.flatnonzero(parts == part)] for part in range(3)))
+    return Split(
+        *([examples[index] for index in np.flatnonzero(parts == part).tolist()] for part in range(3))
+    )
 
 
 def split_in_order(examples: Sequence[Example]) -> Split:

@@ -56,7 +56,7 @@ class Trainer:
             raise ModelError(
                 "Training diverged. Use a lower learning rate, or add Bn after each convolution."
             )
-        self.curves.append(Epoch(*totals.tolist(), *validation))
+        self.curves.append(Epoch(float(totals[0]), float(totals[1]), *validation))
         if best_epoch(self.curves) == len(self.curves):
             self.best = {name: value.clone() for name, value in self.network.state_dict().items()}
 
