@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from dashboard.health.cadence import Cadence, trailing
@@ -14,6 +15,7 @@ from dashboard.health.series import Series
 
 # Gains are in doublings. A median lags, so a sustained rise counts a little short of the whole doubling.
 SUSTAINED, SHARP, FALLEN_BACK = 0.8, 0.95, 0.4
+CLIMBED, CLIMBING = 0.85, 0.55  # Where a steady climb must end, less its scatter, and be half-way.
 SEASON = 0.15  # Allowed for where there is no reading of the same season to compare with.
 RATE_EXTRA = 0.8  # Pulse rates scatter far more than magnitudes.
 UNLIKE = 0.2  # Allowed for each tolerance by which two readings are further apart than alike.
@@ -39,6 +41,7 @@ class Gains:
     """Of each reading, over the readings from `start` up to `stop`. -inf where there are none."""
 
     over: Floats
+    season: Floats  # What was taken off `over` for want of last year's readings.
     start: Indices
     stop: Indices
 
@@ -57,9 +60,10 @@ def gains_of(series: Series, setting: Setting, cadence: Cadence) -> Gains:
     early = np.full(len(days), -np.inf)
     years = np.maximum((days[wanted] - days[first[wanted]]) / (15 * MONTH_DAYS), 1)
     early[wanted] = _gain(series, wanted, first[wanted], last[wanted]) / years
-    early -= SEASON * (cadence.confirming > 1)
-    better = early > yearly
-    return Gains(np.maximum(early, yearly), np.where(better, first, start), np.where(better, last, stop))
+    season = SEASON * (cadence.confirming > 1)
+    better = early - season > yearly
+    references = np.where(better, first, start), np.where(better, last, stop)
+    return Gains(np.maximum(early - season, yearly), season * better, *references)
 
 
 def _gain(series: Series, at: Indices, start: Indices, stop: Indices, unlike: float = UNLIKE) -> Floats:
@@ -81,7 +85,9 @@ def _gain(series: Series, at: Indices, start: Indices, stop: Indices, unlike: fl
 
 def rise_in(series: Series, gains: Gains, setting: Setting, cadence: Cadence) -> Rise | None:
     """The latest fast rise, for as long as the level stays up."""
-    rising = _rising(series, gains.over - RATE_EXTRA * (series.quantity == "pulses_per_s"), cadence)
+    extra, sample = RATE_EXTRA * (series.quantity == "pulses_per_s"), _sample(series)
+    climbed = sample[_climbed(series.days[sample], (gains.over + gains.season - extra)[sample], cadence)]
+    rising = np.union1d(_rising(gains.over - extra, sample, cadence), climbed)
     if not len(rising):
         return None
     last = rising[-1]
@@ -96,7 +102,7 @@ def rise_in(series: Series, gains: Gains, setting: Setting, cadence: Cadence) ->
         lenient = not confirmed or setting.work_after(series.days[last])
         if still_up < (SUSTAINED if lenient else FALLEN_BACK):
             return None
-    factor, months = _extent(series, gains, last, cadence)
+    factor, months = _extent(series, gains, last, 0 if last in climbed else cadence.confirming // 2)
     compared = series.conditions[gains.start[last] : gains.stop[last]]
     now = series.conditions[max(last - cadence.span + 1, 0) : last + 1]
     alike = (distance(now[:, None], compared[None]) <= 1) & is_known(now)[:, None] & is_known(compared)[None]
@@ -104,23 +110,39 @@ def rise_in(series: Series, gains: Gains, setting: Setting, cadence: Cadence) ->
     return Rise(series, since, until, factor, months, bool(confirmed), provisional=not alike.any())
 
 
-def _rising(series: Series, gain: Floats, cadence: Cadence) -> Indices:
+def _sample(series: Series) -> Indices:
+    """However often a monitor reads, a day of odd weather must not fill the span."""
+    return np.unique((series.days * SAMPLES_A_DAY).astype(int), return_index=True)[1]
+
+
+def _rising(gain: Floats, sample: Indices, cadence: Cadence) -> Indices:
     """The readings at which several in a row have doubled, or the median of more has nearly done so."""
     rising = trailing(gain, cadence.confirming, cadence.confirming) >= SHARP
     if cadence.span > 1:
-        # However often a monitor reads, a day of odd weather must not fill the span.
-        sample = np.unique((series.days * SAMPLES_A_DAY).astype(int), return_index=True)[1]
         median = trailing(gain[sample], cadence.span, cadence.span // 2 + 1)
         rising[sample] |= np.minimum(median, gain[sample]) >= SUSTAINED
     return np.flatnonzero(rising)
 
 
-def _extent(series: Series, gains: Gains, last: int, cadence: Cadence) -> tuple[float, float]:
-    """How far the level rose, and how long its last doubling took."""
-    start, stop, half = gains.start[last], gains.stop[last], cadence.confirming // 2
+def _climbed(days: Floats, gain: Floats, cadence: Cadence) -> Indices:
+    """The readings at which a line through the span has doubled. With little scatter, a median only lags."""
+    span = cadence.span
+    if span == 1 or len(gain) < span or gain.max() < CLIMBED:
+        return np.array([], dtype=np.intp)
+    x, y = (sliding_window_view(each, span) for each in (days, np.maximum(gain, -10)))
+    x, mean = x - x.mean(axis=1, keepdims=True), y.mean(axis=1, keepdims=True)
+    line = mean + x * ((x * y).sum(axis=1) / (x * x).sum(axis=1))[:, None]
+    scatter = np.sqrt(((y - line) ** 2).sum(axis=1) / (span - 2))
+    ends_high = np.minimum(line[:, -1] - scatter, y[:, -1]) >= CLIMBED
+    return np.flatnonzero(ends_high & (np.median(y, axis=1) >= CLIMBING)) + span - 1
+
+
+def _extent(series: Series, gains: Gains, last: int, half: int) -> tuple[float, float]:
+    """How far the level rose, and how long its last doubling took, by medians of 2 × `half` + 1 readings."""
+    start, stop = gains.start[last], gains.stop[last]
     end = max(last - half, stop)
     levels = trailing(series.doublings[: last + 1], 2 * half + 1, half + 1)[half:]
-    gain = max(float(np.median(gains.over[max(last - 2 * half, 0) : last + 1])), SUSTAINED)
+    gain = max(float(np.median((gains.over + gains.season)[max(last - 2 * half, 0) : last + 1])), SUSTAINED)
     lower = np.flatnonzero(levels[start:end] <= levels[-1] - SHARP)
     began = start + lower[-1] if len(lower) and gain >= SHARP else (start + stop - 1) // 2
     return 2 ** min(gain, 100), float(series.days[end] - series.days[began]) / MONTH_DAYS
