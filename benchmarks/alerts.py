@@ -134,7 +134,7 @@ def replay(case: Case, interval: float, look_every: float) -> Counter:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("cadences", nargs="*", default=list(INTERVAL_DAYS))
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seed", type=int, default=3)
     parser.add_argument("--generators", type=int, default=100, help="half get a doubling")
     parser.add_argument("--look-every", type=float, default=LOOK_EVERY_DAYS, help="days between replays")
     options = parser.parse_args()

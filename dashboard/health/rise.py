@@ -15,12 +15,14 @@ from dashboard.health.series import Series
 
 # Gains are in doublings. A median lags, so a sustained rise counts a little short of the whole doubling.
 SUSTAINED, SHARP, FALLEN_BACK = 0.8, 0.95, 0.4
-CLIMBED, CLIMBING = 0.85, 0.55  # Where a steady climb must end, less its scatter, and be half-way.
+# A steady climb must end at the first, after so many times its scatter, and be at the last half-way.
+CLIMBED, SCATTERS, CLIMBING = 0.85, 1.5, 0.55
 SEASON = 0.15  # Allowed for where there is no reading of the same season to compare with.
 RATE_EXTRA = 0.8  # Pulse rates scatter far more than magnitudes.
 UNLIKE = 0.2  # Allowed for each tolerance by which two readings are further apart than alike.
 MOST_REFERENCES, FEWEST_REFERENCES = 24, 3
 SAMPLES_A_DAY = 3
+FEWEST_IN_A_CLIMB = 9  # Fewer lie near a line by chance too often.
 
 Indices = NDArray[np.intp]
 
@@ -94,20 +96,27 @@ def rise_in(series: Series, gains: Gains, setting: Setting, cadence: Cadence) ->
     breaks = np.flatnonzero(np.diff(series.days[rising]) > max(YEAR_DAYS, 2 * cadence.interval_days))
     first = rising[breaks[-1] + 1] if len(breaks) else rising[0]
     confirmed = cadence.confirming > 1 or first < last
-    recent = np.arange(max(last + 1, len(series.days) - cadence.span), len(series.days))
-    if len(recent) >= cadence.confirming:
-        start, stop = (np.full(len(recent), bound[last]) for bound in (gains.start, gains.stop))
-        # A light load must not pass for a recovery.
-        still_up = np.median(_gain(series, recent, start, stop, -UNLIKE))
-        lenient = not confirmed or setting.work_after(series.days[last])
-        if still_up < (SUSTAINED if lenient else FALLEN_BACK):
-            return None
+    lenient = not confirmed or setting.work_after(series.days[last])
+    if _has_fallen_back(series, gains, last, SUSTAINED if lenient else FALLEN_BACK, cadence):
+        return None
     factor, months = _extent(series, gains, last, 0 if last in climbed else cadence.confirming // 2)
     compared = series.conditions[gains.start[last] : gains.stop[last]]
     now = series.conditions[max(last - cadence.span + 1, 0) : last + 1]
     alike = (distance(now[:, None], compared[None]) <= 1) & is_known(now)[:, None] & is_known(compared)[None]
     since, until = series.readings[first].at, series.readings[last].at
     return Rise(series, since, until, factor, months, bool(confirmed), provisional=not alike.any())
+
+
+def _has_fallen_back(series: Series, gains: Gains, last: int, bound: float, cadence: Cadence) -> bool:
+    """Once it has, it takes a whole rise to bring it back: otherwise each season would."""
+    after, span = np.arange(last + 1, len(series.days)), cadence.span
+    if len(after) < cadence.confirming:
+        return False
+    start, stop = (np.full(len(after), each[last]) for each in (gains.start, gains.stop))
+    gain = _gain(series, after, start, stop, -UNLIKE)  # A light load must not pass for a recovery.
+    medians = trailing(gain, span, span // 2 + 1)[span - 1 :]
+    fell = np.flatnonzero(medians < FALLEN_BACK)
+    return bool(np.median(gain[-span:]) < bound or (len(fell) and medians[fell[-1] :].max() < SUSTAINED))
 
 
 def _sample(series: Series) -> Indices:
@@ -126,14 +135,14 @@ def _rising(gain: Floats, sample: Indices, cadence: Cadence) -> Indices:
 
 def _climbed(days: Floats, gain: Floats, cadence: Cadence) -> Indices:
     """The readings at which a line through the span has doubled. With little scatter, a median only lags."""
-    span = cadence.span
-    if span == 1 or len(gain) < span or gain.max() < CLIMBED:
+    span = max(cadence.span, FEWEST_IN_A_CLIMB)
+    if cadence.span == 1 or len(gain) < span or gain.max() < CLIMBED:
         return np.array([], dtype=np.intp)
     x, y = (sliding_window_view(each, span) for each in (days, np.maximum(gain, -10)))
     x, mean = x - x.mean(axis=1, keepdims=True), y.mean(axis=1, keepdims=True)
     line = mean + x * ((x * y).sum(axis=1) / (x * x).sum(axis=1))[:, None]
     scatter = np.sqrt(((y - line) ** 2).sum(axis=1) / (span - 2))
-    ends_high = np.minimum(line[:, -1] - scatter, y[:, -1]) >= CLIMBED
+    ends_high = np.minimum(line[:, -1] - SCATTERS * scatter, y[:, -1]) >= CLIMBED
     return np.flatnonzero(ends_high & (np.median(y, axis=1) >= CLIMBING)) + span - 1
 
 
