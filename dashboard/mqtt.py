@@ -10,16 +10,18 @@ from typing import Annotated, Any, Literal
 import pydantic
 from django.core.exceptions import ValidationError
 
-from classifier.readers import OPTIONS, Conditions, File, ReadError
+from classifier.readers import OPTIONS, Conditions, File, Kind, ReadError, unpack
 from dashboard import audit
 from dashboard.api import refusals
 from dashboard.api.receiving import Moment
-from dashboard.ingest import Receipt, ingest, printable
-from dashboard.models import CONDITIONS, AuditEntry, Feed, Role, Sensor
+from dashboard.imports import Order, deliver
+from dashboard.ingest import ingest, printable
+from dashboard.models import CONDITIONS, AuditEntry, Feed, Outcome, Role, Sensor
 from dashboard.read_options import options_for
 from dashboard.summaries import Summary, ingest_summary
 
 ROOT = "statorwatch"
+_TABLES = {Kind.PAST_READINGS, Kind.CONDITIONS}
 _JSON_START = re.compile(rb"(\xef\xbb\xbf)?\s*\{")
 _TOPIC = re.compile(rf"{ROOT}/([-\w]+)/(\d{{1,18}})", re.ASCII)
 
@@ -51,8 +53,8 @@ def topic_of(sensor: Sensor) -> str:
     return f"{ROOT}/{sensor.plant.slug}/{sensor.pk}"
 
 
-def store(feed: Feed, topic: str, payload: bytes, properties: dict[str, str]) -> list[Receipt]:
-    """Raises `RefusedError`, and then has stored nothing."""
+def store(feed: Feed, topic: str, payload: bytes, properties: dict[str, str]) -> bool:
+    """Whether any of it was new. After a `RefusedError`, it can be tried again: nothing is stored twice."""
     sensor = _sensor(feed, topic)
     try:
         with audit.trail(feed.token):
@@ -61,7 +63,7 @@ def store(feed: Feed, topic: str, payload: bytes, properties: dict[str, str]) ->
             said = properties | _json(payload)
             if "file" in said:
                 return _store_file(feed, sensor, _base64(said.pop("file")), said)
-            return [_store_summary(feed, sensor, said)]
+            return _store_summary(feed, sensor, said)
     except pydantic.ValidationError as error:
         raise RefusedError(printable(refusals.of_fields(error.errors()))) from error
     except ValidationError as error:
@@ -92,21 +94,30 @@ def _base64(text: Any) -> bytes:
         raise RefusedError("file: give the file's bytes in Base64.") from error
 
 
-def _store_file(feed: Feed, sensor: Sensor, data: bytes, said: dict[str, Any]) -> list[Receipt]:
+def _store_file(feed: Feed, sensor: Sensor, data: bytes, said: dict[str, Any]) -> bool:
     about = _AboutFile.model_validate(said).model_dump()
+    files, at, simulated = [File(about["name"], data)], about["measured_at"], about["simulated"]
+    conditions = Conditions(**{name: about[name] for name in CONDITIONS})
     overrides = {name: about[name] for name in _OPTIONS if about[name] is not None}
-    return ingest(
-        sensor,
-        [File(about["name"], data)],
-        about["measured_at"],
-        conditions=Conditions(**{name: about[name] for name in CONDITIONS}),
-        options=options_for(sensor, overrides),
-        by=feed.token,
-        simulated=about["simulated"],
+    options = options_for(sensor, overrides)
+    if any(not record.error and _TABLES.intersection(record.kinds) for record in unpack(files, options)):
+        return _store_tables(Order(feed.token, sensor, at, conditions, overrides, simulated=simulated), files)
+    receipts = ingest(
+        sensor, files, at, conditions=conditions, options=options, by=feed.token, simulated=simulated
     )
+    return not all(receipt.repeated for receipt in receipts)
 
 
-def _store_summary(feed: Feed, sensor: Sensor, said: dict[str, Any]) -> Receipt:
+def _store_tables(order: Order, files: list[File]) -> bool:
+    lines = deliver(order, files)
+    if rejected := [line for line in lines if line.outcome == Outcome.REJECTED]:
+        for line in rejected:
+            line.originals().delete()  # The message is kept whole.
+        raise RefusedError(" ".join(f"{line.name}: {line.message}" for line in rejected[:5]))
+    return any(line.outcome == Outcome.ACCEPTED for line in lines)
+
+
+def _store_summary(feed: Feed, sensor: Sensor, said: dict[str, Any]) -> bool:
     reading = _Reading.model_validate(said).model_dump()
     if not isinstance(reading["measured_at"], datetime):
         raise RefusedError("measured_at: a summary reading needs its time, in ISO 8601.")
@@ -120,4 +131,4 @@ def _store_summary(feed: Feed, sensor: Sensor, said: dict[str, Any]) -> Receipt:
     if not receipt.repeated:
         summary = f"Sent a summary reading for sensor {sensor.pk} ({sensor.generator}, {sensor})"
         audit.record(feed.token, AuditEntry.Kind.UPLOAD, summary, sensor.plant)
-    return receipt
+    return not receipt.repeated

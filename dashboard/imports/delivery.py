@@ -115,6 +115,7 @@ class Delivery:
         sensor = self._sensor(record)
         options = self.order.options_at(sensor)
         new = Measurement(sensor=sensor, record=line.record, read_options=options.to_dict())
+        new.simulated = self.order.simulated
         for name, value in asdict(self.order.conditions).items():
             setattr(new, name, value)
         receipt = ingest.store_record(record, self._upload(sensor), new, self.order.alone)

@@ -26,6 +26,7 @@ class Order:
     afresh: bool = False  # Leave out those that the sensor remembers.
     remember: bool = False
     keep_attachments: bool = False
+    simulated: bool = False
     alone: bool = False  # It is about one record, so its time overrides the record's own.
 
     @cached_property

@@ -50,7 +50,7 @@ def _readings(order: Order, record: Record, rows: list[PastReading]) -> dict[Sen
         with in_row(row.row):
             sensor = sensor_of(row.sensor_hint)
             reading = summary_reading(sensor, _summary(row), row.measured_at, row.conditions)
-        reading.name = fit_name(f"{record.name}, row {row.row}")
+        reading.name, reading.simulated = fit_name(f"{record.name}, row {row.row}"), order.simulated
         by_sensor[sensor].append(reading)
     return by_sensor
 

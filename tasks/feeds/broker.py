@@ -82,13 +82,13 @@ class Subscriber:
 
     def _store(self, topic: str, payload: bytes, properties: dict[str, str]) -> None:
         try:
-            receipts = mqtt.store(self.feed, topic, payload, properties)
+            is_new = mqtt.store(self.feed, topic, payload, properties)
         except mqtt.RefusedError as error:
             self.feed.refuse(fit_name(topic), str(error), payload, properties)
         except Exception as error:
             self.feed.refuse(fit_name(topic), own_up(self.feed, error), payload, properties)
         else:
-            self.feed.count(repeated=all(receipt.repeated for receipt in receipts))
+            self.feed.count(repeated=not is_new)
 
 
 def tls_context(options: dict[str, Any]) -> ssl.SSLContext:

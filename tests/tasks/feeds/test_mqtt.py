@@ -112,7 +112,14 @@ def store(add_feed, sensor):
 
 
 def test_a_summary_may_start_with_a_byte_order_mark(store):
-    assert store(b"\xef\xbb\xbf" + encoded())[0].measurement.qm_positive == 217
+    store(b"\xef\xbb\xbf" + encoded())
+    assert Measurement.objects.get().qm_positive == 217
+
+
+def test_a_table_of_past_readings_is_imported_once(store):
+    table = b"date,Qm+ (mV),Qm- (mV)\n2020-01-15,100,50\n2020-07-15,110,55\n"
+    assert [store(table), store(table)] == [True, False]
+    assert sorted(Measurement.objects.values_list("qm_positive", flat=True)) == [100, 110]
 
 
 def test_a_file_may_come_inside_json(store, slot_file):
@@ -133,6 +140,7 @@ def test_a_file_may_come_inside_json(store, slot_file):
         (encoded(qm_positive=float("nan")), "cannot be a Qm"),
         (encoded(version=2), "version"),
         (b'{"file": 7}', "Base64"),
+        (b"date,Qm+ (mV)\n2020-01-15,many\n", "Row 2"),
     ],
 )
 def test_a_bad_message_is_refused_with_its_cause(store, payload, cause):
