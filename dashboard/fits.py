@@ -10,7 +10,7 @@ from dashboard import wording
 from dashboard.health import Reading, Series, fit_trend, readings_of, series_of
 from dashboard.health.assessing import baselines_of
 from dashboard.health.likeness import spread_evenly
-from dashboard.health.readings import Family
+from dashboard.health.readings import Family, newest
 from dashboard.models import Measurement, Sensor
 
 RECENT = timedelta(days=366)
@@ -30,16 +30,16 @@ def fits(sensor: Sensor, measurements: QuerySet[Measurement], whole: bool = Fals
     """Over the last year of these measurements, or over all of them. Of each source, the newest series."""
     readings = readings_of(Measurement.objects.filter(pk__in=_sample(measurements, whole)))
     baselines = baselines_of(sensor)
-    newest: list[Series] = []
+    shown: list[Series] = []
     for family in (*Family, None):
         qm, *others = (series_of(readings, quantity, family, baselines)[-1:] for quantity in _QUANTITIES)
         rare = [
             each for found in others for each in found if not qm or len(each.values) > 2 * len(qm[0].values)
         ]
-        if family or len(newest) != 1 or (qm and qm[0].readings[-1].at > newest[0].readings[-1].at):
-            newest += rare or qm  # The whole would only repeat a lone source.
-    latest = [each for each in readings if each.is_running and each.verdict][-LATEST_READINGS:]
-    return [_fit(series, latest, whole, sensor.plant.zone) for series in newest]
+        if family or len(shown) != 1 or (qm and qm[0].readings[-1].at > shown[0].readings[-1].at):
+            shown += rare or qm  # The whole would only repeat a lone source.
+    latest = newest([each for each in readings if each.is_running and each.verdict], LATEST_READINGS)
+    return [_fit(series, latest, whole, sensor.plant.zone) for series in shown]
 
 
 def _fit(series: Series, latest: list[Reading], whole: bool, zone: tzinfo) -> Fit:

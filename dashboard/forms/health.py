@@ -4,7 +4,21 @@ from typing import Any
 
 from django import forms
 
-from dashboard.models import Alert, Generator, Grade, Limit, Plant, Recipient, Role, Who, allows_everywhere
+from classifier.quantities import QM_METHOD
+from dashboard.models import (
+    Alert,
+    Generator,
+    Grade,
+    Limit,
+    Measurement,
+    Plant,
+    Recipient,
+    Role,
+    Sensor,
+    Who,
+    allows_everywhere,
+)
+from dashboard.summaries import REPORTED
 
 
 class FilterForm(forms.Form):
@@ -79,16 +93,21 @@ class LimitForm(PlantRuleForm):
     class Meta:
         model = Limit
         fields = ["plant", "generator", "sensor_kind", "unit", "warning", "action", "qm_method", "basis"]
-        help_texts = {
-            "sensor_kind": "Empty is every kind.",
-            "warning": "Qm of the higher polarity.",
-            "qm_method": "Exactly as a sensor's trend names it. Empty is every method.",
-        }
+        help_texts = {"warning": "Qm of the higher polarity."}
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         generators = Generator.objects.visible_to(self.admin, Role.ADMIN).select_related("plant")
         self.fields["generator"] = GeneratorChoice(generators, required=False, empty_label="Every generator")
+        self.fields["sensor_kind"].widget.choices = [("", "Every kind"), *Sensor.Kind.choices]
+        # A choice, since a limit for a misspelt method would apply to nothing.
+        used = Measurement.objects.visible_to(self.admin).order_by().values_list("qm_method", flat=True)
+        methods = sorted({QM_METHOD, REPORTED, self.instance.qm_method, *used.distinct()} - {""})
+        self.fields["qm_method"] = forms.ChoiceField(
+            label="Qm method",
+            choices=[("", "Every method"), *((each, each) for each in methods)],
+            required=False,
+        )
 
     def clean(self) -> None:
         super().clean()

@@ -131,6 +131,8 @@ def _doubt(row: Any, clipped: bool) -> str:
         return "is clipped, so its level may be higher"
     if row.label__kind:
         return ""
+    if row.verdict == Verdict.UND and Flag.CLIPPING in row.flags:
+        return "is clipped, which could hide PD"
     if row.verdict == Verdict.UNRECOGNISED:
         return "shows activity that fits no known source"
     return "needs an analyst's review" if row.needs_review else ""

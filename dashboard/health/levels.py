@@ -93,7 +93,7 @@ def peer_findings(level: float, unit: str, peers: Peers, name: str) -> Iterator[
 
 
 def level_note(level: float, unit: str, limit: Threshold | None, rank: float | None) -> str:
-    parts = [f"Qm {amount(level, unit)}" if level > NO_PD else "no PD level"]
+    parts = [f"median of recent Qm {amount(level, unit)}" if level > NO_PD else "no PD level"]
     if limit:
         parts.append(f"limit {amount(limit.warning, unit)} ({limit.basis})")
     if rank is not None and level > NO_PD:

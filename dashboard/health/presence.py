@@ -9,7 +9,7 @@ from classifier.sources import NAMES, Source
 from dashboard import wording
 from dashboard.health.cadence import HALF_YEAR_DAYS, Cadence, trailing
 from dashboard.health.findings import Finding, Setting, Work, capitalised
-from dashboard.health.readings import FAMILY_OF, YEAR_DAYS, Family, Reading
+from dashboard.health.readings import FAMILY_OF, YEAR_DAYS, Family, Reading, newest
 from dashboard.health.series import usual_source
 from dashboard.models import Alert, Grade, Label, MaintenanceEvent
 
@@ -170,8 +170,8 @@ def _unconfirmed(
     found: Sequence[Presence], readings: Sequence[Reading], setting: Setting
 ) -> Iterator[Finding]:
     standing = {each.family for each in found if not each.gone}
-    latest = next((each for each in reversed(readings) if each.verdict and each.is_running), None)
-    for source in latest.sources if latest else ():
+    latest = newest([each for each in readings if each.verdict and each.is_running])
+    for source in dict.fromkeys(source for each in latest for source in each.sources):
         if FAMILY_OF[source] not in standing and wording.SOURCES[source].risk != "Low":
             sentence = (
                 f"The latest reading on {setting.place} shows {NAMES[source]}, which earlier ones do not."

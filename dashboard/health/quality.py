@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from dashboard.health.cadence import Cadence, trailing
 from dashboard.health.findings import SILENCE, Finding, Setting, capitalised
-from dashboard.health.readings import Reading
+from dashboard.health.readings import Reading, newest
 from dashboard.health.series import in_doublings
 from dashboard.models import Alert, Grade, Trouble
 
@@ -85,7 +85,8 @@ def silence_findings(
 
 
 def doubt_findings(readings: Sequence[Reading], setting: Setting) -> Iterator[Finding]:
-    latest, place = readings[-1], setting.place
+    latest = max(newest(readings)[::-1], key=lambda each: bool(each.fault or each.doubt))
+    place = setting.place
     if latest.method.offline:
         sentence = f"The latest reading on {place} is of a stopped unit, which is no all-clear."
         yield Finding(Grade.CHECK, sentence, f"Measure {place} with the unit running.", urgency=1)

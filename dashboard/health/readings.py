@@ -1,6 +1,6 @@
 """A measurement as the rules see it: plain values, with a person's label already in force."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Enum
@@ -100,3 +100,9 @@ class Reading:
     def is_running(self) -> bool:
         """Only a sound reading of a running unit can show that something has gone."""
         return not self.fault and not self.method.offline
+
+
+def newest(readings: Sequence[Reading], count: int = 1) -> list[Reading]:
+    """The last `count`, and any at the same time: of a file's channels, none is later than another."""
+    since = [each.at for each in readings[-count:]]
+    return [each for each in readings if each.at >= since[0]]

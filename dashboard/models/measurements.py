@@ -56,7 +56,7 @@ class MeasurementQuerySet(PlantScoped["Measurement"]):
     def latest_of(self, sensors: models.QuerySet[Sensor]) -> Self:
         """The newest result of each sensor, at one index probe a sensor."""
         history = Measurement.objects.with_results().filter(sensor=models.OuterRef("pk"))
-        newest = history.order_by("-measured_at").values("pk")[:1]
+        newest = history.order_by("-measured_at", "-digest", "-channel").values("pk")[:1]  # As the rules do.
         return self.filter(pk__in=sensors.order_by().values(newest=models.Subquery(newest)))
 
     def neighbours(self, reading: "Measurement") -> dict[str, int | None]:

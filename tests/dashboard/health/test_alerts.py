@@ -136,3 +136,18 @@ def test_work_counts_only_for_the_phase_that_it_names(report, rising, sensor, ru
     sensor.generator.events.create(date=timezone.now() - timedelta(days=2), kind="rewind", phase=phase)
     run_jobs()
     assert sensor.alerts.get().state == state
+
+
+@pytest.mark.parametrize(("flags", "grade"), [("", Grade.NORMAL), ("clipping", Grade.CHECK)])
+def test_a_clipped_reading_without_pd_is_no_all_clear(sensor, run_jobs, flags, grade):
+    found = {"has_result": True, "status": "done", "verdict": "und", "unit": "mV", "flags": flags}
+    sensor.measurements.create(measured_at=timezone.now(), **found)
+    run_jobs()
+    assert condition_of(sensor.generator).grade == grade
+
+
+def test_a_limit_takes_only_a_method_that_readings_can_have(sensor, admin_client):
+    for method in ("cumulative", "cumulative, 10 pulses/s"):
+        limit = {"unit": "mV", "warning": 50, "basis": "Ours", "qm_method": method}
+        admin_client.post(reverse("alert_limit_add"), limit)
+    assert Limit.objects.get().qm_method == "cumulative, 10 pulses/s"

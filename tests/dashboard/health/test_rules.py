@@ -52,6 +52,18 @@ def test_a_doubling_without_conditions_alerts_as_provisional():
     assert alert.provisional
 
 
+@pytest.mark.parametrize("flat", [0, 13])
+def test_a_steady_climb_alerts_as_soon_as_it_has_doubled(flat):
+    levels = [100] * flat + [100 * 2 ** (fortnight / 13) for fortnight in range(26 - flat + bool(flat))]
+    [alert] = judged(history(levels, 14, load_mw=None)).alerts.values()
+    assert "has doubled in 6 months" in alert.sentence
+
+
+def test_a_season_in_the_first_year_is_no_climb():
+    levels = 100 * (1 - 0.25 * np.cos(2 * np.pi * np.arange(26) / 26))
+    assert not any(kinds(history(levels[:count].tolist(), 14)) for count in range(1, 27))
+
+
 def test_six_db_is_a_doubling_and_three_is_not():
     in_db = {"method": MV._replace(unit="dBm")}
     assert kinds(history([-40] * 14 + [-34] * 4, **in_db)) == ["fast_rise"]
@@ -141,6 +153,12 @@ def test_a_level_hovering_at_its_limit_does_not_flap():
     assert kinds(history([110] * 9), limits=[Threshold("pC", 100)]) == []
 
 
+def test_a_rise_that_fell_back_returns_only_with_its_level():
+    fallen = [100] * 14 + [200] * 4 + [110] * 6
+    assert kinds(history(fallen)) == kinds(history(fallen + [140] * 4)) == []
+    assert kinds(history(fallen + [200] * 4)) == ["fast_rise"]
+
+
 def test_doubt_and_silence_are_never_green():
     quiet = history([None] * 6)
     assert judged(quiet).grade == Grade.NORMAL
@@ -149,6 +167,13 @@ def test_doubt_and_silence_are_never_green():
     assert kinds(quiet, late_days=60, interval_days=31) == ["silent_sensor"]
     for change in ({"fault": "is inconclusive"}, {"doubt": "is odd"}, {"method": MV._replace(offline=True)}):
         assert judged([*quiet[:-1], replace(quiet[-1], **change)]).grade == Grade.CHECK
+
+
+@pytest.mark.parametrize("hidden", [{"doubt": "is odd"}, {"sources": {Source.SLOT: Figures(100)}}])
+def test_a_quiet_reading_hides_no_other_of_the_same_time(hidden):
+    *earlier, quiet = history([None] * 6)
+    other = replace(quiet, **hidden)
+    assert judged([*earlier, other, quiet]).grade == judged([*earlier, quiet, other]).grade > Grade.NORMAL
 
 
 def test_the_doubling_time_ignores_outliers_and_load():
