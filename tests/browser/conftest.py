@@ -1,5 +1,6 @@
 """A real Chromium on a live server. A test fails on any console error, or any request to another host."""
 
+import re
 import shutil
 
 import pytest
@@ -26,16 +27,13 @@ def page(browser, live_server):
     """`page.goto("/upload/")` opens that path of the live server. No worker runs: call `run_jobs()`."""
     problems = []
 
-    def keep_inside(route):
-        if route.request.url.startswith(f"{live_server.url}/"):
-            route.continue_()
-        else:
-            problems.append(f"request to {route.request.url}")
-            route.abort()
+    def refuse(route):
+        problems.append(f"request to {route.request.url}")
+        route.abort()
 
     context = browser.new_context(base_url=live_server.url)
     context.set_default_timeout(PATIENCE_MS)
-    context.route("**/*", keep_inside)
+    context.route(re.compile(f"^(?!{re.escape(live_server.url)}/)"), refuse)
     page = context.new_page()
     page.on("console", lambda message: message.type == "error" and problems.append(message.text))
     page.on("pageerror", lambda error: problems.append(str(error)))

@@ -14,6 +14,15 @@ from tests.dashboard.pages import test_page_access as access
 Axe = pytest.importorskip("axe_playwright_python.sync_playwright").Axe
 
 WIDTHS = (360, 1280)
+# Only the rules that can give a serious finding run, and only their findings leave the browser.
+FAULTS = """async () => {
+    const grave = (each) => ["serious", "critical"].includes(each.impact);
+    const slight = axe._audit.rules.filter((rule) => rule.impact && !grave(rule));
+    const rules = Object.fromEntries(slight.map((rule) => [rule.id, {enabled: false}]));
+    const {violations} = await axe.run({rules, resultTypes: ["violations"], selectors: false});
+    const found = violations.filter(grave).map((each) => `${each.id} on ${each.nodes[0].html.slice(0, 120)}`);
+    return document.documentElement.scrollWidth > innerWidth ? [...found, "scrolls sideways"] : found;
+}"""
 ids = access.ids
 
 
@@ -36,11 +45,16 @@ def pages(client, ids):
 
 
 def faults_of(page, axe):
-    if page.evaluate("document.documentElement.scrollWidth") > page.viewport_size["width"]:
-        yield "scrolls sideways"
-    for each in axe.run(page).response["violations"]:
-        if each["impact"] in ("serious", "critical"):
-            yield f"{each['id']} on {each['nodes'][0]['html'][:120]}"
+    page.evaluate(axe.axe_script)
+    for width in WIDTHS:
+        page.set_viewport_size({"width": width, "height": 800})
+        yield from (f"at {width} px: {fault}" for fault in page.evaluate(FAULTS))
+
+
+def test_the_check_finds_faults(page):
+    page.set_content('<img src="data:,"><p style="width: 500px; color: #eee">Faint and wide</p>')
+    found = " ".join(faults_of(page, Axe()))
+    assert all(fault in found for fault in ("image-alt", "color-contrast", "360 px: scrolls sideways"))
 
 
 def test_every_page_is_accessible_and_fits_a_phone(
@@ -53,10 +67,8 @@ def test_every_page_is_accessible_and_fits_a_phone(
     assert {"/", "/accounts/login/", reverse("upload_batch", args=ids["batch"])} < set(addresses)
     sign_in(admin_user)
     for address in addresses:
-        for width in WIDTHS:
-            page.set_viewport_size({"width": width, "height": 800})
-            if width == WIDTHS[0]:
-                page.goto(address)
-                charts_drawn()
-            faults += [f"{address} at {width} px: {fault}" for fault in faults_of(page, axe)]
+        page.set_viewport_size({"width": WIDTHS[0], "height": 800})
+        page.goto(address)
+        charts_drawn()
+        faults += [f"{address} {fault}" for fault in faults_of(page, axe)]
     assert not faults, "\n".join(faults)

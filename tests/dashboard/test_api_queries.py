@@ -89,12 +89,15 @@ def test_no_trend_runs_across_a_rewind(get, sensor, history):
     assert [series["count"] for series in get(f"sensors/{sensor.pk}/trends")["items"]] == [3, 4]
 
 
-def make_plausible(case, real, data):
+def make_plausible(case, real, odd=None):
     """A made-up id would get no further than 404, and a form of nothing but odd values than 422."""
     case.path_parameters = {name: real.get(name, value) for name, value in case.path_parameters.items()}
-    if isinstance(case.body, dict) and case.media_type == "multipart/form-data":
-        odd = data.draw(st.sampled_from([None, *case.body]))
+    if is_form(case):
         case.body = {"file": [b"1"], "sensor": real["sensor_id"]} | ({odd: case.body[odd]} if odd else {})
+
+
+def is_form(case):
+    return isinstance(case.body, dict) and case.media_type == "multipart/form-data"
 
 
 @pytest.mark.django_db(transaction=True)
@@ -102,6 +105,11 @@ def test_schemathesis_finds_no_server_error(authorisation, slot_measurement, his
     schema = schemathesis.openapi.from_dict(ninja_api.get_openapi_schema())
     application, statuses = get_wsgi_application(), set()
     real = {"sensor_id": slot_measurement.sensor_id, "measurement_id": slot_measurement.pk}
+
+    def call(case):
+        answer = case.call(app=application, base_url="http://localhost", headers=authorisation)
+        assert answer.status_code < 500
+        statuses.add(answer.status_code)
 
     @settings(
         max_examples=25, derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck
@@ -111,10 +119,12 @@ def test_schemathesis_finds_no_server_error(authorisation, slot_measurement, his
         mode = data.draw(st.sampled_from(GenerationMode)) if operation.query or operation.body else None
         case = data.draw(operation.as_strategy(generation_mode=mode or GenerationMode.POSITIVE))
         if data.draw(st.booleans()):
-            make_plausible(case, real, data)
-        answer = case.call(app=application, base_url="http://localhost", headers=authorisation)
-        assert answer.status_code < 500
-        statuses.add(answer.status_code)
+            odd = data.draw(st.sampled_from([None, *case.body])) if is_form(case) else None
+            make_plausible(case, real, odd)
+        call(case)
+        if is_form(case) and 202 not in statuses:  # Chance alone may never draw a form that is accepted.
+            make_plausible(case, real)
+            call(case)
 
     for operation in schema.get_all_operations():
         try_out(operation.ok())

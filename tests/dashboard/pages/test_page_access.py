@@ -277,8 +277,14 @@ def test_every_route_is_listed_here():
     assert set(route_names(get_resolver())) == listed
 
 
-@pytest.mark.parametrize("route", sorted({*route_names(get_resolver())} - OPEN - ACCOUNT - OWN.keys()))
-def test_a_route_takes_its_role_at_its_plant(route, visit, plant, other_sensor):
+def test_each_route_takes_its_role_at_its_plant(subtests, visit, plant, other_sensor):
+    """Each visit is rolled back, so one set of rows serves them all."""
+    for route in sorted({*route_names(get_resolver())} - OPEN - ACCOUNT - OWN.keys()):
+        with subtests.test(route):
+            check_roles(route, visit, plant, other_sensor)
+
+
+def check_roles(route, visit, plant, other_sensor):
     row, least = SCOPED.get(
         route,
         (
