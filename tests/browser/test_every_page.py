@@ -32,6 +32,7 @@ def pages(client, ids):
         {route: row for route, (row, _) in access.SCOPED.items()}
         | access.FIXED
         | access.TRAINING
+        | access.OPERATIONS
         | access.OWN
     )
     routes = [route for route in access.route_names(get_resolver()) if not route.startswith("api:")]
