@@ -8,6 +8,7 @@ from scipy import ndimage
 
 from dashboard.health.cadence import Cadence, trailing
 from dashboard.health.findings import SILENCE, Finding, Setting, capitalised
+from dashboard.health.history import NEWEST
 from dashboard.health.readings import Reading, newest
 from dashboard.health.series import in_doublings
 from dashboard.models import Alert, Grade, Trouble
@@ -65,10 +66,14 @@ def silence_findings(
     running = next((at for at in range(len(readings))[::-1] if not readings[at].method.offline), None)
     heard = readings[running or 0 :]
     following = [*(each.at for each in heard[1:]), now]
-    last = next(
-        (one for one, at in zip(heard, following, strict=True) if overdue_at(one, cadence) < at), None
+    # Of older readings only three a day are read, and the hours between those are no silence.
+    thinned_until = readings[-NEWEST:][0].at
+    silences = (
+        one
+        for one, at in zip(heard, following, strict=True)
+        if overdue_at(one, cadence) < at and (one.at >= thinned_until or (at - one.at).days)
     )
-    if last:
+    if last := next(silences, None):
         yield Finding(
             Grade.CHECK,
             f"{capitalised(setting.place)} has had no on-line reading since {setting.date(heard[0].at)}."

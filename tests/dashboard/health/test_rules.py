@@ -159,6 +159,13 @@ def test_a_rise_that_fell_back_returns_only_with_its_level():
     assert kinds(history(fallen + [200] * 4)) == ["fast_rise"]
 
 
+def test_a_long_stop_on_an_hourly_monitor_is_no_silence():
+    hourly = history([None] * 600, 1 / 24, method=[MV] * 48 + [MV._replace(offline=True)] * 552)
+    as_read = [each for each in hourly[:-300] if each.at.hour % 10 == 0] + hourly[-300:]
+    assert kinds(as_read, interval_days=1 / 24) == []
+    assert kinds(as_read[:10] + as_read[16:], interval_days=1 / 24) == ["silent_sensor"]
+
+
 def test_doubt_and_silence_are_never_green():
     quiet = history([None] * 6)
     assert judged(quiet).grade == Grade.NORMAL
