@@ -135,11 +135,20 @@ def _verdict(judgement: Judgement) -> dict[str, Any]:
         "trouble": next((each.trouble for each in findings if each.trouble), ""),
         "provisional": worst.provisional,
         "remarks": [each.sentence for each in findings[1:]],
-        "advice": list(dict.fromkeys(each.advice for each in findings if each.advice)),
-        "outage_work": list(dict.fromkeys(each.outage_work for each in findings if each.outage_work)),
+        "advice": _said_once([each.advice for each in findings]),
+        "outage_work": _said_once([each.outage_work for each in findings]),
         "sources": "+".join(judgement.sources),
         "spark": sparkline(judgement),
     }
+
+
+def _said_once(sentences: list[str]) -> list[str]:
+    """Without those that an earlier one starts with."""
+    return [
+        each
+        for at, each in enumerate(sentences)
+        if each and not any(earlier.startswith(each.removesuffix(".")) for earlier in sentences[:at])
+    ]
 
 
 def _level(judgement: Judgement, setting: Setting, peers: levels.Peers) -> dict[str, Any]:

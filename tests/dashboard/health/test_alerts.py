@@ -151,3 +151,9 @@ def test_a_limit_takes_only_a_method_that_readings_can_have(sensor, admin_client
         limit = {"unit": "mV", "warning": 50, "basis": "Ours", "qm_method": method}
         admin_client.post(reverse("alert_limit_add"), limit)
     assert Limit.objects.get().qm_method == "cumulative, 10 pulses/s"
+
+
+def test_a_rise_over_a_limit_asks_for_one_inspection(report, rising, generator):
+    Limit.objects.create(warning=150, basis="Ours")
+    report(rising)
+    assert " ".join(condition_of(generator).outage_work).count("Inspect the winding") == 1
