@@ -24,7 +24,7 @@ SERVER_COMMANDS = {
 
 def main() -> int:
     # One pattern is too small to share out, and the workers already fill the cores.
-    for threads in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+    for threads in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(threads, "1")
     arguments = sys.argv[1:] or ["--help"]
     if arguments[0] == "push":

@@ -157,7 +157,7 @@ def _sources_at_180(
     swaps = {Source.SLOT: Source.DCI, Source.CORONA: Source.DCI}
     if Source.DCI in sources:
         # Nothing has looked at the taller cloud's outline yet.
-        turned = model.network.separate(np.roll(canonical.counts, HALF_CYCLE, axis=1))
+        turned = model.network.separate(np.roll(canonical.counts, HALF_CYCLE, axis=1), look_again=False)
         chance_of = source_probabilities(probabilities(turned.logits))
         swaps[Source.DCI] = max(swaps, key=chance_of.__getitem__)
     swapped = {swaps.get(source, source) for source in sources}

@@ -48,11 +48,11 @@ class Network:
     def _session(self) -> Any:
         return open_session(self.trunk)
 
-    def separate(self, counts: Floats) -> Separation:
+    def separate(self, counts: Floats, look_again: bool = True) -> Separation:
         grid = to_grid(counts)
         learnt, shares = self._run(grid)
         places = _where_layers_lie(shares, grid)
-        if _in_doubt(self.logits(np.concatenate([learnt, places]))):
+        if look_again and _in_doubt(self.logits(np.concatenate([learnt, places]))):
             looks = [self._run(to_grid(np.roll(counts, turn, axis=1)))[0] for turn in (-TURN, TURN)]
             learnt = np.mean([learnt, *looks], axis=0)
         embedding = np.concatenate([learnt, places])
