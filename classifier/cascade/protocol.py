@@ -20,7 +20,7 @@ from classifier.features import Features
 
 FOLDS = 5
 PARTITIONS = tuple(permutations(range(FOLDS), 2))  # The validation fold and the test fold.
-PROTOCOL_EFFORT = Effort(seeds=50, most_epochs=100, patience=6)
+PROTOCOL_EFFORT = Effort(seeds=50, most_epochs=200, patience=25)
 BEST_QUARTER = 13
 
 

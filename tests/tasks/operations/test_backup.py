@@ -42,13 +42,16 @@ AWKWARD = {
 }
 
 
+def awkward(field):
+    value = next(AWKWARD[kind] for kind in type(field).__mro__ if kind in AWKWARD)
+    return value[: field.max_length] if isinstance(value, str) else value
+
+
 def some_row(model):
     """A model that is still empty gets a row of awkward values, so that one added later is covered too."""
     if not model._base_manager.exists():
         values = {
-            field.name: some_row(field.related_model)
-            if field.is_relation
-            else next(AWKWARD[kind] for kind in type(field).__mro__ if kind in AWKWARD)
+            field.name: some_row(field.related_model) if field.is_relation else awkward(field)
             for field in model._meta.concrete_fields
             if not (isinstance(field, models.AutoField) or (field.is_relation and field.null))
         }
