@@ -29,7 +29,7 @@ from classifier.pipeline import analyse
 from classifier.simulate import DENSE, SPARSE, Sample, Scenario, random_sources, simulate
 from classifier.simulate.families import ALL_FAMILIES
 from classifier.simulate.families.shape import Family
-from classifier.sources import MAIN_SOURCES, SOURCES, Source
+from classifier.sources import SOURCES, Source, mains_among
 
 SCORING_SEED, TIMING_SEED = 2002, 3003
 TIMED_PATTERNS, REPEATS = 300, 3
@@ -129,7 +129,7 @@ def outcomes(
 
 def gap_overlaps_main(sample: Sample) -> bool:
     """Judged from each pulse's true origin, on cells of 4 columns by a 25th of the main cloud's height."""
-    mains = [source for source in sample.sources if source in MAIN_SOURCES]
+    mains = mains_among(sample.sources)
     if not mains or Source.GAP not in sample.sources:
         return False
     main_cells, gap_cells = (

@@ -16,6 +16,7 @@ from classifier.sources import (
     UNRECOGNISED,
     Disturbance,
     Source,
+    mains_among,
 )
 
 _NOISE = LAYERS.index(Disturbance.NOISE)
@@ -57,7 +58,7 @@ def _heir(layer: str, sources: Sequence[Source]) -> str:
         return layer
     if layer == UNRECOGNISED and sources:
         return sources[0]
-    mains = [source for source in sources if source in MAIN_SOURCES]
+    mains = mains_among(sources)
     if layer in MAIN_SOURCES and mains:
         # Of two main sources, the symmetric one comes first.
         return mains[0] if layer in SYMMETRIC_SOURCES else mains[-1]

@@ -9,7 +9,7 @@ from enum import IntEnum
 import numpy as np
 
 from classifier.arrays import Floats
-from classifier.sources import MAIN_SOURCES, SYMMETRIC_SOURCES, Source
+from classifier.sources import MAIN_SOURCES, SYMMETRIC_SOURCES, Source, mains_among
 
 # No main source, any one, or a symmetric one with an asymmetric one. No pattern can show another pair.
 MAIN_STATES: tuple[tuple[Source, ...], ...] = (
@@ -35,7 +35,7 @@ FINDINGS = STATES + len(Finding)
 def encode(sources: Collection[Source]) -> Floats:
     """The right answers for a label. What a label of sources does not settle is NaN."""
     answers = np.full(FINDINGS, np.nan, np.float32)
-    main = tuple(source for source in MAIN_SOURCES if source in sources)
+    main = mains_among(sources)
     if main in MAIN_STATES:
         answers[:STATES] = [state == main for state in MAIN_STATES]
     answers[[Finding.TRACKING, Finding.GAP, Finding.ACTIVITY]] = (

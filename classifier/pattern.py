@@ -1,13 +1,12 @@
 """A phase-resolved pattern as it was measured, whether it came as a matrix or as a list of pulses."""
 
-import io
 import json
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from classifier.arrays import Floats, Ints
+from classifier.arrays import Floats, Ints, pack, unpack
 
 FORMAT_VERSION = 1
 PULSE_PHASE_BINS, MOST_KEPT_PHASE_BINS = 256, 1500
@@ -104,24 +103,17 @@ class Pattern:
         """The stored form: a compressed `.npz` without pickle. Steps between cells pack best."""
         header = {name: getattr(self, name) for name in _HEADER_FIELDS} | {"version": FORMAT_VERSION}
         steps = np.diff(self.rows * self.phase_bins + self.columns, prepend=0)
-        stored = io.BytesIO()
-        np.savez_compressed(
-            stored,
-            header=np.bytes_(json.dumps(header)),
-            levels=self.levels,
-            steps=_narrowed(steps),
-            counts=_narrowed(self.counts),
-        )
-        return stored.getvalue()
+        arrays = {"levels": self.levels, "steps": _narrowed(steps), "counts": _narrowed(self.counts)}
+        return pack({"header": np.bytes_(json.dumps(header)), **arrays})
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> Self:
-        with np.load(io.BytesIO(stored)) as arrays:
-            header = json.loads(arrays["header"].item())
-            if header.pop("version") > FORMAT_VERSION:
-                raise ValueError("A newer StatorWatch stored this pattern. Upgrade to open it.")
-            rows, columns = np.divmod(np.cumsum(arrays["steps"], dtype=np.int64), header["phase_bins"])
-            return cls(arrays["levels"], rows, columns, arrays["counts"].astype(np.int64), **header)
+        arrays = unpack(stored)
+        header = json.loads(arrays["header"].item())
+        if header.pop("version") > FORMAT_VERSION:
+            raise ValueError("A newer StatorWatch stored this pattern. Upgrade to open it.")
+        rows, columns = np.divmod(np.cumsum(arrays["steps"], dtype=np.int64), header["phase_bins"])
+        return cls(arrays["levels"], rows, columns, arrays["counts"].astype(np.int64), **header)
 
 
 _HEADER_FIELDS = ("phase_bins", "level_step", "unit", "duration_s", "line_hz")

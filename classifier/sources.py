@@ -1,5 +1,6 @@
 """The seven sources of Table 1 of the 2022 paper, and the other origins that a pulse can have."""
 
+from collections.abc import Collection
 from enum import StrEnum
 
 
@@ -38,3 +39,8 @@ NAMES = {
     Source.TRK: "surface tracking",
     Source.GAP: "gap discharge",
 }
+
+
+def mains_among(sources: Collection[Source]) -> tuple[Source, ...]:
+    """In the order of MAIN_SOURCES, so a symmetric one comes first."""
+    return tuple(source for source in MAIN_SOURCES if source in sources)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from classifier.arrays import Floats
 from classifier.findings import MAIN_STATES, Finding, source_probabilities
 from classifier.result import Flag, Verdict
-from classifier.sources import MAIN_SOURCES, NAMES, SYMMETRIC_SOURCES, Source
+from classifier.sources import NAMES, SYMMETRIC_SOURCES, Source, mains_among
 
 REVIEW_BELOW = 0.8  # Confidence.
 OPEN_ABOVE = 0.2  # An alternative this likely is worth a mention.
@@ -32,7 +32,7 @@ class Decision:
 
     @property
     def main_sources(self) -> tuple[Source, ...]:
-        return tuple(source for source in self.sources if source in MAIN_SOURCES)
+        return mains_among(self.sources)
 
     @property
     def voids_or_delamination(self) -> bool:
@@ -45,9 +45,7 @@ def decide(chances: Floats, sources: tuple[Source, ...], phase_locked: bool) -> 
     """Settle on `sources`. Without phase structure there are none, whatever a recogniser says."""
     sources = sources if phase_locked else ()
     chance_of = source_probabilities(chances)
-    confidence = float(
-        chances[MAIN_STATES.index(tuple(source for source in sources if source in MAIN_SOURCES))]
-    )
+    confidence = float(chances[MAIN_STATES.index(mains_among(sources))])
     for source in (Source.TRK, Source.GAP):
         confidence *= chance_of[source] if source in sources else 1 - chance_of[source]
     activity = float(chances[Finding.ACTIVITY])

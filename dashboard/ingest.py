@@ -15,6 +15,7 @@ from django.utils import timezone
 from pydantic import TypeAdapter
 
 from classifier.readers import Conditions, File, ManifestEntry, ReadOptions, Record, unpack
+from classifier.text import printable
 from dashboard import jobs
 from dashboard.models import (
     CONDITIONS,
@@ -127,11 +128,6 @@ def checked_options(options: ReadOptions) -> dict[str, float | str]:
 def fit_name(name: str) -> str:
     """A long name keeps its end, which has the extension."""
     return printable(name[-NAME_LENGTH:])
-
-
-def printable(text: str) -> str:
-    """Text from a user's file, as both databases can store it."""
-    return "".join(char if char.isprintable() else "?" for char in text)
 
 
 def lock(sensor_id: int) -> None:

@@ -13,7 +13,7 @@ from classifier.arrays import unpack
 from classifier.model import FILE_NAMES, Model, ModelError
 from classifier.pipeline import analyse
 from classifier.readers import ReadError, archives, limits
-from dashboard.ingest import printable
+from classifier.text import printable
 
 MOST_BYTES = 50 * limits.MB  # Of the ZIP, of its contents, and of those of each .npz in it.
 LONGEST_NAME, LONGEST_SENTENCE = 80, 2000

@@ -11,11 +11,12 @@ import pydantic
 from django.core.exceptions import ValidationError
 
 from classifier.readers import OPTIONS, Conditions, File, Kind, ReadError, unpack
+from classifier.text import printable
 from dashboard import audit
 from dashboard.api import refusals
 from dashboard.api.receiving import Moment
 from dashboard.imports import Order, deliver
-from dashboard.ingest import ingest, printable
+from dashboard.ingest import ingest
 from dashboard.models import CONDITIONS, AuditEntry, Feed, Outcome, Role, Sensor
 from dashboard.read_options import options_for
 from dashboard.summaries import Summary, ingest_summary

@@ -13,8 +13,9 @@ from django.db import transaction
 from classifier.readers import UNITS, Conditions
 from classifier.readers.draft import LARGEST_VALUE
 from classifier.result import QmState
+from classifier.text import printable
 from dashboard import historian
-from dashboard.ingest import Receipt, checked_conditions, checked_time, lock, printable
+from dashboard.ingest import Receipt, checked_conditions, checked_time, lock
 from dashboard.models import Measurement, Sensor, Status
 
 # It starts every such reading's Qm method, so that no trend runs from one into an analysed pattern's Qm.

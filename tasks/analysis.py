@@ -10,8 +10,8 @@ from classifier.pattern import Pattern
 from classifier.pipeline import Settings, analyse
 from classifier.readers import ReadError
 from classifier.result import Result
+from classifier.text import printable
 from dashboard.active_model import active_model
-from dashboard.ingest import printable
 from dashboard.models import Measurement, Priority, Sensor, Status, StoredPattern
 from tasks import leases, reading, results
 

@@ -7,9 +7,10 @@ from typing import Any
 from django.core.exceptions import ValidationError
 
 from classifier.readers import Conditions, ReadError, ReadOptions, Record, Recording, SensorHint
+from classifier.text import printable
 from dashboard import historian, jobs
 from dashboard.filing import NO_TIME, REPEATS, named_sensor
-from dashboard.ingest import MANIFEST, checked_conditions, checked_time, fit_name, printable
+from dashboard.ingest import MANIFEST, checked_conditions, checked_time, fit_name
 from dashboard.models import CONDITIONS, Measurement, Priority, Status, StoredPattern
 from dashboard.read_options import with_line_frequency
 

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from django.db import connection
 from kombu import Connection
 
+from classifier.text import printable
 from dashboard import jobs, training_jobs
 from dashboard.celery import app
-from dashboard.ingest import printable
 from tasks import health, leases, training
 from tasks.heartbeat import Heart
 

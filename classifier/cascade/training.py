@@ -22,7 +22,7 @@ from classifier.cascade.rules import CloudTable, Thresholds
 from classifier.cascade.scg import scaled_conjugate_gradient
 from classifier.cascade.swarm import LOOSEST, fit_thresholds
 from classifier.features import Features
-from classifier.sources import MAIN_SOURCES, SOURCES, Source
+from classifier.sources import MAIN_SOURCES, SOURCES, Source, mains_among
 
 FEWEST_LABELS = 5  # Of each class, so that every fold can hold one.
 VALIDATION_FOLDS = 4  # Three folds train for each that validates.
@@ -136,7 +136,7 @@ def block_examples(block: Block, features: Sequence[Features], labels: Labels) -
     """The inputs and classes that a block learns from. Two main sources only tell ANN-0 anything."""
     inputs, classes = [], []
     for each, label in zip(features, labels, strict=True):
-        mains = _main_sources(label)
+        mains = mains_among(label)
         outcome = block.outcome_of(mains[0] if mains else None)
         if outcome is not None and (len(mains) < 2 or block is BLOCKS[0]):
             inputs.append(block.reads(each))
@@ -150,14 +150,10 @@ def _rule_chances(found: Mask, truth: Mask) -> Floats:
     return ((outcomes & truth[:, None]).sum(axis=2) + 1) / (outcomes.sum(axis=2) + 2)
 
 
-def _main_sources(label: tuple[Source, ...]) -> list[Source]:
-    return [source for source in MAIN_SOURCES if source in label]
-
-
 def _require_enough(features: Sequence[Features], labels: Labels) -> None:
     if len(features) != len(labels):
         raise ValueError(f"There are {len(features)} patterns but {len(labels)} labels.")
-    single = [label for label in labels if len(_main_sources(label)) < 2]
+    single = [label for label in labels if len(mains_among(label)) < 2]
     counts = {str(s): sum(s in label for label in (single if s in MAIN_SOURCES else labels)) for s in SOURCES}
     counts["Und"] = sum(not label for label in labels)
     if short := [f"{name} has {count}" for name, count in counts.items() if count < FEWEST_LABELS]:

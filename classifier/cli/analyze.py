@@ -10,6 +10,7 @@ from classifier.pipeline import Settings, analyse
 from classifier.readers import ReadError, Recording, unpack
 from classifier.result import Pair, Result, Verdict
 from classifier.sources import NAMES, SYMMETRIC_SOURCES, Source
+from classifier.text import printable
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -32,7 +33,7 @@ def run(arguments: Namespace) -> int:
             print(
                 json.dumps({"file": record.name, "error": str(error)})
                 if arguments.json
-                else common.printable(f"{record.name}: {error}")
+                else printable(f"{record.name}: {error}")
             )
             continue
         for recording in recordings:
@@ -40,7 +41,7 @@ def run(arguments: Namespace) -> int:
             about = {"file": record.name, "channel": recording.channel, "notes": recording.notes}
             print(json.dumps(about | asdict(result)) if arguments.json else _in_words(recording, result))
     if not arguments.json:
-        print(common.printable(f"Model {model.name}. {model.trained_on}"))
+        print(printable(f"Model {model.name}. {model.trained_on}"))
     return status
 
 
@@ -57,7 +58,7 @@ def _in_words(recording: Recording, result: Result) -> str:
     if result.flags:
         lines.append(f"Flags: {', '.join(flag.replace('_', ' ') for flag in result.flags)}")
     lines += [f"Review: {reason}" for reason in result.review_reasons]
-    return "\n  ".join(common.printable(line) for line in (*lines, *recording.notes))
+    return "\n  ".join(printable(line) for line in (*lines, *recording.notes))
 
 
 def _headline(result: Result) -> str:

@@ -52,11 +52,6 @@ def read_options(arguments: Namespace) -> ReadOptions:
     return ReadOptions.from_dict(vars(arguments))
 
 
-def printable(text: str) -> str:
-    """A file's name must not steer the terminal."""
-    return "".join(char if char.isprintable() else "?" for char in text)
-
-
 def show_progress(share: float, step: str) -> None:
     if sys.stderr.isatty():
         print(f"\r{share:4.0%} {step:60}", end="\n" if share == 1 else "", file=sys.stderr)

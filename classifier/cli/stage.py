@@ -12,6 +12,7 @@ from classifier.ageing.images import Image, draw
 from classifier.ageing.model import AgeingModel
 from classifier.cli import common
 from classifier.readers import ReadError, unpack
+from classifier.text import printable
 
 Found = Iterator[tuple[str, Image | ReadError]]
 
@@ -34,9 +35,7 @@ def run(arguments: Namespace) -> int:
             stage, probability = model.stage_of(image)
             outcome = {"stage": stage, "probability": probability, "learnt_from": model.origin}
             words = f"{stage} ({probability:.0%})"
-        print(
-            json.dumps({"file": name} | outcome) if arguments.json else common.printable(f"{name}: {words}")
-        )
+        print(json.dumps({"file": name} | outcome) if arguments.json else printable(f"{name}: {words}"))
     if model.origin == Origin.SIMULATION and not arguments.json:
         print("This network learnt from simulation, so its stages say nothing about a real stator.")
     return status

@@ -14,6 +14,7 @@ from classifier.ageing.report import train_and_assess
 from classifier.ageing.topology import DEFAULT, PAPER, Topology
 from classifier.cli import common
 from classifier.model import ModelError, write_files
+from classifier.text import printable
 from classifier.training.preparation import require_pytorch
 
 
@@ -52,7 +53,7 @@ def run(arguments: Namespace) -> int:
     model, report = train_and_assess(split, recipe, origin, common.show_progress)
     write_files(arguments.out, model.to_files())
     report_file.write_text(page.html(report), encoding="utf-8", errors="replace")
-    print(*map(common.printable, page.summary(report)), sep="\n")
+    print(*map(printable, page.summary(report)), sep="\n")
     print(f"Wrote the network to {arguments.out}, and the report to {report_file}.")
     return 0
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from classifier.text import printable
+
 
 class ReadError(Exception):
     """The file cannot be read as it is."""
@@ -32,7 +34,7 @@ class AttachmentError(ReadError):
 
 def quoted(value: object) -> str:
     """A piece of the user's file, short and printable enough to stand in a message."""
-    text = "".join(char if char.isprintable() else "?" for char in str(value)[:41])
+    text = printable(str(value)[:41])
     return f'"{text[:40]}…"' if len(text) > 40 else f'"{text}"'
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from classifier.arrays import pack
 from classifier.pattern import Pattern
 from classifier.readers import archives, limits, variables
 from classifier.readers.draft import whole_counts
@@ -29,17 +30,9 @@ def to_npz(pattern: Pattern) -> bytes:
     else:
         known["duration_s"] = pattern.duration_s
     arrays: dict[str, Any] = {name: value for name, value in known.items() if value is not None}
-    stored = io.BytesIO()
-    np.savez_compressed(
-        stored,
-        allow_pickle=False,
-        counts=counts.astype(np.int32) if counts.max(initial=0) < 2**31 else counts,
-        amplitude_range=amplitude_range,
-        unit=pattern.unit,
-        version=VERSION,
-        **arrays,
-    )
-    return stored.getvalue()
+    counts = counts.astype(np.int32) if counts.max(initial=0) < 2**31 else counts
+    required = {"counts": counts, "amplitude_range": amplitude_range, "unit": pattern.unit}
+    return pack({**required, "version": VERSION, **arrays})
 
 
 def read(file: File, options: ReadOptions) -> list[Recording]:

@@ -14,7 +14,7 @@ from classifier.features import extract
 from classifier.model import Model
 from classifier.pipeline import Settings, explain
 from classifier.result import Result, Verdict
-from classifier.sources import MAIN_SOURCES, NAMES, Source
+from classifier.sources import MAIN_SOURCES, NAMES, Source, mains_among
 from classifier.training.labelled import Labelled
 from classifier.training.preparation import class_counts
 from classifier.training.retraining import FEWEST_LABELS
@@ -137,7 +137,7 @@ def _floating(
 
 
 def _main_class(sources: tuple[Source, ...]) -> int:
-    mains = [source for source in sources if source in MAIN_SOURCES]
+    mains = mains_among(sources)
     return _MAIN_CLASSES.index(TWO_MAIN_SOURCES if len(mains) > 1 else mains[0] if mains else NO_MAIN_SOURCE)
 
 

@@ -15,7 +15,7 @@ from classifier.features import Features, extract
 from classifier.model import ModelError
 from classifier.network import Network
 from classifier.simulate import DENSE, SPARSE, Scenario, simulate
-from classifier.sources import MAIN_SOURCES, SOURCES, Source
+from classifier.sources import SOURCES, Source, mains_among
 from classifier.training.labelled import Labelled
 
 ENOUGH_LABELS = 40  # Of a class. Simulated patterns make up what is missing.
@@ -41,7 +41,7 @@ def class_counts(labels: Iterable[tuple[Source, ...]]) -> Counter[str]:
 
 def simulate_missing(labelled: Sequence[Labelled], rng: Generator) -> list[Labelled]:
     # A pattern with two main sources teaches the cascade nothing about either.
-    counts = class_counts(each.sources for each in labelled if len(set(each.sources) & set(MAIN_SOURCES)) < 2)
+    counts = class_counts(each.sources for each in labelled if len(mains_among(each.sources)) < 2)
     return [
         Labelled.simulated(simulate(rng, Scenario(sources, (SPARSE[0], DENSE[1] // 3))))
         for sources in (*((source,) for source in SOURCES), ())

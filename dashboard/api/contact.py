@@ -5,8 +5,9 @@ from datetime import timedelta
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
+from classifier.text import printable
 from dashboard.api import refusals
-from dashboard.ingest import fit_name, printable
+from dashboard.ingest import fit_name
 from dashboard.middleware import View
 from dashboard.models import Feed, Token
 

@@ -7,10 +7,10 @@ from django.conf import settings
 from django.core.files.uploadedfile import UploadedFile
 
 from classifier.readers import OPTIONS, File, Option, ReadError, limits
+from classifier.text import printable
 from dashboard import corrections
 from dashboard.forms.measurements import FilingForm
 from dashboard.imports import Order
-from dashboard.ingest import printable
 from dashboard.models import Role, Sensor, Who, allows
 from dashboard.read_options import NEVER_REMEMBERED
 

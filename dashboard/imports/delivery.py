@@ -10,6 +10,7 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 
 from classifier.readers import File, Kind, ReadError, Record, limits
+from classifier.text import printable
 from dashboard import ingest
 from dashboard.filing import one_sensor
 from dashboard.imports.assets import import_assets
@@ -103,7 +104,7 @@ class Delivery:
             _check_can_be_taken(record, kind)
             self._measure(record, line) if kind is Kind.MEASUREMENT else self._import(record, line)
         except (ReadError, ValidationError) as error:
-            line.outcome, line.message = Outcome.REJECTED, ingest.printable(reason(error))
+            line.outcome, line.message = Outcome.REJECTED, printable(reason(error))
             # A manifest comes with each part of a folder, and its faults are told once.
             if record.error and self.batch.lines.filter(name=line.name, message=line.message).exists():
                 return
@@ -140,7 +141,7 @@ class Delivery:
         self._keep(record, line)
         imported = _IMPORTS[Kind(line.kind)](self.order, record, line)
         line.outcome = Outcome.ACCEPTED if imported.changed else Outcome.REPEATED
-        line.message = ingest.printable(imported.message)
+        line.message = printable(imported.message)
         if not imported.changed:
             self._share_earlier_copy(line)
 

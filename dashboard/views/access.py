@@ -6,7 +6,6 @@ from django.contrib import messages
 from django.contrib.auth.models import User
 from django.contrib.auth.views import PasswordChangeView
 from django.contrib.messages.views import SuccessMessageMixin
-from django.core.exceptions import PermissionDenied
 from django.db.models import F, Prefetch, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -15,11 +14,11 @@ from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
+from classifier.text import printable
 from dashboard import exports
 from dashboard.forms.access import TokenForm, UserForm, grants_under, users_under
-from dashboard.ingest import printable
-from dashboard.models import AuditEntry, Feed, Grant, Role, Token, allows_anywhere
-from dashboard.views.common import find, page_of, posted, saved
+from dashboard.models import AuditEntry, Feed, Grant, Role, Token
+from dashboard.views.common import find, page_of, posted, require_admin, saved
 
 
 class ChangePassword(SuccessMessageMixin, PasswordChangeView):
@@ -29,7 +28,7 @@ class ChangePassword(SuccessMessageMixin, PasswordChangeView):
 
 
 def users(request: HttpRequest) -> HttpResponse:
-    _require_admin(request)
+    require_admin(request)
     grants = Prefetch("grants", grants_under(request.user).select_related("plant"))
     listed = users_under(request.user).prefetch_related(grants).order_by("-is_active", "username")
     rows = [
@@ -43,12 +42,12 @@ def users(request: HttpRequest) -> HttpResponse:
 
 
 def add_user(request: HttpRequest) -> HttpResponse:
-    _require_admin(request)
+    require_admin(request)
     return _user_page(request, User(), "Add a user")
 
 
 def edit_user(request: HttpRequest, pk: int) -> HttpResponse:
-    _require_admin(request)
+    require_admin(request)
     user = get_object_or_404(users_under(request.user), pk=pk)
     if user == request.user:  # So the last admin cannot be removed either.
         messages.warning(request, "Only another admin can change your own access.")
@@ -65,7 +64,7 @@ def _user_page(request: HttpRequest, user: User, heading: str) -> HttpResponse:
 
 @never_cache
 def tokens(request: HttpRequest) -> HttpResponse:
-    _require_admin(request)
+    require_admin(request)
     form, secret = TokenForm(request.user, posted(request)), None
     if form.is_valid():
         # In this answer only: a redirect would carry the secret through a cookie or the session.
@@ -95,7 +94,7 @@ def revoke_token(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def audit_log(request: HttpRequest) -> HttpResponse:
-    _require_admin(request)
+    require_admin(request)
     entries = AuditEntry.objects.visible_to(request.user, Role.ADMIN).select_related("plant").order_by("-pk")
     if (kind := request.GET.get("kind")) in AuditEntry.Kind.values:
         entries = entries.filter(kind=kind)
@@ -119,11 +118,6 @@ def _cells(entry: AuditEntry) -> list[exports.Cell]:
         entry.summary,
         changes,
     ]
-
-
-def _require_admin(request: HttpRequest) -> None:
-    if not allows_anywhere(request.user, Role.ADMIN):
-        raise PermissionDenied
 
 
 def _roles(grants: Iterable[Grant]) -> str:

@@ -4,7 +4,6 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib import messages
-from django.core.exceptions import PermissionDenied
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -14,8 +13,8 @@ from django.views.decorators.http import require_POST
 from dashboard import exports
 from dashboard.forms.health import LimitForm, PlantRuleForm, RecipientForm
 from dashboard.health import notices
-from dashboard.models import Limit, Recipient, Role, allows_anywhere, allows_everywhere
-from dashboard.views.common import find, posted, saved
+from dashboard.models import Limit, Recipient, Role, allows_everywhere
+from dashboard.views.common import find, posted, require_admin, saved
 
 
 def limits(request: HttpRequest) -> HttpResponse:
@@ -58,7 +57,7 @@ def edit_limit(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def recipients(request: HttpRequest) -> HttpResponse:
-    _require_admin(request)
+    require_admin(request)
     own = Recipient.objects.visible_to(request.user, Role.ADMIN).select_related("plant")
     rows = own.annotate(waiting=Count("notices")).order_by("name")
     if exports.wanted(request):
@@ -94,13 +93,8 @@ def try_recipient(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect("alert_recipients")
 
 
-def _require_admin(request: HttpRequest) -> None:
-    if not allows_anywhere(request.user, Role.ADMIN):
-        raise PermissionDenied
-
-
 def _edit(request: HttpRequest, kind: type[PlantRuleForm], row: Any, heading: str, back: str) -> HttpResponse:
-    _require_admin(request)
+    require_admin(request)
     if row.pk and "remove" in request.POST:
         messages.success(request, f"Removed: {row}.")
         row.delete()

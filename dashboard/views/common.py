@@ -15,7 +15,7 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404
 
 from dashboard import audit
-from dashboard.models import Plant, Role, allows, allows_everywhere
+from dashboard.models import Plant, Role, allows, allows_anywhere, allows_everywhere
 
 M = TypeVar("M", bound=Model)
 
@@ -69,3 +69,9 @@ def saved(request: HttpRequest, form: ModelForm) -> Any:
 
 def page_of(request: HttpRequest, rows: QuerySet[Any, Any] | list[Any]) -> Page:
     return Paginator(rows, PAGE_ROWS).get_page(request.GET.get("page"))
+
+
+def require_admin(request: HttpRequest) -> None:
+    """Of at least one plant."""
+    if not allows_anywhere(request.user, Role.ADMIN):
+        raise PermissionDenied

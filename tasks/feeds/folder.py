@@ -14,11 +14,12 @@ from django.core.exceptions import ValidationError
 from django.utils import timezone
 
 from classifier.readers import ReadError
+from classifier.text import printable
 from dashboard import audit
 from dashboard.filing import REPEATS
 from dashboard.imports import Order, deliver
 from dashboard.imports.order import reason
-from dashboard.ingest import fit_name, printable
+from dashboard.ingest import fit_name
 from dashboard.models import BatchLine, Feed, Measurement, Outcome, Sensor
 from tasks.feeds.arrivals import Arrival, ChangedError, Scanner
 from tasks.feeds.faults import own_up

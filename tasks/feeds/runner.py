@@ -12,7 +12,7 @@ from django.db import Error as DatabaseError
 from django.db import connection
 from django.utils import timezone
 
-from dashboard.ingest import printable
+from classifier.text import printable
 from dashboard.models import Feed
 from tasks.feeds.broker import Subscriber
 from tasks.feeds.folder import Watcher

@@ -9,8 +9,8 @@ from django.core.management.base import BaseCommand, CommandError
 from django.db import Error as DatabaseError
 from django.db import connection
 
+from classifier.text import printable
 from dashboard.backup import BackupError
-from dashboard.ingest import printable
 from dashboard.models import Process
 from tasks import heartbeat, schedule
 

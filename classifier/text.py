@@ -1,0 +1,6 @@
+"""Text that came from a user or a user's file."""
+
+
+def printable(text: str) -> str:
+    """Without control characters, which could steer a terminal and which PostgreSQL may refuse."""
+    return "".join(char if char.isprintable() else "?" for char in text)
