@@ -1,4 +1,4 @@
-"""A PostgreSQL and a Redis that belong to one test, on loopback, so that it may kill them."""
+"""A PostgreSQL and a Redis that belong to one test or benchmark, on loopback, so that it may kill them."""
 
 import os
 import secrets
@@ -76,7 +76,7 @@ class Server:
 class Postgres(Server):
     user, quit = OWNER, signal.SIGQUIT
 
-    def __init__(self):
+    def __init__(self, durable=False):
         super().__init__()
         (self.folder / "password").write_text(self.password)
         for path in (self.folder, self.folder / "password") if OWNER else ():
@@ -93,7 +93,7 @@ class Postgres(Server):
             check=True,
         )
         # Killing a process loses nothing that it has handed to the kernel, so fsync would only cost time.
-        options = f"-D data -h 127.0.0.1 -p {self.port} -c unix_socket_directories= -c fsync=off"
+        options = f"-D data -h 127.0.0.1 -p {self.port} -c unix_socket_directories= -c fsync={durable}"
         self.command = [POSTGRES_BIN / "postgres", *options.split()]
 
     def url(self, database="statorwatch"):
@@ -110,13 +110,14 @@ class Postgres(Server):
 
 
 class Redis(Server):
-    """It keeps nothing on disk, which is the worst case: a restart loses every message."""
+    """Unless durable it keeps nothing on disk, which is the worst case: a restart loses every message."""
 
     quit = signal.SIGKILL
 
-    def __init__(self):
+    def __init__(self, durable=False):
         super().__init__()
         options = f"--bind 127.0.0.1 --port {self.port} --requirepass {self.password}"
+        options += " --appendonly yes" * durable
         self.command = ["redis-server", *options.split(), "--save", ""]
 
     def url(self):

@@ -1,0 +1,1 @@
+"""The speed targets. Each module measures some rows of the table, and can be run alone."""
