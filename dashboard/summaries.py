@@ -11,7 +11,7 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 
 from classifier.readers import UNITS, Conditions
-from classifier.readers.draft import LARGEST_VALUE
+from classifier.readers.patterns.draft import LARGEST_VALUE
 from classifier.result import QmState
 from classifier.text import printable
 from dashboard import historian

@@ -7,18 +7,28 @@
             readings = read_past_readings(record.files[0], options)
 
 The other tables go the same way: `read_assets`, `read_conditions`, `read_manifest` and `read_labels`.
-`TEMPLATES` maps a file name to a `Template` with `name`, `title` and `data`.
+
+A file passes through these, from the top down:
+
+    batch.py     Opens ZIPs and folders, pairs parts, and finds each record's rows in a manifest.
+    record.py    Tells a record's kind, has it read, and adds what its name and the manifest say.
+    formats/     One module for each file format with a pattern. A new format goes here.
+    tables/      The tables without a pattern, and their templates.
+    cells/       Shared: text and workbooks become sheets of cells.
+    patterns/    Shared: grids and columns of numbers become a checked `Recording`.
+    words/       Shared: what headings, units, dates and file names mean.
+
+The other modules hold the types, options, errors and limits that all of these use.
 """
 
-from classifier.readers import limits, native
-from classifier.readers.batch import Record, plan, unpack
+from classifier.readers import limits
+from classifier.readers.batch import plan, unpack
 from classifier.readers.errors import AmbiguousError, AttachmentError, ReadError
-from classifier.readers.formats import kind_of, read
+from classifier.readers.formats import attachments, native
 from classifier.readers.kinds import Kind
-from classifier.readers.names import pair
 from classifier.readers.options import OPTIONS, UNITS, Option, ReadOptions
+from classifier.readers.record import Record, read
 from classifier.readers.recording import Conditions, File, Recording, SensorHint
-from classifier.readers.rows import Asset, ConditionsSample, Label, ManifestEntry, PastReading
 from classifier.readers.tables import (
     read_assets,
     read_conditions,
@@ -26,7 +36,9 @@ from classifier.readers.tables import (
     read_manifest,
     read_past_readings,
 )
-from classifier.readers.templates import TEMPLATES, Template
+from classifier.readers.tables.rows import Asset, ConditionsSample, Label, ManifestEntry, PastReading
+from classifier.readers.tables.templates import TEMPLATES, Template
+from classifier.readers.words import names
 
 __all__ = [
     "OPTIONS",
@@ -49,10 +61,10 @@ __all__ = [
     "Recording",
     "SensorHint",
     "Template",
-    "kind_of",
+    "attachments",
     "limits",
+    "names",
     "native",
-    "pair",
     "plan",
     "read",
     "read_assets",

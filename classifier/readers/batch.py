@@ -3,47 +3,23 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-from classifier.readers import archives, formats, limits, names
+from classifier.readers import archives, limits
 from classifier.readers.errors import ReadError
-from classifier.readers.kinds import Kind
-from classifier.readers.manifests import Manifests, apply, duration_s
+from classifier.readers.formats.signatures import Format, format_of
+from classifier.readers.manifests import Manifests
 from classifier.readers.options import NO_OPTIONS, ReadOptions
-from classifier.readers.recording import File, Recording
-from classifier.readers.rows import ManifestEntry
+from classifier.readers.record import Record
+from classifier.readers.recording import File
+from classifier.readers.words import names
 
 _LITTER = re.compile(
     r"(^|/)(__MACOSX/|(\.[^/]*|~\$[^/]*|Thumbs\.db|desktop\.ini|labels\.csv)$)", re.IGNORECASE
 )
-
-
-@dataclass(frozen=True)
-class Record:
-    """Files that belong together, or the reason why they could not be opened."""
-
-    name: str
-    files: tuple[File, ...] = ()
-    manifest: tuple[ManifestEntry, ...] = ()  # The manifest's rows about these files.
-    error: ReadError | None = None
-    lost_manifest: bool = False  # A manifest in or above its folder could not be read.
-
-    @cached_property
-    def kinds(self) -> list[Kind]:
-        return formats.kinds_of(self.files[0]) if len(self.files) == 1 else [Kind.MEASUREMENT]
-
-    @property
-    def kind(self) -> Kind:
-        return self.kinds[0]
-
-    def read(self, options: ReadOptions = NO_OPTIONS) -> list[Recording]:
-        """As `read`, with what the manifest says filled in. Raises `error` if there is one."""
-        if self.error:
-            raise self.error
-        options = replace(options, duration_s=options.duration_s or duration_s(self.manifest))
-        return apply(self.manifest, formats.read(self.files, options))
 
 
 @dataclass(frozen=True)
@@ -75,7 +51,7 @@ def unpack(
     entries = [entry for source in sources for entry in _entries(source)]
     batch = _Batch(options, Manifests())
     yield from _records(entries, batch, depth=0)
-    for name, error in batch.manifests.unused([*elsewhere, *map(formats.record_name, _paired(elsewhere))]):
+    for name, error in batch.manifests.unused([*elsewhere, *map(names.record_name, _paired(elsewhere))]):
         yield Record(name, error=error)
 
 
@@ -129,6 +105,12 @@ def _is_litter(name: str) -> bool:
     return _LITTER.search(name.replace("\\", "/")) is not None
 
 
+def _is_zip(file: File) -> bool:
+    with suppress(ReadError):  # Reading it then gives the same error.
+        return format_of(file) is Format.ZIP
+    return False
+
+
 def _is_manifest(name: str) -> bool:
     path = File(name.lower(), b"").path
     return "manifest" in path.stem and path.suffix in (".csv", ".tsv", ".txt", ".xlsx")
@@ -141,11 +123,11 @@ def _records(entries: list[_Entry], batch: _Batch, depth: int) -> Iterator[Recor
         entries = [entry for entry in entries if not _is_manifest(entry.name)]
     for indices in names.pair([entry.name for entry in entries]):
         file_names = [entries[index].name for index in indices]
-        name = formats.record_name(file_names)
+        name = names.record_name(file_names)
         manifest = batch.manifests.about([name, *file_names])
         try:
             files = tuple(entries[index].file() for index in indices)
-            inside = _inside(files[0], batch, depth) if formats.is_archive(files[0]) else None
+            inside = _inside(files[0], batch, depth) if _is_zip(files[0]) else None
         except ReadError as error:
             yield Record(name, error=error)
         else:

@@ -8,8 +8,8 @@ from pathlib import PurePosixPath
 from classifier.readers.errors import ReadError, quoted
 from classifier.readers.options import ReadOptions
 from classifier.readers.recording import File, Recording, SensorHint
-from classifier.readers.rows import ManifestEntry
 from classifier.readers.tables import read_manifest
+from classifier.readers.tables.rows import ManifestEntry
 
 Key = tuple[PurePosixPath, PurePosixPath]  # The manifest's folder, and the path from there.
 

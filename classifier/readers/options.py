@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Self
 
 from classifier.readers.errors import ReadError, quoted
-from classifier.readers.units import AMPLITUDE_UNITS, folded
+from classifier.readers.words.units import AMPLITUDE_UNITS, folded
 
 UNITS = AMPLITUDE_UNITS
 

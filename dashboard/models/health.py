@@ -4,7 +4,7 @@ from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
-from classifier.readers.units import AMPLITUDE_UNITS
+from classifier.readers.words.units import AMPLITUDE_UNITS
 from dashboard.models.access import PlantScoped
 from dashboard.models.assets import Generator, Plant, Sensor
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from time import monotonic
 from typing import NamedTuple
 
-from classifier.readers import File, formats, limits, pair
+from classifier.readers import File, limits, names
 
 _UNFINISHED = re.compile(r"[.~].*|Thumbs\.db|desktop\.ini|.*\.(tmp|part|partial|filepart|crdownload)", re.I)
 
@@ -37,7 +37,7 @@ class Arrival:
 
     @property
     def name(self) -> str:
-        return formats.record_name([stamp.name for stamp in self.stamps])
+        return names.record_name([stamp.name for stamp in self.stamps])
 
     def read(self) -> list[File]:
         limits.check_file_size(sum(stamp.size for stamp in self.stamps))
@@ -61,17 +61,17 @@ class Scanner:
         """Those that have looked the same for `settle_s`. `first_seen` has the others too."""
         self.errors, started = [], monotonic()
         stamps = sorted(self._stamps())
-        groups = pair([stamp.name for stamp in stamps])
+        groups = names.pair([stamp.name for stamp in stamps])
         found = [Arrival(self.folder, tuple(stamps[index] for index in group)) for group in groups]
         ended = monotonic()
         self.first_seen = {arrival: self.first_seen.get(arrival, ended) for arrival in found}
         return [arrival for arrival, since in self.first_seen.items() if started - since >= self.settle_s]
 
     def _stamps(self) -> Iterator[Stamp]:
-        for path, folders, names in os.walk(self.folder, onerror=self.errors.append):
+        for path, folders, files in os.walk(self.folder, onerror=self.errors.append):
             below = Path(path).relative_to(self.folder)
             folders[:] = [each for each in folders if each[0] != "." and str(below / each) not in self.skip]
-            for name in names:
+            for name in files:
                 try:
                     if not _UNFINISHED.fullmatch(name) and (
                         stamp := _stamp(self.folder, (below / name).as_posix())

@@ -19,8 +19,8 @@ from classifier.readers import (
     Kind,
     ReadError,
     ReadOptions,
+    Record,
     SensorHint,
-    kind_of,
     native,
     read,
 )
@@ -138,7 +138,7 @@ def test_a_screenshot_is_offered_as_an_attachment_whatever_its_name(image_format
     with pytest.raises(AttachmentError, match="export the pulse list") as caught:
         read([file])
     assert caught.value.media_type.endswith(image_format.lower())
-    assert kind_of(file) is Kind.ATTACHMENT
+    assert Record(file.name, (file,)).kind is Kind.ATTACHMENT
 
 
 @pytest.mark.parametrize(

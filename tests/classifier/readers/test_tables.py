@@ -15,8 +15,8 @@ from classifier.readers import (
     Kind,
     ReadError,
     ReadOptions,
+    Record,
     SensorHint,
-    kind_of,
     read_assets,
     read_conditions,
     read_labels,
@@ -45,7 +45,7 @@ def dated(*texts, **options):
 @pytest.mark.parametrize("template", TEMPLATES.values(), ids=TEMPLATES)
 def test_each_template_is_recognised_and_read(template):
     file = File(template.name, template.data)
-    assert kind_of(file) is template.kind
+    assert Record(file.name, (file,)).kind is template.kind
     assert READERS[template.kind](file)
 
 
@@ -98,7 +98,7 @@ def test_a_level_in_decibels_keeps_its_sign():
 def test_a_workbook_has_true_dates_and_a_sheet_for_each_sensor(save):
     moment = datetime(2026, 4, 3, 9, 30)
     file = save.xlsx({name: [["Date", "+Qm (mV)"], [moment, 1.234]] for name in ("G1 A", "G1 B")})
-    assert kind_of(file) is Kind.PAST_READINGS
+    assert Record(file.name, (file,)).kind is Kind.PAST_READINGS
     assert [
         (row.measured_at, row.sensor_hint.sensor, row.qm_positive) for row in read_past_readings(file)
     ] == [

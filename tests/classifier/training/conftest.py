@@ -3,7 +3,7 @@ import pytest
 
 from classifier.cascade import protocol
 from classifier.cascade.training import Effort
-from classifier.readers.native import to_npz
+from classifier.readers.formats.native import to_npz
 from classifier.simulate import SPARSE, Scenario, simulate
 from classifier.sources import Source
 from classifier.training import preparation

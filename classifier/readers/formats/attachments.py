@@ -24,7 +24,8 @@ def media_type(file: File) -> str | None:
     return next((kind for kind, start in _SIGNATURES.items() if re.match(start, file.data, re.DOTALL)), None)
 
 
-def refuse(file: File, kind: str) -> NoReturn:
+def refuse(file: File) -> NoReturn:
+    kind = media_type(file) or ""
     what = "PDF" if kind == "application/pdf" else "screenshot"
     if what == "screenshot":
         check_pixels(file, kind.removeprefix("image/").upper())

@@ -6,13 +6,20 @@ from functools import cache
 from typing import Any
 from zoneinfo import available_timezones
 
-from classifier.readers import names
 from classifier.readers.errors import ReadError
 from classifier.readers.kinds import CONDITION_ROLES, READING_ROLES, Kind
 from classifier.readers.recording import SensorHint
-from classifier.readers.rows import OTHER_FINDINGS, Asset, ConditionsSample, Label, ManifestEntry, PastReading
-from classifier.readers.table.fields import KILOVOLTS, Fields, Scales
-from classifier.readers.units import AMPLITUDE_UNITS, SECONDS_PER, unit_named
+from classifier.readers.tables.fields import KILOVOLTS, Fields, Scales
+from classifier.readers.tables.rows import (
+    OTHER_FINDINGS,
+    Asset,
+    ConditionsSample,
+    Label,
+    ManifestEntry,
+    PastReading,
+)
+from classifier.readers.words import names
+from classifier.readers.words.units import AMPLITUDE_UNITS, SECONDS_PER, unit_named
 from classifier.sources import Source
 
 _MEGAVOLT_AMPERES: Scales = {None: (1, 0), "MVA": (1, 0), "kVA": (1e-3, 0)}

@@ -4,10 +4,11 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from classifier.readers import limits, pulses
-from classifier.readers.draft import Draft, check_values
+from classifier.readers import limits
 from classifier.readers.errors import ReadError
 from classifier.readers.options import ReadOptions
+from classifier.readers.patterns import pulses
+from classifier.readers.patterns.draft import Draft, check_values
 from classifier.readers.recording import File, Recording
 
 PD_RECORD = np.dtype([("magnitude", "<f4"), ("time_s", "<f8")])

@@ -11,10 +11,10 @@ import polars as pl
 from bs4.dammit import UnicodeDammit
 
 from classifier.readers import limits
+from classifier.readers.cells.numbers import decimal_mark, is_number
+from classifier.readers.cells.sheet import HEAD_ROWS, Layout, Sheet, find_layout
 from classifier.readers.errors import ReadError
 from classifier.readers.options import ReadOptions
-from classifier.readers.table.numbers import decimal_mark, is_number
-from classifier.readers.table.sheet import HEAD_ROWS, Layout, Sheet, find_layout
 
 HEAD_CHARACTERS = 500_000
 SAMPLE_CELLS = 5000

@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 
 from classifier.arrays import pack
 from classifier.pattern import Pattern
-from classifier.readers import archives, limits, variables
-from classifier.readers.draft import whole_counts
+from classifier.readers import archives, limits
 from classifier.readers.errors import ReadError
 from classifier.readers.options import ReadOptions
+from classifier.readers.patterns import variables
+from classifier.readers.patterns.draft import whole_counts
 from classifier.readers.recording import File, Recording
 
 VERSION = 1

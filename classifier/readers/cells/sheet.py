@@ -11,10 +11,10 @@ import polars as pl
 
 from classifier.arrays import Floats
 from classifier.readers import limits
+from classifier.readers.cells import numbers
 from classifier.readers.errors import AmbiguousError, ReadError, quoted
-from classifier.readers.headings import Heading, heading
-from classifier.readers.table import numbers
-from classifier.readers.units import unit_named
+from classifier.readers.words.headings import Heading, heading
+from classifier.readers.words.units import unit_named
 
 HEAD_ROWS = 200  # The header must lie within these.
 # Spreadsheets' and historians' words for "no value".

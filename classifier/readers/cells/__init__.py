@@ -1,9 +1,9 @@
-"""Bytes to tables, for all readers. This package imports polars, so import it only when it is needed."""
+"""Text and workbooks to sheets of cells. This package imports polars, so import it only when it is needed."""
 
+from classifier.readers.cells import text, workbook
+from classifier.readers.cells.sheet import Sheet
 from classifier.readers.options import ReadOptions
 from classifier.readers.recording import File
-from classifier.readers.table import text, workbook
-from classifier.readers.table.sheet import Sheet
 
 
 def load(file: File, options: ReadOptions) -> list[Sheet]:

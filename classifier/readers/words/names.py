@@ -3,11 +3,13 @@
 import re
 from collections.abc import Sequence
 from datetime import datetime
+from typing import NamedTuple
 
-from classifier.readers import dates
 from classifier.readers.options import ReadOptions
 from classifier.readers.recording import SensorHint
+from classifier.readers.words import dates
 
+OMICRON_SUFFIXES = {"PD", "PH"}
 _PART = re.compile(r"(.*)(?:-(A|P|Ti|SG)\.txt|\.(PD|PH))", re.IGNORECASE | re.DOTALL)
 _DATE = re.compile(
     r"(?<!\d)(?:(?P<year>(?:19|20)\d\d)(?P<mark>[-_.]?)(?P<month>\d\d)(?P=mark)(?P<day>\d\d)"
@@ -18,20 +20,34 @@ _DATE = re.compile(
 _PHASES = {"A": "A", "B": "B", "C": "C", "U": "A", "V": "B", "W": "C", "L1": "A", "L2": "B", "L3": "C"}
 
 
-def part_of(name: str) -> tuple[str, str] | None:
-    """The shared name and the part, in capitals, if the name is that of a record's part."""
+class Part(NamedTuple):
+    """One of the files of a record that comes in several."""
+
+    record_name: str
+    suffix: str  # In capitals, without punctuation: "A" for -A.txt.
+
+    @property
+    def is_omicron(self) -> bool:
+        return self.suffix in OMICRON_SUFFIXES
+
+
+def part_of(name: str) -> Part | None:
     match = _PART.fullmatch(name)
-    return (match[1], (match[2] or match[3]).upper()) if match else None
+    return Part(match[1], (match[2] or match[3]).upper()) if match else None
 
 
 def pair(names: Sequence[str]) -> list[list[int]]:
     """Group the indices of the names into records, in the order given."""
-    parts = [part_of(name) for name in names]
-    keys = [part and (part[0].casefold(), part[1] in ("PD", "PH")) for part in parts]
-    groups: dict[object, list[int]] = {}
-    for index, key in enumerate(keys):
-        groups.setdefault(key or index, []).append(index)
-    return list(groups.values())
+    records: dict[object, list[int]] = {}
+    for index, part in enumerate(map(part_of, names)):
+        key = (part.record_name.casefold(), part.is_omicron) if part else index
+        records.setdefault(key, []).append(index)
+    return list(records.values())
+
+
+def record_name(file_names: Sequence[str]) -> str:
+    part = part_of(file_names[0])
+    return part.record_name if part and len(file_names) > 1 else file_names[0]
 
 
 def stator_phase(text: str) -> str | None:

@@ -1,4 +1,4 @@
-"""Pulse lists and matrices in text files and workbooks."""
+"""A sheet that is a list of pulses, of one channel or of several."""
 
 import re
 from dataclasses import replace
@@ -7,91 +7,20 @@ import numpy as np
 import polars as pl
 
 from classifier.arrays import Floats
-from classifier.readers import limits, matrix, names, pulses, table
-from classifier.readers.draft import Draft, whole_counts
-from classifier.readers.errors import AmbiguousError, ReadError, quoted, within
-from classifier.readers.headings import Heading, heading
-from classifier.readers.kinds import Kind, table_kind
+from classifier.readers import limits
+from classifier.readers.cells.sheet import Sheet
+from classifier.readers.errors import AmbiguousError, ReadError, quoted
+from classifier.readers.formats.spreadsheet import titles
 from classifier.readers.options import ReadOptions
-from classifier.readers.recording import File, Recording
-from classifier.readers.table import numbers, titles
-from classifier.readers.table.sheet import ONE_CHANNEL_EACH, Sheet
-from classifier.readers.units import AMPLITUDE_UNITS, unit_named
+from classifier.readers.patterns import pulses
+from classifier.readers.patterns.draft import Draft, whole_counts
+from classifier.readers.recording import Recording
+from classifier.readers.words import names
+from classifier.readers.words.headings import Heading, heading
+from classifier.readers.words.units import unit_named
 
 
-def read(file: File, options: ReadOptions) -> list[Recording]:
-    sheets = table.load(file, options)
-    chosen = [sheet for sheet in sheets if _holds_pattern(sheet)] or sheets[:1]
-    chosen = [
-        sheet for sheet in chosen if (sheet.name or "").casefold() == (options.channel or "?").casefold()
-    ] or chosen
-    if not chosen:
-        raise ReadError("The workbook is empty. Export the record again.")
-    if (kind := table_kind(chosen[0].roles)) not in (None, Kind.MEASUREMENT) and not options.columns:
-        raise ReadError(
-            f"This table holds {kind}, not a pattern. Import it on the upload page, or through /uploads."
-        )
-    recordings = []
-    for sheet in chosen:
-        draft = Draft(options, sheet.name if len(sheets) > 1 else None)
-        for other in sheets:
-            if not _holds_pattern(other) and other is not sheet:
-                draft.note(f"The sheet {quoted(other.name)} holds no pulse list or matrix, and was left out.")
-        with within(draft.channel):
-            titles.read(sheet, draft)
-            recordings += (
-                [_read_matrix(sheet, draft)] if _is_matrix(sheet, options) else _read_list(sheet, draft)
-            )
-    return recordings
-
-
-def _holds_pattern(sheet: Sheet) -> bool:
-    if sheet.layout.headings:
-        return "amplitude" in sheet.roles or len(sheet.columns("phase")) >= matrix.SHORTEST_SIDE
-    return sheet.layout.has_numbers
-
-
-def _is_matrix(sheet: Sheet, options: ReadOptions) -> bool:
-    if sheet.layout.headings:  # Such as: Amplitude, Phase 1, Phase 2, ...
-        return len(sheet.columns("phase")) >= matrix.SHORTEST_SIDE and len(sheet.columns("amplitude")) < 2
-    if options.columns and sheet.layout.width <= options.columns.count(",") + matrix.SHORTEST_SIDE:
-        return False
-    wide = sheet.layout.width >= matrix.SHORTEST_SIDE or options.orientation is not None
-    return sheet.layout.has_numbers and wide
-
-
-def _read_matrix(sheet: Sheet, draft: Draft) -> Recording:
-    height, width = len(sheet.body), sheet.layout.width
-    if height > 20 * width and width < 16 and not draft.options.orientation:
-        pulses.named_columns(width, replace(draft.options, columns=None))
-    limits.check_matrix(height - 1, width - 1)
-    _check_not_stacked(sheet)
-    cells = pl.concat(sheet.body.get_columns()[:width], rechunk=True)
-    values, units = numbers.parse(cells, sheet.decimal_mark)
-    grid = values.to_numpy().reshape(width, height).T
-    bad = ~np.isfinite(grid)
-    bad[0, 0] &= not matrix.has_both_axes(grid)
-    if bad.any():
-        bad[0, 0] &= bad.sum() == 1  # Another bad cell may be why the corner's label was not seen as one.
-        raise sheet.not_a_number(*map(int, np.argwhere(bad)[0]))
-    label = sheet.layout.headings[0].text if sheet.layout.headings else (cells[0] or "")
-    stated = [*map(unit_named, re.findall(r"[^\W\d_]+", label)), *sorted(units)]
-    draft.unit = next((unit for unit in stated if unit in AMPLITUDE_UNITS), draft.unit)
-    rows_named = heading(re.split(r"[\\/|]", label)[0]).role
-    return matrix.read(grid, draft, sheet.body["row"].to_numpy(), rows_named)
-
-
-def _check_not_stacked(sheet: Sheet) -> None:
-    rows = sheet.body["row"].to_numpy()
-    blocks = np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1)
-    if len(blocks) > 1 and len(set(map(len, blocks))) == 1 and len(blocks[0]) >= matrix.SHORTEST_SIDE:
-        raise ReadError(
-            f"Row {blocks[1][0]} seems to start another matrix. {ONE_CHANNEL_EACH} "
-            "If it is one matrix, remove the blank rows."
-        )
-
-
-def _read_list(sheet: Sheet, draft: Draft) -> list[Recording]:
+def read(sheet: Sheet, draft: Draft) -> list[Recording]:
     sheet = _with_roles(sheet, draft.options)
     amplitudes = sheet.columns("amplitude")
     labels = _channel_labels(sheet)

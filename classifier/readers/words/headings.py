@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
-from classifier.readers.units import AMPLITUDE_UNITS, folded, unit_named
+from classifier.readers.words.units import AMPLITUDE_UNITS, folded, unit_named
 
 _NAMES = {
     "phase": "phase phaseangle angle phi fase phasenwinkel winkel angulo phaseposition statorphase",

@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from classifier.readers import formats, limits
+from classifier.readers import limits
 from classifier.readers.errors import ReadError, only_read_errors, within
+from classifier.readers.formats.signatures import Format, format_of
 from classifier.readers.kinds import Kind, table_kind
 from classifier.readers.options import NO_OPTIONS, ReadOptions
 from classifier.readers.recording import File
-from classifier.readers.rows import Asset, ConditionsSample, Label, ManifestEntry, PastReading
+from classifier.readers.tables.rows import Asset, ConditionsSample, Label, ManifestEntry, PastReading
 
 _COLUMNS = {
     Kind.PAST_READINGS: "date, sensor, +Qm and -Qm",
@@ -40,13 +41,14 @@ def read_labels(file: File, options: ReadOptions = NO_OPTIONS) -> list[Label]:
 
 def _read(file: File, options: ReadOptions, kind: Kind) -> list[Any]:
     """The rows of every sheet of that kind."""
-    from classifier.readers import table
-    from classifier.readers.table import fields, listings
+    from classifier.readers import cells
+    from classifier.readers.tables import fields, listings
 
-    formats.check_is_table(file)
+    if format_of(file) is not Format.SPREADSHEET:
+        raise ReadError("This is not a table. Save it as .xlsx or CSV.")
     rows: list[Any] = []
     with only_read_errors():
-        sheets = table.load(file, options)
+        sheets = cells.load(file, options)
         for sheet in sheets:
             if table_kind(sheet.roles) is kind:
                 with within(sheet.name if len(sheets) > 1 else None):

@@ -6,12 +6,13 @@ import numpy as np
 import polars as pl
 
 from classifier.arrays import Floats
-from classifier.readers import limits, pulses
-from classifier.readers.draft import Draft
+from classifier.readers import limits
+from classifier.readers.cells import numbers, text
 from classifier.readers.errors import ReadError, quoted, within
 from classifier.readers.options import ReadOptions
+from classifier.readers.patterns import pulses
+from classifier.readers.patterns.draft import Draft
 from classifier.readers.recording import File, Recording
-from classifier.readers.table import numbers, text
 
 LINE_HZ_SETTING = 9
 

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import TypeVar
 
-from classifier.readers import dates, limits, names
+from classifier.readers import limits
+from classifier.readers.cells.sheet import MISSING, Sheet
 from classifier.readers.errors import ReadError, quoted
-from classifier.readers.headings import Heading
 from classifier.readers.options import ReadOptions
 from classifier.readers.recording import Conditions, SensorHint
-from classifier.readers.table.sheet import MISSING, Sheet
-from classifier.readers.units import AMPLITUDE_UNITS, unit_named
+from classifier.readers.words import dates, names
+from classifier.readers.words.headings import Heading
+from classifier.readers.words.units import AMPLITUDE_UNITS, unit_named
 
 T = TypeVar("T")
 # For each unit that a column may be in, the factor and the offset to the stored unit. None is no unit.

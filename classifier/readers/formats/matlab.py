@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from classifier.readers import limits, variables
+from classifier.readers import limits
 from classifier.readers.errors import ReadError
 from classifier.readers.options import ReadOptions
+from classifier.readers.patterns import variables
 from classifier.readers.recording import File, Recording
 
 HEADER_BYTES = 128
