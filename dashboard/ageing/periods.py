@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 from classifier.ageing.examples import check_enough
 from classifier.ageing.images import Image, draw
 from dashboard.forms.periods import Period
+from dashboard.health.methods import is_offline
 from dashboard.models import Generator, Label, Measurement, StagePeriod, StoredPattern
 
 T = TypeVar("T")
@@ -22,7 +23,7 @@ _NO_EVIDENCE = (Label.Kind.BAD_MEASUREMENT, Label.Kind.INTERFERENCE)
 def usable(generator: Generator) -> QuerySet[Measurement]:
     """Its patterns, oldest first. A stopped unit or a faulty measurement says nothing of the insulation."""
     patterns = Measurement.objects.with_results().filter(sensor__generator=generator, pattern__isnull=False)
-    return patterns.exclude(online=False).exclude(label__kind__in=_NO_EVIDENCE).order_by("measured_at", "pk")
+    return patterns.exclude(is_offline()).exclude(label__kind__in=_NO_EVIDENCE).order_by("measured_at", "pk")
 
 
 def covered(period: StagePeriod) -> QuerySet[Measurement]:

@@ -1,7 +1,7 @@
 """A long history as columns, and the few of its readings that draw the same picture as all of them."""
 
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime, tzinfo
+from datetime import datetime, tzinfo
 from typing import Any
 
 import polars as pl
@@ -9,21 +9,20 @@ from django.db import connection
 from django.db.models import QuerySet, TextField
 from django.db.models.functions import Cast
 
-from dashboard.health import common_unit
+from dashboard.health import common_unit, methods
+from dashboard.health.readings import DAY_S
 
 MOST_POINTS = 800  # On one line.
 SCATTER_CELLS = 40  # Each way.
 BREAK_STEPS = 6  # A step in time this many times the usual one is a silence.
-_ABOUT = {
+# As `methods.method_columns` selects them.
+_METHOD = {
     "unit": pl.String,
     "qm_method": pl.String,
     "model": pl.String,
     "pipeline": pl.Int64,
-    "online": pl.Int8,
-    "voltage_kv": pl.Float64,
+    "offline": pl.Int8,
 }
-# Readings compare only where all these agree.
-_SERIES = "unit", "qm_method", "model", "pipeline", "offline", "until"
 _MAGNITUDES = r"^(qm_(positive|negative)|nqn_.*|magnitude_p95|larger_raw_qm)$"
 
 
@@ -37,24 +36,27 @@ def load(
     """
     # Both databases write UTC here. Making Python's datetimes would cost more than all the rest.
     time = Cast(f"{via}measured_at", TextField())
-    columns: list[Any] = [f"{via}pk", time, *(via + each for each in _ABOUT), *own]
+    columns: list[Any] = [f"{via}pk", time, *methods.method_columns(via), *own]
     with connection.cursor() as cursor:
         cursor.execute(*rows.order_by(f"{via}measured_at").values_list(*columns).query.sql_with_params())
-        schema = {"id": pl.Int64, "time": pl.String, **_ABOUT, **own}
+        schema = {"id": pl.Int64, "time": pl.String, **_METHOD, **own}
         readings = pl.DataFrame(cursor.fetchall(), schema, orient="row")
     utc = (
         pl.col("time").str.slice(0, 19).str.to_datetime("%Y-%m-%d %H:%M:%S", time_unit="ms", time_zone="UTC")
     )
     local = utc.dt.convert_time_zone(str(zone)).dt.replace_time_zone(None)
-    readings = _in_common_units(readings).with_row_index("row")
-    ends = (pl.when(utc < at.astimezone(UTC)).then(at.date()) for at in baselines)
-    readings = readings.with_columns(
-        time=local,
-        offline=pl.col("online").eq_missing(0) | pl.col("voltage_kv").eq_missing(0),
-        until=pl.coalesce(*ends, pl.lit(None, pl.Date)),
-    )
-    newest = pl.col("row").max().over(*_SERIES)
-    return readings.with_columns(series=newest.rank("dense", descending=True) - 1)  # The newest is 0.
+    readings = _in_series(readings, readings.select(utc).to_series(), baselines)
+    return _in_common_units(readings).with_row_index("row").with_columns(time=local)
+
+
+def _in_series(readings: pl.DataFrame, times: pl.Series, baselines: Sequence[datetime]) -> pl.DataFrame:
+    """With "series", of which the newest is 0, and "until"."""
+    kinds = readings.select(*_METHOD).unique()
+    kinds = kinds.with_columns(code=methods.coded([methods.method_of(*kind) for kind in kinds.rows()]))
+    codes = readings.join(kinds, list(_METHOD), "left", nulls_equal=True, maintain_order="left")["code"]
+    series, era = methods.split(codes.to_numpy(), times.dt.epoch("s").to_numpy() / DAY_S, baselines)
+    ends = pl.Series([*(at.date() for at in baselines), None], dtype=pl.Date)
+    return readings.with_columns(series=series, until=ends.gather(era))
 
 
 def _in_common_units(readings: pl.DataFrame) -> pl.DataFrame:

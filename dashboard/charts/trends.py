@@ -28,6 +28,7 @@ from dashboard.diagnosis import DIAGNOSED_FROM, diagnose_columns
 from dashboard.fits import fits
 from dashboard.forms.periods import Period
 from dashboard.health.assessing import baselines_of
+from dashboard.health.methods import is_offline
 from dashboard.models import Measurement, Sensor, SourceLevel
 from dashboard.wording import Term
 
@@ -93,7 +94,7 @@ class Trends:
         """Qm against each operating condition, in the newest series and with the unit running."""
         columns = _numbers(*_QM) | _QM_STATES | dict.fromkeys(AGAINST, pl.Float64)
         has_qm = Q(qm_positive__isnull=False) | Q(qm_negative__isnull=False)
-        running = self._rows.filter(has_qm).exclude(online=False).exclude(voltage_kv=0)
+        running = self._rows.filter(has_qm).exclude(is_offline())
         readings = self._load(running, columns).filter(series=0)
         charts = [chart for column in AGAINST if (chart := _against(readings, column))]
         return {"charts": charts, "series": series_name(readings) if charts else ""}

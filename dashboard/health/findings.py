@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 
-from dashboard.health.readings import DAY_S
+from dashboard.health.readings import day_of
 from dashboard.models import Alert, Grade, MaintenanceEvent
 
 UNNAMED, SILENCE = "pd", "silence"  # Defects that are no family of sources.
@@ -19,7 +19,7 @@ class Work:
 
     @property
     def day(self) -> float:
-        return self.at.timestamp() / DAY_S
+        return day_of(self.at)
 
     @property
     def starts_baseline(self) -> bool:

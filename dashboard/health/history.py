@@ -9,7 +9,8 @@ from django.db.models.functions import Cast, Substr
 
 from classifier.result import Flag, QmState, Verdict
 from classifier.sources import Source
-from dashboard.health.readings import FAMILY_OF, Figures, Method, Reading, common_unit
+from dashboard.health.methods import method_columns, method_of
+from dashboard.health.readings import FAMILY_OF, Figures, Reading, common_unit
 from dashboard.models import Label, Measurement, Sensor, SourceLevel
 from dashboard.models.measurements import split_sources
 
@@ -17,9 +18,9 @@ NEWEST = 300
 LOOK_BACK = timedelta(days=3 * 365)
 
 _COLUMNS = (
-    *("pk", "measured_at", "unit", "qm_method", "model", "pipeline", "verdict", "sources", "flags"),
+    *("pk", "measured_at", "verdict", "sources", "flags"),
     *("needs_review", "label__kind", "label__sources", "qm_positive_state", "qm_negative_state"),
-    *("online", "voltage_kv", "load_mw", "winding_temperature_c", "gas_pressure_kpa", "larger_raw_qm"),
+    *("voltage_kv", "load_mw", "winding_temperature_c", "gas_pressure_kpa", "larger_raw_qm"),
     *Figures._fields[:-1],
 )
 _LABELLED_FAULTS: dict[str, str] = {
@@ -54,11 +55,12 @@ def readings_of(measurements: QuerySet[Measurement]) -> list[Reading]:
         levels[pk][Source(source)] = figures
     # Not by id: the order in which readings arrived must not matter.
     ordered = rows.order_by("measured_at", "digest", "channel", "qm_method", "qm_positive")
-    return [_reading(row, levels.get(row.pk, {})) for row in ordered.values_list(*_COLUMNS, named=True)]
+    named = ordered.values_list(*method_columns(), *_COLUMNS, named=True)
+    return [_reading(row, levels.get(row.pk, {})) for row in named]
 
 
 def _reading(row: Any, levels: dict[Source, list[Any]]) -> Reading:
-    unit, factor = common_unit(row.unit)
+    _, factor = common_unit(row.unit)
     whole = _scaled(factor, *row[-5:], None)
     clipped = QmState.CLIPPED in (row.qm_positive_state, row.qm_negative_state)
     named = split_sources(row.sources)
@@ -67,12 +69,7 @@ def _reading(row: Any, levels: dict[Source, list[Any]]) -> Reading:
     return Reading(
         id=row.pk,
         at=row.measured_at,
-        method=Method(
-            unit,
-            row.qm_method,
-            f"{row.model}/{row.pipeline}" if row.model else "",
-            offline=row.online is False or row.voltage_kv == 0,
-        ),
+        method=method_of(*row[:5]),
         whole=_unclipped(whole, row),
         sources={each: _unclipped(_own(each, own, whole, len(sources)), row) for each in sources},
         verdict=row.label__kind or row.verdict,

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
 
 VOLTAGE_SHARE, LOAD_SHARE, TEMPERATURE_C = 0.025, 0.10, 5.0
 
@@ -25,6 +26,6 @@ def is_known(conditions: Floats) -> NDArray[np.bool_]:
     return ~np.isnan(conditions[..., 1])
 
 
-def spread_evenly(count: int, most: int) -> NDArray[np.intp]:
+def spread_evenly(count: int, most: int) -> Indices:
     """At most `most` of the indices below `count`, with the first and the last."""
     return np.linspace(0, count - 1, min(count, most)).round().astype(np.intp)

@@ -15,6 +15,11 @@ YEAR_DAYS = 365.25
 _PREFIXED = {"V": ("mV", 1e3), "µV": ("mV", 1e-3), "nC": ("pC", 1e3)}
 
 
+def day_of(moment: datetime) -> float:
+    """The time axis of the rules."""
+    return moment.timestamp() / DAY_S
+
+
 def common_unit(unit: str) -> tuple[str, float]:
     """The unit that readings in `unit` are trended in, and the factor to it."""
     return _PREFIXED.get(unit, (unit, 1.0))
@@ -89,7 +94,7 @@ class Reading:
 
     @property
     def day(self) -> float:
-        return self.at.timestamp() / DAY_S
+        return day_of(self.at)
 
     @property
     def shows_pd(self) -> bool:

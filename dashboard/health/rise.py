@@ -5,11 +5,10 @@ from datetime import datetime
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
 
 from dashboard.health.cadence import Cadence, trailing
 from dashboard.health.findings import Setting
-from dashboard.health.likeness import Floats, distance, is_known
+from dashboard.health.likeness import Floats, Indices, distance, is_known
 from dashboard.health.readings import MONTH_DAYS, YEAR_DAYS
 from dashboard.health.series import Series
 
@@ -23,8 +22,6 @@ UNLIKE = 0.2  # Allowed for each tolerance by which two readings are further apa
 MOST_REFERENCES, FEWEST_REFERENCES = 24, 3
 SAMPLES_A_DAY = 3
 FEWEST_IN_A_CLIMB = 9  # Fewer lie near a line by chance too often.
-
-Indices = NDArray[np.intp]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """One quantity of one sensor over time, by one method."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from classifier.sources import Source
 from dashboard.health.likeness import Floats, distance, is_known, spread_evenly
+from dashboard.health.methods import coded, split
 from dashboard.health.readings import Family, Method, Reading
 
 DOUBLING_DB = 20 * np.log10(2)
@@ -78,16 +79,18 @@ def series_of(
 
     Faulty readings, noise and clipped values are left out. `readings` are oldest first.
     """
-    points: dict[tuple[Method, int], list[tuple[Reading, float]]] = defaultdict(list)
-    for each in readings:
-        if each.shows_pd and (value := _value(each, quantity, family)) is not None:
-            era = sum(each.at >= start for start in baselines) if baselines else 0
-            points[each.method, era].append((each, value))
-    found = [
-        Series(quantity, family, method, [each for each, _ in pairs], np.array([value for _, value in pairs]))
-        for (method, _), pairs in points.items()
+    valued = ((each, _value(each, quantity, family)) for each in readings if each.shows_pd)
+    points = [(each, value) for each, value in valued if value is not None]
+    if not points:
+        return []
+    shown, values = zip(*points, strict=True)
+    days = np.array([each.day for each in shown])
+    numbers = split(coded([each.method for each in shown]), days, baselines).series
+    members = (np.flatnonzero(numbers == number).tolist() for number in range(numbers.max(), -1, -1))
+    return [
+        Series(quantity, family, shown[own[0]].method, [shown[at] for at in own], np.array(values)[own])
+        for own in members
     ]
-    return sorted(found, key=lambda series: series.readings[-1].at)
 
 
 def _value(reading: Reading, quantity: str, family: Family | None) -> float | None:
