@@ -11,7 +11,7 @@ from classifier.result import Verdict
 from dashboard.models import Measurement, MonthCount, Status, Upload
 from dashboard.models.rates import COUNTS
 
-READINGS_A_SECOND_OF_REST = 1000
+READINGS_A_SECOND_OF_REST = 200
 
 
 class Rates(NamedTuple):
@@ -52,9 +52,9 @@ def summed_by(column: str, counts: QuerySet[MonthCount]) -> dict[Any, Rates]:
     return {key: Rates(*figures) for key, *figures in sums}
 
 
-def recount(sensor_id: int) -> timedelta:
-    """Bring the sensor's months up to date. Returns how long to rest: a long history is slow to count."""
-    fresh, stored = _counted(sensor_id), MonthCount.objects.filter(sensor=sensor_id)
+def recount(sensor_id: int, first: str = "") -> timedelta:
+    """Bring the sensor's months from `first` on up to date. Returns how long to rest after that much work."""
+    fresh, stored = _counted(sensor_id, first), MonthCount.objects.filter(sensor=sensor_id, month__gte=first)
     known = summed_by("month", stored)
     changed = [
         MonthCount(sensor_id=sensor_id, month=month, **rates._asdict())
@@ -69,12 +69,18 @@ def recount(sensor_id: int) -> timedelta:
     return timedelta(seconds=total(fresh.values()).readings // READINGS_A_SECOND_OF_REST)
 
 
-def _counted(sensor_id: int) -> dict[str, Rates]:
+def _counted(sensor_id: int, first: str) -> dict[str, Rates]:
     """A label overrules the model's verdict. A rejected file without a time counts when it arrived."""
     arrived = Subquery(Upload.objects.filter(pk=OuterRef("upload")).values("received_at"))
     month = Left(Cast(Coalesce("measured_at", arrived), TextField()), 7)  # Both databases write UTC here.
     has_result, is_rejected, analysed = Q(has_result=True), Q(status=Status.REJECTED), ~Q(verdict="")
     rows = Measurement.objects.filter(has_result | is_rejected, sensor=sensor_id)
+    if first:
+        # With the sensor on each side of the OR, each side is a range of the index.
+        since = Q(sensor=sensor_id, measured_at__gte=f"{first}-01T00:00Z")
+        rows = Measurement.objects.filter(
+            has_result | is_rejected, since | Q(sensor=sensor_id, measured_at=None)
+        )
     counts = (
         rows.alias(said=Coalesce("label__kind", "verdict"))
         .values_list(month)
@@ -88,4 +94,4 @@ def _counted(sensor_id: int) -> dict[str, Rates]:
             noise_rate_sum=Sum("noise_pulses_per_s", default=0),
         )
     )
-    return {month: Rates(*figures) for month, *figures in counts if month}
+    return {month: Rates(*figures) for month, *figures in counts if month and month >= first}

@@ -2,10 +2,11 @@
 
 import logging
 import time
+from collections.abc import Iterable
 from datetime import timedelta
 
 from django.db import InterfaceError, OperationalError, transaction
-from django.db.models import QuerySet, Value
+from django.db.models import Q, QuerySet, Value
 from django.db.models.functions import Coalesce, Greatest
 from django.utils import timezone
 
@@ -55,16 +56,26 @@ def collect_changes(rested: bool = False) -> None:
     now = timezone.now()
     with transaction.atomic():
         oldest = Change.objects.order_by("pk").select_for_update(skip_locked=True)
-        changes = dict(oldest.values_list("pk", "sensor_id")[:CHANGES_AT_ONCE])
-        sensors = Sensor.objects.filter(pk__in=set(changes.values())).order_by("pk")
+        changes = list(oldest.values_list("pk", "sensor_id", "month", named=True)[:CHANGES_AT_ONCE])
+        changed = {each.sensor_id for each in changes}
+        sensors = Sensor.objects.filter(pk__in=changed).order_by("pk")
         new = sensors.filter(assessment=None).values_list("pk", flat=True)
         Assessment.objects.bulk_create((Assessment(pk=pk, due_at=now) for pk in new), ignore_conflicts=True)
         # Even those that are due are locked: a claim must not slip in unseen. They keep their turn.
-        rows = Assessment.objects.filter(pk__in=set(changes.values()))
+        rows = Assessment.objects.filter(pk__in=changed)
         list(rows.order_by("pk").select_for_update().values_list("pk"))
         soon = Value(now) if rested else Greatest(Coalesce("rests_until", Value(now)), Value(now))
         rows.filter(due_at__gt=now).update(due_at=soon)
-        Change.objects.filter(pk__in=changes).delete()
+        _mark_stale_counts((each.sensor_id, each.month) for each in changes)
+        Change.objects.filter(pk__in=[each.pk for each in changes]).delete()
+
+
+def _mark_stale_counts(sensors_and_months: Iterable[tuple[int, str]]) -> None:
+    first_months = dict(sorted(sensors_and_months, reverse=True))
+    for month in set(first_months.values()):
+        rows = Assessment.objects.filter(pk__in=[pk for pk, first in first_months.items() if first == month])
+        covered = Q(counts_are_stale=True, counts_stale_from__lte=month)
+        rows.exclude(covered).update(counts_are_stale=True, counts_stale_from=month)
 
 
 def _claim() -> Assessment | None:

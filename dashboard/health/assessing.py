@@ -38,15 +38,17 @@ def assess(row: Assessment) -> None:
     }
     overdue = [overdue_at(each, judgement.cadence) for each in readings[-1:]]
     next_at = min(at for at in (now + RENEW_AFTER, *overdue) if at > now)
-    if row.counts_rest_until and row.counts_rest_until > now:
-        next_at = min(next_at, row.counts_rest_until)
-    else:
-        columns["counts_rest_until"] = now + recount(sensor.pk)
+    settled: dict[str, Any] = {"due_at": next_at}  # What holds only if no change has come since the claim.
+    if row.counts_are_stale and row.counts_rest_until and row.counts_rest_until > now:
+        settled["due_at"] = min(next_at, row.counts_rest_until)
+    elif row.counts_are_stale:
+        columns["counts_rest_until"] = now + recount(sensor.pk, row.counts_stale_from)
+        settled["counts_are_stale"] = False
     stored = Assessment.objects.filter(pk=row.pk)
     with transaction.atomic():
         # The update locks the row, and a slower worker with an older history finds nothing to update.
         if stored.exclude(assessed_at__gt=now).update(**columns):
-            stored.filter(due_at=row.due_at).update(due_at=next_at)
+            stored.filter(due_at=row.due_at).update(**settled)
             reconcile(sensor, judgement, now)
     if like != row.peers:
         _renew_peers(sensor, {like, row.peers} - {""}, len(peers))

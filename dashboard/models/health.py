@@ -39,6 +39,8 @@ class Assessment(models.Model):
     assessed_at = models.DateTimeField(null=True)
     rests_until = models.DateTimeField(null=True)  # A change before then waits, so that a burst is one job.
     counts_rest_until = models.DateTimeField(null=True)  # Likewise, for `dashboard.rates.recount`.
+    counts_are_stale = models.BooleanField(default=True)
+    counts_stale_from = models.CharField(max_length=7, default="")  # A month. Empty is the first.
 
     grade = models.PositiveSmallIntegerField(choices=Grade, default=Grade.CHECK)
     urgency = models.FloatField(default=0)  # Ranks sensors of one grade.

@@ -4,6 +4,7 @@ from dataclasses import fields
 from typing import Any, Self
 
 from django.db import models, transaction
+from django.db.models.functions import Coalesce
 
 from classifier.readers import Conditions
 from classifier.sources import Source
@@ -38,15 +39,20 @@ class MeasurementQuerySet(PlantScoped["Measurement"]):
         if _HISTORY.isdisjoint(columns) and columns.get("status") != Status.REJECTED:
             return super().update(**columns)
         with transaction.atomic(savepoint=False):
-            sensors = list(self.order_by().values_list("sensor", flat=True).distinct())
+            counted_at = Coalesce("measured_at", "upload__received_at")
+            oldest = dict(self.order_by().values_list("sensor").annotate(at=models.Min(counted_at)))
+            times = filter(None, [*oldest.values(), columns.get("measured_at")])
             moved_to = columns.get("sensor", columns.get("sensor_id"))
-            note_change([*sensors, getattr(moved_to, "pk", moved_to)] if moved_to else sensors)
+            sensors = [*oldest, getattr(moved_to, "pk", moved_to)] if moved_to else oldest
+            note_change(sensors, min(times, default=None))
             return super().update(**columns)
 
     def bulk_create(self, objs: Any, *how: Any, **options: Any) -> "list[Measurement]":
         with transaction.atomic(savepoint=False):
             rows = super().bulk_create(objs, *how, **options)
-            note_change(row.sensor_id for row in rows if row.is_counted)
+            counted = [row for row in rows if row.is_counted]
+            times = [row.measured_at for row in counted]
+            note_change((row.sensor_id for row in counted), min(times) if times and all(times) else None)
         return rows
 
     def with_results(self) -> Self:

@@ -15,7 +15,7 @@ from dashboard.models.measurements import Measurement
 @receiver([post_save, post_delete], sender=Measurement)
 def _reading_changed(instance: Measurement, **signalled: Any) -> None:
     if instance.is_counted:
-        note_change([instance.sensor_id])
+        note_change([instance.sensor_id], instance.measured_at)
 
 
 @receiver(post_save, sender=Sensor)
