@@ -1,14 +1,16 @@
 """A phase-resolved pattern as it was measured, whether it came as a matrix or as a list of pulses."""
 
 import json
+import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from classifier.arrays import Floats, Ints, pack, unpack
+from classifier.arrays import Floats, Ints, unpack
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 PULSE_PHASE_BINS, MOST_KEPT_PHASE_BINS = 256, 1500
 # A short list keeps its amplitudes to five digits. A long one is merged to 0.2%, which bounds its size.
 LONG_LIST_PULSES = 20_000
@@ -100,23 +102,58 @@ class Pattern:
         return matrix.astype(np.int64).reshape(height, -1), (low, high)
 
     def to_bytes(self) -> bytes:
-        """The stored form: a compressed `.npz` without pickle. Steps between cells pack best."""
-        header = {name: getattr(self, name) for name in _HEADER_FIELDS} | {"version": FORMAT_VERSION}
+        """The stored form: a line of JSON, then the arrays, compressed. Steps between cells pack best."""
         steps = np.diff(self.rows * self.phase_bins + self.columns, prepend=0)
         arrays = {"levels": self.levels, "steps": _narrowed(steps), "counts": _narrowed(self.counts)}
-        return pack({"header": np.bytes_(json.dumps(header)), **arrays})
+        header = {name: getattr(self, name) for name in _HEADER_FIELDS}
+        header["version"] = FORMAT_VERSION
+        header["arrays"] = {name: (array.dtype.str, len(array)) for name, array in arrays.items()}
+        return json.dumps(header).encode() + b"\n" + _compressed(arrays.values())
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> Self:
-        arrays = unpack(stored)
-        header = json.loads(arrays["header"].item())
-        if header.pop("version") > FORMAT_VERSION:
-            raise ValueError("A newer StatorWatch stored this pattern. Upgrade to open it.")
-        rows, columns = np.divmod(np.cumsum(arrays["steps"], dtype=np.int64), header["phase_bins"])
-        return cls(arrays["levels"], rows, columns, arrays["counts"].astype(np.int64), **header)
+        header, arrays = _open_npz(stored) if stored.startswith(b"PK") else _open(stored)
+        cells = np.cumsum(arrays["steps"], dtype=np.int64)
+        rows = cells // header["phase_bins"]
+        columns = cells - rows * header["phase_bins"]
+        fields = {name: header[name] for name in _HEADER_FIELDS}
+        return cls(arrays["levels"], rows, columns, arrays["counts"].astype(np.int64), **fields)
 
 
 _HEADER_FIELDS = ("phase_bins", "level_step", "unit", "duration_s", "line_hz")
+
+
+def _compressed(arrays: Iterable[np.ndarray]) -> bytes:
+    """One zlib stream of each array's first bytes, then its second bytes, and so on.
+
+    Like bytes then lie in runs, and coding only runs is both smaller and far quicker than zlib's own search.
+    """
+    compressor = zlib.compressobj(strategy=zlib.Z_RLE)
+    blocks = []
+    for array in arrays:
+        planes = np.ascontiguousarray(array)[:, None].view(np.uint8).T
+        # A block of its own gives each array a code that suits it.
+        blocks += [compressor.compress(planes.tobytes()), compressor.flush(zlib.Z_BLOCK)]
+    return b"".join(blocks) + compressor.flush()
+
+
+def _open(stored: bytes) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    line, _, body = stored.partition(b"\n")
+    header = json.loads(line)
+    if header["version"] > FORMAT_VERSION:
+        raise ValueError("A newer StatorWatch stored this pattern. Upgrade to open it.")
+    rest, arrays = np.frombuffer(zlib.decompress(body), np.uint8), {}
+    for name, (dtype, length) in header["arrays"].items():
+        width = np.dtype(dtype).itemsize
+        planes, rest = rest[: width * length].reshape(width, length), rest[width * length :]
+        arrays[name] = np.column_stack(list(planes)).view(dtype).ravel()
+    return header, arrays
+
+
+def _open_npz(stored: bytes) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """Version 1 held the same header and arrays in an `.npz`."""
+    arrays = unpack(stored)
+    return json.loads(arrays["header"].item()), arrays
 
 
 def _narrowed(values: Ints) -> Ints:

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from classifier import pattern as patterns
+from classifier.arrays import pack
 from classifier.pattern import Pattern, even_steps
 
 
@@ -68,9 +69,21 @@ def test_the_stored_form_loses_nothing(pulses):
         assert np.array_equal(getattr(restored, name), value), name
 
 
+def test_a_pattern_stored_as_version_1_opens_whole():
+    header = (
+        b'{"phase_bins": 4, "level_step": 0.5, "unit": "V", "duration_s": 2, "line_hz": 50, "version": 1}'
+    )
+    steps, counts = np.uint8([1, 6]), np.uint16([3, 300])
+    stored = pack({"header": np.bytes_(header), "levels": [0.25, 0.75], "steps": steps, "counts": counts})
+    pattern = Pattern.from_bytes(stored)
+    matrix, amplitude_range = pattern.to_matrix()
+    assert matrix.tolist() == [[0, 3, 0, 0], [0, 0, 0, 300]]
+    assert (amplitude_range, pattern.unit, pattern.duration_s, pattern.line_hz) == ((0, 1), "V", 2, 50)
+
+
 def test_a_newer_stored_form_is_refused(monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(patterns, "FORMAT_VERSION", 2)
+        patch.setattr(patterns, "FORMAT_VERSION", patterns.FORMAT_VERSION + 1)
         stored = Pattern.from_matrix(np.ones((2, 2), int), (0, 1), "V").to_bytes()
     with pytest.raises(ValueError, match="newer StatorWatch"):
         Pattern.from_bytes(stored)
