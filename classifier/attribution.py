@@ -1,7 +1,11 @@
 """Whose pulses each part of a pattern holds, given the verdict."""
 
-from collections.abc import Mapping, Sequence
+import cmath
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
+from typing import Self
 
 import numpy as np
 
@@ -18,47 +22,62 @@ from classifier.sources import (
     Source,
     mains_among,
 )
+from classifier.verdict import Decision
 
 _NOISE = LAYERS.index(Disturbance.NOISE)
 _EVERY_PIXEL = np.arange(ROWS * COLUMNS)
+_TWICE_THE_PHASE = np.exp(4j * np.pi * (np.arange(COLUMNS) + 0.5) / COLUMNS)
 
 
 @dataclass(frozen=True, eq=False)
 class Attribution:
-    shares: Floats  # [layer, place]. Only the named sources, or unrecognised activity, have any PD.
+    kept_layers: tuple[str, ...]  # The named sources, or unrecognised activity. No other layer has any PD.
+    shares: Floats  # [layer, place]
     place_of_pixel: Ints
 
-    def of_cells(self, canonical: Canonical, layer: str) -> Floats:
-        """The layer's share of each measured cell."""
-        return self.shares[LAYERS.index(layer)][self.place_of_pixel][canonical.cell_pixel]
+    @classmethod
+    def from_network(cls, shares: Floats, decision: Decision) -> Self:
+        return cls(decision.kept_layers, _routes(decision.kept_layers) @ shares, CELL_OF_PIXEL)
+
+    @classmethod
+    def from_cascade(cls, canonical: Canonical, masks: Mapping[Source, Mask]) -> Self:
+        shares = np.zeros((len(LAYERS), ROWS * COLUMNS), np.float32)
+        for source, mask in masks.items():
+            shares[LAYERS.index(source)] = share_of_mask(canonical, mask).ravel()
+        shares[_NOISE] = (1 - shares.sum(axis=0)).clip(0)
+        return cls(tuple(masks), shares, _EVERY_PIXEL)
+
+    def of_cells(self, canonical: Canonical) -> dict[str, Floats]:
+        """Each kept layer's share of each measured cell."""
+        places = self.place_of_pixel.take(canonical.cell_pixel)
+        return {layer: self.shares[LAYERS.index(layer)].take(places) for layer in self.kept_layers}
 
     def layer_counts(self, canonical: Canonical) -> Floats:
         return self.shares[:, self.place_of_pixel].reshape(-1, ROWS, COLUMNS) * canonical.counts
 
-
-def from_network(shares: Floats, sources: Sequence[Source], unrecognised: bool) -> Attribution:
-    """Hand the share of each source that was not named to the one that was named in its place."""
-    routes = np.eye(len(LAYERS), dtype=np.float32)
-    routes[:, :PD_LAYERS] = 0
-    for index, layer in enumerate(LAYERS[:PD_LAYERS]):
-        routes[LAYERS.index(UNRECOGNISED if unrecognised else _heir(layer, sources)), index] = 1
-    return Attribution(routes @ shares, CELL_OF_PIXEL)
-
-
-def from_cascade(canonical: Canonical, masks: Mapping[Source, Mask]) -> Attribution:
-    shares = np.zeros((len(LAYERS), ROWS * COLUMNS), np.float32)
-    for source, mask in masks.items():
-        shares[LAYERS.index(source)] = share_of_mask(canonical, mask).ravel()
-    shares[_NOISE] = (1 - shares.sum(axis=0)).clip(0)
-    return Attribution(shares, _EVERY_PIXEL)
+    def main_cloud_phase_deg(self, canonical: Canonical) -> float | None:
+        """The middle of the main clouds within a half-cycle, weighted by magnitude, if there are any."""
+        if not (mains := mains_among(self.kept_layers)):
+            return None
+        shares = self.shares[[LAYERS.index(source) for source in mains]].sum(axis=0)
+        counts = shares.take(self.place_of_pixel).reshape(ROWS, COLUMNS) * canonical.counts
+        by_column = np.arange(ROWS, dtype=np.float32) @ counts
+        return math.degrees(cmath.phase(by_column @ _TWICE_THE_PHASE)) / 2
 
 
-def _heir(layer: str, sources: Sequence[Source]) -> str:
-    if layer in sources:
+@cache
+def _routes(kept_layers: tuple[str, ...]) -> Floats:
+    """[to, from]: hands the share of each source that was not named to the one named in its place."""
+    heirs = [_heir(layer, kept_layers) for layer in LAYERS[:PD_LAYERS]] + list(LAYERS[PD_LAYERS:])
+    return np.array([[heir == layer for heir in heirs] for layer in LAYERS], np.float32)
+
+
+def _heir(layer: str, kept_layers: tuple[str, ...]) -> str:
+    if layer in kept_layers:
         return layer
-    if layer == UNRECOGNISED and sources:
-        return sources[0]
-    mains = mains_among(sources)
+    if kept_layers and UNRECOGNISED in (layer, *kept_layers):
+        return kept_layers[0]
+    mains = mains_among(kept_layers)
     if layer in MAIN_SOURCES and mains:
         # Of two main sources, the symmetric one comes first.
         return mains[0] if layer in SYMMETRIC_SOURCES else mains[-1]

@@ -5,12 +5,13 @@ paper's 256×256 bipolar matrix is this image cut at `seam`, with one part mirro
 """
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import cv2
 import numpy as np
 
 from classifier.arrays import Floats, Ints, Mask
+from classifier.denoise.images import capped, rolled
 from classifier.pattern import Pattern
 
 ROWS, COLUMNS = 128, 256
@@ -33,9 +34,15 @@ class Canonical:
     cell_pixel: Ints  # and its flat index into `counts`.
     cell_size: tuple[float, float]  # The rows and columns that a measured cell covers, at most.
 
-    @property
+    @cached_property
     def positive_columns(self) -> Mask:
         return (np.arange(COLUMNS) - self.seam) % COLUMNS >= HALF_CYCLE
+
+    @cached_property
+    def cell_spectrum_bin(self) -> Ints:
+        """Each measured cell's place in a list of the negative magnitudes followed by the positive ones."""
+        offsets = self.positive_columns * len(self.magnitudes)
+        return self.cell_magnitude + offsets.take(self.cell_pixel & (COLUMNS - 1))
 
 
 def canonicalise(pattern: Pattern, phase_offset_deg: float = 0.0) -> Canonical:
@@ -43,7 +50,7 @@ def canonicalise(pattern: Pattern, phase_offset_deg: float = 0.0) -> Canonical:
     magnitudes, cell_magnitude, steps = _fold(pattern)
     full_scale = _full_scale(pattern, magnitudes + steps / 2, cell_magnitude)
     centres, heights = magnitudes * (ROWS / full_scale), steps * (ROWS / full_scale)
-    rows = np.minimum(centres, ROWS - 1).astype(np.int64)[cell_magnitude]
+    rows = np.minimum(centres, ROWS - 1).astype(np.int64).take(cell_magnitude)
     if heights.max(initial=0) < 1 / 4 or len(magnitudes) > 8 * ROWS:
         counts = _tally(rows, ROWS, pattern)
     else:
@@ -52,10 +59,10 @@ def canonicalise(pattern: Pattern, phase_offset_deg: float = 0.0) -> Canonical:
     if width != 1:
         counts = counts @ _column_overlaps(pattern.phase_bins)
     shift = round(phase_offset_deg * COLUMNS / 360)
-    counts = np.roll(np.floor(counts + _DITHER), shift, axis=1)
-    columns = (((pattern.columns + 0.5) * width).astype(np.int64) + shift) % COLUMNS
+    counts = rolled(np.floor(counts + _DITHER), -shift % COLUMNS)
+    column_of_bin = (((np.arange(pattern.phase_bins) + 0.5) * width).astype(np.int64) + shift) % COLUMNS
     cell_size = float(min(heights.max(initial=0), ROWS)), width
-    pixels = rows * COLUMNS + columns
+    pixels = rows * COLUMNS + column_of_bin.take(pattern.columns)
     return Canonical(counts, full_scale, _seam(counts), magnitudes, cell_magnitude, pixels, cell_size)
 
 
@@ -86,11 +93,12 @@ _DITHER = np.random.default_rng(0).uniform(0.01, 0.99, (ROWS, COLUMNS)).astype(n
 
 def _fold(pattern: Pattern) -> tuple[Floats, Ints, Floats]:
     """The distinct magnitudes in use, each cell's index into them, and the height that each stands for."""
-    used = np.bincount(pattern.rows, minlength=len(pattern.levels)) > 0
-    levels = pattern.levels[used] if pattern.in_decibels else np.abs(pattern.levels[used])
+    used = np.zeros(len(pattern.levels), bool)
+    used[pattern.rows] = True
     # Single precision makes a row and its mirror image equal.
-    levels, inverse = np.unique(levels.astype(np.float32), return_inverse=True)
-    cell_magnitude = inverse[(np.cumsum(used) - 1)[pattern.rows]]
+    folded = (pattern.levels if pattern.in_decibels else np.abs(pattern.levels)).astype(np.float32)
+    levels = np.unique(folded[used])
+    cell_magnitude = levels.searchsorted(folded).take(pattern.rows)
     # A coarse converter fills only some rows. The lower rows are the crowded ones, and show its step.
     gaps = np.sort(np.diff(levels[: max(len(levels) // 2, 8)]))
     step = max(pattern.level_step, float(gaps[len(gaps) * 2 // 3]) if len(gaps) >= 6 else 0.0)
@@ -103,10 +111,11 @@ def _full_scale(pattern: Pattern, tops: Floats, cell_magnitude: Ints) -> float:
     if not tops.any():
         return 1.0
     sectors = pattern.columns * SECTORS // pattern.phase_bins
-    down = np.minimum(np.log(tops[-1] / np.maximum(tops, 1e-30)) / np.log(ZOOM_STEP), ZOOM_STEPS - 1).astype(
-        np.int64
+    steps_below = np.log(tops[-1] / np.maximum(tops, 1e-30)) / np.log(ZOOM_STEP)
+    zooms = np.minimum(steps_below, ZOOM_STEPS - 1).astype(np.int64)
+    counts = np.bincount(
+        (zooms * SECTORS).take(cell_magnitude) + sectors, pattern.counts, ZOOM_STEPS * SECTORS
     )
-    counts = np.bincount(down[cell_magnitude] * SECTORS + sectors, pattern.counts, ZOOM_STEPS * SECTORS)
     reaching = counts.reshape(ZOOM_STEPS, SECTORS).cumsum(axis=0)
     specks = np.minimum(reaching.mean(axis=1), MOST_SPECKS)
     steps_down = np.argmax(reaching.max(axis=1) >= SECTOR_EXCESS + specks + 2 * np.sqrt(specks))
@@ -128,7 +137,8 @@ def _column_overlaps(phase_bins: int) -> Floats:
 
 def _seam(counts: Floats) -> int:
     """Split the polarities at the zero crossings, or just before them if that would cut a cloud."""
-    weight = np.arange(ROWS, dtype=np.float32) ** 2 @ np.minimum(counts, 3)
-    folded = np.tile(weight[:HALF_CYCLE] + weight[HALF_CYCLE:], 3)
-    at_lead = np.convolve(folded, np.ones(6), "same")[HALF_CYCLE : HALF_CYCLE - MOST_SEAM_LEAD - 1 : -1]
-    return -int(np.argmax(at_lead <= 1.5 * at_lead.min() + 0.05 * folded.mean() * 6))
+    weight = np.arange(ROWS, dtype=np.float32) ** 2 @ capped(counts, 3)
+    folded = weight[:HALF_CYCLE] + weight[HALF_CYCLE:]
+    around = np.convolve(np.concatenate([folded, folded]), np.ones(6), "same")
+    at_lead = around[HALF_CYCLE : HALF_CYCLE - MOST_SEAM_LEAD - 1 : -1]
+    return -int((at_lead <= 1.5 * at_lead.min() + 0.05 * folded.mean() * 6).argmax())

@@ -7,14 +7,15 @@ import numpy as np
 from classifier.arrays import Floats, Ints, Mask
 from classifier.canonical import COLUMNS, Canonical
 from classifier.denoise.clusters import Box, Cloud
-from classifier.denoise.contours import rough_contour, smooth_contour
+from classifier.denoise.contours import grid_contour, smooth_contour
 from classifier.denoise.filters import grid_filter, pixel_submatrix_filter
 from classifier.denoise.images import rolled
 from classifier.denoise.interference import Signal, fill_empty_rows, flatten_clipping, remove_uniform_noise
 from classifier.denoise.phases import PhaseBounds, delimit_phases, dominant_columns, remove_non_dominant
 from classifier.denoise.stripes import is_stripe, remove_stripes
 from classifier.denoise.subpatterns import (
-    angpd_cloud,
+    angpd_clouds,
+    floating_clusters,
     is_in_noise,
     label_clouds,
     n_angpd_clouds,
@@ -50,7 +51,7 @@ def decompose(canonical: Canonical, separate: bool = True) -> Decomposition:
     signal = remove_uniform_noise(remove_stripes(flatten_clipping(fill_empty_rows(canonical.counts))))
     grid = grid_filter(signal.counts)
     dominant = dominant_columns(_delimit(grid, DELIMITING_G, signal, canonical))
-    m1 = remove_non_dominant(grid, rough_contour(grid, REMOVAL_G, signal.hidden), dominant)
+    m1 = remove_non_dominant(grid, grid_contour(grid, REMOVAL_G, signal.hidden), dominant)
 
     cut = quietest_column(signal.counts[signal.ground :], dominant)
     counts = rolled(signal.counts, cut)
@@ -59,7 +60,7 @@ def decompose(canonical: Canonical, separate: bool = True) -> Decomposition:
     if separate:
         separated = separate_horizontal(counts, standing, signal)
         separated += separate_vertical(counts, signal)
-    _, m2_floating = split_clusters(counts, pixel_submatrix_filter(counts), signal)
+    m2_floating = floating_clusters(counts, pixel_submatrix_filter(counts), signal)
     clouds = rejoin_at_cut(n_angpd_clouds(counts, m2_floating + m1_floating, separated))
 
     turned = (cloud.turned(cut, COLUMNS) for cloud in clouds)
@@ -68,7 +69,7 @@ def decompose(canonical: Canonical, separate: bool = True) -> Decomposition:
 
 
 def _delimit(grid: Mask, g: int, signal: Signal, canonical: Canonical) -> tuple[PhaseBounds, PhaseBounds]:
-    contour = smooth_contour(rough_contour(grid, g, signal.hidden))
+    contour = smooth_contour(grid_contour(grid, g, signal.hidden))
     return delimit_phases(contour, canonical.positive_columns)
 
 
@@ -76,8 +77,7 @@ def _sub_patterns(canonical: Canonical, signal: Signal, rest: Floats, clouds: li
     """`rest` is the signal less the N-ANGPD clouds. They may have misled the first phase bounds."""
     grid = grid_filter(rest)
     positive, negative = _delimit(grid, HOLLOW_G, signal, canonical)
-    others = ~dominant_columns((positive, negative))
-    main_counts = angpd_cloud(rest, positive, others, signal), angpd_cloud(rest, negative, others, signal)
+    main_counts = angpd_clouds(rest, (positive, negative), signal)
     occupied = canonical.counts > 0
     labels = label_clouds(clouds, rest) * occupied
     main = np.zeros_like(occupied)

@@ -6,7 +6,18 @@ from enum import StrEnum
 import numpy as np
 
 from classifier.arrays import Floats
-from classifier.findings import FINDINGS, MAIN_STATES, STATES, Finding, log_loss, probabilities
+from classifier.cascade import Answer
+from classifier.findings import (
+    FINDINGS,
+    MAIN_STATES,
+    STATES,
+    Finding,
+    likeliest_sources,
+    log_loss,
+    probabilities,
+    source_probabilities,
+)
+from classifier.result import Opinion
 from classifier.sources import MAIN_SOURCES, Source
 
 # The cascade is sometimes sure and wrong, so its say is capped at these odds.
@@ -26,6 +37,17 @@ class Recognizer(StrEnum):
 
 
 @dataclass(frozen=True, eq=False)
+class Opinions:
+    alone: dict[str, Opinion]  # By recogniser.
+    chances: Floats  # Of each finding, from the two together.
+
+    def sources(self, recognizer: str) -> tuple[Source, ...]:
+        if recognizer == Recognizer.BOTH:
+            return likeliest_sources(self.chances)
+        return self.alone[recognizer].sources
+
+
+@dataclass(frozen=True, eq=False)
 class Fusion:
     weights: Floats  # [network, cascade, lean] by finding.
 
@@ -33,8 +55,14 @@ class Fusion:
     def network_only(cls) -> "Fusion":
         return cls(np.array([np.ones(FINDINGS), np.zeros(FINDINGS), np.zeros(FINDINGS)]))
 
-    def chances(self, network_logits: Floats, cascade_logits: Floats) -> Floats:
-        return probabilities((self.weights * [network_logits, cascade_logits, _LEAN]).sum(axis=0))
+    def weigh(self, answer: Answer, network_logits: Floats) -> Opinions:
+        network = probabilities(network_logits)
+        alone = {
+            "cascade": Opinion(answer.sources, answer.probabilities),
+            "network": Opinion(likeliest_sources(network), source_probabilities(network)),
+        }
+        logits = [network_logits, cascade_logits(answer.probabilities), _LEAN]
+        return Opinions(alone, probabilities((self.weights * logits).sum(axis=0)))
 
 
 def cascade_logits(chance_of: dict[Source, float]) -> Floats:
@@ -64,9 +92,8 @@ def fit_fusion(network: Floats, cascade: Floats, answers: Floats, prior: Fusion,
         weights = flat.reshape(start.shape)
         total, slope = log_loss((weights[:, None, _GROUP] * logits).sum(axis=0), answers)
         gradient = np.array([np.bincount(_GROUP, each) for each in (slope * logits).sum(axis=1)])
-        return total + pull * float(((weights - start) ** 2).sum()), (
-            gradient + 2 * pull * (weights - start)
-        ).ravel()
+        change = weights - start
+        return total + pull * float((change**2).sum()), (gradient + 2 * pull * change).ravel()
 
     best = minimize(loss, start.ravel(), jac=True, method="L-BFGS-B", bounds=[(0, 3)] * start.size)
     return Fusion(best.x.reshape(start.shape)[:, _GROUP])

@@ -1,13 +1,14 @@
 """Qm, NQN and pulse rate, of all pulses or of a weighted share of them."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from classifier.arrays import Floats
-from classifier.canonical import COLUMNS, Canonical
+from classifier.canonical import Canonical
 from classifier.pattern import Pattern
 from classifier.result import Pair, QmState
 
@@ -33,7 +34,7 @@ class Spectrum:
         positive = sum((part.counts.positive for part in parts), none)
         return replace(self, counts=Pair(positive, sum((part.counts.negative for part in parts), none)))
 
-    @property
+    @cached_property
     def pulses(self) -> float:
         return float(self.counts.positive.sum() + self.counts.negative.sum())
 
@@ -83,7 +84,7 @@ class Spectrum:
         counts = self.counts.positive + self.counts.negative
         if len(counts) < 8:
             return False
-        return bool(counts[-1] >= max(CLIPPED_PULSES, CLIPPED_EXCESS * counts[-4:-1].mean()))
+        return bool(counts[-1] >= max(CLIPPED_PULSES, CLIPPED_EXCESS * counts[-4:-1].sum() / 3))
 
     @property
     def _qm_rank(self) -> int:
@@ -93,7 +94,7 @@ class Spectrum:
     def _largest(self, counts: Floats, rank: float) -> float | None:
         """The magnitude of that rank from the top. A matrix row's pulses are taken as evenly spread in it."""
         reaching = counts[::-1].cumsum()
-        index = int(np.searchsorted(reaching, rank - 0.5))
+        index = int(reaching.searchsorted(rank - 0.5))
         if index == len(counts):
             return None
         level = float(self.magnitudes[-1 - index])
@@ -103,19 +104,38 @@ class Spectrum:
         return level + self.pattern.level_step * float(share_below - 0.5)
 
 
+@dataclass(frozen=True, eq=False)
+class Spectra:
+    """A pattern's pulses as measured, those that were kept, and those of each kept layer."""
+
+    raw: Spectrum
+    kept: Spectrum
+    by_layer: dict[str, Spectrum]
+    nqn_span: float
+
+    @property
+    def noise_rejection(self) -> float:
+        return max(1 - self.kept.pulses / self.raw.pulses, 0.0) if self.raw.pulses else 0.0
+
+
+def measure(
+    pattern: Pattern, canonical: Canonical, layer_shares: Mapping[str, Floats], nqn_span: float | None
+) -> Spectra:
+    """`layer_shares` has each kept layer's share of each measured cell."""
+    raw = spectrum(pattern, canonical)
+    by_layer = {layer: spectrum(pattern, canonical, shares) for layer, shares in layer_shares.items()}
+    return Spectra(raw, raw.only(by_layer.values()), by_layer, nqn_span or default_nqn_span(canonical))
+
+
 def spectrum(pattern: Pattern, canonical: Canonical, shares: Floats | float = 1.0) -> Spectrum:
     """Count that share of each measured cell's pulses."""
-    is_positive = canonical.positive_columns[canonical.cell_pixel & (COLUMNS - 1)]
     size = len(canonical.magnitudes)
-    counts = np.bincount(
-        canonical.cell_magnitude + size * is_positive, pattern.counts * shares, 2 * size
-    ).astype(float)
+    counts = np.bincount(canonical.cell_spectrum_bin, pattern.counts * shares, 2 * size).astype(float)
     return Spectrum(pattern, canonical.magnitudes, Pair(counts[size:], counts[:size]))
 
 
 def default_nqn_span(canonical: Canonical) -> float:
     """The full scale, rounded up to 1, 2 or 5 times a power of ten."""
     decade = 10 ** math.floor(math.log10(canonical.full_scale))
-    return float(
-        next(step * decade for step in (1, 2, 5, 10) if step * decade >= canonical.full_scale * 0.999)
-    )
+    spans = (float(step * decade) for step in (1, 2, 5, 10))
+    return next(span for span in spans if span >= canonical.full_scale * 0.999)

@@ -6,6 +6,9 @@ from typing import Generic, TypeVar
 
 from classifier.sources import Source
 
+# Raise this when a change to the pipeline or to one of its stages can change a result.
+PIPELINE_VERSION = 1
+
 T = TypeVar("T")
 
 

@@ -41,6 +41,6 @@ NAMES = {
 }
 
 
-def mains_among(sources: Collection[Source]) -> tuple[Source, ...]:
+def mains_among(sources: Collection[str]) -> tuple[Source, ...]:
     """In the order of MAIN_SOURCES, so a symmetric one comes first."""
     return tuple(source for source in MAIN_SOURCES if source in sources)

@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from classifier.arrays import Floats
-from classifier.findings import MAIN_STATES, Finding, source_probabilities
+from classifier.canonical import HALF_CYCLE, Canonical
+from classifier.denoise.images import rolled
+from classifier.findings import MAIN_STATES, Finding, probabilities, source_probabilities
+from classifier.network import Network
 from classifier.result import Flag, Verdict
-from classifier.sources import NAMES, SYMMETRIC_SOURCES, Source, mains_among
+from classifier.sources import NAMES, SOURCES, SYMMETRIC_SOURCES, UNRECOGNISED, Source, mains_among
 
 REVIEW_BELOW = 0.8  # Confidence.
 OPEN_ABOVE = 0.2  # An alternative this likely is worth a mention.
@@ -31,8 +34,8 @@ class Decision:
     probabilities: dict[Source, float]
 
     @property
-    def main_sources(self) -> tuple[Source, ...]:
-        return mains_among(self.sources)
+    def kept_layers(self) -> tuple[str, ...]:
+        return (UNRECOGNISED,) if self.verdict == Verdict.UNRECOGNISED else self.sources
 
     @property
     def voids_or_delamination(self) -> bool:
@@ -54,6 +57,20 @@ def decide(chances: Floats, sources: tuple[Source, ...], phase_locked: bool) -> 
     if phase_locked and activity > 0.5:
         return Decision(Verdict.UNRECOGNISED, (), confidence * activity, chance_of)
     return Decision(Verdict.UND, (), min(confidence, 1 - activity), chance_of)
+
+
+def sources_at_180(
+    sources: tuple[Source, ...], canonical: Canonical, network: Network
+) -> tuple[Source, ...] | None:
+    """What the sources would be with the polarities swapped, where that changes them."""
+    swaps = {Source.SLOT: Source.DCI, Source.CORONA: Source.DCI}
+    if Source.DCI in sources:
+        # Nothing has looked at the taller cloud's outline yet.
+        turned = network.separate(rolled(canonical.counts, HALF_CYCLE), look_again=False)
+        chance_of = source_probabilities(probabilities(turned.logits))
+        swaps[Source.DCI] = max(swaps, key=chance_of.__getitem__)
+    swapped = {swaps.get(source, source) for source in sources}
+    return None if swapped == set(sources) else tuple(source for source in SOURCES if source in swapped)
 
 
 def review_reasons(decision: Decision, flags: Sequence[Flag]) -> tuple[str, ...]:

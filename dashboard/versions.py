@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from classifier.model import Model, ModelError, starter_model
-from classifier.pipeline import PIPELINE_VERSION
+from classifier.result import PIPELINE_VERSION
 from dashboard import audit, model_files, wording
 from dashboard.active_model import active_model, model_named, standing_promotions
 from dashboard.labelling import names

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from operator import attrgetter
 
 from classifier.arrays import Floats
@@ -20,7 +21,11 @@ class Block:
 
     def outcome_of(self, source: Source | None) -> int | None:
         """The right output for a pattern with this main source, or None if it never comes this way."""
-        return next((i for i, sources in enumerate(self.outcomes.values()) if source in sources), None)
+        return self._outcome_by_source.get(source)
+
+    @cached_property
+    def _outcome_by_source(self) -> dict[Source | None, int]:
+        return {source: index for index, sources in enumerate(self.outcomes.values()) for source in sources}
 
 
 BLOCKS = (

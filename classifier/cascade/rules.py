@@ -1,7 +1,7 @@
 """The rules that name tracking and gap clouds (section 3.5), for many clouds and threshold sets at once."""
 
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass, fields
+from dataclasses import dataclass, fields
 from functools import cache
 
 import numpy as np
@@ -29,7 +29,7 @@ class Thresholds:
     gap_phase_difference: float = 0.23  # At most; a share of 180°.
 
     def to_array(self) -> Floats:
-        return np.array(astuple(self), float)
+        return np.array(list(vars(self).values()), float)
 
 
 TRACKING_TESTS = sum(field.name.startswith("tracking") for field in fields(Thresholds))

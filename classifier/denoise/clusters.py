@@ -1,6 +1,6 @@
 """Nearest-neighbour clustering, bounding boxes and clouds (sections 3.3 and 3.4)."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import cv2
@@ -10,6 +10,7 @@ from classifier.arrays import Floats, Mask
 from classifier.denoise.images import rectangle
 
 STRAY_SHARE = 0.02  # Of a cloud's pulses, on each of its four sides.
+_CORE_SHARES = np.array([STRAY_SHARE, 0.5, 1 - STRAY_SHARE], np.float32)
 
 
 class Box(NamedTuple):
@@ -36,7 +37,7 @@ class Box(NamedTuple):
         return Box(self.bottom + rows, self.top + rows, self.left + columns, self.right + columns)
 
     def scaled(self, factor: int) -> "Box":
-        return Box(*(edge * factor for edge in self))
+        return Box(self.bottom * factor, self.top * factor, self.left * factor, self.right * factor)
 
     def overlaps(self, other: "Box") -> bool:
         rows = self.bottom < other.top and other.bottom < self.top
@@ -63,15 +64,13 @@ class Cloud(NamedTuple):
     box: Box
     counts: Floats  # The cloud's own pulses in each pixel of the box.
 
-    def core(self) -> "Core":
+    def core(self) -> Core:
         """The cloud less its stray pulses, so that specks do not stretch its box."""
         by_row, by_column = self.counts.sum(axis=1).cumsum(), self.counts.sum(axis=0).cumsum()
-        pulses = float(by_row[-1])
-        shares = np.array([STRAY_SHARE, 0.5, 1 - STRAY_SHARE], np.float32)
-        bottom, middle, top = by_row.searchsorted(shares * by_row[-1]).tolist()
-        left, _, right = by_column.searchsorted(shares * by_column[-1]).tolist()
-        box = Box(bottom, top + 1, left, right + 1)
-        return Core(box.moved(self.box.bottom, self.box.left), pulses, (middle + 0.5 - bottom) / box.height)
+        bottom, middle, top = by_row.searchsorted(_CORE_SHARES * by_row[-1]).tolist()
+        left, _, right = by_column.searchsorted(_CORE_SHARES * by_column[-1]).tolist()
+        box = Box(bottom, top + 1, left, right + 1).moved(self.box.bottom, self.box.left)
+        return Core(box, float(by_row[-1]), (middle + 0.5 - bottom) / box.height)
 
     def within(self, box: Box) -> "Cloud":
         """The same cloud in a larger box."""
@@ -118,17 +117,20 @@ def absorb(clouds: list[Cloud], part: Cloud) -> None:
     clouds.append(part)
 
 
-def cluster(counts: Floats, mask: Mask, window: int, least_span: int = 0) -> list[Cloud]:
+def cluster(
+    counts: Floats, mask: Mask, window: int, wanted: Callable[[Box], bool] = lambda box: True
+) -> list[Cloud]:
     """Link the masked pixels that lie in each other's `window` × `window` submatrix.
 
-    Clusters whose height and width are both under `least_span` are left out.
+    Only the clusters whose boxes are `wanted` are cut out of `counts`.
     """
     clouds = []
     for outline, box in _outlines(mask, window):
-        if max(box.height, box.width) >= least_span:
+        if wanted(box):
             inside = np.zeros((box.height, box.width), np.uint8)
             cv2.drawContours(inside, [outline], 0, 1, cv2.FILLED, offset=(-box.left, -box.bottom))
-            clouds.append(Cloud(box, counts[box.pixels] * (inside.view(bool) & mask[box.pixels])))
+            pixels = box.pixels
+            clouds.append(Cloud(box, counts[pixels] * (inside.view(bool) & mask[pixels])))
     return clouds
 
 
@@ -141,8 +143,10 @@ def _outlines(mask: Mask, window: int) -> list[tuple[np.ndarray, Box]]:
     """Each cluster's outer edge. A cluster that another encloses counts as part of it."""
     # Squares whose side is the reach touch exactly when their pixels are linked.
     extra = window // 2 - 1
-    grown = cv2.copyMakeBorder(mask.view(np.uint8), 0, extra, 0, extra, cv2.BORDER_CONSTANT, value=0)
-    grown = cv2.dilate(grown, rectangle(extra + 1, extra + 1), anchor=(extra, extra))
+    grown: np.ndarray = mask.view(np.uint8)
+    if extra:
+        grown = cv2.copyMakeBorder(grown, 0, extra, 0, extra, cv2.BORDER_CONSTANT, value=0)
+        grown = cv2.dilate(grown, rectangle(extra + 1, extra + 1), anchor=(extra, extra))
     outlines, _ = cv2.findContours(grown, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     boxes = [Box(y, y + h - extra, x, x + w - extra) for x, y, w, h in map(cv2.boundingRect, outlines)]
     return list(zip(outlines, boxes, strict=True))

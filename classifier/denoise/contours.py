@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from classifier.arrays import Floats, Ints, Mask
+from classifier.denoise.filters import GRID
 from classifier.denoise.images import rectangle
 
 EMA_WEIGHT = 0.2
@@ -24,6 +25,11 @@ def rough_contour(occupied: Mask, g: int, hidden: Mask) -> Ints:
     rows[:-1] = occupied[seen]
     ahead = cv2.dilate(rows, rectangle(g, 1), anchor=(0, 0))
     return np.concatenate([[0], seen + 1])[cv2.transpose(ahead).argmin(axis=1)]
+
+
+def grid_contour(grid: Mask, g: int, hidden: Mask) -> Ints:
+    """The rough contour of what the grid filter kept. The columns of a cell are alike, so one is walked."""
+    return rough_contour(grid[:, ::GRID], g, hidden).repeat(GRID)
 
 
 def smooth_contour(rough: Ints | Floats) -> Floats:

@@ -1,9 +1,7 @@
 """The noise gap and the first filter of each path (Figure 6)."""
 
-import numpy as np
-
 from classifier.arrays import Floats, Mask
-from classifier.denoise.images import cell_sums, enlarged, row_counts, window_sums
+from classifier.denoise.images import capped, cell_sums, enlarged, row_counts, window_sums
 
 GAP_PIXELS = 6  # Three for each polarity.
 HIGHEST_GAP, FLOOR_ROWS, FLOOR_LEVEL = 44, 12, 0.3
@@ -21,7 +19,7 @@ def noise_gap(counts: Floats, noise_level: Floats) -> int:
 
 def pixel_submatrix_filter(counts: Floats) -> Mask:
     """Keep a pixel if the window around it holds enough pulses. This path suits sparse N-ANGPD clouds."""
-    return (counts > 0) & (window_sums(np.minimum(counts, 2), SUBMATRIX, SUBMATRIX) >= SUBMATRIX_PULSES)
+    return (counts > 0) & (window_sums(capped(counts, 2), SUBMATRIX, SUBMATRIX) >= SUBMATRIX_PULSES)
 
 
 def grid_filter(counts: Floats) -> Mask:

@@ -10,6 +10,11 @@ from classifier.arrays import Floats, Ints, Mask
 CELL = 2  # Pixels a side of a cell of the separation's grid.
 
 
+def capped(image: Floats, most: float) -> Floats:
+    """As `np.minimum`, which is several times slower against a single number."""
+    return np.asarray(cv2.threshold(image, most, 0, cv2.THRESH_TRUNC)[1])
+
+
 def window_sums(image: Floats, rows: int, columns: int) -> Floats:
     """The sum of each pixel's centred window. Both sizes are odd."""
     half = columns // 2
@@ -37,16 +42,25 @@ def rectangle(rows: int, columns: int) -> np.ndarray:
 
 def enlarged(mask: Mask, factor: int) -> Mask:
     """Give each cell's value to its pixels."""
-    size = mask.shape[1] * factor, mask.shape[0] * factor
-    return cv2.resize(mask.view(np.uint8), size, interpolation=cv2.INTER_NEAREST).view(bool)
+    size = mask.shape[1] * factor, mask.shape[0]
+    wide = cv2.resize(mask.view(np.uint8), size, interpolation=cv2.INTER_NEAREST)
+    return wide.view(bool).repeat(factor, axis=0)
+
+
+def moving_sums(curve: Floats | Ints, length: int) -> Floats:
+    """Over a centred window of odd length, with nothing beyond the ends."""
+    return np.correlate(curve, _ones(length), "same")
 
 
 def moving_mean(curve: Floats, length: int) -> Floats:
     """Of a curve over the whole cycle. The length is odd, and at least 3."""
     half = length // 2
-    return np.convolve(
-        np.concatenate([curve[-half:], curve, curve[:half]]), np.ones(length) / length, "valid"
-    )
+    return np.correlate(np.concatenate([curve[-half:], curve, curve[:half]]), _ones(length) / length)
+
+
+@cache
+def _ones(length: int) -> Floats:
+    return np.ones(length)
 
 
 def rolled(image: np.ndarray, start: int) -> np.ndarray:

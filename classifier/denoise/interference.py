@@ -8,7 +8,7 @@ import numpy as np
 
 from classifier.arrays import Floats, Mask
 from classifier.denoise.filters import noise_gap
-from classifier.denoise.images import cell_sums, rectangle, window_sums
+from classifier.denoise.images import cell_sums, moving_sums, rectangle, window_sums
 
 SECTOR_COLUMNS, QUIET_SECTOR = 16, 4  # The level of a row starts from its 5th quietest sector of 16.
 SIGMAS = 3.5
@@ -49,6 +49,8 @@ def fill_empty_rows(counts: Floats) -> Floats:
     totals = counts.sum(axis=1)
     around = cv2.morphologyEx(totals[None], cv2.MORPH_CLOSE, rectangle(1, 9))[0]
     full = np.flatnonzero(totals >= 0.4 * around - 2 * np.sqrt(around))
+    if len(full) == len(counts):
+        return counts
     return counts[full[np.interp(np.arange(len(counts)), full, np.arange(len(full))).round().astype(int)]]
 
 
@@ -57,7 +59,7 @@ def flatten_clipping(counts: Floats) -> Floats:
     top, under = counts[-PILE_ROWS:], counts[-PILE_ROWS - 5 : -PILE_ROWS]
     if top.sum(axis=1).max() <= 1.5 * under.sum() / len(under):
         return counts
-    below, pile = window_sums(np.stack([under.mean(axis=0), top.sum(axis=0)]), 1, 9) / 9
+    below, pile = window_sums(np.array([under.sum(axis=0) / len(under), top.sum(axis=0)]), 1, 9) / 9
     # A pile with nothing under it is a cloud of its own, and so is one that thins out toward the top.
     own = (pile > 150 * below + 1) | (top[0].sum() > 1.5 * top[-1].sum())
     return np.concatenate([counts[:-PILE_ROWS], np.where(own, top, np.minimum(top, 1.5 * below + 0.2))])
@@ -79,10 +81,13 @@ def remove_uniform_noise(counts: Floats) -> Signal:
     excess = counts - level[:, None]
     rows, columns = WINDOW
     sums = window_sums(excess * weights[:, None], rows, columns)
-    chance = np.convolve(weights**2 * level, np.ones(rows), "same") * columns
-    uneven = np.convolve(weights * level, np.ones(rows), "same") * columns * UNEVENNESS
+    chance = moving_sums(weights**2 * level, rows) * columns
+    uneven = moving_sums(weights * level, rows) * columns * UNEVENNESS
     stands_out = sums > (SIGMAS * np.sqrt(chance + uneven**2)).astype(np.float32)[:, None]
-    density = sums / (np.convolve(weights, np.ones(rows), "same") * columns).astype(np.float32)[:, None]
-    trust = (1 / (1 + level))[:, None]
-    estimate = np.maximum(excess * trust + density * (1 - trust), 0)
-    return Signal(estimate * stands_out, (counts > 0) & ~stands_out, level, noise_gap(counts, level))
+    # The noisier its row, the less a pixel's own count is trusted beside the mean of its window.
+    trust = 1 / (1 + level)
+    sums *= ((1 - trust) / (moving_sums(weights, rows) * columns)).astype(np.float32)[:, None]
+    excess *= trust[:, None]
+    excess += sums
+    excess *= stands_out & (excess > 0)
+    return Signal(excess, (counts > 0) & ~stands_out, level, noise_gap(counts, level))

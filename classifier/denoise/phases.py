@@ -1,7 +1,6 @@
 """ANGPD phase delimiting, and the removal of non-dominant ANGPDs (section 3.2)."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from classifier.denoise.images import moving_mean
 
 PAIRING_COLUMNS, PEAK_REACH, MOST_REACH = 43, 21, 63
 FOOT, VALLEY, CLIMB = 0.08, 0.6, 0.06  # Shares of the peak's height over the rest of the cycle.
+_TWO_CYCLES = np.arange(2 * COLUMNS) % COLUMNS
 
 
 @dataclass(frozen=True)
@@ -20,9 +20,9 @@ class PhaseBounds:
     left: int
     width: int
 
-    @cached_property
+    @property
     def columns(self) -> Ints:
-        return np.arange(self.left, self.left + self.width) % COLUMNS
+        return _TWO_CYCLES[self.left : self.left + self.width]
 
 
 def delimit_phases(smooth: Floats, positive_columns: Mask) -> tuple[PhaseBounds, PhaseBounds]:
@@ -61,11 +61,12 @@ def _bounds(contour: list[float], centre: int, base: float) -> PhaseBounds:
 def _foot(contour: list[float], walk: range, base: float) -> int:
     """Walk down from the peak to the foot of the cloud, or to the valley before the next one."""
     lowest = walk[0]
-    height = contour[lowest] - base
+    low = height = contour[lowest] - base
+    foot, valley, climb = FOOT * height, VALLEY * height, CLIMB * height
     for column in walk:
-        if contour[column] < contour[lowest]:
-            lowest = column
-        low = contour[lowest] - base
-        if low <= FOOT * height or (low < VALLEY * height and contour[column] - base > low + CLIMB * height):
+        here = contour[column] - base
+        if here < low:
+            lowest, low = column, here
+        if low <= foot or (low < valley and here > low + climb):
             break
     return lowest

@@ -1,16 +1,16 @@
 """PRPD decomposition: M1 and M2 become the ANGPD and the N-ANGPD sub-pattern (section 3.4)."""
 
-from collections.abc import Sequence
-from itertools import compress
+from collections.abc import Callable, Sequence
+from statistics import fmean
 
 import numpy as np
 
 from classifier.arrays import Floats, Ints, Mask
 from classifier.canonical import COLUMNS, ROWS
-from classifier.denoise.clusters import Cloud, absorb, cluster
-from classifier.denoise.images import row_counts
+from classifier.denoise.clusters import Box, Cloud, absorb, cluster
+from classifier.denoise.images import moving_sums, row_counts
 from classifier.denoise.interference import Signal
-from classifier.denoise.phases import PhaseBounds
+from classifier.denoise.phases import PhaseBounds, dominant_columns
 
 WINDOW = 13
 LEAST_SPAN, LEAST_PULSES = 12, 25  # Anything smaller is a few specks, or a shred of a cloud's tail.
@@ -24,15 +24,30 @@ TAIL_RATIO = 2.5
 
 def split_clusters(counts: Floats, kept: Mask, signal: Signal) -> tuple[list[Cloud], list[Cloud]]:
     """The ANGPD clusters, which stand on the noise gap, and the N-ANGPD ones."""
+    clusters = _clusters(counts, kept, signal, _is_large)
+    standing = [each for each in clusters if _stands(each.box, signal)]
+    return standing, [each for each in clusters if not _stands(each.box, signal)]
+
+
+def floating_clusters(counts: Floats, kept: Mask, signal: Signal) -> list[Cloud]:
+    """Only the N-ANGPD clusters."""
+    return _clusters(counts, kept, signal, lambda box: _is_large(box) and not _stands(box, signal))
+
+
+def _clusters(counts: Floats, kept: Mask, signal: Signal, wanted: Callable[[Box], bool]) -> list[Cloud]:
     # A band of noise must not cut a cloud in two, so its rows repeat one from just under it.
-    ground, under = signal.ground, np.maximum.accumulate(np.where(signal.hidden, 0, np.arange(ROWS) - 1))
-    kept = kept | (kept[under] & signal.hidden[:, None])
-    clusters = [
-        each for each in cluster(counts, kept, WINDOW, LEAST_SPAN) if each.counts.sum() >= LEAST_PULSES
-    ]
+    under = np.maximum.accumulate(np.where(signal.hidden, 0, np.arange(ROWS) - 1))
+    kept = kept | (kept.take(under, axis=0) & signal.hidden[:, None])
+    return [each for each in cluster(counts, kept, WINDOW, wanted) if each.counts.sum() >= LEAST_PULSES]
+
+
+def _is_large(box: Box) -> bool:
+    return box.height >= LEAST_SPAN or box.width >= LEAST_SPAN
+
+
+def _stands(box: Box, signal: Signal) -> bool:
     # A tall cloud may start a little higher, where the detector was too busy to record small pulses.
-    stands = [each.box.bottom <= ground + each.box.height // TALL_REACH for each in clusters]
-    return list(compress(clusters, stands)), [c for c, yes in zip(clusters, stands, strict=True) if not yes]
+    return box.bottom <= signal.ground + box.height // TALL_REACH
 
 
 def n_angpd_clouds(counts: Floats, clusters: Sequence[Cloud], separated: Sequence[Cloud]) -> list[Cloud]:
@@ -64,14 +79,24 @@ def label_clouds(clouds: Sequence[Cloud], rest: Floats) -> Ints:
     return labels
 
 
-def angpd_cloud(counts: Floats, bounds: PhaseBounds, other_columns: Mask, signal: Signal) -> Floats:
-    """The counts between a cloud's phase bounds, up to where even its thin tail ends.
+def angpd_clouds(
+    counts: Floats, both: tuple[PhaseBounds, PhaseBounds], signal: Signal
+) -> tuple[Floats, Floats]:
+    """The counts between each cloud's phase bounds, up to where even its thin tail ends.
 
     The filters would drop the tail, which holds the pulses that set Qm.
     """
-    cloud = _without_bursts(
-        counts.take(bounds.columns, axis=1) + _lone_pulses(bounds, other_columns, signal), signal.gap
-    )
+    faint, others = signal.faint & ~signal.hidden[:, None], ~dominant_columns(both)
+    by_chance = moving_sums(row_counts(faint & others), TAIL_ROWS + 1) / (np.count_nonzero(others) or 1)
+    clouds = []
+    for bounds in both:
+        lone = _lone_pulses(faint.take(bounds.columns, axis=1), by_chance * bounds.width)
+        cloud = _without_bursts(counts.take(bounds.columns, axis=1) + lone, signal.gap)
+        clouds.append(_to_end_of_tail(cloud, signal))
+    return clouds[0], clouds[1]
+
+
+def _to_end_of_tail(cloud: Floats, signal: Signal) -> Floats:
     ahead = np.convolve(cloud.sum(axis=1), np.ones(TAIL_ROWS))[TAIL_ROWS - 1 :]
     ended = (ahead < TAIL_PULSES) & ~signal.hidden
     ended[: signal.ground] = False
@@ -80,22 +105,18 @@ def angpd_cloud(counts: Floats, bounds: PhaseBounds, other_columns: Mask, signal
     return cloud
 
 
-def _lone_pulses(bounds: PhaseBounds, other_columns: Mask, signal: Signal) -> Mask:
+def _lone_pulses(faint: Mask, by_chance: Floats) -> Mask:
     """Pulses too scattered to stand out, in rows where they are far more common here than at other phases."""
-    faint, window = signal.faint & ~signal.hidden[:, None], np.ones(TAIL_ROWS + 1)
-    inside = faint.take(bounds.columns, axis=1)
-    elsewhere = row_counts(faint & other_columns) * (bounds.width / max(other_columns.sum(), 1))
-    here, chance = (np.convolve(rows, window, "same") for rows in (row_counts(inside), elsewhere))
-    return inside & (here > TAIL_RATIO * chance + 1)[:, None]
+    return faint & (moving_sums(row_counts(faint), TAIL_ROWS + 1) > TAIL_RATIO * by_chance + 1)[:, None]
 
 
 def _without_bursts(cloud: Floats, gap: int) -> Floats:
     """Noise that just passes the trigger is a thin, crowded layer under a cloud, and is no part of it."""
-    totals = cloud[gap : gap + 4 * BURST_ROWS].sum(axis=1)
+    totals = cloud[gap : gap + 4 * BURST_ROWS].sum(axis=1).tolist()
     if len(totals) == 4 * BURST_ROWS:
-        next_up, further = totals[BURST_ROWS : 2 * BURST_ROWS].mean(), totals[2 * BURST_ROWS :].mean()
+        next_up, further = fmean(totals[BURST_ROWS : 2 * BURST_ROWS]), fmean(totals[2 * BURST_ROWS :])
         # A short cloud also falls steeply, but goes on falling.
-        if totals[:BURST_ROWS].max() > BURST_RATIO * next_up and further > next_up / BURST_RATIO:
-            crowded = gap + np.flatnonzero(totals[:BURST_ROWS] > 2 * next_up)
+        if max(totals[:BURST_ROWS]) > BURST_RATIO * next_up and further > next_up / BURST_RATIO:
+            crowded = gap + np.flatnonzero(np.array(totals[:BURST_ROWS]) > 2 * next_up)
             cloud[crowded] = np.minimum(cloud[crowded], cloud[crowded + BURST_ROWS])
     return cloud

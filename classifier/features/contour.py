@@ -5,6 +5,8 @@ from functools import cache
 import numpy as np
 
 from classifier.arrays import Floats
+from classifier.denoise.clusters import bounding_box
+from classifier.denoise.images import capped
 from classifier.features.butterworth import butterworth
 
 # C_P averages six pulses in the paper. In a rich cloud those are stray ones, so it takes a share of the mean
@@ -30,10 +32,11 @@ def contour_feature(outlines: Floats) -> Floats:
 
 def preliminary_contours(cloud: Floats) -> list[Floats]:
     """C_P: the mean height of each column's highest pulses. Any that a column lacks count as zero."""
-    from_top = np.ascontiguousarray(cloud[::-1].T).cumsum(axis=1)
-    mean_column = float(from_top[:, -1].mean())
+    filled = cloud[: bounding_box(cloud > 0).top + 1]  # Summing the empty rows above it would only take time.
+    from_top = filled[::-1].cumsum(axis=0)
+    mean_column = float(from_top[-1].sum()) / cloud.shape[1]
     depths = (max(HIGHEST, share * mean_column) for share in HIGHEST_SHARES)
-    return [np.minimum(from_top, pulses).sum(axis=1) / pulses for pulses in depths]
+    return [capped(from_top, pulses).sum(axis=0) / pulses for pulses in depths]
 
 
 def standard_contour(contour: Floats) -> Floats:
@@ -41,9 +44,10 @@ def standard_contour(contour: Floats) -> Floats:
 
     The scale comes from the spread of the upper part, since noise decides where the feet seem to be.
     """
-    columns, weights = np.arange(len(contour)), contour.astype(float) ** 3 + 1e-9
-    centre = weights @ columns / weights.sum()
-    spread = np.sqrt(weights @ (columns - centre) ** 2 / weights.sum())
+    columns, weights = np.arange(len(contour), dtype=float), contour.astype(float) ** 3 + 1e-9
+    weights /= weights.sum()
+    centre = weights @ columns
+    spread = (weights @ (columns - centre) ** 2) ** 0.5
     return np.interp(centre + spread * _STANDARD_COLUMNS, columns, contour)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from classifier.arrays import Floats
 from classifier.decomposition import Decomposition
-from classifier.denoise.contours import rough_contour, smooth_contour
+from classifier.denoise.contours import grid_contour, smooth_contour
 from classifier.denoise.interference import ADJACENT_ROWS
 from classifier.denoise.phases import dominant_columns
 
@@ -17,19 +17,19 @@ def noise_features(parts: Decomposition) -> Floats:
     """H, D_ty, H/W, var, SNR_H and SNR_Dty, each the larger of the two clouds'. The ratios are logarithms."""
     gap, others = parts.signal.gap, ~dominant_columns((parts.positive, parts.negative))
     tight, loose = (
-        smooth_contour(np.maximum(rough_contour(parts.grid, g, parts.signal.hidden) - gap, 0))
+        smooth_contour(np.maximum(grid_contour(parts.grid, g, parts.signal.hidden) - gap, 0))
         for g in (HEIGHT_G, VARIANCE_G)
     )
     # The noise floor is no longer in the grid, but it is part of what the other phases hold.
     other_height = max(height(tight[others]), parts.signal.ground - gap - ADJACENT_ROWS)
-    other_rows = parts.measured[gap:] @ others.astype(np.float32) / max(others.sum(), 1)
-    both = [
+    other_rows = parts.measured[gap:] @ others.astype(np.float32) / (np.count_nonzero(others) or 1)
+    positive, negative = [
         cloud_attributes(
             cloud[gap:], (tight[bounds.columns], loose[bounds.columns]), other_height, other_rows
         )
         for bounds, cloud in zip((parts.positive, parts.negative), parts.main_counts, strict=True)
     ]
-    return np.max(both, axis=0).astype(np.float32)
+    return np.maximum(positive, negative).astype(np.float32)
 
 
 def cloud_attributes(
@@ -56,5 +56,5 @@ def height(contour: Floats) -> float:
 
 def scaled_variance(contour: Floats) -> float:
     """`var`: the variance of the contour once it is scaled to [0, 1]."""
-    span = float(contour.max() - contour.min())
-    return float(contour.var()) / span**2 if span > 1e-3 else 0.0
+    span, deviations = float(contour.max() - contour.min()), contour - contour.sum() / len(contour)
+    return float(deviations @ deviations) / len(contour) / span**2 if span > 1e-3 else 0.0

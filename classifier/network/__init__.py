@@ -9,6 +9,7 @@ import numpy as np
 
 from classifier.arrays import Floats, pack, unpack
 from classifier.canonical import COLUMNS, ROWS
+from classifier.denoise.images import capped, rolled
 from classifier.findings import FINDINGS, STATES, Finding, probabilities
 from classifier.network.grid import GRID_COLUMNS, GRID_ROWS, to_grid
 from classifier.network.runtime import open_session
@@ -53,7 +54,7 @@ class Network:
         learnt, shares = self._run(grid)
         places = _where_layers_lie(shares, grid)
         if look_again and _in_doubt(self.logits(np.concatenate([learnt, places]))):
-            looks = [self._run(to_grid(np.roll(counts, turn, axis=1)))[0] for turn in (-TURN, TURN)]
+            looks = [self._run(to_grid(rolled(counts, turn)))[0] for turn in (TURN, -TURN)]
             learnt = np.mean([learnt, *looks], axis=0)
         embedding = np.concatenate([learnt, places])
         return Separation(embedding, self.logits(embedding), shares.reshape(len(shares), -1))
@@ -88,5 +89,5 @@ def _where_layers_lie(shares: Floats, grid: Floats) -> Floats:
     A source can lie at any phase, so the trunk forgets where. A site's own interference keeps its place, and
     with this a head can learn that place from labels.
     """
-    by_column = np.einsum("lrc,rc->lc", shares, np.minimum(grid, 1))
+    by_column = np.einsum("lrc,rc->lc", shares, capped(grid, 1))
     return 0.4 * np.log1p(by_column.reshape(len(shares), 2, SECTORS, -1).sum(axis=(1, 3))).ravel()

@@ -8,9 +8,10 @@ import numpy as np
 
 from classifier.arrays import Floats
 from classifier.denoise.clusters import Box, cluster_boxes
-from classifier.denoise.images import rectangle
+from classifier.denoise.images import capped, rectangle
 
 LEVELS = (0.70, 0.50, 0.40, 0.30, 0.20, 0.15, 0.10, 0.08, 0.05, 0.02, 0.00)
+_LEAST_DENSITIES = np.maximum(LEVELS, 1e-6).astype(np.float32)[:, None, None]  # No empty cell is kept.
 WINDOW = 5
 LEAST_WIDTH, LEAST_ASPECT = 8, 3
 GROUND_CELLS = 2  # A cluster that starts no higher than this stands on the noise gap.
@@ -25,7 +26,7 @@ def density_matrix(cells: Floats) -> Floats:
     if not len(filled):
         return cells
     lower, upper = filled[len(filled) // 4], filled[3 * len(filled) // 4]
-    return np.minimum(cells / filled[filled.searchsorted(upper + 1.5 * (upper - lower), "right") - 1], 1)
+    return capped(cells / filled[filled.searchsorted(upper + 1.5 * (upper - lower), "right") - 1], 1)
 
 
 def loop_of_thresholds(density: Floats) -> list[Box]:
@@ -34,17 +35,26 @@ def loop_of_thresholds(density: Floats) -> list[Box]:
     Row 0 of `density` is the foot of the ANGPD cloud.
     """
     found: list[Box] = []
-    filled = 0
-    for level in LEVELS:
-        kept = density >= max(level, 1e-6)
-        if filled == (filled := int(np.count_nonzero(kept))):
-            continue
-        boxes = cluster_boxes(kept, WINDOW)
+    for boxes in _clusters_at_each_level(density):
+        flat = [box for box in boxes if box.bottom > GROUND_CELLS and is_horizontal(box)]
         # With nothing on the ground, what floats is the core of the ANGPD cloud itself.
-        if any(box.bottom <= GROUND_CELLS for box in boxes):
-            flat = [box for box in boxes if box.bottom > GROUND_CELLS and is_horizontal(box)]
+        if flat and any(box.bottom <= GROUND_CELLS for box in boxes):
             found = flat + [old for old in found if not any(map(old.overlaps, flat))]
     return found
+
+
+def _clusters_at_each_level(density: Floats) -> list[list[Box]]:
+    """The levels are clustered at once, as one tall image with empty rows between them."""
+    rows, columns = density.shape
+    pitch = rows + WINDOW // 2
+    kept = np.zeros((len(LEVELS), pitch, columns), bool)
+    kept[:, :rows] = density >= _LEAST_DENSITIES
+    by_level: list[list[Box]] = [[] for _ in LEVELS]
+    for box in cluster_boxes(kept.reshape(-1, columns), WINDOW):
+        level, bottom = divmod(box.bottom, pitch)
+        if bottom <= GROUND_CELLS or box.width >= LEAST_WIDTH:
+            by_level[level].append(box.moved(-level * pitch, 0))
+    return by_level
 
 
 def is_horizontal(box: Box, least_aspect: float = LEAST_ASPECT) -> bool:

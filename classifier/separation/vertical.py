@@ -11,7 +11,7 @@ import numpy as np
 
 from classifier.arrays import Floats, Mask
 from classifier.denoise.clusters import Box, Cloud, absorb, cluster
-from classifier.denoise.images import CELL, cell_sums, enlarged, rectangle
+from classifier.denoise.images import CELL, cell_sums, enlarged, moving_sums, rectangle
 from classifier.denoise.interference import Signal
 
 # In cells: the columns and rows of the smoothing, and the width that a ridge is narrower than.
@@ -20,7 +20,10 @@ OVER_BESIDE, OVER_BELOW, SIGMAS = 2.0, 3.0, 2.0
 LEAST_CELLS, LEAST_PULSES, LEAST_ASPECT = 8, 40, 1.2
 NECK_SIGMAS, NECK_DEPTH = 2.2, 0.45  # Above a neck, the root of the counts rises this much and by this share.
 EVEN = 0.4  # The least balance of a cloud that does not thin out.
-TALL, SLIM, VERY_SLIM = 34, 2.7, 4.0  # The height in pixels, and height over width, of one without a neck.
+# The least height in pixels, and height over width, of a cloud without a neck: an even one, and a needle.
+TALL, SLIM = 34, 2.7
+NEEDLE, VERY_SLIM = 26, 4.0
+_EVEN_SHARES = np.array([[0.04], [0.5], [0.96]])  # Of the pulses: the low end, the middle and the high end.
 
 
 def separate_vertical(counts: Floats, signal: Signal) -> list[Cloud]:
@@ -29,7 +32,7 @@ def separate_vertical(counts: Floats, signal: Signal) -> list[Cloud]:
     clouds: list[Cloud] = []
     for ridges, window in _ridges(cells, doubt):
         ridges[: signal.gap // CELL + 3] = False
-        for ridge in cluster(cells, ridges, window, LEAST_CELLS):
+        for ridge in cluster(cells, ridges, window, lambda box: box.height >= LEAST_CELLS):
             if cloud := _upright_part(counts, ridge, cells, doubt):
                 counts[cloud.box.pixels] -= cloud.counts
                 absorb(clouds, cloud)
@@ -39,7 +42,7 @@ def separate_vertical(counts: Floats, signal: Signal) -> list[Cloud]:
 def _ridges(cells: Floats, doubt: Floats) -> Iterator[tuple[Mask, int]]:
     """Three masks, each with its clustering window. The first parts a cloud from a tip that it touches."""
     sums, beside = _sums_and_surroundings(cells, *WIDE)
-    below = np.minimum.accumulate(sums + doubt[:, None] * 9, axis=0)
+    below = _least_so_far(sums + doubt[:, None] * 9)
     wide = _exceeds(sums, beside, OVER_BESIDE)
     yield wide & _exceeds(sums, below, OVER_BELOW), 5
     yield wide, 5
@@ -53,6 +56,11 @@ def _sums_and_surroundings(cells: Floats, window: tuple[int, int], widest: int) 
     return np.asarray(sums), np.asarray(opened)
 
 
+def _least_so_far(cells: Floats) -> Floats:
+    """Up each column. `np.minimum.accumulate` takes five times as long."""
+    return np.asarray(cv2.erode(cells, rectangle(len(cells), 1), anchor=(0, len(cells) - 1)))
+
+
 def _exceeds(sums: Floats, others: Floats, ratio: float) -> Mask:
     return sums > ratio * others + SIGMAS * np.sqrt(others + 2)
 
@@ -60,13 +68,13 @@ def _exceeds(sums: Floats, others: Floats, ratio: float) -> Mask:
 def _upright_part(counts: Floats, ridge: Cloud, cells: Floats, doubt: Floats) -> Cloud | None:
     """The part of a ridge that is a cloud of its own, in pixels."""
     by_row = ridge.counts.sum(axis=1)
-    left = min(
-        by_row.sum(), counts[ridge.box.scaled(CELL).pixels].sum()
-    )  # An earlier mask may have taken it.
-    if ridge.box.height < LEAST_CELLS or left < LEAST_PULSES:
+    untaken = counts[ridge.box.scaled(CELL).pixels]  # An earlier mask may have found the same cloud.
+    if by_row.sum() < LEAST_PULSES or untaken.sum() < LEAST_PULSES:
         return None
     if (neck := _neck(cells, ridge, doubt)) is not None:
         start, accept = neck, _is_necked_cloud
+    elif ridge.box.height * CELL < NEEDLE:
+        return None
     elif (even := _even_from(by_row)) is not None:
         start, accept = even, _is_even_cloud
     else:
@@ -94,7 +102,7 @@ def _is_even_cloud(counts: Floats, core: Box) -> bool:
 
 
 def _is_needle(counts: Floats, core: Box) -> bool:
-    return core.height >= max(0.75 * TALL, VERY_SLIM * core.width) and _beside(counts, core) < 0.15
+    return core.height >= max(NEEDLE, VERY_SLIM * core.width) and _beside(counts, core) < 0.15
 
 
 def _is_body(counts: Floats, core: Box, pulses: float, balance: float) -> bool:
@@ -114,7 +122,7 @@ def _neck(cells: Floats, ridge: Cloud, doubt: Floats) -> int | None:
     """The row of the ridge at which its columns are emptiest before they fill again, if they do."""
     box = ridge.box
     upper = Cloud(box, np.minimum(ridge.counts, 3) * np.arange(1, box.height + 1)[:, None]).core().box
-    profile = np.convolve(cells[: box.top, upper.left : upper.right].sum(axis=1), np.ones(3))[1:-1]
+    profile = moving_sums(cells[: box.top, upper.left : upper.right].sum(axis=1), 3)
     most = profile + doubt[: box.top] * (3 * upper.width)
     rise = np.sqrt(profile) - np.sqrt(np.minimum.accumulate(most))
     peak = box.bottom + int(rise[box.bottom :].argmax())
@@ -127,8 +135,7 @@ def _even_from(by_row: Floats) -> int | None:
     """The lowest row from which a tall part of the ridge does not thin out upward."""
     below = np.concatenate([[0], by_row.cumsum()])
     above = below[-1] - below
-    shares = np.array([[0.04], [0.5], [0.96]])
-    low, middle, high = np.interp(below + shares * above, below, np.arange(len(below)))
+    low, middle, high = np.interp(below + _EVEN_SHARES * above, below, np.arange(len(below)))
     even = (middle - low >= EVEN * (high - low)) & (high - low >= TALL / CELL - 2) & (above >= LEAST_PULSES)
     return int(even.argmax()) if even.any() else None
 

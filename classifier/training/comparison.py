@@ -6,13 +6,14 @@ from dataclasses import dataclass
 
 from numpy.random import Generator
 
-from classifier.cascade.blocks import BLOCKS
+from classifier.cascade.blocks import BLOCKS, Block
 from classifier.cascade.model import RULE_SOURCES
+from classifier.cascade.network import Network
 from classifier.cascade.training import block_examples
 from classifier.evaluation import UND, Scores, score
-from classifier.features import extract
+from classifier.features import Features
 from classifier.model import Model
-from classifier.pipeline import Settings, explain
+from classifier.pipeline import examine, recognise
 from classifier.result import Result, Verdict
 from classifier.sources import MAIN_SOURCES, NAMES, Source, mains_among
 from classifier.training.labelled import Labelled
@@ -24,6 +25,8 @@ NO_MAIN_SOURCE, TWO_MAIN_SOURCES = "No main source", "Two main sources"
 _MAIN_CLASSES = (NO_MAIN_SOURCE, *MAIN_SOURCES, TWO_MAIN_SOURCES)
 _NO_OR_YES = ("No", "Yes")
 
+Labels = Sequence[tuple[Source, ...]]
+
 
 @dataclass(frozen=True)
 class Confusion:
@@ -34,10 +37,9 @@ class Confusion:
     @classmethod
     def of(cls, title: str, classes: Iterable[str], pairs: Iterable[tuple[int, int]]) -> "Confusion":
         names, tally = tuple(map(str, classes)), Counter(pairs)
+        indices = range(len(names))
         return cls(
-            title,
-            names,
-            tuple(tuple(tally[row, column] for column in range(len(names))) for row in range(len(names))),
+            title, names, tuple(tuple(tally[label, answer] for answer in indices) for label in indices)
         )
 
 
@@ -91,41 +93,43 @@ def hold_out(
 
 
 def compare(candidate: Model, active: Model, test: Sequence[Labelled]) -> Comparison:
-    (new, after), (old, before) = _side(candidate, test), _side(active, test)
-    changes = (
-        Change(each.name, _spelled(each.sources), _verdict(was), _verdict(now))
-        for each, was, now in zip(test, before, after, strict=True)
-        if _verdict(was) != _verdict(now)
-    )
-    return Comparison(tuple(sorted({each.generator for each in test})), new, old, tuple(changes))
-
-
-def _side(model: Model, test: Sequence[Labelled]) -> tuple[Side, list[Result]]:
-    labels, results, features = [each.sources for each in test], [], []
+    features, after, before = [], [], []
     for each in test:
-        explanation = explain(each.pattern, model, Settings(phase_offset_deg=each.phase_offset_deg))
-        results.append(explanation.result)
-        features.append(extract(explanation.decomposition))
-    said = [result.sources for result in results]
-    main = Confusion.of(
-        "Main source", _MAIN_CLASSES, zip(map(_main_class, labels), map(_main_class, said), strict=True)
+        examined = examine(each.pattern, each.phase_offset_deg)
+        features.append(examined.features)
+        after.append(recognise(examined, candidate).result)
+        before.append(recognise(examined, active).result)
+    labels = [each.sources for each in test]
+    return Comparison(
+        generators=tuple(sorted({each.generator for each in test})),
+        candidate=_side(candidate, after, features, labels),
+        active=_side(active, before, features, labels),
+        changes=tuple(
+            Change(each.name, _spelled(each.sources), _verdict(was), _verdict(now))
+            for each, was, now in zip(test, before, after, strict=True)
+            if _verdict(was) != _verdict(now)
+        ),
     )
-    blocks = []
-    for block, network in zip(BLOCKS, model.cascade.networks, strict=True):
-        inputs, classes = block_examples(block, features, labels)
-        answers = network.logits(inputs).argmax(axis=1).tolist() if len(classes) else []
-        blocks.append(
-            Confusion.of(
-                f"{block.name}: {block.question}", block.outcomes, zip(classes.tolist(), answers, strict=True)
-            )
-        )
+
+
+def _side(model: Model, results: Sequence[Result], features: Sequence[Features], labels: Labels) -> Side:
+    said = [result.sources for result in results]
+    main_classes = zip(map(_main_class, labels), map(_main_class, said), strict=True)
+    end_to_end = Confusion.of("Main source", _MAIN_CLASSES, main_classes), *_floating("{}", labels, said)
+    networks = zip(BLOCKS, model.cascade.networks, strict=True)
+    blocks = [_of_block(block, network, features, labels) for block, network in networks]
     blocks += _floating("{} rule", labels, [result.opinions["cascade"].sources for result in results])
-    return Side(score(results, labels), (main, *_floating("{}", labels, said)), tuple(blocks)), results
+    return Side(score(results, labels), end_to_end, tuple(blocks))
 
 
-def _floating(
-    title: str, labels: Sequence[tuple[Source, ...]], said: Sequence[tuple[Source, ...]]
-) -> list[Confusion]:
+def _of_block(block: Block, network: Network, features: Sequence[Features], labels: Labels) -> Confusion:
+    inputs, classes = block_examples(block, features, labels)
+    answers = network.logits(inputs).argmax(axis=1).tolist() if len(classes) else []
+    pairs = zip(classes.tolist(), answers, strict=True)
+    return Confusion.of(f"{block.name}: {block.question}", block.outcomes, pairs)
+
+
+def _floating(title: str, labels: Labels, said: Labels) -> list[Confusion]:
     return [
         Confusion.of(
             title.format(NAMES[source]).capitalize(),

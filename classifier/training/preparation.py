@@ -8,12 +8,11 @@ from importlib.util import find_spec
 from numpy.random import Generator
 
 from classifier.arrays import Floats
-from classifier.canonical import canonicalise
-from classifier.decomposition import decompose
 from classifier.evaluation import UND
-from classifier.features import Features, extract
+from classifier.features import Features
 from classifier.model import ModelError
 from classifier.network import Network
+from classifier.pipeline import examine
 from classifier.simulate import DENSE, SPARSE, Scenario, simulate
 from classifier.sources import SOURCES, Source, mains_among
 from classifier.training.labelled import Labelled
@@ -29,9 +28,9 @@ class Prepared:
 
 
 def prepare(labelled: Labelled, network: Network) -> Prepared:
-    canonical = canonicalise(labelled.pattern, labelled.phase_offset_deg)
+    examined = examine(labelled.pattern, labelled.phase_offset_deg)
     return Prepared(
-        extract(decompose(canonical)), network.separate(canonical.counts).embedding, labelled.sources
+        examined.features, network.separate(examined.canonical.counts).embedding, labelled.sources
     )
 
 
