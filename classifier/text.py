@@ -3,4 +3,6 @@
 
 def printable(text: str) -> str:
     """Without control characters, which could steer a terminal and which PostgreSQL may refuse."""
+    if text.isprintable():
+        return text
     return "".join(char if char.isprintable() else "?" for char in text)

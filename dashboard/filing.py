@@ -58,7 +58,7 @@ def _fitting(hint: SensorHint, sensors: Sequence[Sensor], chosen: Sensor | None)
         sensors = [each for each in sensors if each.plant == chosen.plant]
     if chosen and not (hint.generator or hint.sensor):  # A phase alone never leads to another generator.
         sensors = [each for each in sensors if each.generator == chosen.generator]
-    others = [each for each in sensors if _fits(each, replace(hint, generator=None))]
+    others = [each for each in sensors if _fits(each, hint)]
     if not hint.generator:
         return others
     exact = [each for each in others if each.generator.name.casefold() == hint.generator.casefold()]
@@ -67,14 +67,17 @@ def _fitting(hint: SensorHint, sensors: Sequence[Sensor], chosen: Sensor | None)
 
 
 def _fits(sensor: Sensor, hint: SensorHint) -> bool:
-    known = {
-        "plant": (sensor.plant.name, sensor.plant.slug),
-        "phase": (sensor.phase,),
-        "sensor": (str(sensor.pk), sensor.position, *sensor.position.split(", ")),
-    }
-    return all(
-        value.casefold() in map(str.casefold, known[part]) for part, value in vars(hint).items() if value
-    )
+    """In all but the generator."""
+    if hint.phase and hint.phase != sensor.phase:
+        return False
+    if hint.plant and not _is_among(hint.plant, sensor.plant.name, sensor.plant.slug):
+        return False
+    position = sensor.position
+    return not hint.sensor or _is_among(hint.sensor, str(sensor.pk), position, *position.split(", "))
+
+
+def _is_among(name: str, *known: str) -> bool:
+    return name.casefold() in map(str.casefold, known)
 
 
 def _number(generator: str) -> str | None:

@@ -1,67 +1,105 @@
 """Give measurements the operating conditions that the plant's historian logged nearest to their time."""
 
-from collections.abc import Sequence
-from datetime import datetime, time, timedelta
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime, time, timedelta
 from typing import Any
 
 from django.db import transaction
 
+from dashboard import bulk
 from dashboard.models import CONDITIONS, Generator, LoggedConditions, Measurement
+from dashboard.models.changes import note_change
+
+Values = dict[str, Any]  # Those of the conditions that are known.
+Log = dict[datetime, Values]
 
 REACH = timedelta(minutes=30)  # An hourly log then covers every moment.
 JOINED_COLUMNS = (*CONDITIONS, "joined_conditions")
-AT_ONCE = 200
-
-
-def fill(generator: Generator, measurements: Sequence[Measurement]) -> list[Measurement]:
-    """Set the conditions of these, and return those that changed. Nothing is saved."""
-    logged = generator.logged_conditions.exists()
-    return [each for each in measurements if _take(each, _nearest(generator, each) if logged else {})]
+# Over a longer gap between two measurements, a new query costs less than reading the log between them.
+LONGEST_GAP = timedelta(hours=12)
 
 
 def columns_for(measurement: Measurement) -> dict[str, Any]:
     """The columns to update, once a measurement has its sensor and time."""
-    changed = fill(measurement.sensor.generator, [measurement])
-    return _joined(measurement) if changed else {}
+    row = {name: getattr(measurement, name) for name in ("measured_at", *JOINED_COLUMNS)}
+    return changes(measurement.sensor.generator, [row])[0]
 
 
-def join(generator: Generator, first: datetime, last: datetime) -> int:
+def changes(generator: Generator, rows: Sequence[bulk.Columns]) -> list[dict[str, Any]]:
+    """For each measurement's time and `JOINED_COLUMNS`, the columns to update. Nothing is saved."""
+    # In UTC, since sums and differences of local times go by the clock, even where the clocks change.
+    moments = [row["measured_at"] and row["measured_at"].astimezone(UTC) for row in rows]
+    zone = generator.plant.zone
+    # A date without a time is stored as midnight, and the unit may well have stood still then.
+    timed = {at for at in moments if at and at.astimezone(zone).time() != time()}
+    logged = _nearest(generator, sorted(timed))
+    return [_changes(row, logged.get(at, {})) for row, at in zip(rows, moments, strict=True)]
+
+
+def join(generator: Generator, first: datetime, last: datetime, turns: bulk.Turns) -> int:
     """Bring the measurements of a period up to date with the log. Returns how many changed."""
     period = Measurement.objects.filter(
         sensor__generator=generator, measured_at__range=(first - REACH, last + REACH)
     )
-    ids, changed = list(period.values_list("pk", flat=True)), 0
-    for start in range(0, len(ids), AT_ONCE):
-        with transaction.atomic():
-            rows = Measurement.objects.filter(pk__in=ids[start : start + AT_ONCE]).select_for_update()
-            for row in fill(generator, list(rows.only("measured_at", *JOINED_COLUMNS))):
-                Measurement.objects.filter(pk=row.pk).update(**_joined(row))
-                changed += 1
-    return changed
+    ids = list(period.order_by("measured_at").values_list("pk", flat=True))
+    return sum(_join(generator, part) for part in turns.over(ids))
 
 
-def _joined(measurement: Measurement) -> dict[str, Any]:
-    return {name: getattr(measurement, name) for name in JOINED_COLUMNS}
+def log_between(generator: Generator, first: datetime, last: datetime) -> Log:
+    """In the order of time."""
+    rows = LoggedConditions.objects.filter(generator=generator, at__range=(first, last)).order_by("at")
+    return {
+        at: known(zip(CONDITIONS, values, strict=True)) for at, *values in rows.values_list("at", *CONDITIONS)
+    }
 
 
-def _nearest(generator: Generator, measurement: Measurement) -> dict[str, Any]:
+def known(conditions: Iterable[tuple[str, Any]]) -> Values:
+    return {name: value for name, value in conditions if value is not None}
+
+
+@transaction.atomic
+def _join(generator: Generator, ids: Sequence[int]) -> int:
+    locked = Measurement.objects.filter(pk__in=ids).select_for_update()
+    rows = list(locked.values("id", "sensor_id", "measured_at", *JOINED_COLUMNS))
+    changed = [(row, new) for row, new in zip(rows, changes(generator, rows), strict=True) if new]
+    bulk.update(Measurement, [new | {"id": row["id"]} for row, new in changed])
+    since = min((row["measured_at"] for row, _ in changed), default=None)
+    note_change((row["sensor_id"] for row, _ in changed), since)
+    return len(changed)
+
+
+def _nearest(generator: Generator, moments: list[datetime]) -> Log:
     """Each condition on its own, since a historian logs each tag at its own times."""
-    at = measurement.measured_at
-    # A date without a time is stored as midnight, and the unit may well have stood still then.
-    if at is None or at.astimezone(generator.plant.zone).time() == time():
+    runs, nearest = _runs(moments), {}
+    if len(runs) > 1 and not generator.logged_conditions.exists():
         return {}
-    near = LoggedConditions.objects.filter(generator=generator, at__range=(at - REACH, at + REACH))
-    farthest_first = sorted(near, key=lambda row: (abs(row.at - at), row.at), reverse=True)
-    return {name: value for row in farthest_first for name, value in row.values.items()}
+    for run in runs:
+        log = log_between(generator, run[0] - REACH, run[-1] + REACH)
+        times = list(log)
+        for moment in run if log else ():
+            near = times[bisect_left(times, moment - REACH) : bisect_right(times, moment + REACH)]
+            farthest_first = sorted(((abs(at - moment), at) for at in near), reverse=True)
+            nearest[moment] = {name: value for _, at in farthest_first for name, value in log[at].items()}
+    return nearest
 
 
-def _take(measurement: Measurement, logged: dict[str, Any]) -> bool:
+def _runs(moments: list[datetime]) -> list[list[datetime]]:
+    runs: list[list[datetime]] = []
+    for moment in moments:
+        if not runs or moment - runs[-1][-1] > LONGEST_GAP:
+            runs.append([])
+        runs[-1].append(moment)
+    return runs
+
+
+def _changes(row: bulk.Columns, logged: Values) -> dict[str, Any]:
     """A value that is not the one last joined was entered, changed or cleared by someone, and stays."""
-    before = measurement.joined_conditions
-    joined = dict(before)
-    for name in CONDITIONS:
-        if getattr(measurement, name) == before.get(name):
-            joined[name] = logged.get(name)
-            setattr(measurement, name, joined[name])
-    measurement.joined_conditions = {name: value for name, value in joined.items() if value is not None}
-    return measurement.joined_conditions != before
+    before = row["joined_conditions"]
+    if not (before or logged):
+        return {}
+    taken = {name: logged.get(name) for name in CONDITIONS if row[name] == before.get(name)}
+    joined = known((before | taken).items())
+    if joined == before:
+        return {}
+    return {name: row[name] for name in CONDITIONS} | taken | {"joined_conditions": joined}

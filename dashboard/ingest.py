@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from itertools import chain, islice
 
@@ -104,10 +104,10 @@ def checked_time(moment: datetime, plant: Plant) -> datetime:
 
 
 def checked_conditions(conditions: Conditions) -> dict[str, object]:
-    values = asdict(conditions)
+    values = dict(vars(conditions))
     for name in CONDITIONS:
-        field = Measurement._meta.get_field(name)
         if values[name] is not None and name != "online":
+            field = Measurement._meta.get_field(name)
             low, high = (validator.limit_value for validator in field.validators)  # type: ignore[union-attr]
             if not low <= values[name] <= high:
                 label = field.verbose_name  # type: ignore[union-attr]

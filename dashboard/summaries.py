@@ -5,7 +5,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
@@ -14,13 +14,13 @@ from classifier.readers import UNITS, Conditions
 from classifier.readers.patterns.draft import LARGEST_VALUE
 from classifier.result import QmState
 from classifier.text import printable
-from dashboard import historian
+from dashboard import bulk, historian
 from dashboard.ingest import Receipt, checked_conditions, checked_time, lock
 from dashboard.models import Measurement, Sensor, Status
+from dashboard.models.changes import note_change
 
 # It starts every such reading's Qm method, so that no trend runs from one into an analysed pattern's Qm.
 REPORTED = "as reported"
-ROWS_AT_ONCE = 500
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,17 @@ class Summary:
     def figures(self) -> tuple[float | None, ...]:
         return self.qm_positive, self.qm_negative, self.nqn_positive, self.nqn_negative
 
+    @property
+    def is_empty(self) -> bool:
+        return self.figures == (None, None, None, None)
+
+
+class CheckedReading(NamedTuple):
+    summary: Summary
+    measured_at: datetime
+    conditions: Conditions
+    name: str
+
 
 def ingest_summary(
     sensor: Sensor,
@@ -52,56 +63,76 @@ def ingest_summary(
 
     A bad figure, time or condition raises `ValidationError`, and nothing is stored.
     """
-    reading = summary_reading(sensor, summary, measured_at, conditions or Conditions())
-    reading.simulated = simulated
-    return store_summaries(sensor, [reading])[0]
+    row = _columns(sensor, summary_reading(sensor, summary, measured_at, conditions or Conditions()))
+    with transaction.atomic():
+        added = _store(sensor, [row | {"simulated": simulated}])
+        stored = Measurement.objects.get(pk=_stored(sensor, [row])[row["delivery"]])
+    return Receipt(stored, repeated=not added)
 
 
 def summary_reading(
-    sensor: Sensor, summary: Summary, measured_at: datetime, conditions: Conditions
-) -> Measurement:
-    """Checked, but not saved."""
+    sensor: Sensor, summary: Summary, measured_at: datetime, conditions: Conditions, name: str = ""
+) -> CheckedReading:
     _check(summary)
-    measured_at = checked_time(measured_at, sensor.plant)
-    digest = _hash([summary.unit, *(each and float(each) for each in summary.figures)])
-    return Measurement(
-        sensor=sensor,
-        sensor_settled=True,
-        measured_at=measured_at,
-        digest=digest,
-        delivery=_hash([sensor.pk, digest, measured_at.timestamp()]),
-        status=Status.DONE,
-        has_result=True,
-        unit=summary.unit,
-        qm_method=printable(f"{REPORTED}: {summary.qm_method}")[:100] if summary.qm_method else REPORTED,
-        **_figures(summary),
-        **checked_conditions(conditions),
-    )
+    checked_conditions(conditions)
+    return CheckedReading(summary, checked_time(measured_at, sensor.plant), conditions, name)
 
 
-def store_summaries(sensor: Sensor, readings: Sequence[Measurement]) -> list[Receipt]:
-    """In short transactions, so that a long table keeps no worker waiting."""
-    steps = range(0, len(readings), ROWS_AT_ONCE)
-    return [receipt for at in steps for receipt in _store(sensor, readings[at : at + ROWS_AT_ONCE])]
+def store_summaries(
+    sensor: Sensor, readings: Sequence[CheckedReading], turns: bulk.Turns | None = None, **shared: Any
+) -> int:
+    """Returns how many were new. `shared` are further columns, the same for all."""
+    parts = (turns or bulk.Turns()).over(readings)
+    return sum(_store(sensor, [_columns(sensor, reading) | shared for reading in part]) for part in parts)
 
 
-@transaction.atomic
-def _store(sensor: Sensor, readings: Sequence[Measurement]) -> list[Receipt]:
+@transaction.atomic(savepoint=False)
+def _store(sensor: Sensor, rows: list[dict[str, Any]]) -> int:
     lock(sensor.pk)
-    earlier = Measurement.objects.filter(delivery__in=[reading.delivery for reading in readings])
-    known = {each.delivery: each for each in earlier.filter(sensor__generator__plant=sensor.plant)}
-    kept = [known.setdefault(reading.delivery, reading) for reading in readings]
-    receipts = [Receipt(row, repeated=row is not new) for row, new in zip(kept, readings, strict=True)]
-    new_rows = [receipt.measurement for receipt in receipts if not receipt.repeated]
-    historian.fill(sensor.generator, new_rows)
-    Measurement.objects.bulk_create(new_rows)
-    return receipts
+    repeats = set(_stored(sensor, rows))
+    new = []
+    for row in rows:
+        if row["delivery"] not in repeats:
+            repeats.add(row["delivery"])
+            new.append(row)
+    if new:
+        joined = historian.changes(sensor.generator, new)
+        bulk.insert(Measurement, [row | logged for row, logged in zip(new, joined, strict=True)])
+        note_change([sensor.pk], min(row["measured_at"] for row in new))
+    return len(new)
+
+
+def _stored(sensor: Sensor, rows: list[dict[str, Any]]) -> dict[str, int]:
+    """The ids of those that are here, by delivery. One may have moved to another sensor of the plant."""
+    alike = Measurement.objects.filter(delivery__in=[row["delivery"] for row in rows])
+    found = alike.values_list("delivery", "pk", Measurement.PLANT_PATH)
+    return {delivery: pk for delivery, pk, plant_id in found if plant_id == sensor.plant.pk}
+
+
+def _columns(sensor: Sensor, reading: CheckedReading) -> dict[str, Any]:
+    summary = reading.summary
+    digest = _hash([summary.unit, *(each and float(each) for each in summary.figures)])
+    return {
+        "sensor_id": sensor.pk,
+        "sensor_settled": True,
+        "name": reading.name,
+        "measured_at": reading.measured_at,
+        "digest": digest,
+        "delivery": _hash([sensor.pk, digest, reading.measured_at.timestamp()]),
+        "status": Status.DONE,
+        "has_result": True,
+        "unit": summary.unit,
+        "qm_method": printable(f"{REPORTED}: {summary.qm_method}")[:100] if summary.qm_method else REPORTED,
+        "joined_conditions": {},
+        **_figures(summary),
+        **vars(reading.conditions),
+    }
 
 
 def _check(summary: Summary) -> None:
     if summary.unit not in UNITS:
         raise ValidationError(f"The unit must be one of {', '.join(UNITS)}.")
-    if all(figure is None for figure in summary.figures):
+    if summary.is_empty:
         raise ValidationError("The reading has no Qm and no NQN. Give at least one.")
     lowest = -LARGEST_VALUE if summary.unit.startswith("dB") else 0
     for figure in (*summary.figures, summary.full_scale):

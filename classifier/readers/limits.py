@@ -11,7 +11,10 @@ MATRIX_CELLS = 2048 * 2048
 CHANNELS = 64
 TABLE_COLUMNS = MATRIX_SIDE + 8
 TEXT_CELLS = 80_000_000
-TABLE_ROWS = 1_000_000  # Of past readings, assets, conditions, a manifest or labels.
+# Tables are imported while the sender waits, and a table of assets in one transaction.
+TABLE_ROWS = 1_000_000
+PAST_READINGS = 250_000
+ASSET_ROWS = 5000
 ARRAYS_UNPACKED_BYTES = 500 * MB
 WORKBOOK_UNPACKED_BYTES = 300 * MB
 WORKBOOK_CELLS = 10_000_000

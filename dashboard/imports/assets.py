@@ -1,10 +1,10 @@
 """A spreadsheet of plants, generators and sensors adds what is new, and updates what it states."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import Any, TypeVar
 
 from django.db import transaction
-from django.db.models import Q, TextChoices
+from django.db.models import TextChoices
 
 from classifier.readers import Asset, ReadError, Record, read_assets
 from classifier.readers.errors import quoted
@@ -16,69 +16,103 @@ from dashboard.models import BatchLine, Generator, Plant, Role, Sensor, Who, all
 
 M = TypeVar("M", Plant, Generator, Sensor)
 Changes = dict[Plant | Generator | Sensor, str]  # "added" or "updated".
+_PARENTS = ("plant", "generator")  # They were just read or saved, and to check one costs a query.
 
 
 def import_assets(order: Order, record: Record, line: BatchLine) -> Imported:
+    """All of the table or none, so in one transaction. The limit on its rows keeps that short."""
     rows = read_assets(record.files[0], order.table_options)
     positions = {(*_phase_of(row), _position(row)) for row in rows}
     on_phase = Counter(place[:-1] for place in positions)
-    changes: Changes = {}
     with transaction.atomic():
+        fleet = _Fleet(order.by)
         for row in rows:
             with in_row(row.row):
-                generator = _generator(row, _plant(row, order.by, changes), changes)
+                generator = fleet.generator(row)
                 if row.phase or _position(row):
-                    _sensor(row, generator, changes, only_one=on_phase[_phase_of(row)] == 1)
+                    fleet.sensor(row, generator, only_one=on_phase[_phase_of(row)] == 1)
     order.forget_sensors()
-    return Imported(bool(changes), _told(changes))
+    return Imported(bool(fleet.changes), _told(fleet.changes))
 
 
-def _plant(row: Asset, by: Who, changes: Changes) -> Plant:
-    name = printable(row.plant)
-    plant = Plant.objects.filter(Q(name__iexact=name) | Q(slug__iexact=name)).first()
-    if not (allows(by, Role.ADMIN, plant) if plant else allows_everywhere(by, Role.ADMIN)):
-        raise ReadError(f"Only an admin can add or change the assets of {quoted(name)}. Ask yours.")
-    plant = plant or Plant(name=name, slug=free_slug(name))
-    return _save(plant, changes, time_zone=row.time_zone, line_hz=row.line_hz)
+class _Fleet:
+    """The assets as they stand while the rows are applied. Each plant's are read once."""
+
+    def __init__(self, by: Who) -> None:
+        self.by = by
+        self.changes: Changes = {}
+        plants = Plant.objects.all()
+        self.plants = {name.casefold(): plant for plant in plants for name in (plant.slug, plant.name)}
+        self.generators: dict[Plant, dict[str, Generator]] = {}  # By name, in lower case.
+        self.sensors: dict[tuple[int, str], list[Sensor]] = defaultdict(list)  # By generator and phase.
+
+    def generator(self, row: Asset) -> Generator:
+        plant, name = self._plant(row), printable(row.generator)
+        present = self.generators[plant]
+        generator = present.get(name.casefold()) or Generator(plant=plant, name=name)
+        present[name.casefold()] = self._save(
+            generator,
+            rating_mva=row.rating_mva,
+            voltage_kv=row.voltage_kv,
+            cooling=_choice(Generator.Cooling, row.cooling),
+            insulation=row.insulation and printable(row.insulation),
+        )
+        return generator
+
+    def sensor(self, row: Asset, generator: Generator, only_one: bool) -> None:
+        if not row.phase:
+            raise ReadError("The sensor has no phase. Write A, B or C.")
+        position, present = _position(row), self.sensors[generator.pk, row.phase]
+        if (sensor := _same_sensor(present, position, only_one)) is None:
+            present.append(sensor := Sensor(generator=generator, phase=row.phase))
+        elif row.phase_offset_deg is not None and row.phase_offset_deg != sensor.phase_offset_deg:
+            corrections.set_phase_offset(sensor, row.phase_offset_deg)
+            self.changes.setdefault(sensor, "updated")
+            sensor.clean_fields(_PARENTS)
+        self._save(
+            sensor,
+            position=position or None,
+            kind=_choice(Sensor.Kind, row.sensor_kind),
+            interval_days=row.interval_days,
+            phase_offset_deg=row.phase_offset_deg,
+        )
+
+    def _plant(self, row: Asset) -> Plant:
+        name = printable(row.plant)
+        plant = self.plants.get(name.casefold())
+        stated = {"time_zone": row.time_zone, "line_hz": row.line_hz}
+        if plant and plant in self.generators:
+            return self._save(plant, **stated)
+        if not (allows(self.by, Role.ADMIN, plant) if plant else allows_everywhere(self.by, Role.ADMIN)):
+            raise ReadError(f"Only an admin can add or change the assets of {quoted(name)}. Ask yours.")
+        plant = self._save(plant or Plant(name=name, slug=free_slug(name)), **stated)
+        self.plants[name.casefold()] = self.plants[plant.slug] = plant
+        self.generators[plant] = {each.name.casefold(): each for each in plant.generators.all()}
+        for sensor in Sensor.objects.filter(generator__plant=plant):
+            self.sensors[sensor.generator_id, sensor.phase].append(sensor)
+        return plant
+
+    def _save(self, asset: M, **stated: Any) -> M:
+        """An empty cell leaves the stored value alone."""
+        new = {name: value for name, value in stated.items() if value not in (None, getattr(asset, name))}
+        if new or asset.pk is None:
+            for name, value in new.items():
+                setattr(asset, name, value)
+            asset.clean_fields(_PARENTS)
+            change = "updated" if asset.pk else "added"
+            asset.save(update_fields=list(new) if asset.pk else None)
+            self.changes.setdefault(asset, change)
+        return asset
 
 
-def _generator(row: Asset, plant: Plant, changes: Changes) -> Generator:
-    name = printable(row.generator)
-    generator = plant.generators.filter(name__iexact=name).first() or Generator(plant=plant, name=name)
-    stated = {"rating_mva": row.rating_mva, "voltage_kv": row.voltage_kv}
-    insulation = row.insulation and printable(row.insulation)
-    cooling = _choice(Generator.Cooling, row.cooling)
-    return _save(generator, changes, cooling=cooling, insulation=insulation, **stated)
-
-
-def _sensor(row: Asset, generator: Generator, changes: Changes, only_one: bool) -> None:
-    if not row.phase:
-        raise ReadError("The sensor has no phase. Write A, B or C.")
-    position, present = _position(row), list(generator.sensors.filter(phase=row.phase))
-    same = [each for each in present if each.position.casefold() == position.casefold()]
+def _same_sensor(on_phase: list[Sensor], position: str, only_one: bool) -> Sensor | None:
+    for sensor in on_phase:
+        if sensor.position.casefold() == position.casefold():
+            return sensor
     # A phase's only sensor is the same one, whether or not both sides have named it.
-    if not same and only_one and len(present) == 1 and not (position and present[0].position):
-        same = present
-    sensor = same[0] if same else Sensor(generator=generator, phase=row.phase)
-    stated = {"kind": _choice(Sensor.Kind, row.sensor_kind), "interval_days": row.interval_days}
-    if sensor.pk and row.phase_offset_deg not in (None, sensor.phase_offset_deg):
-        corrections.set_phase_offset(sensor, row.phase_offset_deg or 0)
-        changes.setdefault(sensor, "updated")
-        sensor.clean_fields()
-    _save(sensor, changes, position=position or None, phase_offset_deg=row.phase_offset_deg, **stated)
-
-
-def _save(row: M, changes: Changes, **stated: Any) -> M:
-    """An empty cell leaves the stored value alone."""
-    new = {name: value for name, value in stated.items() if value not in (None, getattr(row, name))}
-    if new or row.pk is None:
-        for name, value in new.items():
-            setattr(row, name, value)
-        row.full_clean()
-        change = "updated" if row.pk else "added"
-        row.save(update_fields=list(new) if row.pk else None)
-        changes.setdefault(row, change)
-    return row
+    if only_one and len(on_phase) == 1 and not (position and on_phase[0].position):
+        return on_phase[0]
+    return None
 
 
 def _phase_of(row: Asset) -> tuple[str, str, str | None]:

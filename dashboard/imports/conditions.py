@@ -1,21 +1,21 @@
 """A historian's export goes into the generators' logs, and from there to their measurements."""
 
 from collections import defaultdict
-from datetime import datetime
+from collections.abc import Sequence
+from datetime import UTC, datetime
 from functools import cache
-from typing import Any
 
 from django.core.exceptions import ValidationError
+from django.db import transaction
 
 from classifier.readers import ReadError, Record, SensorHint, read_conditions
-from dashboard import historian
+from dashboard import bulk, historian
 from dashboard.filing import one_generator, path_hint
+from dashboard.historian import Log
 from dashboard.imports.order import Imported, Order, counted, in_row, reason
 from dashboard.ingest import checked_conditions, checked_time
 from dashboard.models import CONDITIONS, BatchLine, Generator, LoggedConditions
 
-Log = dict[datetime, dict[str, Any]]
-ROWS_AT_ONCE = 2000
 MOST_ROWS_NAMED, MOST_REASONS = 50, 2
 
 
@@ -23,10 +23,11 @@ def import_conditions(order: Order, record: Record, line: BatchLine) -> Imported
     logs, faults = _logs(order, record)
     if not logs:
         raise ReadError(_told(faults) or "No row of the table has a condition. Fill them in.")
-    stored = joined = 0
+    stored, joined, turns = 0, 0, bulk.Turns()
     for generator, log in logs.items():
-        stored += _store(generator, log, line)
-        joined += historian.join(generator, min(log), max(log))
+        moments = sorted(log)
+        stored += sum(_store(generator, part, log, line) for part in turns.over(moments))
+        joined += historian.join(generator, moments[0], moments[-1], turns)
     repeated = sum(map(len, logs.values())) - stored
     sentences = [
         f"{counted(stored, 'row')} of conditions stored for {', '.join(map(str, logs))}, "
@@ -55,30 +56,23 @@ def _logs(order: Order, record: Record) -> tuple[dict[Generator, Log], dict[int,
         except ValidationError as error:
             faults[sample.row] = reason(error)
         else:
-            if known := {name: value for name, value in values.items() if value is not None}:
-                logs[generator].setdefault(at, {}).update(known)
+            if known := historian.known(values.items()):
+                logs[generator].setdefault(at.astimezone(UTC), {}).update(known)
     return logs, faults
 
 
-def _store(generator: Generator, log: Log, line: BatchLine) -> int:
+@transaction.atomic
+def _store(generator: Generator, moments: Sequence[datetime], log: Log, line: BatchLine) -> int:
     """A later file replaces the values that it has, and leaves the others. Returns the rows that changed."""
-    moments, stored = sorted(log), 0
-    for start in range(0, len(moments), ROWS_AT_ONCE):
-        part = moments[start : start + ROWS_AT_ONCE]
-        before = {row.at: row.values for row in generator.logged_conditions.filter(at__in=part)}
-        rows = [
-            LoggedConditions(generator=generator, at=at, line=line, **after)
-            for at in part
-            if (after := before.get(at, {}) | log[at]) != before.get(at)
-        ]
-        LoggedConditions.objects.bulk_create(
-            rows,
-            update_conflicts=True,
-            unique_fields=["generator", "at"],
-            update_fields=["line", *CONDITIONS],
-        )
-        stored += len(rows)
-    return stored
+    before = historian.log_between(generator, moments[0], moments[-1])
+    blank = dict.fromkeys(CONDITIONS) | {"generator_id": generator.pk, "line_id": line.pk}
+    rows = [
+        blank | after | {"at": at}
+        for at in moments
+        if (after := before.get(at, {}) | log[at]) != before.get(at)
+    ]
+    bulk.insert(LoggedConditions, rows, replace_on=("generator_id", "at"))
+    return len(rows)
 
 
 def _told(faults: dict[int, str]) -> str:

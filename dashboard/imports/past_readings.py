@@ -4,11 +4,12 @@ from collections import defaultdict
 from functools import cache
 
 from classifier.readers import PastReading, ReadError, Record, SensorHint, read_past_readings
+from dashboard.bulk import Turns
 from dashboard.filing import one_sensor, path_hint
 from dashboard.imports.order import Imported, Order, counted, in_row
 from dashboard.ingest import fit_name
-from dashboard.models import BatchLine, Measurement, Sensor
-from dashboard.summaries import Summary, store_summaries, summary_reading
+from dashboard.models import BatchLine, Sensor
+from dashboard.summaries import CheckedReading, Summary, store_summaries, summary_reading
 
 
 def record_without_files(line: BatchLine) -> int:
@@ -18,25 +19,22 @@ def record_without_files(line: BatchLine) -> int:
 
 def import_past_readings(order: Order, record: Record, line: BatchLine) -> Imported:
     rows = read_past_readings(record.files[0], order.table_options)
-    filled = [row for row in rows if any(figure is not None for figure in _summary(row).figures)]
-    if not filled:
+    by_sensor = _readings(order, record, rows)
+    if not by_sensor:
         raise ReadError("No row of the table has a Qm or an NQN. Fill them in.")
-    by_sensor = _readings(order, record, filled)
     number = line.record if len({sensor.plant for sensor in by_sensor}) == 1 else record_without_files(line)
-    added = 0
-    for sensor, readings in by_sensor.items():
-        for reading in readings:
-            reading.upload_id, reading.record = line.upload_id, number
-        added += sum(not receipt.repeated for receipt in store_summaries(sensor, readings))
+    shared, turns = {"upload_id": line.upload_id, "record": number, "simulated": order.simulated}, Turns()
+    added = sum(store_summaries(sensor, readings, turns, **shared) for sensor, readings in by_sensor.items())
+    filled = sum(map(len, by_sensor.values()))
     sentences = [f"{counted(added, 'past reading')} added, for {_named(list(by_sensor))}."]
-    if repeated := len(filled) - added:
+    if repeated := filled - added:
         sentences.append(f"Here already: {repeated:,}.")
-    if empty := len(rows) - len(filled):
+    if empty := len(rows) - filled:
         sentences.append(f"Left out for having no Qm or NQN: {empty:,}.")
     return Imported(added > 0, " ".join(sentences))
 
 
-def _readings(order: Order, record: Record, rows: list[PastReading]) -> dict[Sensor, list[Measurement]]:
+def _readings(order: Order, record: Record, rows: list[PastReading]) -> dict[Sensor, list[CheckedReading]]:
     """Every row is checked before any is stored."""
     by_name = SensorHint() if order.sensor else path_hint(record.name, order.sensors)
     described = record.manifest[0].sensor_hint | by_name if record.manifest else by_name
@@ -47,11 +45,12 @@ def _readings(order: Order, record: Record, rows: list[PastReading]) -> dict[Sen
 
     by_sensor = defaultdict(list)
     for row in rows:
+        summary = _summary(row)
+        if summary.is_empty:
+            continue
         with in_row(row.row):
-            sensor = sensor_of(row.sensor_hint)
-            reading = summary_reading(sensor, _summary(row), row.measured_at, row.conditions)
-        reading.name, reading.simulated = fit_name(f"{record.name}, row {row.row}"), order.simulated
-        by_sensor[sensor].append(reading)
+            sensor, name = sensor_of(row.sensor_hint), fit_name(f"{record.name}, row {row.row}")
+            by_sensor[sensor].append(summary_reading(sensor, summary, row.measured_at, row.conditions, name))
     return by_sensor
 
 

@@ -1,10 +1,11 @@
 """Try a rejected record again with what it lacked, or take back the import of a table."""
 
 from django.db import transaction
-from django.db.models import Max, Min
+from django.db.models import Max, Min, QuerySet
 
 from classifier.readers import Kind, Record
 from dashboard import corrections, historian
+from dashboard.bulk import Turns
 from dashboard.imports.delivery import Delivery, check
 from dashboard.imports.order import Order
 from dashboard.imports.past_readings import record_without_files
@@ -21,7 +22,10 @@ def stored_record(of: BatchLine | Measurement) -> Record:
 def settle(subject: BatchLine | Measurement, order: Order) -> None:
     """Raises `ValidationError`, and then changes nothing."""
     check(order)
-    _settle_measurement(subject, order) if isinstance(subject, Measurement) else _settle_line(subject, order)
+    if isinstance(subject, Measurement):
+        _settle_measurement(subject, order)
+    else:
+        _settle_line(subject, order)
 
 
 @transaction.atomic
@@ -47,13 +51,21 @@ def _settle_line(line: BatchLine, order: Order) -> None:
 
 def undo(line: BatchLine, by: Who) -> None:
     """Remove the past readings or the logged conditions that a line added, wherever `by` may."""
-    readings = Measurement.objects.visible_to(by, Role.TECHNICIAN).filter(pattern=None, has_result=True)
+    turns = Turns()
     if line.kind == Kind.PAST_READINGS:
-        readings.filter(upload=line.upload_id, record__in=(line.record, record_without_files(line))).delete()
-    for generator in Generator.objects.visible_to(by, Role.TECHNICIAN):
+        readings = Measurement.objects.visible_to(by, Role.TECHNICIAN).filter(pattern=None, has_result=True)
+        records = line.record, record_without_files(line)
+        _delete(readings.filter(upload=line.upload_id, record__in=records), turns)
+    logged_for = line.logged_conditions.values("generator")
+    for generator in Generator.objects.visible_to(by, Role.TECHNICIAN).filter(pk__in=logged_for):
         logged = line.logged_conditions.filter(generator=generator)
         period = logged.aggregate(first=Min("at"), last=Max("at"))
-        if logged.delete()[0]:
-            historian.join(generator, period["first"], period["last"])
+        _delete(logged, turns)
+        historian.join(generator, period["first"], period["last"], turns)
     line.outcome, line.message = Outcome.REJECTED, "You took this import back."
     line.save()
+
+
+def _delete(rows: QuerySet, turns: Turns) -> None:
+    for ids in turns.over(list(rows.values_list("pk", flat=True))):
+        rows.model.objects.filter(pk__in=ids).delete()

@@ -1,14 +1,13 @@
 """What an upload may hold besides measurements, and the account of what became of each of its records."""
 
 from functools import cached_property
-from typing import Any
 
 from django.conf import settings
 from django.db import models
 
 from dashboard.models.access import PlantScoped
 from dashboard.models.assets import Generator, Sensor
-from dashboard.models.measurements import CONDITIONS, Measurement
+from dashboard.models.measurements import Measurement
 from dashboard.models.uploads import OriginalFile, Upload
 
 
@@ -78,10 +77,6 @@ class LoggedConditions(models.Model):
 
     def __str__(self) -> str:
         return f"Conditions at {self.at}"
-
-    @property
-    def values(self) -> dict[str, Any]:
-        return {name: value for name in CONDITIONS if (value := getattr(self, name)) is not None}
 
 
 class Attachment(models.Model):

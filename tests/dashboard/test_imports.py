@@ -2,13 +2,15 @@
 
 import io
 import zipfile
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 
 import pytest
 import xlsxwriter
+from django.db import connection
 from PIL import Image
 
 from classifier.readers import TEMPLATES, Conditions, File
+from dashboard import bulk
 from dashboard.corrections import correct, remove
 from dashboard.imports import Order, deliver
 from dashboard.imports.settling import undo
@@ -128,6 +130,39 @@ def test_joined_conditions_follow_the_time_and_the_log_until_a_person_changes_th
     assert Measurement.objects.values_list("load_mw", "humidity_percent").get() == (71, None)
     undo(line, technician)
     assert Measurement.objects.get().load_mw is None
+
+
+@pytest.mark.parametrize("log_first", [True, False])
+def test_long_tables_are_stored_and_joined_whole_across_their_turns(log_first, send, sensor, monkeypatch):
+    monkeypatch.setattr(bulk, "ROWS_A_TURN", 4)
+    hours = [0, 1, 2, 2, 30, 31, 100, 200, 201, 2]
+    readings = "".join(f"{NOON - timedelta(hours=back, minutes=10)},{back + 1}\n" for back in hours)
+    log = "".join(f"{NOON - timedelta(hours=back)},{back}\n" for back in range(150))
+    tables = f"time,load_MW\n{log}", f"date,+Qm (mV)\n{readings}"
+    for table in tables if log_first else reversed(tables):
+        send(table, sensor=sensor)
+    assert sorted(Measurement.objects.values_list("qm_positive", "load_mw")) == [
+        (back + 1, back if back < 150 else None) for back in sorted(set(hours))
+    ]
+
+
+def test_a_long_import_on_sqlite_pauses_for_longer_than_other_writers_take_to_look_again(monkeypatch):
+    pauses_s = []
+    monkeypatch.setattr(bulk, "WORK_S", -1)
+    monkeypatch.setattr(bulk.time, "sleep", pauses_s.append)
+    assert [len(part) for part in bulk.Turns().over(range(1100))] == [500, 500, 100]
+    assert [pause_s > 0.1 for pause_s in pauses_s] == ([True] * 3 if connection.vendor == "sqlite" else [])
+
+
+def test_the_log_is_joined_by_true_time_across_a_change_of_clocks(send, sensor):
+    send("time,load_MW\n2026-03-29 03:05,80\n", sensor=sensor)  # 15 minutes after 01:50, in Oslo.
+    send("date,+Qm (mV)\n2026-03-29 01:50,120\n", sensor=sensor)
+    assert Measurement.objects.get().load_mw == 80
+
+
+def test_assets_are_the_same_in_any_letter_case_and_alphabet(send, admin_user):
+    send("plant,generator,phase\nÅlvik,Øst,A\n", by=admin_user)
+    assert send("plant,generator,phase\nålvik,øst,B\n", by=admin_user).message == "Added: 1 sensor."
 
 
 def test_a_date_without_a_time_takes_no_conditions_from_midnight(send, sensor):

@@ -1,6 +1,6 @@
 """Read the tables that hold no pattern. A bad cell refuses the whole table, so no row is lost unseen."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from classifier.readers import limits
 from classifier.readers.errors import ReadError, only_read_errors, within
@@ -9,6 +9,9 @@ from classifier.readers.kinds import Kind, table_kind
 from classifier.readers.options import NO_OPTIONS, ReadOptions
 from classifier.readers.recording import File
 from classifier.readers.tables.rows import Asset, ConditionsSample, Label, ManifestEntry, PastReading
+
+if TYPE_CHECKING:
+    from classifier.readers.cells.sheet import Sheet
 
 _COLUMNS = {
     Kind.PAST_READINGS: "date, sensor, +Qm and -Qm",
@@ -52,10 +55,18 @@ def _read(file: File, options: ReadOptions, kind: Kind) -> list[Any]:
         for sheet in sheets:
             if table_kind(sheet.roles) is kind:
                 with within(sheet.name if len(sheets) > 1 else None):
-                    limits.check(len(rows) + len(sheet.body), limits.TABLE_ROWS, "rows", "Split the table.")
+                    _check_length(sheet, kind, len(rows))
                     rows += listings.READERS[kind](fields.Fields(sheet, options))
     if not rows:
         raise ReadError(
             f"The table needs a header with columns such as {_COLUMNS[kind]}. Start from the template."
         )
     return rows
+
+
+def _check_length(sheet: "Sheet", kind: Kind, rows_before: int) -> None:
+    most = {Kind.PAST_READINGS: limits.PAST_READINGS, Kind.ASSETS: limits.ASSET_ROWS}
+    side_by_side = len({each.qualifier for each in sheet.layout.headings if each.qualifier}) or 1
+    what = "rows" if side_by_side == 1 else f"rows, at {side_by_side} side by side"
+    rows = rows_before + len(sheet.body) * side_by_side
+    limits.check(rows, most.get(kind, limits.TABLE_ROWS), what, "Split the table.")

@@ -11,6 +11,9 @@ from classifier.readers.options import ReadOptions
 FIRST_YEAR, LAST_YEAR = 1950, 2100
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?!\d)(.*)")
 _YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)(?!\d)(.*)")
+_ODD_SEPARATOR = re.compile(r"\d{4}-\d\d-\d\d[^T ]")  # Python would take any character for the T.
+_UNIX_SECONDS = re.compile(r"\d{10}(\.\d+)?")
+_SPREADSHEET_DAYS = re.compile(r"\d{5}([.,]\d+)?")
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 
 
@@ -31,32 +34,35 @@ def day_comes_first(texts: Iterable[str], options: ReadOptions) -> bool:
 
 def parse(text: str, day_first: bool) -> datetime | None:
     """None unless the text holds a whole, plausible date."""
-    if match := _YEAR_LAST.match(text):
-        day, month = (match[1], match[2]) if day_first else (match[2], match[1])
-        century = "" if len(match[3]) == 4 else "19" if match[3] >= "70" else "20"
-        text = f"{century}{match[3]}-{month:0>2}-{day:0>2}{match[4]}"
-    elif match := _YEAR_FIRST.match(text):
-        text = f"{match[1]}-{match[2]:0>2}-{match[3]:0>2}{match[4]}"
-    for reader in (_from_number, _from_iso, _from_words):
-        with suppress(ValueError, ArithmeticError):
-            moment = reader(text)
-            moment.utcoffset()  # Raises for an offset of a day or more.
-            return moment if FIRST_YEAR <= moment.year <= LAST_YEAR else None
-    return None
+    try:
+        moment = _read(_year_first(text, day_first))
+        moment.utcoffset()  # Raises for an offset of a day or more.
+    except (ValueError, ArithmeticError):
+        return None
+    return moment if FIRST_YEAR <= moment.year <= LAST_YEAR else None
 
 
-def _from_iso(text: str) -> datetime:
-    if re.match(r"\d{4}-\d\d-\d\d[^T ]", text):  # Python would take any character for the T.
-        raise ValueError(text)
-    return datetime.fromisoformat(text)
+def _year_first(text: str, day_first: bool) -> str:
+    """A date in figures, rewritten as 2026-03-25. The rest of the text stays."""
+    if match := _YEAR_FIRST.match(text):
+        year, month, day, rest = match.groups()
+    elif match := _YEAR_LAST.match(text):
+        day, month, year, rest = match.group(1, 2, 3, 4) if day_first else match.group(2, 1, 3, 4)
+        year = year if len(year) == 4 else f"19{year}" if year >= "70" else f"20{year}"
+    else:
+        return text
+    return f"{year}-{month:0>2}-{day:0>2}{rest}"
 
 
-def _from_number(text: str) -> datetime:
-    if re.fullmatch(r"\d{5}([.,]\d+)?", text):
+def _read(text: str) -> datetime:
+    if _SPREADSHEET_DAYS.fullmatch(text):
         return _SPREADSHEET_EPOCH + timedelta(seconds=round(float(text.replace(",", ".")) * 86_400))
-    if re.fullmatch(r"\d{10}(\.\d+)?", text):
+    if _UNIX_SECONDS.fullmatch(text):
         return datetime.fromtimestamp(float(text), UTC)
-    raise ValueError(text)
+    if not _ODD_SEPARATOR.match(text):
+        with suppress(ValueError):
+            return datetime.fromisoformat(text)
+    return _from_words(text)
 
 
 def _from_words(text: str) -> datetime:

@@ -62,10 +62,15 @@ def test_too_many_channels():
         read([File("a.csv", f"channel,phase_deg,mV\n{rows}".encode())])
 
 
-def test_too_many_rows_of_readings(monkeypatch):
-    monkeypatch.setattr(limits, "TABLE_ROWS", 2)
-    with pytest.raises(ReadError, match="Too many rows: 3"):
-        read_past_readings(File("a.csv", b"date,+Qm\n" + b"2024-03-25,1\n" * 3))
+@pytest.mark.parametrize(
+    "table",
+    [b"date,+Qm\n" + b"2024-03-25,1\n" * 3, b"date,Qm+ A,Qm+ B,Qm+ C\n2024-03-25,1,2,3\n"],
+    ids=["in rows", "side by side"],
+)
+def test_too_many_past_readings(table, monkeypatch):
+    monkeypatch.setattr(limits, "PAST_READINGS", 2)
+    with pytest.raises(ReadError, match=r"Too many rows.*: 3, and the limit is 2"):
+        read_past_readings(File("a.csv", table))
 
 
 @pytest.mark.parametrize(
