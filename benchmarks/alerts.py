@@ -1,6 +1,6 @@
 """How soon the health rules catch a doubling, and how often they cry wolf, on a simulated fleet.
 
-    python benchmarks/alerts.py [--seed N] [--generators N] [weekly hourly monthly six-monthly]
+    python -m benchmarks.alerts [--seed N] [--generators N] [weekly hourly monthly six-monthly]
 
 The readings are simulated figures and verdicts, not patterns. Each sensor's history is replayed through the
 same `judge` that the workers call. Set the rules on seeds from 100 up, and report on the default one.
@@ -26,8 +26,8 @@ django.setup()
 from classifier.sources import MAIN_SOURCES  # noqa: E402
 from dashboard.health.findings import Setting  # noqa: E402
 from dashboard.health.grading import judge  # noqa: E402
-from dashboard.health.history import LOOK_BACK, NEWEST  # noqa: E402
 from dashboard.health.readings import FAMILY_OF, MONTH_DAYS, Figures, Method, Reading  # noqa: E402
+from dashboard.health.thinning import LOOK_BACK, NEWEST  # noqa: E402
 
 INTERVAL_DAYS = {"weekly": 7, "hourly": 1 / 24, "monthly": MONTH_DAYS, "six-monthly": 6 * MONTH_DAYS}
 YEARS, START = 5, datetime(2020, 1, 1, tzinfo=UTC)

@@ -74,13 +74,7 @@ def _counted(sensor_id: int, first: str) -> dict[str, Rates]:
     arrived = Subquery(Upload.objects.filter(pk=OuterRef("upload")).values("received_at"))
     month = Left(Cast(Coalesce("measured_at", arrived), TextField()), 7)  # Both databases write UTC here.
     has_result, is_rejected, analysed = Q(has_result=True), Q(status=Status.REJECTED), ~Q(verdict="")
-    rows = Measurement.objects.filter(has_result | is_rejected, sensor=sensor_id)
-    if first:
-        # With the sensor on each side of the OR, each side is a range of the index.
-        since = Q(sensor=sensor_id, measured_at__gte=f"{first}-01T00:00Z")
-        rows = Measurement.objects.filter(
-            has_result | is_rejected, since | Q(sensor=sensor_id, measured_at=None)
-        )
+    rows = _since(sensor_id, first).filter(has_result | is_rejected)
     counts = (
         rows.alias(said=Coalesce("label__kind", "verdict"))
         .values_list(month)
@@ -95,3 +89,12 @@ def _counted(sensor_id: int, first: str) -> dict[str, Rates]:
         )
     )
     return {month: Rates(*figures) for month, *figures in counts if month and month >= first}
+
+
+def _since(sensor_id: int, first: str) -> QuerySet[Measurement]:
+    """With those that have no time. Each half of the union is a range of the index, as an OR is not."""
+    own = Measurement.objects.filter(sensor=sensor_id)
+    if not first:
+        return own
+    timed, untimed = own.filter(measured_at__gte=f"{first}-01T00:00Z"), own.filter(measured_at=None)
+    return Measurement.objects.filter(pk__in=timed.values("pk").union(untimed.values("pk")))

@@ -10,10 +10,11 @@ from django.utils import timezone
 from dashboard.health import levels
 from dashboard.health.findings import Setting, Threshold, Work
 from dashboard.health.grading import Judgement, judge, sparkline
-from dashboard.health.history import readings_of, worth_reading
+from dashboard.health.history import readings_of
 from dashboard.health.quality import overdue_at
 from dashboard.health.readings import Reading, common_unit
 from dashboard.health.reconciling import reconcile
+from dashboard.health.thinning import worth_reading
 from dashboard.models import Assessment, Grade, Limit, Sensor
 from dashboard.rates import recount
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
+from numpy.lib.stride_tricks import sliding_window_view
 
 from dashboard.health.likeness import Floats
 from dashboard.health.readings import Reading
@@ -41,5 +41,5 @@ def trailing(values: Floats, size: int, reaching: int) -> Floats:
     """At each index, the most that `reaching` of the last `size` values reach. Too few reach nothing."""
     if not len(values):
         return values
-    padded = np.concatenate([np.full(size, -np.inf), values])
-    return ndimage.rank_filter(padded, -reaching, size, origin=(size - 1) // 2)[size:]
+    padded = np.concatenate([np.full(size - 1, -np.inf), values])
+    return np.sort(sliding_window_view(padded, size))[:, -reaching]

@@ -1,49 +1,31 @@
 """From rows to `Reading`s."""
 
 from collections import defaultdict
-from datetime import timedelta
+from functools import lru_cache
 from typing import Any
 
-from django.db.models import CharField, Min, QuerySet
-from django.db.models.functions import Cast, Substr
+from django.db.models import QuerySet
 
 from classifier.result import Flag, QmState, Verdict
 from classifier.sources import Source
 from dashboard.health.methods import method_columns, method_of
 from dashboard.health.readings import FAMILY_OF, Figures, Reading, common_unit
-from dashboard.models import Label, Measurement, Sensor, SourceLevel
+from dashboard.models import Label, Measurement, SourceLevel
 from dashboard.models.measurements import split_sources
 
-NEWEST = 300
-LOOK_BACK = timedelta(days=3 * 365)
-
+_METHOD_COUNT = len(method_columns())
+_WHOLE = Figures._fields[:-1]  # Only a source has a 95th percentile.
 _COLUMNS = (
     *("pk", "measured_at", "verdict", "sources", "flags"),
     *("needs_review", "label__kind", "label__sources", "qm_positive_state", "qm_negative_state"),
     *("voltage_kv", "load_mw", "winding_temperature_c", "gas_pressure_kpa", "larger_raw_qm"),
-    *Figures._fields[:-1],
+    *_WHOLE,
 )
 _LABELLED_FAULTS: dict[str, str] = {
     Label.Kind.BAD_MEASUREMENT: "is labelled a bad measurement",
     Label.Kind.INTERFERENCE: "is labelled interference",
 }
-
-
-def worth_reading(sensor: Sensor) -> QuerySet[Measurement]:
-    """The newest readings and all that are labelled, and three a day of the three years before those."""
-    history = Measurement.objects.filter(sensor=sensor)
-    newest = history.with_results().order_by("-measured_at").values_list("measured_at", flat=True)
-    cut = newest[NEWEST : NEWEST + 1].first()
-    if cut is None:
-        return history
-    # The date and the hour's first digit. Unlike a truncation, SQLite does this without calling Python.
-    part_of_day = Substr(Cast("measured_at", CharField()), 1, len("2000-01-01 0"))
-    older = history.filter(measured_at__range=(cut - LOOK_BACK, cut))
-    firsts = older.values(part=part_of_day).annotate(first=Min("measured_at")).values("first")
-    labelled = Label.objects.filter(measurement__sensor=sensor).values("measurement")
-    # Each part walks an index, which one query with OR between them would not.
-    parts = history.filter(measured_at__gte=cut), history.filter(measured_at__in=firsts)
-    return Measurement.objects.filter(pk__in=labelled.union(*(part.values("pk") for part in parts)))
+_sources = lru_cache(split_sources)
 
 
 def readings_of(measurements: QuerySet[Measurement]) -> list[Reading]:
@@ -61,17 +43,18 @@ def readings_of(measurements: QuerySet[Measurement]) -> list[Reading]:
 
 def _reading(row: Any, levels: dict[Source, list[Any]]) -> Reading:
     _, factor = common_unit(row.unit)
-    whole = _scaled(factor, *row[-5:], None)
+    whole = _scaled(factor, *row[-len(_WHOLE) :], None)
     clipped = QmState.CLIPPED in (row.qm_positive_state, row.qm_negative_state)
-    named = split_sources(row.sources)
-    sources = split_sources(row.label__sources) if row.label__kind else named
-    own = {source: _scaled(factor, *figures) for source, figures in levels.items()}
+    named = _sources(row.sources)
+    sources = _sources(row.label__sources) if row.label__kind else named
+    measured = {source: _scaled(factor, *figures) for source, figures in levels.items()}
+    own = {each: _own(each, measured, whole, len(sources)) for each in sources}
     return Reading(
         id=row.pk,
         at=row.measured_at,
-        method=method_of(*row[:5]),
-        whole=_unclipped(whole, row),
-        sources={each: _unclipped(_own(each, own, whole, len(sources)), row) for each in sources},
+        method=method_of(*row[:_METHOD_COUNT]),
+        whole=_unclipped(whole, row) if clipped else whole,
+        sources={each: _unclipped(figures, row) for each, figures in own.items()} if clipped else own,
         verdict=row.label__kind or row.verdict,
         labelled=bool(row.label__kind),
         overruled=frozenset(named).difference(sources),

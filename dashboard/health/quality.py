@@ -4,13 +4,12 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
 import numpy as np
-from scipy import ndimage
 
 from dashboard.health.cadence import Cadence, trailing
 from dashboard.health.findings import SILENCE, Finding, Setting, capitalised
-from dashboard.health.history import NEWEST
 from dashboard.health.readings import Reading, newest
 from dashboard.health.series import in_doublings
+from dashboard.health.thinning import NEWEST
 from dashboard.models import Alert, Grade, Trouble
 
 COLLAPSE = 0.1  # Of the pulse rate before.
@@ -26,7 +25,8 @@ def collapse_in(readings: Sequence[Reading], setting: Setting, cadence: Cadence)
     activity = np.array([_activity(each) for each in running])
     before = trailing(activity, max(cadence.window, 3), max(cadence.confirming, 2))
     before[0] = activity[0] if cadence.confirming == 1 else -np.inf
-    steady = ndimage.median_filter(activity, cadence.window | 1, mode="mirror")
+    half = cadence.window // 2  # Of a median about each reading.
+    steady = trailing(np.pad(activity, half, "reflect"), 2 * half + 1, half + 1)[2 * half :]
     highest_after = np.maximum(np.maximum.accumulate(steady[::-1])[::-1], activity)
     for at in np.flatnonzero(highest_after[1:] < COLLAPSE * before[:-1]) + 1:
         if setting.work_after(running[at - 1].day) or any(each.overruled for each in running[at:]):

@@ -83,6 +83,10 @@ class Reading:
     load_mw: float | None = None
     winding_temperature_c: float | None = None
     gas_pressure_kpa: float | None = None
+    day: float = field(init=False)  # Every rule asks for it, so it is worked out once.
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "day", day_of(self.at))
 
     def shows(self, family: Family) -> bool:
         return not self.sources.keys().isdisjoint(family.value)
@@ -91,10 +95,6 @@ class Reading:
     def level(self) -> float | None:
         """A clipped Qm is no point of a trend, but it can be over a limit."""
         return self.clipped_qm or self.whole.qm
-
-    @property
-    def day(self) -> float:
-        return day_of(self.at)
 
     @property
     def shows_pd(self) -> bool:

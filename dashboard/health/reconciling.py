@@ -32,6 +32,8 @@ def _update(alert: Alert, finding: Finding, now: datetime) -> bool:
     if raised:
         alert.state, alert.holds, alert.raised_at = Alert.State.OPEN, True, now
         alert.raised_grade, alert.raised_log_level = finding.grade, finding.log_level
+    elif alert.raised_log_level is None:  # Only the strongest source has a level, and this one has become it.
+        alert.raised_log_level = finding.log_level
     assert finding.kind
     assert finding.since
     alert.kind, alert.grade, alert.since = finding.kind, finding.grade, finding.since

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -56,6 +57,10 @@ class Series:
         return self.family and usual_source(self.readings, self.family)
 
 
+def is_in_db(quantity: str, method: Method) -> bool:
+    return quantity in MAGNITUDES and method.unit.startswith("dB")
+
+
 def in_doublings(values: Floats | float, unit: str) -> Floats:
     return np.divide(values, DOUBLING_DB) if unit.startswith("dB") else np.log2(np.maximum(values, 1e-9))
 
@@ -79,30 +84,31 @@ def series_of(
 
     Faulty readings, noise and clipped values are left out. `readings` are oldest first.
     """
-    valued = ((each, _value(each, quantity, family)) for each in readings if each.shows_pd)
-    points = [(each, value) for each, value in valued if value is not None]
-    if not points:
+    of_pd = [each for each in readings if each.shows_pd]
+    values = np.array(_values(of_pd, quantity, family), dtype=float)
+    in_db = np.array([is_in_db(quantity, each.method) for each in of_pd], dtype=bool)
+    # An instrument sends 0 for a measurement that it did not finish.
+    measured = (values > 0) | (in_db & (values < 0))
+    shown, values = list(compress(of_pd, measured)), values[measured]
+    if not shown:
         return []
-    shown, values = zip(*points, strict=True)
     days = np.array([each.day for each in shown])
     numbers = split(coded([each.method for each in shown]), days, baselines).series
     members = (np.flatnonzero(numbers == number).tolist() for number in range(numbers.max(), -1, -1))
     return [
-        Series(quantity, family, shown[own[0]].method, [shown[at] for at in own], np.array(values)[own])
+        Series(quantity, family, shown[own[0]].method, [shown[at] for at in own], values[own])
         for own in members
     ]
 
 
-def _value(reading: Reading, quantity: str, family: Family | None) -> float | None:
+def _values(readings: Sequence[Reading], quantity: str, family: Family | None) -> list[float | None]:
+    """Of a family, the higher of its sources."""
+    if quantity == "level":
+        return [each.level for each in readings]
     if family is None:
-        value = reading.level if quantity == "level" else getattr(reading.whole, quantity)
-    else:
-        own = [
-            getattr(figures, quantity)
-            for source, figures in reading.sources.items()
-            if source in family.value
-        ]
-        value = max((each for each in own if each is not None), default=None)
-    in_db = quantity in MAGNITUDES and reading.method.unit.startswith("dB")
-    # An instrument sends 0 for a measurement that it did not finish.
-    return value if value and (value > 0 or in_db) else None
+        return [getattr(each.whole, quantity) for each in readings]
+    own = [
+        [getattr(each.sources[source], quantity) if source in each.sources else None for each in readings]
+        for source in family.value
+    ]
+    return np.fmax.reduce(np.array(own, dtype=float)).tolist()

@@ -7,7 +7,7 @@ import numpy as np
 
 from dashboard.health.likeness import distance, is_known, spread_evenly
 from dashboard.health.readings import MONTH_DAYS
-from dashboard.health.series import DOUBLING_DB, MAGNITUDES, Series
+from dashboard.health.series import DOUBLING_DB, Series, is_in_db
 
 FEWEST_READINGS = 4
 MOST_READINGS = 150
@@ -77,7 +77,7 @@ def fit_trend(series: Series, months: float | None = 12) -> Trend:
     margin = _rank_margin(earlier, later, len(used))
     low, slope, high = np.quantile(slopes, [0.5 - margin, 0.5, 0.5 + margin]).tolist()
     ends = np.median(level - slope * (month - month[-1])) + slope * (month[[0, -1]] - month[-1])
-    in_db = series.quantity in MAGNITUDES and series.method.unit.startswith("dB")
+    in_db = is_in_db(series.quantity, series.method)
     values = (ends * DOUBLING_DB if in_db else 2 ** np.minimum(ends, 100)).tolist()
     line = (series.readings[start].at, values[0]), (series.readings[-1].at, values[1])
     return Trend(count - start, slope, (low, high), provisional, line)

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from django.db import models, transaction
 from django.db.models.functions import Coalesce
+from django.utils import timezone
 
 from classifier.readers import Conditions
 from classifier.sources import Source
@@ -51,8 +52,8 @@ class MeasurementQuerySet(PlantScoped["Measurement"]):
         with transaction.atomic(savepoint=False):
             rows = super().bulk_create(objs, *how, **options)
             counted = [row for row in rows if row.is_counted]
-            times = [row.measured_at for row in counted]
-            note_change((row.sensor_id for row in counted), min(times) if times and all(times) else None)
+            times = (row.measured_at or timezone.now() for row in counted)
+            note_change((row.sensor_id for row in counted), min(times, default=None))
         return rows
 
     def with_results(self) -> Self:
@@ -154,6 +155,9 @@ class Measurement(models.Model):
             # SQLite would take a full index for a quick way to the unlabelled, which are nearly all.
             models.Index(
                 name="measurement_labels", fields=["label"], condition=models.Q(label__isnull=False)
+            ),
+            models.Index(
+                name="measurement_labelled", fields=["sensor"], condition=models.Q(label__isnull=False)
             ),
             models.Index(name="measurement_review", fields=["sensor", "confidence"], condition=IN_DOUBT),
             models.Index(name="measurement_failures", fields=["id"], condition=models.Q(status="failed")),

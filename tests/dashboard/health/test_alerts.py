@@ -1,7 +1,7 @@
 """From rows to stored grades and alerts, and on to the pages and the API."""
 
 import random
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from django.db import connection
@@ -9,9 +9,9 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from django.utils import timezone
 
-from dashboard.health import condition_of
-from dashboard.health.history import NEWEST, worth_reading
-from dashboard.models import Alert, Assessment, Grade, Limit, Token
+from dashboard.health import condition_of, thinning
+from dashboard.health.thinning import NEWEST, worth_reading
+from dashboard.models import Alert, Assessment, Grade, Limit, Measurement, Token
 from tasks import health
 
 
@@ -34,6 +34,18 @@ def test_a_dense_history_is_thinned_and_still_shows_its_rise(report, sensor):
     report([100.0] * 600 + [250.0] * 400, every=1 / 24)
     assert NEWEST + 3 * 29 <= worth_reading(sensor).count() <= NEWEST + 3 * 31
     assert Alert.objects.get().kind == "fast_rise"
+
+
+def test_thinning_takes_the_first_result_in_each_part_of_a_day(sensor, monkeypatch):
+    monkeypatch.setattr(thinning, "NEWEST", 1)
+    start = datetime(2026, 3, 4, tzinfo=UTC)
+    Measurement.objects.bulk_create(
+        Measurement(sensor=sensor, measured_at=start + timedelta(hours=hour), has_result=hour != 24)
+        for hour in [*range(48), 100, 101, 102, 103]
+    )
+    times = worth_reading(sensor).values_list("measured_at", flat=True)
+    hours = sorted((at - start) / timedelta(hours=1) for at in times)
+    assert hours == [0, 10, 20, 25, 34, 44, 100, 102, 103]
 
 
 def test_a_limit_takes_effect_and_the_narrowest_applies(report, generator, run_jobs, admin_client):
@@ -59,6 +71,15 @@ def test_a_closed_alert_stays_closed_until_the_defect_doubles_again(report, risi
     assert Alert.objects.get().state == "closed"
     report([550.0, 560.0, 570.0])
     assert [each.action for each in Alert.objects.get().events.all()] == ["raised", "closed", "worsened"]
+    assert Alert.objects.get().state == "open"
+
+
+def test_a_defect_that_was_closed_as_a_lesser_one_also_opens_when_it_doubles(report, rising):
+    report(rising, days_ago=130)
+    Alert.objects.update(state="closed", raised_log_level=None)  # Only the strongest source has a level.
+    report([270.0], days_ago=100)
+    assert Alert.objects.get().state == "closed"
+    report([550.0, 560.0, 570.0])
     assert Alert.objects.get().state == "open"
 
 
