@@ -10,7 +10,7 @@ bulk is logged under its route's name. For what deserves its own words, there is
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
@@ -19,10 +19,11 @@ from axes.signals import user_locked_out
 from django.apps import apps
 from django.conf import settings
 from django.contrib.auth.models import User
-from django.db import connection
+from django.db import connection, transaction
 from django.db.models import Model, signals
 from django.dispatch import receiver
 from django.http import HttpRequest, HttpResponse
+from django.urls import is_valid_path
 
 from dashboard.audit import rows
 from dashboard.middleware import View
@@ -30,6 +31,8 @@ from dashboard.models import AuditEntry, Plant, Token, Who
 
 COMMAND_LINE = "Command line"
 ROWS_A_MODEL = 100  # The rest of a bulk change is counted in one entry.
+# The starts of the names of routes that read stored files, wait for another server, or check a password.
+SLOW_ROUTES = ("upload", "api:", "alert_recipient_test", "login", "password_change")
 # A batch only accounts for a sending, and one of repeats changes nothing.
 _WRITE = re.compile(r'(INSERT (OR \w+ )?INTO|UPDATE|DELETE FROM) "dashboard_(?!batch)')
 
@@ -83,7 +86,7 @@ def record(by: Who | str, kind: AuditEntry.Kind, summary: str, plant: Plant | No
 
 @contextmanager
 def trail(by: Who | str) -> Iterator[_Trail]:
-    """Log what the block changes."""
+    """Log what the block changes. Start a transaction before it, and the two are stored together."""
     current = _Trail(by)
     outer = _current.set(current)
     try:
@@ -108,14 +111,32 @@ def record_changes(get_response: View) -> View:
     def middleware(request: HttpRequest) -> HttpResponse:
         if request.method in ("GET", "HEAD", "OPTIONS"):
             return get_response(request)
-        with trail(request.user) as current:
-            response = get_response(request)
+        is_brief = _is_brief(request)
+        with transaction.atomic() if is_brief else nullcontext(), trail(request.user) as current:
+            response = _undone_on_failure(get_response, request) if is_brief else get_response(request)
             current.by = getattr(request, "auth", None) or request.user
             if response.status_code < 400 and request.resolver_match:
                 current.activity = (request.resolver_match.url_name or "").replace("_", " ").capitalize()
         return response
 
     return middleware
+
+
+def _is_brief(request: HttpRequest) -> bool:
+    """Whether it may be one transaction with its entries. On SQLite, every other writer waits for that."""
+    if not request.user.is_authenticated or request.FILES:
+        return False
+    match = is_valid_path(request.path_info)
+    return bool(match and not match.view_name.startswith(SLOW_ROUTES))
+
+
+@transaction.atomic
+def _undone_on_failure(get_response: View, request: HttpRequest) -> HttpResponse:
+    """Django has already turned an exception into a response, so nothing else would roll back."""
+    response = get_response(request)
+    if response.status_code >= 500:
+        transaction.set_rollback(True)
+    return response
 
 
 def _actor(by: Who | str) -> str:

@@ -4,7 +4,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import transaction
 from django.test import Client
-from django.urls import reverse
+from django.urls import get_resolver, reverse
 
 from dashboard import audit
 from dashboard.models import AuditEntry, Generator, Role, Token
@@ -39,6 +39,21 @@ def test_a_refused_form_and_a_rollback_leave_no_entry(post, plant):
         Generator.objects.create(plant=plant, name="G9")
         raise ZeroDivisionError
     assert log() == []
+
+
+@pytest.mark.parametrize("step", ["dashboard.audit.rows.entries", "django.contrib.messages.success"])
+def test_a_crash_leaves_no_change_without_its_entry(post, plant, monkeypatch, step):
+    monkeypatch.setattr(step, lambda *arguments: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        post("plant_edit", plant, name="Riverside", time_zone="UTC", line_hz=50)
+    plant.refresh_from_db()
+    assert (plant.time_zone, log()) == ("Europe/Oslo", [])
+
+
+def test_each_slow_route_exists():
+    names = [name for name in get_resolver().reverse_dict if isinstance(name, str)]
+    names += [f"{namespace}:" for namespace in get_resolver().namespace_dict]
+    assert all(any(name.startswith(slow) for name in names) for slow in audit.SLOW_ROUTES)
 
 
 def test_a_removal_keeps_what_was_removed(post, slot_measurement):

@@ -26,7 +26,7 @@ class Command(BaseCommand):
     def handle(self, *, plant: str, generator: str, phase: str, position: str, **options: Any) -> None:
         setup.migrate()
         given = {name: options[name] for name in ("time_zone", "line_hz") if options[name] is not None}
-        with audit.trail(audit.COMMAND_LINE), transaction.atomic():
+        with transaction.atomic(), audit.trail(audit.COMMAND_LINE):
             site = self._find_or_add(Plant, {"slug": plant}, name=plant, **given)
             if any(getattr(site, name) != value for name, value in given.items()):
                 raise CommandError(f"Plant {plant} already has other settings. Change them on its page.")

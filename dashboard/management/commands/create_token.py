@@ -2,6 +2,7 @@ import argparse
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
+from django.db import transaction
 
 from dashboard import audit, setup
 from dashboard.models import Plant, Role, Token
@@ -20,7 +21,7 @@ class Command(BaseCommand):
     def handle(self, *, name: str, plant: list[str] | None, read_only: bool, **options: Any) -> None:
         setup.migrate()
         role = Role.VIEWER if read_only else Role.ADMIN if options["admin"] else Role.TECHNICIAN
-        with audit.trail(audit.COMMAND_LINE):
+        with transaction.atomic(), audit.trail(audit.COMMAND_LINE):
             secret = Token.issue(name, plants_named(plant), role)
         self.stdout.write(secret)
 

@@ -41,7 +41,7 @@ class Command(BaseCommand):
 
     def handle(self, *, name: str, plant: list[str] | None, **options: Any) -> None:
         setup.migrate()
-        with audit.trail(audit.COMMAND_LINE), transaction.atomic():
+        with transaction.atomic(), audit.trail(audit.COMMAND_LINE):
             feed = _find_or_make(name, plants_named(plant))
             (_as_folder if options["folder"] else _as_broker)(feed, options)
             feed.options["version"] = OPTIONS_VERSION
