@@ -1,0 +1,161 @@
+"""Every page and list of a fleet with a million measurements, beside the same at 100,000.
+
+Run: python -m benchmarks.speed.pages
+Each address is asked for over HTTP, by an admin and by the manager of three plants. The slower counts.
+"""
+
+import re
+import shutil
+import statistics
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import urllib3
+from playwright.sync_api import sync_playwright
+
+from benchmarks.speed.installation import DATABASES, PATIENCE_S, Installation, installed
+from benchmarks.speed.table import Row, print_table
+
+PAGE_TARGET_MS, DRAWING_TARGET_MS = 150, 1000
+REQUESTS = 10  # Of a page or a list, by each person, after one to warm up.
+VISITS = 3
+HOURLY_SENSOR = "/sensors/1/"
+# What is no page or list grows with what it holds, and has no target.
+OTHERS = {
+    "Chart data": r"/charts/|/chart/|/frames/|/trends",
+    "Export": r"format=|/export/",
+    "PDF report": r"\.pdf",
+}
+FIRST_CHART_MS = """async () => {
+    while (!document.querySelector(".chart[data-drawn]")) await new Promise((go) => setTimeout(go, 2));
+    return performance.now();
+}"""
+ALL_DRAWN = """() => !document.querySelector("[data-fetch], .chart:not([data-drawn])")"""
+
+
+@dataclass(frozen=True)
+class Timing:
+    path: str
+    ms: float  # Of a page or a list, the 95th percentile.
+    queries: int
+
+    def __str__(self) -> str:
+        return f"{self.ms:,.0f} ms, {self.queries} queries"
+
+
+@dataclass(frozen=True)
+class Run:
+    timings: dict[int, Timing]  # By the address's place.
+    drawing_ms: dict[str, float]  # By the kind of visit.
+
+
+def measure(every_page: bool = False) -> list[Row]:
+    rows: list[Row] = []
+    for database in DATABASES:
+        small, large = (_run(database, years) for years in (1, 10))
+        lines = [_row(database, timing, small.timings[place]) for place, timing in large.timings.items()]
+        rows += lines if every_page else _summary(lines, list(large.timings.values()))
+        rows += _drawing_rows(database, large, small)
+    return rows
+
+
+def kind_of(path: str) -> str:
+    others = (kind for kind, pattern in OTHERS.items() if re.search(pattern, path))
+    return next(others, "API" if path.startswith("/api/") else "Page")
+
+
+def _run(database: str, years: int) -> Run:
+    with installed(database) as installation:
+        installation.call("benchmarks.speed.fleet.build", years)
+        visits = installation.call("benchmarks.speed.routes.survey")
+        with installation.serving(workers=False):
+            cookie = visits[0]["headers"]["Cookie"]
+            return Run(time_visits(installation, visits), time_drawing(installation, cookie))
+
+
+def time_visits(installation: Installation, visits: Iterable[dict[str, Any]]) -> dict[int, Timing]:
+    slowest: dict[int, Timing] = {}
+    for visit in visits:
+        place, url, headers = visit["place"], installation.url + visit["path"], visit["headers"]
+        if kind_of(visit["path"]) not in OTHERS:
+            _get_ms(url, headers)
+            ms = np.percentile([_get_ms(url, headers) for _ in range(REQUESTS)], 95)
+        elif place not in slowest:
+            ms = _get_ms(url, headers)
+        else:
+            continue
+        if place not in slowest or ms > slowest[place].ms:
+            slowest[place] = Timing(visit["path"], float(ms), visit["queries"])
+    return slowest
+
+
+def _get_ms(url: str, headers: dict[str, str]) -> float:
+    start = time.perf_counter()
+    # A redirect would otherwise lose the cookie.
+    retries = urllib3.Retry(connect=0, read=0, remove_headers_on_redirect=())
+    answer = urllib3.request("GET", url, headers=headers, retries=retries, timeout=PATIENCE_S)
+    assert answer.status == 200, url
+    return 1000 * (time.perf_counter() - start)
+
+
+def time_drawing(installation: Installation, cookie: str) -> dict[str, float]:
+    """From asking for the sensor's page to its Qm chart being drawn. Each first visit has an empty cache."""
+    name, _, value = cookie.partition("=")
+    times_ms: dict[str, list[float]] = {"first visit": [], "later visit": []}
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        for _ in range(VISITS):
+            with browser.new_context() as context:
+                context.add_cookies([{"name": name, "value": value, "url": installation.url}])
+                page = context.new_page()
+                for visits in times_ms.values():
+                    page.goto(installation.url + HOURLY_SENSOR, wait_until="commit")
+                    visits.append(page.evaluate(FIRST_CHART_MS))
+                    page.wait_for_function(ALL_DRAWN)
+    return {visit: statistics.median(each) for visit, each in times_ms.items()}
+
+
+def _row(database: str, large: Timing, small: Timing) -> Row:
+    kind = kind_of(large.path)
+    row = Row(f"{kind} `{large.path}`, {database}", str(large), f"{small} at 100,000")
+    if kind in OTHERS:
+        return row
+    met = large.ms <= PAGE_TARGET_MS and large.queries <= small.queries
+    return replace(row, target=f"p95 ≤ {PAGE_TARGET_MS} ms, fixed queries", met=met)
+
+
+def _summary(lines: list[Row], timings: list[Timing]) -> list[Row]:
+    """Each miss, and of each kind the slowest of the rest."""
+    rows = [line for line in lines if line.met is False]
+    for kind in ("Page", "API", *OTHERS):
+        own = [
+            (timing.ms, line)
+            for timing, line in zip(timings, lines, strict=True)
+            if kind_of(timing.path) == kind and line.met is not False
+        ]
+        _, slowest = max(own, key=lambda pair: pair[0])
+        rows.append(
+            replace(
+                slowest,
+                work=f"{slowest.work}: the slowest of {len(own)}" + " that meet it" * bool(slowest.met),
+            )
+        )
+    return rows
+
+
+def _drawing_rows(database: str, large: Run, small: Run) -> Iterator[Row]:
+    for visit, ms in large.drawing_ms.items():
+        yield Row(
+            f"A chart of ten years of hourly readings, {visit}, {database}",
+            f"{ms:,.0f} ms",
+            f"{small.drawing_ms[visit]:,.0f} ms for one year",
+            f"drawn in ≤ {DRAWING_TARGET_MS / 1000:.0f} s",
+            ms <= DRAWING_TARGET_MS,
+        )
+
+
+if __name__ == "__main__":
+    print_table(measure(every_page=True))

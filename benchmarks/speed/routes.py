@@ -1,0 +1,146 @@
+"""Every address that can be asked for with GET, in the fleet of fleet.py.
+
+The routes come from the URL configuration, so a new one is timed too, or fails here for want of a row.
+"""
+
+import re
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db import connection
+from django.test import Client
+from django.test.utils import CaptureQueriesContext
+from django.urls import URLResolver, get_resolver
+from django.utils import timezone
+
+from benchmarks.speed.fleet_history import OLD_MODEL
+from classifier.readers import TEMPLATES
+from dashboard import models
+from dashboard.models import Measurement, Plant, Role, Token
+from dashboard.views.trends import GROUPS
+
+NOT_TIMED = {"api/v1/": "It only gives the API's root a name, and answers 404."}
+# The first row of each model stands for an id after these words. The manager may see them all.
+ROWS: dict[str, Any] = {
+    "plants": models.Plant,
+    "generators": models.Generator,
+    "maintenance": models.MaintenanceEvent,
+    "attachments": models.Attachment,
+    "sensors": models.Sensor,
+    "measurements": Measurement,
+    "review": Measurement,
+    "analyses": models.Analysis,
+    "alerts": models.Alert,
+    "limits": models.Limit,
+    "recipients": models.Recipient,
+    "batches": models.Batch,
+    "feeds": models.Feed,
+    "messages": models.FeedError,
+    "models": models.ModelVersion,
+    "ageing": models.AgeingVersion,
+    "imported": models.ImportedPattern,
+    "files": models.OriginalFile,
+}
+LAST_PAGE = "page=1000000"
+# The other forms of each page and list.
+QUERIES = {
+    "/": [LAST_PAGE, "search=slot", "order=outage&grade=5"],
+    "/alerts/": [LAST_PAGE, "state=any&search=slot"],
+    "/quality/": [LAST_PAGE, "first={year_ago}"],
+    "/upload/": [LAST_PAGE, "batches=all"],
+    "/labels/": [LAST_PAGE],
+    "/operations/": [LAST_PAGE],
+    "/sensors/1/": [LAST_PAGE, "first={year_ago}"],
+    "/access/audit/": [LAST_PAGE, "kind=upload", "kind=access", "q=gateway", "q=nobody"],
+    "/api/v1/generators": ["plant=plant-0"],
+    "/api/v1/sensors": ["plant=plant-0", "generator=1", "phase=A"],
+    "/api/v1/alerts": ["plant=plant-0", "generator=1", "sensor=1", "kind=fast_rise", "state=open"],
+    "/api/v1/sensors/1/trends": ["source=Slot", "since={year_ago}"],
+}
+_PLACE_AND_TIME = ["plant=plant-0", "generator=1", "sensor=1", "since={year_ago}", "until={year_ago}"]
+QUERIES["/api/v1/analyses"] = [*_PLACE_AND_TIME, "measurement=1", f"model={OLD_MODEL}"]
+QUERIES["/api/v1/measurements"] = [
+    *_PLACE_AND_TIME,
+    *("upload=1", "status=done", "status=rejected", "status=queued"),
+    *("verdict=sources", "verdict=unrecognised", "source=Slot", "source=Gap"),
+    "plant=plant-0&source=Slot&since={year_ago}",
+]
+EXPORTS = ["/", "/alerts/", "/quality/", "/labels/", "/sensors/1/"]
+
+
+def survey() -> list[dict[str, Any]]:
+    """Each address that answers the admin or the manager, with their headers and its number of queries.
+
+    Its `place` is the same for both, and in a fleet of any size.
+    """
+    visits = []
+    for name in ("admin", "manager"):
+        headers = _headers(User.objects.get(username=name))
+        client = Client(headers=headers | {"Host": "localhost"})
+        for place, path in enumerate(_paths(client)):
+            status, queries = _ask(client, path)
+            if status == 200:
+                visits.append({"place": place, "path": path, "headers": headers, "queries": queries})
+            elif status != 405 and not _is_for_the_other(name, path, status):
+                raise RuntimeError(f"{path} answered {status} to the {name}. Add its row to ROWS.")
+    return visits
+
+
+def _is_for_the_other(name: str, path: str, status: int) -> bool:
+    """Only the manager has sent batches, and only the admin may see what serves every plant."""
+    return path.startswith(("/upload/batches/", "/upload/records/")) if name == "admin" else status == 403
+
+
+def _headers(user: User) -> dict[str, str]:
+    client = Client()
+    client.force_login(user)
+    plants = None if user.is_superuser else Plant.objects.visible_to(user)
+    return {
+        "Cookie": f"sessionid={client.session.session_key}",
+        "Authorization": f"Bearer {Token.issue(user.username, plants, Role.VIEWER)}",
+        "Accept-Encoding": "gzip",
+    }
+
+
+def _ask(client: Client, path: str) -> tuple[int, int]:
+    with CaptureQueriesContext(connection) as queries:
+        return client.get(path, follow=True).status_code, len(queries)
+
+
+def _paths(client: Client) -> Iterator[str]:
+    year_ago = timezone.localdate() - timedelta(days=365)
+    routes = [route for route in dict.fromkeys(_routes(get_resolver())) if route not in NOT_TIMED]
+    for path in (path for route in routes for path in _filled(route)):
+        yield path
+        yield from (f"{path}?{query.format(year_ago=year_ago)}" for query in QUERIES.get(path, ()))
+        if re.fullmatch(r"/api/v1/(measurements|analyses|alerts|sensors|generators)", path):
+            count = client.get(path).json()["count"]
+            yield from (f"{path}?offset={offset}" for offset in (count // 2, max(count - 100, 0)))
+    yield from (f"{path}?format=csv" for path in EXPORTS)
+    yield "/sensors/1/?format=xlsx"
+
+
+def _routes(resolver: URLResolver, start: str = "") -> Iterator[str]:
+    for each in resolver.url_patterns:
+        route = start + str(each.pattern)
+        yield from _routes(each, route) if isinstance(each, URLResolver) else [route]
+
+
+def _filled(route: str) -> list[str]:
+    """Any id will do for a route that takes only POST."""
+    line = models.BatchLine.objects.latest("pk")
+    route = route.replace(
+        "records/<int:pk>/files/<int:file_pk>", f"records/<int:pk>/files/{line.files[0].pk}"
+    )
+    ids = {word: model.objects.earliest("pk").pk for word, model in ROWS.items()}
+    ids |= {
+        "records": line.pk,
+        "batches": line.batch_id,
+        "users": User.objects.get(username="technician-0").pk,
+    }
+    route = re.sub(r"([\w-]+)/<int:\w+>", lambda found: f"{found[1]}/{ids.get(found[1], 0)}", route)
+    route = route.replace("<str:name>", next(iter(TEMPLATES)))
+    route = route.replace("<uuid:action>", str(models.ImportedPattern.objects.get().action))
+    return list(dict.fromkeys(f"/{route}".replace("<slug:group>", group) for group in GROUPS))
