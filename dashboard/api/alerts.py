@@ -4,8 +4,8 @@ from django.db.models import QuerySet
 from ninja import Field, Query, Router, Schema
 from ninja.pagination import paginate
 
-from dashboard.api.access import Id, Request, found
-from dashboard.api.filters import Filters, OfMeasurements, Slug
+from dashboard.api.access import Request, found
+from dashboard.api.filters import Filters, Place
 from dashboard.api.paging import Paging
 from dashboard.models import Alert
 
@@ -26,20 +26,16 @@ class AlertOut(Schema):
 
 
 class AlertFilters(Filters):
-    LOOKUPS = OfMeasurements.LOOKUPS
-
-    plant: Slug | None = None
-    generator: Id | None = None
-    sensor: Id | None = None
     kind: Alert.Kind | None = None
     state: Alert.State | None = None
 
 
 @router.get("/alerts", response=list[AlertOut])
 @paginate(Paging)
-def list_alerts(request: Request, filters: Query[AlertFilters]) -> QuerySet[Alert]:
+def list_alerts(request: Request, place: Query[Place], filters: Query[AlertFilters]) -> QuerySet[Alert]:
     """One for each defect, the latest raised first."""
-    return Alert.objects.visible_to(request.auth).filter(filters.condition()).order_by("-raised_at", "pk")
+    alerts = Alert.objects.filter(filters.condition(), sensor__in=place.sensors(request.auth))
+    return alerts.order_by("-raised_at", "pk")
 
 
 @router.get("/alerts/{int:alert_id}", response=AlertOut)

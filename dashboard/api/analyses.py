@@ -8,8 +8,8 @@ from ninja import Field, Query, Router, Schema
 from ninja.pagination import paginate
 
 from dashboard.api.access import Id, Request, found
-from dashboard.api.filters import Name, OfMeasurements
-from dashboard.api.paging import Paging
+from dashboard.api.filters import Filters, Name, Period, Place, Scope
+from dashboard.api.paging import LongList, LongPaging
 from dashboard.models import Analysis
 
 router = Router(tags=["analyses"])
@@ -30,24 +30,29 @@ class AnalysisOut(Schema):
         return analysis.measurement.analysis_id == analysis.pk
 
 
-def _visible(request: Request) -> QuerySet[Analysis]:
-    return Analysis.objects.visible_to(request.auth).select_related("measurement")
+class AnalysisFilters(Filters):
+    measurement: Id | None = None
+    model: Name | None = None
+
+
+def _analyses() -> QuerySet[Analysis]:
+    return Analysis.objects.select_related("measurement")
 
 
 @router.get("/analyses", response=list[AnalysisOut])
-@paginate(Paging)
+@paginate(LongPaging)
 def list_analyses(
-    request: Request, filters: Query[OfMeasurements], measurement: Id | None = None, model: Name | None = None
-) -> QuerySet[Analysis]:
+    request: Request, place: Query[Place], period: Query[Period], filters: Query[AnalysisFilters]
+) -> LongList:
     """Newest first."""
-    own = {
-        name: value
-        for name, value in {"measurement": measurement, "model": model}.items()
-        if value is not None
-    }
-    return _visible(request).filter(filters.condition(through="measurement__"), **own).order_by("-pk")
+    scope, rows = Scope(place.sensors(request.auth), period), Analysis.objects.filter(filters.condition())
+    return LongList(
+        to_find=rows.filter(scope.by_id("measurement__")),
+        to_count=rows.filter(scope.by_sensor("measurement__")),
+        to_read=_analyses(),
+    )
 
 
 @router.get("/analyses/{int:analysis_id}", response=AnalysisOut)
 def get_analysis(request: Request, analysis_id: int) -> Analysis:
-    return found(_visible(request), analysis_id)
+    return found(_analyses().visible_to(request.auth), analysis_id)  # type: ignore[attr-defined]

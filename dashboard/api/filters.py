@@ -1,14 +1,19 @@
 """The query parameters that lists share."""
 
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Annotated, Any, ClassVar
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from ninja import Field, Schema
 from pydantic import AfterValidator, BeforeValidator
 
 from dashboard.api.access import Id
 from dashboard.api.receiving import Moment
+from dashboard.lists import at_sensors
+from dashboard.models import Measurement, Sensor, Token
+
+MOST_SORTED = 10_000
 
 
 def _restore_plus(text: Any) -> Any:
@@ -30,12 +35,13 @@ Instant = Annotated[Moment, BeforeValidator(_restore_plus), AfterValidator(_in_u
 
 
 class Filters(Schema):
-    # The lookup of each parameter that is not named after its column.
+    """Each field is named after the column that it tests, or has its lookup in LOOKUPS."""
+
     LOOKUPS: ClassVar[dict[str, str]] = {}
 
-    def condition(self, through: str = "") -> Q:
+    def condition(self, via: str = "") -> Q:
         given = self.model_dump(exclude_none=True)
-        return Q(**{through + self.LOOKUPS.get(name, name): value for name, value in given.items()})
+        return Q(**{via + self.LOOKUPS.get(name, name): value for name, value in given.items()})
 
 
 class Period(Filters):
@@ -45,9 +51,32 @@ class Period(Filters):
     until: Instant = Field(None, description="Measured before this time.")
 
 
-class OfMeasurements(Period):
-    LOOKUPS = Period.LOOKUPS | {"plant": "sensor__generator__plant__slug", "generator": "sensor__generator"}
+class Place(Filters):
+    LOOKUPS = {"plant": "generator__plant__slug", "sensor": "pk"}
 
     plant: Slug | None = None
     generator: Id | None = None
     sensor: Id | None = None
+
+    def sensors(self, token: Token) -> QuerySet[Sensor]:
+        return Sensor.objects.visible_to(token).filter(self.condition())
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The measurements of some sensors in a period. `via` leads from a row to its measurement."""
+
+    sensors: QuerySet[Sensor]
+    period: Period
+
+    def by_sensor(self, via: str = "") -> Q:
+        """The database goes through the period of each sensor's history."""
+        period = self.period.condition(via)
+        is_everything = not (period or self.sensors.query.has_filters())
+        return Q() if is_everything else Q(**{f"{via}sensor__in": self.sensors}) & period
+
+    def by_id(self, via: str = "") -> Q:
+        """The same rows. If they are too many to look up and sort, it goes through all in the order of id."""
+        if Measurement.objects.filter(self.by_sensor())[MOST_SORTED:].exists():
+            return at_sensors(self.sensors, via) & self.period.condition(via)
+        return self.by_sensor(via)

@@ -1,8 +1,7 @@
 from datetime import datetime
 from typing import Any
 
-from django.db.models import QuerySet
-from django.db.models.functions import Coalesce
+from django.db.models import Q
 from ninja import Field, File, Form, Query, Router, Schema, UploadedFile
 from ninja import Status as Reply
 from ninja.pagination import paginate
@@ -10,10 +9,11 @@ from ninja.pagination import paginate
 from classifier.result import Verdict
 from classifier.sources import Source
 from dashboard.api.access import Id, Request, found
-from dashboard.api.filters import OfMeasurements
-from dashboard.api.paging import Paging
+from dashboard.api.filters import Period, Place, Scope
+from dashboard.api.paging import LongList, LongPaging
 from dashboard.api.receiving import Sent, receive
-from dashboard.models import CONDITIONS, Measurement, Status
+from dashboard.models import CONDITIONS, Label, Measurement, Status
+from dashboard.models.measurements import MeasurementQuerySet
 
 router = Router(tags=["measurements"])
 
@@ -61,17 +61,28 @@ class MeasurementOut(Accepted):
         return {"file": measurement.name} | measurement.analysis.result if measurement.analysis else None
 
 
-class MeasurementFilters(OfMeasurements):
-    LOOKUPS = OfMeasurements.LOOKUPS | {"verdict": "said", "source": "named__contains"}
-
+class MeasurementFilters(Schema):
     upload: Id | None = None
     status: Status | None = None
     verdict: Verdict | None = Field(None, description="The label's if there is one, or else the model's.")
     source: Source | None = Field(None, description="Likewise.")
 
+    def condition(self) -> Q:
+        condition = Q(**self.model_dump(include={"upload", "status"}, exclude_none=True))
+        if self.verdict:
+            condition &= _in_force(Q(verdict=self.verdict), of_label=Q(kind=self.verdict))
+        if self.source:
+            names_it = Q(sources__contains=self.source)
+            condition &= _in_force(names_it, of_label=names_it)
+        return condition
 
-def visible(request: Request) -> QuerySet[Measurement]:
-    return Measurement.objects.visible_to(request.auth).select_related("analysis", "label")
+
+def _in_force(of_model: Q, of_label: Q) -> Q:
+    return of_model & Q(label=None) | Q(label__in=Label.objects.filter(of_label))
+
+
+def _measurements() -> MeasurementQuerySet:
+    return Measurement.objects.select_related("analysis", "label")
 
 
 @router.post("/measurements", response={200: Accepted, 202: Accepted})
@@ -82,14 +93,18 @@ def add_measurement(request: Request, sent: Form[Sent], file: File[list[Uploaded
 
 
 @router.get("/measurements", response=list[MeasurementOut])
-@paginate(Paging)
-def list_measurements(request: Request, filters: Query[MeasurementFilters]) -> QuerySet[Measurement]:
+@paginate(LongPaging)
+def list_measurements(
+    request: Request, place: Query[Place], period: Query[Period], filters: Query[MeasurementFilters]
+) -> LongList:
     """Most recently received first."""
-    in_force = {"said": Coalesce("label__kind", "verdict"), "named": Coalesce("label__sources", "sources")}
-    rows = visible(request).alias(**in_force) if filters.verdict or filters.source else visible(request)
-    return rows.filter(filters.condition()).order_by("-pk")
+    scope, condition = Scope(place.sensors(request.auth), period), filters.condition()
+    rows = Measurement.objects.filter(scope.by_id(), condition)
+    # The index of each sensor's history holds the time, and nothing else that is filtered on.
+    to_count = None if condition else Measurement.objects.filter(scope.by_sensor())
+    return LongList(to_find=rows, to_count=to_count, to_read=_measurements())
 
 
 @router.get("/measurements/{int:measurement_id}", response=MeasurementOut)
 def get_measurement(request: Request, measurement_id: int) -> Measurement:
-    return found(visible(request), measurement_id)
+    return found(_measurements().visible_to(request.auth), measurement_id)

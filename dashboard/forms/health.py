@@ -5,6 +5,7 @@ from typing import Any
 from django import forms
 
 from classifier.quantities import QM_METHOD
+from dashboard.lists import seen_by
 from dashboard.models import (
     Alert,
     Generator,
@@ -18,6 +19,7 @@ from dashboard.models import (
     Who,
     allows_everywhere,
 )
+from dashboard.models.measurements import SUMMARY_ONLY
 from dashboard.summaries import REPORTED
 
 
@@ -101,7 +103,8 @@ class LimitForm(PlantRuleForm):
         self.fields["generator"] = GeneratorChoice(generators, required=False, empty_label="Every generator")
         self.fields["sensor_kind"].widget.choices = [("", "Every kind"), *Sensor.Kind.choices]
         # A choice, since a limit for a misspelt method would apply to nothing.
-        used = Measurement.objects.visible_to(self.admin).order_by().values_list("qm_method", flat=True)
+        summaries = Measurement.objects.filter(SUMMARY_ONLY, seen_by(self.admin))
+        used = summaries.values_list("qm_method", flat=True)
         methods = sorted({QM_METHOD, REPORTED, self.instance.qm_method, *used.distinct()} - {""})
         self.fields["qm_method"] = forms.ChoiceField(
             label="Qm method",

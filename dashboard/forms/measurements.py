@@ -8,6 +8,7 @@ from django.db.models import Field
 from django.forms.models import fields_for_model
 
 from classifier.readers import Conditions
+from dashboard.forms.widgets import LongSelect
 from dashboard.models import CONDITIONS, Measurement, Role, Sensor, Who
 
 
@@ -32,7 +33,7 @@ def _with_limits(column: Field, **options: Any) -> forms.Field | None:
 
 
 class FilingForm(forms.Form):
-    sensor = forms.TypedChoiceField(coerce=int)
+    sensor = forms.TypedChoiceField(coerce=int, widget=LongSelect)
     measured_at = PlantTimeField(help_text="In the plant's time zone.")
 
     def __init__(self, who: Who, *args: Any, **kwargs: Any) -> None:

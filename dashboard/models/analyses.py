@@ -28,6 +28,8 @@ class Analysis(models.Model):
     objects = PlantScoped.as_manager()
 
     class Meta:
+        # A list skips and counts here, since a row is mostly its result.
+        indexes = [models.Index(name="analysis_list", fields=["id", "measurement", "model"])]
         constraints = [
             models.UniqueConstraint(
                 name="one_analysis_a_version", fields=["measurement", "model", "pipeline"]

@@ -19,6 +19,9 @@ CONDITIONS = tuple(field.name for field in fields(Conditions))
 # To write one of these is to change a sensor's history.
 _HISTORY = {"has_result", "label", "label_id", "sensor", "sensor_id", "measured_at", *CONDITIONS}
 IN_DOUBT = models.Q(label=None) & (models.Q(needs_review=True) | models.Q(disputed=True))
+# Not `status__in`, which SQLite cannot match to a partial index.
+UNREAD = models.Q(status="rejected") | models.Q(status="failed")
+SUMMARY_ONLY = models.Q(has_result=True, pattern=None)
 
 
 class Status(models.TextChoices):
@@ -151,7 +154,8 @@ class Measurement(models.Model):
 
     class Meta:
         indexes = [
-            models.Index(name="measurement_history", fields=["sensor", "measured_at"]),
+            # With the id, PostgreSQL too can list a history without reading its rows.
+            models.Index(name="measurement_history", fields=["sensor", "measured_at", "id"]),
             # SQLite would take a full index for a quick way to the unlabelled, which are nearly all.
             models.Index(
                 name="measurement_labels", fields=["label"], condition=models.Q(label__isnull=False)
@@ -160,7 +164,18 @@ class Measurement(models.Model):
                 name="measurement_labelled", fields=["sensor"], condition=models.Q(label__isnull=False)
             ),
             models.Index(name="measurement_review", fields=["sensor", "confidence"], condition=IN_DOUBT),
-            models.Index(name="measurement_failures", fields=["id"], condition=models.Q(status="failed")),
+            models.Index(name="measurement_unread", fields=["status", "sensor", "upload"], condition=UNREAD),
+            models.Index(
+                name="measurement_summaries", fields=["qm_method", "sensor"], condition=SUMMARY_ONLY
+            ),
+            # All that long lists filter on, so that counting them never reads the wide rows.
+            models.Index(
+                name="measurement_list",
+                fields=[
+                    *("id", "sensor", "measured_at", "status", "verdict", "sources"),
+                    *("label", "analysis", "model", "pipeline"),
+                ],
+            ),
             models.Index(name="measurement_repeats", fields=["delivery"]),
             models.Index(
                 name="measurement_jobs",

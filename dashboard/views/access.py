@@ -18,7 +18,7 @@ from classifier.text import printable
 from dashboard import exports
 from dashboard.forms.access import TokenForm, UserForm, grants_under, users_under
 from dashboard.models import AuditEntry, Feed, Grant, Role, Token
-from dashboard.views.common import find, page_of, posted, require_admin, saved
+from dashboard.views.common import find, long_page_of, posted, require_admin, saved
 
 
 class ChangePassword(SuccessMessageMixin, PasswordChangeView):
@@ -95,17 +95,17 @@ def revoke_token(request: HttpRequest, pk: int) -> HttpResponse:
 
 def audit_log(request: HttpRequest) -> HttpResponse:
     require_admin(request)
-    entries = AuditEntry.objects.visible_to(request.user, Role.ADMIN).select_related("plant").order_by("-pk")
+    entries = AuditEntry.objects.visible_to(request.user, Role.ADMIN).order_by("-pk")
     if (kind := request.GET.get("kind")) in AuditEntry.Kind.values:
         entries = entries.filter(kind=kind)
     if words := printable(request.GET.get("q", "").strip()):
         entries = entries.filter(Q(actor__icontains=words) | Q(summary__icontains=words))
     if exports.wanted(request):
         columns = ["Time", "Who", "Kind", "Plant", "What", "Changes"]
-        return exports.download(request, exports.Table("audit-log", columns, map(_cells, entries.iterator())))
-    return render(
-        request, "access/audit.html", {"page": page_of(request, entries), "kinds": AuditEntry.Kind.choices}
-    )
+        cells = map(_cells, entries.select_related("plant").iterator())
+        return exports.download(request, exports.Table("audit-log", columns, cells))
+    page = long_page_of(request, entries, AuditEntry.objects.select_related("plant"))
+    return render(request, "access/audit.html", {"page": page, "kinds": AuditEntry.Kind.choices})
 
 
 def _cells(entry: AuditEntry) -> list[exports.Cell]:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
@@ -11,7 +10,7 @@ from dashboard.diagnosis import with_diagnosis
 from dashboard.imports import settling
 from dashboard.imports.report import STATES, WAITING, rows_of
 from dashboard.models import Batch, BatchLine, Measurement, Outcome
-from dashboard.views.common import PAGE_ROWS
+from dashboard.views.common import page_of
 from dashboard.views.downloads import download
 
 
@@ -24,7 +23,7 @@ def batch(request: HttpRequest, pk: int) -> HttpResponse:
     rows, shown = rows_of(batch, request.user), request.GET.get("show")
     counts = Counter(row.state for row in rows)
     chosen = [row for row in rows if row.state == shown] if shown in STATES else rows
-    page = Paginator(chosen, PAGE_ROWS).get_page(request.GET.get("page"))
+    page = page_of(request, chosen)
     on_page = with_diagnosis(Measurement.objects.select_related("sensor__generator__plant"))
     measurements = on_page.in_bulk([row.measurement_id for row in page if row.measurement_id])
     context = {

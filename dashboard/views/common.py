@@ -15,6 +15,7 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404
 
 from dashboard import audit
+from dashboard.lists import ids_between
 from dashboard.models import Plant, Role, allows, allows_anywhere, allows_everywhere
 
 M = TypeVar("M", bound=Model)
@@ -67,8 +68,17 @@ def saved(request: HttpRequest, form: ModelForm) -> Any:
     return row
 
 
-def page_of(request: HttpRequest, rows: QuerySet[Any, Any] | list[Any]) -> Page:
-    return Paginator(rows, PAGE_ROWS).get_page(request.GET.get("page"))
+def page_of(request: HttpRequest, rows: QuerySet[Any, Any] | list[Any], size: int = PAGE_ROWS) -> Page:
+    return Paginator(rows, size).get_page(request.GET.get("page"))
+
+
+def long_page_of(request: HttpRequest, rows: QuerySet[M], to_read: QuerySet[M]) -> Page:
+    """For up to millions of `rows`. They only give the page's ids, whose rows then come from `to_read`."""
+    page = page_of(request, rows)
+    ids = ids_between(rows, (page.number - 1) * PAGE_ROWS, page.end_index(), page.paginator.count)
+    by_id = to_read.in_bulk(ids)
+    page.object_list = [by_id[pk] for pk in ids if pk in by_id]  # One may have been removed meanwhile.
+    return page
 
 
 def require_admin(request: HttpRequest) -> None:

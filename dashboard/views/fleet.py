@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from django.core.paginator import Paginator
-from django.db.models import Count, F, QuerySet
+from django.db.models import Count, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
@@ -15,6 +14,7 @@ from dashboard.diagnosis import with_diagnosis
 from dashboard.forms.health import FleetFilter
 from dashboard.health import conditions_of, ranking
 from dashboard.health.assessing import REST
+from dashboard.lists import at_sensors
 from dashboard.models import (
     Alert,
     Assessment,
@@ -28,7 +28,7 @@ from dashboard.models import (
     Sensor,
     allows_everywhere,
 )
-from dashboard.views.common import find, rights
+from dashboard.views.common import find, page_of, rights
 
 PAGE_ROWS = 25
 MOST_COUNTED = 1000
@@ -55,7 +55,7 @@ def _ranked(request: HttpRequest, plant: Plant | None) -> HttpResponse:
     chosen = ranking.chosen(entries, **form.given())
     if exports.wanted(request):
         return exports.download(request, _table(plant.name if plant else "fleet", chosen))
-    page = Paginator(chosen, PAGE_ROWS).get_page(request.GET.get("page"))
+    page = page_of(request, chosen, PAGE_ROWS)
     counts = Counter(each.grade for each in entries)
     sensors = Sensor.objects.filter(generator__in=generators.values("pk")).values("pk")
     context = {
@@ -78,9 +78,8 @@ def _ranked(request: HttpRequest, plant: Plant | None) -> HttpResponse:
 
 
 def _unfinished(sensors: QuerySet[Sensor, Any]) -> int:
-    # The sum keeps the database on the small index of jobs, and off every sensor's whole history.
     jobs = Measurement.objects.filter(priority__in=Priority.values, due_at__isnull=False)
-    return jobs.alias(of=F("sensor_id") + 0).filter(of__in=sensors)[:MOST_COUNTED].count()  # type: ignore[misc]
+    return jobs.filter(at_sensors(sensors))[:MOST_COUNTED].count()
 
 
 def _is_assessing(sensors: QuerySet[Sensor, Any]) -> bool:

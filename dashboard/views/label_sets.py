@@ -16,19 +16,20 @@ from dashboard import exports
 from dashboard.charts import patterns
 from dashboard.forms.labels import LabelImportForm
 from dashboard.labelling import examples, sets
+from dashboard.lists import seen_by
 from dashboard.models import ImportedPattern, Label, Measurement, Role, allows_anywhere, allows_everywhere
-from dashboard.views.common import for_fleet_admins, page_of, user_of
+from dashboard.views.common import for_fleet_admins, long_page_of, user_of
 
+_RELATED = ("user", "measurement__sensor__generator__plant")
 _COLUMNS = ["Labelled", "By", "Label", "Standing", "Plant", "Generator", "Sensor", "Measurement", "Note"]
 
 
 def history(request: HttpRequest, form: LabelImportForm | None = None) -> HttpResponse:
     _require_analyst(request)
-    rows = Label.objects.visible_to(request.user, Role.ANALYST).order_by("-pk")
-    rows = rows.select_related("user", "measurement__sensor__generator__plant")
+    rows = Label.objects.filter(seen_by(request.user, Role.ANALYST, "measurement__")).order_by("-pk")
     if exports.wanted(request):
         return exports.download(request, exports.Table("labels", _COLUMNS, _table_rows(rows)))
-    page = page_of(request, rows)
+    page = long_page_of(request, rows, Label.objects.select_related(*_RELATED))
     in_steps = rows.filter(action__in=[each.action for each in page], undone_at=None).order_by()
     sizes = dict(in_steps.values_list("action").annotate(Count("pk")))
     context: dict[str, Any] = {"page": page, "rows": [(each, sizes.get(each.action)) for each in page]}
@@ -40,7 +41,7 @@ def history(request: HttpRequest, form: LabelImportForm | None = None) -> HttpRe
 
 
 def _table_rows(labels: QuerySet[Label]) -> Iterator[list[exports.Cell]]:
-    for each in labels.iterator():
+    for each in labels.select_related(*_RELATED).iterator():
         sensor = each.measurement.sensor
         where = map(str, (sensor.plant, sensor.generator, sensor))
         said = each.user.get_username(), str(each), each.standing

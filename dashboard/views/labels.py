@@ -12,6 +12,7 @@ from dashboard import wording
 from dashboard.charts import patterns, thumbnails
 from dashboard.forms.labels import LabelForm, ReviewForm
 from dashboard.labelling import actions, queue
+from dashboard.lists import seen_by
 from dashboard.models import Label, Measurement, Role, allows_anywhere
 from dashboard.views import evidence
 from dashboard.views.common import find, posted, user_of
@@ -95,7 +96,8 @@ def _go_on(request: HttpRequest, done: Measurement | None = None) -> HttpRespons
 
 
 def _progress(request: HttpRequest) -> dict[str, Any]:
-    own = Label.objects.visible_to(request.user, Role.ANALYST).filter(user=user_of(request), undone_at=None)
+    visible = seen_by(request.user, Role.ANALYST, "measurement__")
+    own = Label.objects.filter(visible, user=user_of(request), undone_at=None)
     last = own.order_by("-pk").first()
     together = own.filter(action=last.action).order_by("pk") if last else own.none()
     return {

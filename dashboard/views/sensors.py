@@ -3,7 +3,6 @@
 from django.contrib import messages
 from django.core.exceptions import BadRequest
 from django.db import transaction
-from django.db.models import F
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
@@ -14,7 +13,7 @@ from dashboard.forms.assets import PhaseReferenceForm
 from dashboard.forms.periods import PeriodForm
 from dashboard.health.condition import assessment_of
 from dashboard.models import Measurement, Role, Sensor
-from dashboard.views.common import find, page_of, rights
+from dashboard.views.common import find, long_page_of, rights
 
 
 def sensor(request: HttpRequest, pk: int) -> HttpResponse:
@@ -23,15 +22,15 @@ def sensor(request: HttpRequest, pk: int) -> HttpResponse:
     measurements = Measurement.objects.filter(dates.period(sensor.plant.zone).holds(), sensor=sensor)
     if exports.wanted(request):
         return exports.download(request, tables.readings(sensor, measurements))
-    # A page is found in the index alone, and only its own rows are then read.
-    page = page_of(request, measurements.order_by("-measured_at", "-pk").values_list("pk", flat=True))
-    newest_first = F("measured_at").desc(nulls_first=True), "-pk"
+    page = long_page_of(
+        request, measurements.order_by("-measured_at", "-pk"), with_diagnosis(Measurement.objects.all())
+    )
     context = {
         "sensor": sensor,
         "assessment": assessment_of(sensor),
         "dates": dates,
         "page": page,
-        "readings": with_diagnosis(Measurement.objects.filter(pk__in=list(page))).order_by(*newest_first),
+        "readings": sorted(page, key=lambda each: each.measured_at is not None),  # Those not yet read first.
         "can": rights(request, sensor.plant),
     }
     return render(request, "sensors/sensor.html", context)

@@ -19,9 +19,11 @@ from dashboard.forms.uploads import NamesField, UploadForm
 from dashboard.imports import deliver
 from dashboard.imports.delivery import refuse_too_large
 from dashboard.imports.order import reason
+from dashboard.lists import seen_by
 from dashboard.models import Batch, BatchLine, Measurement, Outcome, Role, allows_everywhere
 from dashboard.models.access import plant_ids
-from dashboard.views.common import page_of, posted
+from dashboard.models.measurements import SUMMARY_ONLY
+from dashboard.views.common import long_page_of, posted
 from dashboard.views.downloads import download
 
 RECENT_BATCHES = 5
@@ -106,9 +108,9 @@ def _report(request: HttpRequest, form: UploadForm, lines: list[BatchLine]) -> s
 
 
 def _recent(request: HttpRequest) -> dict[str, Any]:
-    mine = Measurement.objects.visible_to(request.user).filter(upload__user=request.user.pk)
-    files = with_diagnosis(mine.exclude(has_result=True, pattern=None))
-    page = page_of(request, files.select_related("sensor__generator__plant").order_by("-pk"))
+    sent = Measurement.objects.filter(seen_by(request.user), upload__user=request.user.pk)
+    to_read = with_diagnosis(Measurement.objects.select_related("sensor__generator__plant"))
+    page = long_page_of(request, sent.exclude(SUMMARY_ONLY).order_by("-pk"), to_read)
     unlisted = ~Q(lines__kind=Kind.MEASUREMENT) | Q(lines__outcome=Outcome.REJECTED)
     batches = Batch.objects.filter(user=request.user.pk).annotate(
         records=Count("lines"), others=Count("lines", filter=unlisted), name=Min("lines__name")
