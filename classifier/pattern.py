@@ -47,7 +47,7 @@ class Pattern:
         low, high = amplitude_range
         step = (high - low) / len(counts)
         levels = low + step * (np.arange(len(counts)) + 0.5)
-        rows, columns = np.nonzero(counts)
+        rows, columns = np.divmod(np.flatnonzero(counts != 0), counts.shape[1])
         filled = counts[rows, columns].astype(np.int64)
         return cls(levels, rows, columns, filled, counts.shape[1], step, unit, duration_s, line_hz)
 
@@ -170,8 +170,11 @@ def _amplitude_rows(amplitude: Floats) -> tuple[Ints, Floats]:
     scaled += per_sign + 0.5
     groups = scaled.astype(np.int64)
     members = np.bincount(groups)
-    used = members > 0
-    return (np.cumsum(used) - 1)[groups], np.bincount(groups, amplitude)[used] / members[used]
+    used = np.flatnonzero(members > 0)
+    pulses_in_row = members[used]
+    members[used] = np.arange(len(used))  # Now each group's row.
+    rows = members[groups]
+    return rows, np.bincount(rows, amplitude) / pulses_in_row
 
 
 def even_steps(values: Floats) -> Ints | None:

@@ -5,13 +5,14 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
 from classifier.readers.errors import ReadError, quoted
 from classifier.readers.words.units import AMPLITUDE_UNITS, folded
 
 UNITS = AMPLITUDE_UNITS
+_ABOVE_ZERO = ("line_hz", "duration_s", "cycles", "phase_bins")
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,8 @@ class Option:
             number = math.nan
         if not math.isfinite(number):
             raise ReadError(f"{self.label} cannot be {quoted(value)}. Give a number.")
+        if self.name in _ABOVE_ZERO and number <= 0:
+            raise ReadError(f"{self.label} cannot be {number:g}. Give a number above zero.")
         return number
 
 
@@ -140,14 +143,6 @@ class ReadOptions:
         for option in OPTIONS:
             value = getattr(self, option.name)
             object.__setattr__(self, option.name, None if value in (None, "") else option.parse(value))
-        for option in OPTIONS:
-            value = getattr(self, option.name)
-            if (
-                option.name in ("line_hz", "duration_s", "cycles", "phase_bins")
-                and value is not None
-                and value <= 0
-            ):
-                raise ReadError(f"{option.label} cannot be {value:g}. Give a number above zero.")
         if self.amplitude_low is not None and self.amplitude_high is None:
             raise ReadError("The lowest amplitude needs the highest too. Give both.")
         if self.amplitude_high is not None and self.amplitude_high <= (self.amplitude_low or 0):
@@ -160,7 +155,7 @@ class ReadOptions:
 
     def to_dict(self) -> dict[str, float | str]:
         """The fields that are set, ready for JSON."""
-        return {name: value for name, value in asdict(self).items() if value is not None}
+        return {name: value for name, value in vars(self).items() if value is not None}
 
 
 OPTIONS = tuple(Option(each.name, **each.metadata) for each in fields(ReadOptions))

@@ -52,13 +52,11 @@ class Recording:
     pattern: Pattern
     name: str = ""  # The record's name, and the channel's in brackets if the record has several.
     channel: str | None = None
-    measured_at: datetime | None = (
-        None  # Only if the file, its name or a manifest says. Naive without a zone.
-    )
+    # Only if the file, its name or a manifest says. Naive without a zone.
+    measured_at: datetime | None = None
     sensor_hint: SensorHint = SensorHint()
     conditions: Conditions = Conditions()
     notes: tuple[str, ...] = ()  # Sentences on how it was read.
     orientation: str | None = None  # Of a matrix in the file, as in `ReadOptions`. None for a list.
-    doubts: tuple[
-        str, ...
-    ] = ()  # The fields of `ReadOptions` that would settle what was assumed or left open.
+    # The fields of `ReadOptions` that would settle what was assumed or left open.
+    doubts: tuple[str, ...] = ()

@@ -1,7 +1,7 @@
 """Numbers as people write them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import polars as pl
 
@@ -10,6 +10,7 @@ from classifier.readers.words.units import unit_named
 
 _SUFFIX = r"[A-Za-zµμ°%]+$"
 _NUMBER = re.compile(rf"([-+−–]?[.,]?\d[\d.,'\u00a0\u202f]{{0,60}}(?:[eE][-+]?\d+)?) ?({_SUFFIX})?")
+# By decimal mark, a number whose thousands are grouped.
 _GROUPED = {
     mark: rf"^[-+]?[1-9]\d{{0,2}}([{group}'\s]\d{{3}})+([{mark}]\d*)?$" for mark, group in (".,", ",.")
 }
@@ -20,19 +21,24 @@ def is_number(cell: str) -> bool:
     return match is not None and (not match[2] or unit_named(match[2]) is not None)
 
 
-def decimal_mark(cells: Iterable[str], separator: str, options: ReadOptions) -> str | None:
+def decimal_mark(cells: Sequence[str], separator: str, options: ReadOptions) -> str | None:
     """None if the cells leave it open, as 1,234 does."""
     if options.decimal_mark:
         return "." if options.decimal_mark == "point" else ","
-    numbers = [match[1].lstrip("−–") for match in map(_NUMBER.fullmatch, cells) if match]
-    votes = {
-        mark: sum(n.count(mark) == 1 and not re.match(_GROUPED[other], n) for n in numbers)
-        for mark, other in (".,", ",.")
-    }
     usual, unusual = ",." if separator == ";" else ".,"
+    if unusual not in "".join(cells):
+        return usual
+    marked = (cell.strip() for cell in cells if usual in cell or unusual in cell)
+    numbers = [match[1].lstrip("−–") for match in map(_NUMBER.fullmatch, marked) if match]
+    votes = {mark: sum(_must_be_decimal(mark, number) for number in numbers) for mark in (usual, unusual)}
     if any(votes.values()):
-        return max(usual, unusual, key=votes.__getitem__)
+        return unusual if votes[unusual] > votes[usual] else usual
     return None if any(number.count(unusual) == 1 for number in numbers) else usual
+
+
+def _must_be_decimal(mark: str, number: str) -> bool:
+    """With the other mark for decimals, this one could only group thousands."""
+    return number.count(mark) == 1 and not re.match(_GROUPED["," if mark == "." else "."], number)
 
 
 def parse(cells: pl.Series, mark: str | None) -> tuple[pl.Series, set[str]]:

@@ -10,8 +10,9 @@ import polars as pl
 from python_calamine import CalamineWorkbook, SheetTypeEnum
 
 from classifier.readers import archives, limits
+from classifier.readers.cells.layout import HEAD_ROWS, find_layout
 from classifier.readers.cells.numbers import decimal_mark
-from classifier.readers.cells.sheet import HEAD_ROWS, Sheet, find_layout
+from classifier.readers.cells.sheet import Sheet
 from classifier.readers.options import ReadOptions
 
 _FILLED_CELL = r"""\sr\s*=\s*["'][A-Za-z]+[0-9]+["'][^>/]*>"""

@@ -49,7 +49,9 @@ def _numbers(file: File, options: ReadOptions) -> Floats:
     content = text.decode(file.data, options)
     limits.check_pulses(sum(map(content.count, "\t\n; ")) - 1)
     cells = pl.Series([content]).str.extract_all(r"[^\s;]+").explode().drop_nulls()
-    values = numbers.parse(cells, numbers.decimal_mark(cells.head(1000), "\t", options))[0].to_numpy()
+    values = numbers.parse(cells, numbers.decimal_mark(cells.head(1000).to_list(), "\t", options))[
+        0
+    ].to_numpy()
     with within(file.path.name):
         if not len(values):
             raise ReadError("The file is empty. Copy it again.")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -87,8 +87,15 @@ class Draft:
         return duration_s, line_hz
 
     def _recording(self, pattern: Pattern) -> Recording:
-        how: dict[str, Any] = {"notes": self.notes, "orientation": self.orientation, "doubts": self.doubts}
-        return Recording(pattern, "", self.channel, self.measured_at, self.sensor_hint, **how)
+        return Recording(
+            pattern,
+            channel=self.channel,
+            measured_at=self.measured_at,
+            sensor_hint=self.sensor_hint,
+            notes=self.notes,
+            orientation=self.orientation,
+            doubts=self.doubts,
+        )
 
 
 def check_values(values: Floats, what: str, largest: float = LARGEST_VALUE) -> None:
@@ -101,7 +108,8 @@ def check_values(values: Floats, what: str, largest: float = LARGEST_VALUE) -> N
 
 def whole_counts(values: Floats | Ints, first_row: int | Ints = 1) -> Ints:
     """Check counts of pulses, in a column or a matrix. `first_row` may also give every row's number."""
-    good = (values >= 0) & (values <= limits.COUNT_PER_CELL) & (values == np.floor(values))
+    counts = values.astype(np.int64, copy=False)
+    good = (counts == values) & (counts >= 0) & (counts <= limits.COUNT_PER_CELL)
     if not good.all():
         place = np.unravel_index(good.argmin(), good.shape)
         row = first_row + place[0] if isinstance(first_row, int) else first_row[place[0]]
@@ -109,7 +117,7 @@ def whole_counts(values: Floats | Ints, first_row: int | Ints = 1) -> Ints:
             f"Row {row} has the count {values[place]:g}. Counts must be whole numbers from 0 to "
             f"{limits.COUNT_PER_CELL:,}. Export pulse counts, not rates, percentages or colours."
         )
-    return values.astype(np.int64)
+    return counts
 
 
 def _check_between(value: float | None, bounds: tuple[float, float], what: str, unit: str) -> None:

@@ -158,7 +158,9 @@ def _rolled(counts: Ints, phase_deg: Floats) -> Ints:
     limits.check_matrix(len(counts), bins)
     upper_edges = abs(phase_deg[0] - step) < step / 4 and abs(phase_deg[-1] - 360) < step / 4
     first = 0 if upper_edges else int(np.floor(phase_deg[0] * bins / 360 + 0.25))
-    return np.roll(np.pad(counts, ((0, 0), (0, bins - len(phase_deg)))), first, axis=1)
+    if bins > len(phase_deg):
+        counts = np.pad(counts, ((0, 0), (0, bins - len(phase_deg))))
+    return np.roll(counts, first, axis=1) if first else counts
 
 
 def _on_amplitude_axis(counts: Ints, axis: Floats, draft: Draft) -> Recording:

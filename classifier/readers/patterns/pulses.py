@@ -28,14 +28,18 @@ class Pulses:
     shared_time: Floats | None = None  # Of all channels, where `time` is of one.
 
 
+def unnamed_columns() -> AmbiguousError:
+    return AmbiguousError(
+        "No header names a phase and an amplitude column, and this is no matrix of counts. Add a header "
+        "such as time_s,phase_deg,amplitude_mV, or say what the columns hold.",
+        "columns",
+    )
+
+
 def named_columns(width: int, options: ReadOptions) -> list[str]:
     """The user's names for the columns of a list that has none that we know."""
     if not options.columns:
-        raise AmbiguousError(
-            "No header names a phase and an amplitude column, and this is no matrix of counts. Add a header "
-            "such as time_s,phase_deg,amplitude_mV, or say what the columns hold.",
-            "columns",
-        )
+        raise unnamed_columns()
     names = [name.strip().lower() for name in options.columns.split(",")]
     if len(names) > width:
         message = (
@@ -55,13 +59,7 @@ def read(pulses: Pulses, draft: Draft, chosen: Mask | slice = slice(None)) -> Re
     check_values(pulses.phase, "phase")
     phase_deg = _in_degrees(pulses.phase, pulses.phase_unit, draft)
     if pulses.time is not None and not (draft.duration_s or draft.cycles or draft.options.duration_s):
-        check_values(pulses.time, "time", 1e19)
-        seconds = SECONDS_PER.get(pulses.time_unit or "") or SECONDS_PER.get(draft.options.time_unit or "")
-        seconds = seconds or _seconds_per_time_unit(pulses.time, phase_deg, draft)
-        draft.duration_s = (
-            float(np.ptp(pulses.time if pulses.shared_time is None else pulses.shared_time)) * (seconds or 0)
-            or None
-        )
+        draft.duration_s = _duration_s(pulses, pulses.time, phase_deg, draft)
     amplitude = pulses.amplitude[chosen]
     if draft.unit == "C":
         amplitude, draft.unit = amplitude * 1e12, "pC"
@@ -69,6 +67,15 @@ def read(pulses: Pulses, draft: Draft, chosen: Mask | slice = slice(None)) -> Re
         return draft.pulses(phase_deg[chosen], amplitude)
     cells = phase_deg[chosen], amplitude, pulses.counts[chosen]
     return matrix.from_cells(*cells, draft) or draft.pulses(*cells)
+
+
+def _duration_s(pulses: Pulses, time: Floats, phase_deg: Floats, draft: Draft) -> float | None:
+    check_values(time, "time", 1e19)
+    unit = pulses.time_unit if pulses.time_unit in SECONDS_PER else draft.options.time_unit
+    if not (unit := unit or _time_unit(time, phase_deg, draft)):
+        return None
+    span = np.ptp(time if pulses.shared_time is None else pulses.shared_time)
+    return float(span) * SECONDS_PER[unit] or None
 
 
 def _in_degrees(phase: Floats, unit: str | None, draft: Draft) -> Floats:
@@ -95,7 +102,7 @@ def _phase_unit(phase: Floats, said_to_be_bins: bool, draft: Draft) -> str:
     return unit
 
 
-def _seconds_per_time_unit(time: Floats, phase_deg: Floats, draft: Draft) -> float | None:
+def _time_unit(time: Floats, phase_deg: Floats, draft: Draft) -> str | None:
     """Time and phase advance together, and only the right unit turns one into the other."""
     steps, turns = np.diff(time[:2000]), np.diff(phase_deg[:2000]) / 360
     apart = np.abs(turns) > 0.02
@@ -105,7 +112,7 @@ def _seconds_per_time_unit(time: Floats, phase_deg: Floats, draft: Draft) -> flo
             slips = (steps * SECONDS_PER[unit] * line_hz - turns + 0.5) % 1 - 0.5
             if np.quantile(np.abs(slips[apart]), 0.75) < 0.01:
                 draft.note(f"The times have no unit. They were taken as {unit}, which fits the phases.")
-                return SECONDS_PER[unit]
+                return unit
     draft.note(
         "The times have no unit, and the phases do not reveal it. Set the time unit to get a duration."
     )

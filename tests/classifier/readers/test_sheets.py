@@ -224,6 +224,20 @@ def test_a_logarithmic_amplitude_axis_keeps_its_levels():
     assert pattern.phase_bins == 6
 
 
+@pytest.mark.parametrize("ending", ["", "\r\n\r\n", "\n#end"], ids=["plain", "blank rows", "comment"])
+@pytest.mark.parametrize(
+    ("separator", "mark", "thousand"),
+    [(",", ".", "1000"), (";", ",", "1000"), (";", ",", "1.000"), ("\t", ".", "1,000"), (" ", ".", "1e3")],
+)
+def test_a_matrix_is_the_same_whether_or_not_its_cells_are_plain(separator, mark, thousand, ending):
+    rows = [f"{level + 0.5},{row}" for level, row in enumerate(GRID.splitlines())]
+    text = "\n".join(["mV,30,90,150,210,270,330", *rows]).translate({ord(","): separator, ord("."): mark})
+    counts, amplitude_range = pattern_of(
+        text.replace(f"{separator}7", separator + thousand) + ending
+    ).to_matrix()
+    assert (counts[0].tolist(), counts.sum(), amplitude_range) == ([9, 8, 9, 1000, 9, 8], 1060, (0, 5))
+
+
 def test_a_matrix_that_lacks_part_of_its_phase_axis_is_not_stretched(small, save):
     with pytest.raises(ReadError, match="not one cycle"):
         read([save.text(list(zip(*small.with_axes(), strict=True))[:20])])

@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from classifier.arrays import Floats
+from classifier.arrays import Floats, Ints
 from classifier.readers import limits
+from classifier.readers.cells.layout import Layout
 from classifier.readers.cells.sheet import Sheet
 from classifier.readers.errors import AmbiguousError, ReadError, quoted
 from classifier.readers.formats.spreadsheet import titles
@@ -21,22 +22,38 @@ from classifier.readers.words.units import unit_named
 
 
 def read(sheet: Sheet, draft: Draft) -> list[Recording]:
+    """Channels stand side by side, or are told apart by a column of labels, or both."""
     sheet = _with_roles(sheet, draft.options)
     amplitudes = sheet.columns("amplitude")
     labels = _channel_labels(sheet)
     limits.check_channels(len(amplitudes) * (1 if labels is None else labels.n_unique()))
+    if len(amplitudes) == 1:
+        return _by_label(_pulses(sheet, 0, draft), labels, draft)
     recordings = []
     for nth, column in enumerate(amplitudes):
-        own = draft.for_channel(_column_channel(sheet, column) if len(amplitudes) > 1 else None)
-        listed, filled = _pulses(sheet, nth, own)
-        if labels is None:
-            recordings.append(pulses.read(listed, own))
-            continue
-        for label in labels.filter(filled).unique(maintain_order=True):
-            recordings.append(
-                pulses.read(listed, own.for_channel(label), (labels.filter(filled) == label).to_numpy())
-            )
+        own, filled = draft.for_channel(_column_channel(sheet, column)), _filled(sheet, column)
+        listed = _pulses(sheet.with_rows(filled), nth, own)
+        if not filled.all() and len(sheet.columns("time")) < len(amplitudes):
+            listed = replace(listed, shared_time=_times(sheet, nth, replace(own))[0])
+        recordings += _by_label(listed, None if labels is None else labels.filter(filled), own)
     return recordings
+
+
+def _by_label(listed: pulses.Pulses, labels: pl.Series | None, draft: Draft) -> list[Recording]:
+    if labels is None:
+        return [pulses.read(listed, draft)]
+    return [
+        pulses.read(listed, draft.for_channel(label), (labels == label).to_numpy())
+        for label in labels.unique(maintain_order=True)
+    ]
+
+
+def _filled(sheet: Sheet, column: int) -> pl.Series:
+    """A channel's cell is empty where only another channel had a pulse."""
+    filled = sheet.cells(column).str.strip_chars().fill_null("") != ""
+    if not filled.any():
+        raise sheet.not_a_number(0, column)
+    return filled
 
 
 def _with_roles(sheet: Sheet, options: ReadOptions) -> Sheet:
@@ -47,24 +64,28 @@ def _with_roles(sheet: Sheet, options: ReadOptions) -> Sheet:
             headings[column] = replace(each, role="channel")
         elif each.role == "phase_bin" and "phase" not in sheet.roles:
             headings[column] = replace(each, role="phase", unit="bins")
-    missing = {"phase", "amplitude"} - {each.role for each in headings}
-    if missing and headings and not options.columns:
-        found = ", ".join(quoted(each.text) for each in headings[:6])
+    if missing := {"phase", "amplitude"} - {each.role for each in headings}:
+        headings = _named_by_user(sheet.layout, missing, options)
+    return sheet.with_headings(headings)
+
+
+def _named_by_user(layout: Layout, missing: set[str], options: ReadOptions) -> list[Heading]:
+    if layout.headings and not options.columns:
+        found = ", ".join(quoted(each.text) for each in layout.headings[:6])
         raise AmbiguousError(
             f"No {' or '.join(sorted(missing))} column is among {found}. Name it as in "
             "time_s,phase_deg,amplitude_mV, or say what the columns hold.",
             "columns",
         )
-    if missing and not headings and not sheet.layout.has_numbers:
+    if not layout.has_numbers:
         raise ReadError(
             "The file holds no table of pulses or counts. Export the pulse list or PRPD matrix as CSV."
         )
-    if missing:
-        roles = pulses.named_columns(sheet.layout.width, options)
-        above = [each.text for each in headings] or [*sheet.layout.titles[-1:], []][0]
-        texts = above if len(above) == len(roles) else roles
-        headings = [Heading(text, role, heading(text).unit) for text, role in zip(texts, roles, strict=True)]
-    return sheet.with_headings(headings)
+    roles = pulses.named_columns(layout.width, options)
+    # A header whose names we do not know may still give the units.
+    above = [each.text for each in layout.headings] or (layout.titles[-1] if layout.titles else [])
+    texts = above if len(above) == len(roles) else roles
+    return [Heading(text, role, heading(text).unit) for text, role in zip(texts, roles, strict=True)]
 
 
 def _channel_labels(sheet: Sheet) -> pl.Series | None:
@@ -92,40 +113,31 @@ def _column_channel(sheet: Sheet, column: int) -> str:
     return str(nth + 1)
 
 
-def _pulses(sheet: Sheet, nth: int, draft: Draft) -> tuple[pulses.Pulses, pl.Series]:
-    """The nth amplitude column with the columns that go with it, and which rows it fills."""
-    amplitudes = sheet.columns("amplitude")
-
-    def column_of(role: str) -> int | None:
-        found = sheet.columns(role)
-        return found[nth] if len(found) == len(amplitudes) else sheet.column(role)
-
-    filled = pl.repeat(True, len(sheet.body), eager=True)
-    if len(amplitudes) > 1:  # A channel's cell is empty where only another channel had a pulse.
-        filled = sheet.cells(amplitudes[nth]).str.strip_chars().fill_null("") != ""
-        if not filled.any():
-            raise sheet.not_a_number(0, amplitudes[nth])
-    own = sheet if filled.all() else sheet.with_rows(filled)
-    amplitude, unit = own.numbers(amplitudes[nth])
-    draft.unit = unit or _unit_in_column(own) or draft.unit
-    phase, phase_unit = own.numbers(column_of("phase") or 0)
-    listed = pulses.Pulses(phase, amplitude, phase_unit)
-    if (column := column_of("count")) is not None and not _is_running_number(own, column):
-        listed = replace(listed, counts=whole_counts(own.numbers(column)[0], own.body["row"].to_numpy()))
-    if (column := column_of("time")) is not None or (column := column_of("date")) is not None:
-        time, time_unit = _times(own, column, draft)
-        listed = replace(listed, time=time, time_unit=time_unit)
-        if own is not sheet and len(sheet.columns("time")) < len(amplitudes):
-            listed = replace(listed, shared_time=_times(sheet, column, replace(draft))[0])
-    elif cycle := sheet.columns("cycle") + sheet.columns("cycles"):
-        draft.cycles = draft.cycles or _cycles(own.numbers(cycle[0])[0])
-    return listed, filled
+def _pulses(sheet: Sheet, nth: int, draft: Draft) -> pulses.Pulses:
+    """The nth amplitude column, with the columns that go with it."""
+    amplitude, unit = sheet.numbers(sheet.columns("amplitude")[nth])
+    draft.unit = unit or _unit_in_column(sheet) or draft.unit
+    phase, phase_unit = sheet.numbers(_column(sheet, "phase", nth) or 0)
+    counts = _counts(sheet, nth)
+    time, time_unit = _times(sheet, nth, draft)
+    if not sheet.roles & {"time", "date"} and (cycle := sheet.columns("cycle") + sheet.columns("cycles")):
+        draft.cycles = draft.cycles or _cycles(sheet.numbers(cycle[0])[0])
+    return pulses.Pulses(phase, amplitude, phase_unit, counts, time, time_unit)
 
 
-def _is_running_number(sheet: Sheet, column: int) -> bool:
-    """A column "N" or "Count" that runs 1, 2, 3 numbers the pulses."""
+def _column(sheet: Sheet, role: str, nth: int) -> int | None:
+    """Either each amplitude column has one of its own, or all share one."""
+    found = sheet.columns(role)
+    return found[nth] if len(found) == len(sheet.columns("amplitude")) else sheet.column(role)
+
+
+def _counts(sheet: Sheet, nth: int) -> Ints | None:
+    if (column := _column(sheet, "count", nth)) is None:
+        return None
     counts = sheet.numbers(column)[0]
-    return len(counts) > 4 and counts[0] in (0, 1) and bool((np.diff(counts) == 1).all())
+    if len(counts) > 4 and counts[0] in (0, 1) and (np.diff(counts) == 1).all():
+        return None  # A column "N" or "Count" that runs 1, 2, 3 only numbers the pulses.
+    return whole_counts(counts, sheet.body["row"].to_numpy())
 
 
 def _cycles(values: Floats) -> float:
@@ -142,7 +154,9 @@ def _unit_in_column(sheet: Sheet) -> str | None:
     return units.pop() if units else None
 
 
-def _times(sheet: Sheet, column: int, draft: Draft) -> tuple[Floats | None, str | None]:
+def _times(sheet: Sheet, nth: int, draft: Draft) -> tuple[Floats | None, str | None]:
+    if (column := _column(sheet, "time" if "time" in sheet.roles else "date", nth)) is None:
+        return None, None
     first = sheet.first(column)
     if not re.search(r"\d:\d|\d[-/.]\d+[-/.]\d", first):
         return sheet.numbers(column)

@@ -1,0 +1,84 @@
+"""Where a table's header and data lie, from its first rows."""
+
+from collections import Counter
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from classifier.readers import limits
+from classifier.readers.cells import numbers
+from classifier.readers.words.headings import Heading, heading
+from classifier.readers.words.units import unit_named
+
+HEAD_ROWS = 200  # The header must lie within these.
+
+
+@dataclass(frozen=True)
+class Layout:
+    titles: list[list[str]]  # The rows above the table.
+    headings: list[Heading]  # Empty if no row names known columns.
+    start: int  # The first row of data, counted from 0.
+    width: int
+    corner: str = ""  # The first cell of the header or, without one, of the data. A matrix's label.
+    has_numbers: bool = True  # False for prose, or a sheet of notes.
+
+
+def find_layout(head: list[list[str]]) -> Layout:
+    """The header is the row with the most known names. Without one, the table starts where numbers do."""
+    width = _usual_width(head)
+    start = next((index for index, row in enumerate(head) if _is_numeric(row, width)), len(head))
+    rows = [[cell.strip() for cell in row[: _width(row)]] for row in head[: start + 2]]
+    header = _header_row(rows[: start + 1], width)
+    if header is None:
+        has_numbers = start < len(head)
+        return Layout(rows[:start], [], start, width, rows[start][0] if has_numbers else "", has_numbers)
+    names, start = rows[header], header + 1
+    if start < len(rows) and _is_units(rows[start]):
+        names, start = _with_units(names, rows[start]), start + 1
+    return Layout(rows[:header], [heading(name) for name in names], start, len(names), names[0])
+
+
+def _usual_width(head: list[list[str]]) -> int:
+    widths = Counter(map(_width, head))
+    limits.check(max(widths, default=0), limits.TABLE_COLUMNS, "columns", "Put one pulse on each row.")
+    return max((width for width in widths if width > 1), key=lambda width: (widths[width], width), default=1)
+
+
+def _width(row: list[str]) -> int:
+    """Without the empty cells at its end."""
+    width = len(row)
+    while width and not row[width - 1].strip():
+        width -= 1
+    return width
+
+
+def _is_numeric(row: list[str], width: int) -> bool:
+    return sum(numbers.is_number(cell.strip()) for cell in row) >= max(2, width / 2)
+
+
+def _header_row(rows: list[list[str]], width: int) -> int | None:
+    known = [_known_names(row) if len(row) >= width / 2 else 0 for row in rows]
+    if max(known, default=0) < 2:
+        return None
+    best = known.index(max(known))
+    # Units are known names too, so a row of them may beat the true header above it.
+    if best and _is_units(rows[best]) and len(rows[best - 1]) >= len(rows[best]) and known[best - 1]:
+        return best - 1
+    return best
+
+
+def _with_units(names: list[str], units: list[str]) -> list[str]:
+    pairs = zip_longest(names, units, fillvalue="")
+    return [name if unit in ("", "-") else f"{name} ({unit})" for name, unit in pairs]
+
+
+def _known_names(row: list[str]) -> int:
+    if any(map(numbers.is_number, row)):
+        return 0
+    return sum(heading(cell).role is not None for cell in row)
+
+
+def _is_units(row: list[str]) -> bool:
+    filled = [cell for cell in row if cell.strip("-#()[]")]
+    if any(map(numbers.is_number, row)):
+        return False
+    return 2 * sum(bool(unit_named(cell)) for cell in filled) > len(filled) or (any(row) and not filled)
