@@ -172,8 +172,6 @@ def store_record(record: Record, upload: Upload, new: Measurement, alone: bool) 
         keep(originals, upload)
         new.upload = upload
         new.save()
-        if new.priority == Priority.FRESH:
-            jobs.hasten(new.pk)
     return Receipt(new, repeated=False)
 
 

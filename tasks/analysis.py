@@ -1,80 +1,98 @@
-"""The analysis job: claim the row, read its files, run the pipeline, and store it all in one transaction."""
+"""The analysis job: claim the rows, read their files, run the pipeline, and store it all at once."""
 
 import logging
+import time
 import traceback
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 
-from django.db import InterfaceError, OperationalError, transaction
+from django.db import transaction
 
+from classifier.model import Model
 from classifier.pattern import Pattern
 from classifier.pipeline import Settings, analyse
 from classifier.readers import ReadError
 from classifier.result import Result
 from classifier.text import printable
 from dashboard.active_model import active_model
-from dashboard.models import Measurement, Priority, Sensor, Status, StoredPattern
+from dashboard.models import Measurement, Priority, Sensor, Status
 from tasks import leases, reading, results
+from tasks.results import Outcome
 
+ANALYSE = "statorwatch.analyse"
+# Workers take from these in turn, so a fresh upload waits behind a batch or two of a bulk re-analysis.
+QUEUES = {Priority.FRESH: "analysis", Priority.BULK: "bulk"}
+# After this long a worker stores what it has, and leaves the rest of its batch to whichever is free.
+SLICE_S = 0.5
 BUG = "StatorWatch failed on this measurement, through no fault of yours. The file is kept. Tell your admin."
 
 logger = logging.getLogger(__name__)
 
 
-def run(measurement_id: int) -> None:
+def run(*measurement_ids: int) -> None:
     """Safe to call twice, or at once: only the holder of the claim stores anything."""
-    with suppress(leases.ClaimLostError), leases.holding(measurement_id) as job:
-        if job is None:
-            return
-        try:
-            _analyse_stored(job, job.pattern.load()) if job.pattern else _read_and_analyse(job)
-        except ReadError as error:
-            leases.finish(job, Status.REJECTED, error=printable(str(error)))
-        except (leases.ClaimLostError, OperationalError, InterfaceError):
-            raise  # A database that is down or full is not this job's fault: it goes back in the queue.
-        except Exception:
-            leases.finish(job, Status.FAILED, error=BUG, traceback=traceback.format_exc())
-            logger.exception("Measurement %s failed.", measurement_id)
+    claim = leases.Claim(measurement_ids)
+    with leases.holding(claim) as jobs:
+        if jobs:
+            _finish(claim, jobs)
 
 
 def run_due() -> None:
     """Work the queue off in this process, fresh uploads first."""
-    while ids := leases.offer(Priority.FRESH, 1) or leases.offer(Priority.BULK, 1):
-        run(ids[0])
+    while batches := leases.offer(Priority.FRESH, 1) or leases.offer(Priority.BULK, 1):
+        for batch in batches:
+            run(*batch)
 
 
-def _read_and_analyse(job: Measurement) -> None:
-    own, *others = reading.read_recordings(job)
-    channels = [reading.further_channel(job, recording) for recording in others]
-    columns = reading.describe(job, own)
-    job.sensor = columns["sensor"]
-    result = _result(job.sensor, own.pattern)
-    data = own.pattern.to_bytes()
-    with transaction.atomic():
-        columns["pattern"] = StoredPattern.objects.create(data=data)
-        leases.finish(job, Status.DONE, **columns, **results.store(job, result))
-        for channel in channels:
-            if channel.pattern:
-                channel.pattern.save()
-            channel.save()
+def _finish(claim: leases.Claim, jobs: Sequence[Measurement]) -> None:
+    """A result that the database refuses fails its own job, and no other."""
+    outcomes = list(_work_for_a_slice(jobs))
+    try:
+        results.store(claim, outcomes)
+    except leases.OUTAGES:
+        raise
+    except Exception:
+        if len(outcomes) == 1:
+            results.store(claim, [_failed(outcomes[0].job)])
+        else:
+            for outcome in outcomes:
+                _finish(claim, [outcome.job])
 
 
-def _analyse_stored(job: Measurement, pattern: Pattern) -> None:
-    result = _result(job.sensor, pattern)
-    with transaction.atomic():
-        leases.finish(job, Status.DONE, **results.store(job, result))
+def _work_for_a_slice(jobs: Sequence[Measurement]) -> Iterator[Outcome]:
+    model, until = cache(active_model), time.monotonic() + SLICE_S
+    for job in jobs:
+        yield _work_on(job, model)
+        if time.monotonic() > until:
+            return
 
 
-def _result(sensor: Sensor, pattern: Pattern) -> Result:
+def _work_on(job: Measurement, model: Callable[[], Model]) -> Outcome:
+    try:
+        if job.pattern:
+            return Outcome.done(job, _result(job.sensor, job.pattern.load(), model()))
+        read = reading.read(job)
+        return Outcome.done(job, _result(read.sensor, read.pattern, model()), read)
+    except ReadError as error:
+        return Outcome(job, {"status": Status.REJECTED, "error": printable(str(error))})
+    except leases.OUTAGES:
+        raise
+    except Exception:
+        return _failed(job)
+
+
+def _failed(job: Measurement) -> Outcome:
+    logger.exception("Measurement %s failed.", job.pk)
+    return Outcome(job, {"status": Status.FAILED, "error": BUG, "traceback": traceback.format_exc()})
+
+
+def _result(sensor: Sensor, pattern: Pattern, model: Model) -> Result:
     span = sensor.nqn_spans.get(pattern.unit)
-    result = analyse(
-        pattern, active_model(), Settings(phase_offset_deg=sensor.phase_offset_deg, nqn_span=span)
-    )
-    if (
-        span is None
-        and result.nqn_span
-        and _fix_span(sensor, pattern.unit, result.nqn_span) != result.nqn_span
-    ):
-        return _result(sensor, pattern)  # Another worker fixed the span first.
+    result = analyse(pattern, model, Settings(phase_offset_deg=sensor.phase_offset_deg, nqn_span=span))
+    if span is None and result.nqn_span:
+        fixed = _fix_span(sensor, pattern.unit, result.nqn_span)
+        if fixed != result.nqn_span:
+            return _result(sensor, pattern, model)  # Another job fixed the span first.
     return result
 
 

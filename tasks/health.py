@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable
 from datetime import timedelta
 
-from django.db import InterfaceError, OperationalError, transaction
+from django.db import transaction
 from django.db.models import Q, QuerySet, Value
 from django.db.models.functions import Coalesce, Greatest
 from django.utils import timezone
@@ -13,6 +13,7 @@ from django.utils import timezone
 from dashboard.health import notices
 from dashboard.health.assessing import assess
 from dashboard.models import Assessment, Change, Grade, Sensor
+from tasks.leases import OUTAGES
 
 ASSESS, QUEUE = "statorwatch.assess", "health"
 SLICE_S = 0.15  # Of a worker's processor time, before it looks at the other queues again.
@@ -94,7 +95,7 @@ def _claim() -> Assessment | None:
 def _assess(row: Assessment) -> None:
     try:
         assess(row)
-    except (OperationalError, InterfaceError):
+    except OUTAGES:
         raise  # The lease brings it back.
     except Exception:
         logger.exception("Sensor %s could not be assessed.", row.pk)

@@ -1,13 +1,14 @@
-"""Hand each job to one worker at a time, and take it back from a worker that died.
+"""Hand each analysis job to one worker at a time, and take it back from a worker that died.
 
-`due_at` says when to offer a job (again), and `claimed_at` says whose it is.
+`due_at` says when to offer a job (again), and `claimed_at` says whose it is. Jobs that wait together are
+claimed and stored together, since a query costs about the same for many rows as for one.
 """
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import Any
 
 from django.conf import settings
 from django.db import InterfaceError, OperationalError, transaction
@@ -17,13 +18,26 @@ from django.utils import timezone
 from dashboard.models import Measurement, Priority, Status
 
 MOST_ATTEMPTS = 3
+BATCH = 20
 OFFER_AGAIN_AFTER = AFTER_AN_OUTAGE = timedelta(seconds=5)
+OUTAGES = (OperationalError, InterfaceError)  # A database that is down or full is no job's fault.
 GAVE_UP = (
     f"The worker stopped each of the {MOST_ATTEMPTS} times that it took this file. "
     "It may need more memory than the server has. Tell your admin."
 )
 
-Claim = tuple[int, datetime]  # The measurement's id, and `claimed_at`.
+
+@dataclass(frozen=True)
+class Claim:
+    ids: Sequence[int]
+    at: datetime = field(default_factory=lambda: timezone.now())
+
+    @property
+    def held(self) -> QuerySet[Measurement]:
+        """Less those that are finished, or were corrected, removed or given to another worker."""
+        return Measurement.objects.filter(pk__in=self.ids, claimed_at=self.at)
+
+
 _in_hand: list[Claim] = []
 _interrupted: deque[Claim] = deque()
 
@@ -33,71 +47,78 @@ def due(priority: Priority) -> QuerySet[Measurement]:
     return Measurement.objects.filter(priority=priority, due_at__lte=timezone.now()).order_by("queued_at")
 
 
-def offer(priority: Priority, most: int) -> list[int]:
-    """The ids to publish now. If their messages are lost, they soon fall due again."""
+def offer(priority: Priority, batches: int) -> list[list[int]]:
+    """The batches of ids to publish now. If their messages are lost, they soon fall due again."""
     # Looking first keeps an idle sweeper from taking SQLite's write lock.
-    if most <= 0 or not due(priority).exists():
+    if batches <= 0 or not due(priority).exists():
         return []
     with transaction.atomic():
-        jobs = dict(due(priority).select_for_update(skip_locked=True).values_list("pk", "attempts")[:most])
-        ids = [pk for pk, attempts in jobs.items() if attempts < MOST_ATTEMPTS]
-        offered = Measurement.objects.filter(pk__in=ids)
+        attempts = dict(unless_locked(due(priority)).values_list("pk", "attempts")[: batches * BATCH])
+        if spent := [pk for pk in attempts if attempts[pk] >= MOST_ATTEMPTS]:
+            Measurement.objects.filter(pk__in=spent).update(status=Status.FAILED, error=GAVE_UP, due_at=None)
+        offered = Measurement.objects.filter(pk__in=attempts.keys() - spent)
         offered.update(status=Status.QUEUED, due_at=timezone.now() + OFFER_AGAIN_AFTER)
-        spent = Measurement.objects.filter(pk__in=jobs.keys() - ids)
-        spent.update(status=Status.FAILED, error=GAVE_UP, due_at=None)
-    return ids
+    # Any job of a dead worker's batch may be what killed it. Alone, it takes no other down again.
+    suspects = [[pk] for pk in attempts if 0 < attempts[pk] < MOST_ATTEMPTS]
+    untried = [pk for pk in attempts if not attempts[pk]]
+    return suspects + [untried[start : start + BATCH] for start in range(0, len(untried), BATCH)]
+
+
+def unless_locked(jobs: QuerySet[Measurement]) -> QuerySet[Measurement]:
+    """Lock those that nobody else has locked. To wait for several rows would risk a deadlock."""
+    return jobs.select_for_update(skip_locked=True, no_key=True)
+
+
+def take(claim: Claim) -> list[Measurement]:
+    """The jobs that are neither finished nor another worker's. The attempt counts even if this one dies."""
+    free = Q(status=Status.QUEUED) | Q(due_at__lte=claim.at)
+    wanted = Measurement.objects.filter(free, pk__in=claim.ids, attempts__lt=MOST_ATTEMPTS)
+    running = {"status": Status.RUNNING, "claimed_at": claim.at, "due_at": claim.at + _lease()}
+    if not _update_unless_locked(wanted, **running, attempts=F("attempts") + 1):
+        return []
+    jobs = claim.held.select_related("sensor__generator__plant", "upload", "pattern")
+    return list(jobs.order_by("queued_at", "pk"))
 
 
 @contextmanager
-def holding(measurement_id: int) -> Iterator[Measurement | None]:
-    """Claim the job, and have `tend` look after it for as long as the block runs."""
-    own = (measurement_id, timezone.now())
-    _in_hand.append(own)
+def holding(claim: Claim) -> Iterator[list[Measurement]]:
+    """Take the jobs, and have `tend` look after them. Those that the block leaves unfinished go back."""
+    _in_hand.append(claim)
     try:
-        yield claim(*own)
-    except (OperationalError, InterfaceError):
-        _interrupted.append(own)
+        yield (jobs := take(claim))
+        if jobs:
+            _give_back(claim, due_at=timezone.now())
+    except OUTAGES:
+        _interrupted.append(claim)
         raise
     finally:
-        _in_hand.remove(own)
+        _in_hand.remove(claim)
 
 
 def tend() -> None:
     """For another thread. A slow job stays with its worker, and an outage uses up none of its attempts."""
-    now, lease = timezone.now(), timedelta(seconds=settings.JOB_LEASE_S)
-    for own in _in_hand.copy():
-        ending = _held(*own).filter(due_at__lt=now + lease * 2 / 3)
-        if own[1] < now - lease / 3 and ending.exists():
-            ending.update(status=Status.RUNNING, due_at=now + lease)
+    now = timezone.now()
+    for claim in _in_hand.copy():
+        ending = claim.held.filter(due_at__lt=now + _lease() * 2 / 3)
+        if claim.at < now - _lease() / 3 and ending.exists():
+            _update_unless_locked(ending, status=Status.RUNNING, due_at=now + _lease())
     while _interrupted:
-        # Even if a sweeper has given the job up meanwhile.
-        back = {"status": Status.QUEUED, "error": "", "claimed_at": None, "attempts": F("attempts") - 1}
-        _held(*_interrupted[0]).update(**back, due_at=now + AFTER_AN_OUTAGE)
+        _give_back(_interrupted[0], due_at=now + AFTER_AN_OUTAGE)
         _interrupted.popleft()
 
 
-def _held(measurement_id: int, claimed_at: datetime | None) -> QuerySet[Measurement]:
-    return Measurement.objects.filter(pk=measurement_id, claimed_at=claimed_at)
+def _give_back(claim: Claim, due_at: datetime) -> None:
+    """As if they had not been taken, even if a sweeper has given them up meanwhile."""
+    for pk in claim.held.values_list("pk", flat=True):
+        claim.held.filter(pk=pk).update(
+            status=Status.QUEUED, error="", claimed_at=None, attempts=F("attempts") - 1, due_at=due_at
+        )
 
 
-def claim(measurement_id: int, now: datetime | None = None) -> Measurement | None:
-    """The job, unless it is finished or another worker's. The attempt counts even if this one dies."""
-    now = now or timezone.now()
-    lease_end = now + timedelta(seconds=settings.JOB_LEASE_S)
-    free = Q(status=Status.QUEUED) | Q(due_at__lte=now)
-    job = Measurement.objects.filter(free, pk=measurement_id, attempts__lt=MOST_ATTEMPTS)
-    if not job.update(status=Status.RUNNING, claimed_at=now, due_at=lease_end, attempts=F("attempts") + 1):
-        return None
-    mine = _held(measurement_id, now)
-    return next(iter(mine.select_related("sensor__generator__plant", "upload", "pattern")), None)
+@transaction.atomic
+def _update_unless_locked(jobs: QuerySet[Measurement], **columns: object) -> int:
+    return Measurement.objects.filter(pk__in=unless_locked(jobs).values("pk")).update(**columns)
 
 
-class ClaimLostError(Exception):
-    """The job was corrected, removed or given to another worker. Raising this undoes the transaction."""
-
-
-def finish(job: Measurement, status: Status, **columns: Any) -> None:
-    """A worker that outlived its lease still finishes, as long as no other has claimed the job."""
-    mine = _held(job.pk, job.claimed_at)
-    if not mine.update(**{"status": status, "due_at": None, "claimed_at": None, "error": ""} | columns):
-        raise ClaimLostError
+def _lease() -> timedelta:
+    return timedelta(seconds=settings.JOB_LEASE_S)

@@ -1,23 +1,48 @@
 """The first half of a new job: from the stored files to recordings, each with its sensor and time."""
 
-from dataclasses import asdict, replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
 from django.core.exceptions import ValidationError
 
+from classifier.pattern import Pattern
 from classifier.readers import Conditions, ReadError, ReadOptions, Record, Recording, SensorHint
 from classifier.text import printable
 from dashboard import historian, jobs
 from dashboard.filing import NO_TIME, REPEATS, named_sensor
 from dashboard.ingest import MANIFEST, checked_conditions, checked_time, fit_name
-from dashboard.models import CONDITIONS, Measurement, Priority, Status, StoredPattern
+from dashboard.models import CONDITIONS, Measurement, Priority, Sensor, Status, StoredPattern
 from dashboard.read_options import with_line_frequency
 
 UNCLEAR_DATE = "The file's date could have the day or the month first. Set the date order, or enter the time."
 
 
-def read_recordings(job: Measurement) -> list[Recording]:
+@dataclass(frozen=True)
+class FirstRead:
+    sensor: Sensor
+    pattern: Pattern
+    stored_pattern: bytes  # Packed here, so that no lock is held meanwhile.
+    columns: dict[str, Any]
+    is_placed_by_file: bool
+    further_channels: list[Measurement]
+
+
+def read(job: Measurement) -> FirstRead:
+    """Nothing is saved. Raises `ReadError`."""
+    own, *others = _recordings(job)
+    columns = _describe(job, own)
+    return FirstRead(
+        sensor=columns["sensor"],
+        pattern=own.pattern,
+        stored_pattern=own.pattern.to_bytes(),
+        columns=columns,
+        is_placed_by_file=_is_placed_by_file(job, columns),
+        further_channels=[_further_channel(job, recording) for recording in others],
+    )
+
+
+def _recordings(job: Measurement) -> list[Recording]:
     """The job's own recording first, then any other channels that have no measurement yet."""
     options = with_line_frequency(ReadOptions.from_dict(job.read_options), job.sensor)
     files = tuple(original.load() for original in job.originals())
@@ -31,7 +56,7 @@ def read_recordings(job: Measurement) -> list[Recording]:
     return own[:1] or recordings
 
 
-def describe(job: Measurement, recording: Recording) -> dict[str, Any]:
+def _describe(job: Measurement, recording: Recording) -> dict[str, Any]:
     """The columns that a recording fills. What a person entered outranks what the file says."""
     try:
         columns = _conditions(job, recording) | {"measured_at": job.measured_at or _time(job, recording)}
@@ -39,26 +64,30 @@ def describe(job: Measurement, recording: Recording) -> dict[str, Any]:
         raise ReadError(error.messages[0]) from error
     sensor = job.sensor if job.sensor_settled else named_sensor(recording.sensor_hint, job.sensor)
     columns |= _names(recording) | {"sensor": sensor, "sensor_settled": True}
-    # Ingest could not tell a repeat whose sensor or time only the file knew.
-    news = (sensor, columns["measured_at"]) != (job.sensor, job.measured_at)
-    if news and (twin := Measurement(pk=job.pk, digest=job.digest, **columns).twins().first()):
-        raise ReadError(f"{REPEATS} {twin.pk}, which is kept. Remove this copy.")
-    known = {name: getattr(job, name) for name in historian.JOINED_COLUMNS} | columns
-    columns |= historian.columns_for(Measurement(**known))
+    known = {name: getattr(job, name) for name in ("pk", "digest", *historian.JOINED_COLUMNS)}
+    placed = Measurement(**known | columns)
+    if _is_placed_by_file(job, columns) and (twin := placed.twins().values_list("pk", flat=True).first()):
+        raise ReadError(f"{REPEATS} {twin}, which is kept. Remove this copy.")
+    columns |= historian.columns_for(placed)
     return columns | {
         "notes": [printable(note) for note in recording.notes],
         "duration_s": recording.pattern.duration_s,
     }
 
 
-def further_channel(job: Measurement, recording: Recording) -> Measurement:
+def _is_placed_by_file(job: Measurement, columns: dict[str, Any]) -> bool:
+    """Ingest could not tell a repeat whose sensor or time only the file knew."""
+    return (columns["sensor"], columns["measured_at"]) != (job.sensor, job.measured_at)
+
+
+def _further_channel(job: Measurement, recording: Recording) -> Measurement:
     """An unsaved measurement, with a job of its own, for another channel or sheet of the same files."""
     shared = ("sensor", "measured_at", "upload", "record", "digest", "delivery", "read_options", "manifest")
     columns = {
         name: getattr(job, name) for name in (*shared, "simulated", *historian.JOINED_COLUMNS)
     } | _names(recording)
     try:
-        columns |= describe(Measurement(**columns), recording)
+        columns |= _describe(Measurement(**columns), recording)
     except ReadError as error:
         return Measurement(**columns, status=Status.REJECTED, error=printable(str(error)))
     pattern = StoredPattern(data=recording.pattern.to_bytes())
@@ -81,7 +110,7 @@ def _names(recording: Recording) -> dict[str, Any]:
 
 
 def _conditions(job: Measurement, recording: Recording) -> dict[str, Any]:
-    stated = asdict(recording.conditions)
+    stated = vars(recording.conditions)
     new = {
         name: stated[name] for name in CONDITIONS if getattr(job, name) is None and stated[name] is not None
     }

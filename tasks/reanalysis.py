@@ -10,7 +10,7 @@ from dashboard.active_model import active_model
 from dashboard.models import Measurement, TrainingJob
 from tasks.training import Progress, Store
 
-BATCH = 200
+BATCH = 1000
 POLL_S = 0.2
 
 

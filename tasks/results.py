@@ -1,62 +1,140 @@
-"""From a result to rows."""
+"""From the outcomes of a batch of jobs to rows, in one transaction and a fixed number of queries."""
 
-from dataclasses import asdict
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from django.db import transaction
+from pydantic import TypeAdapter
 
 from classifier import result as science
-from dashboard.models import Analysis, Measurement, SourceLevel
+from dashboard import ingest
+from dashboard.models import Analysis, Measurement, Sensor, SourceLevel, Status, StoredPattern
+from tasks import leases
+from tasks.reading import FirstRead
+
+_RESULT = TypeAdapter(science.Result)  # It gives what `dataclasses.asdict` does, in a tenth of the time.
 
 
-def store(job: Measurement, result: science.Result) -> dict[str, Any]:
-    """Insert the analysis and its levels, and return the measurement's columns that copy them."""
-    analysis = Analysis(
-        measurement=job,
-        model=result.model,
-        pipeline=result.pipeline,
-        phase_offset_deg=job.sensor.phase_offset_deg,
-        result=asdict(result),
-    )
+@dataclass(frozen=True)
+class Outcome:
+    job: Measurement
+    columns: dict[str, Any]
+    result: science.Result | None = None
+    read: FirstRead | None = None
+
+    @classmethod
+    def done(cls, job: Measurement, result: science.Result, read: FirstRead | None = None) -> Self:
+        columns = {"status": Status.DONE, "error": ""} | _summary(result) | (read.columns if read else {})
+        return cls(job, columns, result, read)
+
+    @property
+    def sensor(self) -> Sensor:
+        return (self.read or self.job).sensor
+
+    @property
+    def is_placed_by_file(self) -> bool:
+        return bool(self.read and self.read.is_placed_by_file)
+
+
+Finished = tuple[Measurement, Outcome]  # The row as it is now, locked, and with the outcome's columns set.
+
+
+@transaction.atomic
+def store(claim: leases.Claim, outcomes: Sequence[Outcome]) -> None:
+    """A worker that outlived its lease still finishes a job, as long as no other has claimed it."""
+    finished = _without_repeats(_lock(claim, outcomes))
+    _add_patterns(finished)
+    _add_analyses(finished)
+    changed = {"due_at", "claimed_at", "pattern", "analysis"}.union(*(each.columns for each in outcomes))
+    rows = [row for row, _ in finished]
+    # An upsert of rows that exist. Django's `bulk_update` would take longer than their analyses.
+    Measurement.objects.bulk_create(rows, update_conflicts=True, unique_fields=["id"], update_fields=changed)
+
+
+def _lock(claim: leases.Claim, outcomes: Sequence[Outcome]) -> list[Finished]:
+    for sensor_id in sorted({each.sensor.pk for each in outcomes if each.is_placed_by_file}):
+        ingest.lock(sensor_id)
+    rows = {row.pk: row for row in leases.unless_locked(claim.held)}
+    finished = [(rows[each.job.pk], each) for each in outcomes if each.job.pk in rows]
+    for row, outcome in finished:
+        for name, value in (outcome.columns | {"due_at": None, "claimed_at": None}).items():
+            setattr(row, name, value)
+    return finished
+
+
+def _without_repeats(finished: list[Finished]) -> list[Finished]:
+    """Two copies of a file that were read at once did not see each other. The second is read again."""
+    kept, seen = [], set()
+    for row, outcome in finished:
+        identity = tuple(row.identity.values())
+        if not (outcome.is_placed_by_file and (identity in seen or row.twins().exists())):
+            kept.append((row, outcome))
+            seen.add(identity)
+    return kept
+
+
+def _add_patterns(finished: list[Finished]) -> None:
+    channels = []
+    for row, outcome in finished:
+        if outcome.read:
+            row.pattern = StoredPattern(data=outcome.read.stored_pattern)
+            channels += outcome.read.further_channels
+    new = [row for row, outcome in finished if outcome.read] + channels
+    StoredPattern.objects.bulk_create(row.pattern for row in new if row.pattern)
+    Measurement.objects.bulk_create(channels)
+
+
+def _add_analyses(finished: list[Finished]) -> None:
+    """Each replaces one of the same model and pipeline, and the levels of any earlier one."""
+    analyses, levels = [], []
+    for row, outcome in finished:
+        if result := outcome.result:
+            row.analysis = Analysis(
+                measurement=row,
+                model=result.model,
+                pipeline=result.pipeline,
+                phase_offset_deg=outcome.sensor.phase_offset_deg,
+                result=_RESULT.dump_python(result),
+            )
+            analyses.append(row.analysis)
+            levels += [_level(row, level) for level in result.by_source]
     Analysis.objects.bulk_create(
-        [analysis],
+        analyses,
         update_conflicts=True,
         unique_fields=["measurement", "model", "pipeline"],
         update_fields=["phase_offset_deg", "result", "analysed_at"],
     )
-    if job.has_result:
-        job.levels.all().delete()
-    SourceLevel.objects.bulk_create(
-        SourceLevel(
-            measurement=job,
-            source=level.source,
-            probability=level.probability,
-            magnitude_p95=level.magnitude_p95,
-            **_quantities(level),
-        )
-        for level in result.by_source
-    )
-    return {"analysis": analysis, "has_result": True} | _summary(result) | _quantities(result)
+    again = [row.pk for row, outcome in finished if outcome.result and outcome.job.has_result]
+    SourceLevel.objects.filter(measurement__in=again).delete()
+    SourceLevel.objects.bulk_create(levels)
+
+
+def _level(row: Measurement, level: science.SourceLevel) -> SourceLevel:
+    own = {"source": level.source, "probability": level.probability, "magnitude_p95": level.magnitude_p95}
+    return SourceLevel(measurement=row, **own, **_quantities(level))
 
 
 def _summary(result: science.Result) -> dict[str, Any]:
-    copied = (
-        "verdict",
-        "confidence",
-        "needs_review",
-        "unit",
-        "qm_method",
-        "noise_rejection",
-        "model",
-        "pipeline",
-    )
+    """The measurement's columns that copy its result."""
     raw_qms = [qm for qm in (result.qm_raw.positive, result.qm_raw.negative) if qm is not None]
-    return {name: getattr(result, name) for name in copied} | {
-        "disputed": len({opinion.sources for opinion in result.opinions.values()}) > 1,
-        "larger_raw_qm": max(raw_qms, default=None),
-        "noise_pulses_per_s": result.pulses_per_s_raw and result.pulses_per_s_raw * result.noise_rejection,
+    return _quantities(result) | {
+        "has_result": True,
+        "verdict": result.verdict,
         "sources": "+".join(result.sources),
         "flags": "+".join(result.flags),
+        "confidence": result.confidence,
+        "needs_review": result.needs_review,
+        "disputed": len({opinion.sources for opinion in result.opinions.values()}) > 1,
+        "unit": result.unit,
         "qm_positive_state": result.qm_state.positive,
         "qm_negative_state": result.qm_state.negative,
+        "qm_method": result.qm_method,
+        "noise_rejection": result.noise_rejection,
+        "noise_pulses_per_s": result.pulses_per_s_raw and result.pulses_per_s_raw * result.noise_rejection,
+        "larger_raw_qm": max(raw_qms, default=None),
+        "model": result.model,
+        "pipeline": result.pipeline,
     }
 
 

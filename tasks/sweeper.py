@@ -8,15 +8,15 @@ from django.db import connection
 from kombu import Connection
 
 from classifier.text import printable
-from dashboard import jobs, training_jobs
+from dashboard import training_jobs
 from dashboard.celery import app
-from tasks import health, leases, training
+from tasks import analysis, health, leases, training
 from tasks.heartbeat import Heart
 
 INTERVAL_S = 0.1
 RETRY_S = 1.0
-# Enough to keep a worker busy until the next sweep. The backlog itself stays in the database.
-QUEUE_DEPTH = 40
+# Batches enough to keep a worker busy until the next sweep. The backlog itself stays in the database.
+QUEUE_DEPTH = 3
 # While analyses wait, assessments get a slice only this seldom, so that ingest keeps its pace.
 SLICE_EVERY_S = 1.0
 
@@ -26,10 +26,10 @@ _last_slice = 0.0
 
 def sweep(broker: Connection) -> None:
     backlog = 0
-    for priority, queue in jobs.QUEUES.items():
+    for priority, queue in analysis.QUEUES.items():
         backlog += (waiting := _waiting(broker, queue))
-        for measurement_id in leases.offer(priority, QUEUE_DEPTH - waiting):
-            jobs.publish(measurement_id, priority)
+        for batch in leases.offer(priority, QUEUE_DEPTH - waiting):
+            app.send_task(analysis.ANALYSE, batch, queue=queue)
     _sweep_health(broker, SLICE_EVERY_S if backlog else 0)
 
 

@@ -15,7 +15,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
-from django.db import InterfaceError, OperationalError, transaction
+from django.db import transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 from django.utils.module_loading import import_string
@@ -23,7 +23,7 @@ from django.utils.module_loading import import_string
 from classifier.model import ModelError
 from dashboard.models import TrainingJob
 from dashboard.training_jobs import ended
-from tasks.leases import MOST_ATTEMPTS, OFFER_AGAIN_AFTER, ClaimLostError
+from tasks.leases import MOST_ATTEMPTS, OFFER_AGAIN_AFTER, OUTAGES
 
 Progress = Callable[[float, str], None]  # The share done, and the step at hand. It raises to end the run.
 Store = Callable[[], object]
@@ -45,6 +45,10 @@ GAVE_UP = (
 logger = logging.getLogger(__name__)
 stopping = threading.Event()  # Set when this worker must end. Its job then goes back in the queue.
 _in_hand: list[TrainingJob] = []
+
+
+class ClaimLostError(Exception):
+    """The job was cancelled, or given to another worker. Raising this undoes the transaction."""
 
 
 def offer() -> int | None:
@@ -94,8 +98,8 @@ def _run_claimed(job: TrainingJob) -> None:
             store()
     except ModelError as error:
         _update(job, **ended(State.REJECTED), error=str(error))
-    except (ClaimLostError, OperationalError, InterfaceError):
-        raise  # A database that is down or full is not this job's fault: its lease brings it back.
+    except (ClaimLostError, *OUTAGES):
+        raise  # After an outage, its lease brings it back.
     except Exception:
         _update(job, **ended(State.FAILED), error=BUG, traceback=traceback.format_exc())
         logger.exception("Training job %s failed.", job.pk)

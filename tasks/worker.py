@@ -12,7 +12,7 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.signals import connection_created
 
 from classifier.model import starter_model
-from dashboard import jobs, training_jobs
+from dashboard import training_jobs
 from dashboard.celery import app
 from dashboard.models import Process
 from tasks import analysis, health, heartbeat, leases, training
@@ -32,12 +32,12 @@ SESSION = {
 }
 
 
-@app.task(name=jobs.ANALYSE)
-def analyse(measurement_id: int) -> None:
+@app.task(name=analysis.ANALYSE)
+def analyse(*measurement_ids: int) -> None:
     # This ends the process even from inside a C library. The supervisor then starts another.
     faulthandler.dump_traceback_later(TIME_LIMIT_S, exit=True)
     try:
-        analysis.run(measurement_id)
+        analysis.run(*measurement_ids)
     finally:
         faulthandler.cancel_dump_traceback_later()
         close_old_connections()
@@ -72,7 +72,7 @@ def work(trains: bool) -> None:
         threading.Thread(target=sweep_forever, args=sweeping, daemon=True).start()
         app.WorkController(
             pool="solo",
-            queues=[training_jobs.QUEUE] if trains else [*jobs.QUEUES.values(), health.QUEUE],
+            queues=[training_jobs.QUEUE] if trains else [*analysis.QUEUES.values(), health.QUEUE],
             without_gossip=True,
             without_heartbeat=True,
             without_mingle=True,

@@ -204,10 +204,13 @@ class Measurement(models.Model):
     def flag_list(self) -> list[str]:
         return self.flags.split("+") if self.flags else []
 
+    @property
+    def identity(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("sensor_id", "measured_at", "digest", "channel")}
+
     def twins(self) -> "models.QuerySet[Measurement]":
         """Other copies of the same recording, for the same sensor and time."""
-        same = {name: getattr(self, name) for name in ("sensor_id", "measured_at", "digest", "channel")}
-        return Measurement.objects.filter(**same).exclude(pk=self.pk).exclude(status=Status.REJECTED)
+        return Measurement.objects.filter(**self.identity).exclude(pk=self.pk).exclude(status=Status.REJECTED)
 
     def originals(self) -> models.QuerySet[OriginalFile]:
         return OriginalFile.objects.filter(upload=self.upload_id, record=self.record).order_by("pk")

@@ -1,11 +1,16 @@
-from dataclasses import replace
+import json
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, replace
 from datetime import UTC, datetime, timedelta
 
+import psycopg
 import pytest
-from django.db import OperationalError
+from django.db import OperationalError, connection, connections
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from classifier.pipeline import analyse
+from classifier.pipeline import Settings, analyse
 from classifier.readers import File
 from dashboard import corrections, jobs
 from dashboard.celery import app
@@ -22,6 +27,12 @@ def job(sensor, simulated_file):
 
 
 @pytest.fixture
+def batch(sensor, simulated_file, monkeypatch):
+    monkeypatch.setattr(analysis, "SLICE_S", 60)
+    return [ingest(sensor, [simulated_file(seed)], NOON)[0].measurement.pk for seed in (1, 2, 3)]
+
+
+@pytest.fixture
 def during_analysis(monkeypatch):
     """Have something happen while the next job is in the pipeline."""
 
@@ -34,6 +45,10 @@ def during_analysis(monkeypatch):
         monkeypatch.setattr(analysis, "analyse", interrupted)
 
     return arrange
+
+
+def statuses():
+    return list(Measurement.objects.order_by("pk").values_list("status", flat=True))
 
 
 def let_leases_run_out():
@@ -52,28 +67,114 @@ def test_the_summary_columns_copy_the_result(measurement):
 
 def test_redelivered_job_stores_one_result(job, django_assert_num_queries):
     analysis.run(job.pk)
-    with django_assert_num_queries(1):
+    with django_assert_num_queries(3):
         analysis.run(job.pk)
     assert Analysis.objects.count() == 1
 
 
-def test_a_job_takes_few_queries(measurement, sensor, simulated_file, django_assert_max_num_queries):
-    [receipt] = ingest(sensor, [simulated_file(1)], NOON)
-    with django_assert_max_num_queries(13):  # Two of them open and close the transaction.
-        analysis.run(receipt.measurement.pk)
+def test_a_batch_is_analysed_again_in_the_queries_of_one_job(batch, run_jobs):
+    def queries_for(ids):
+        jobs.requeue(Measurement.objects.filter(pk__in=ids))
+        with CaptureQueriesContext(connection) as queries:
+            analysis.run(*ids)
+        return len(queries)
+
+    run_jobs()
+    assert queries_for(batch) == queries_for(batch[:1]) <= 15
+    assert statuses() == [Status.DONE] * 3
+
+
+def test_each_job_of_a_batch_gets_its_own_result(batch, run_jobs):
+    run_jobs()
+    rows = list(Measurement.objects.order_by("pk"))
+    assert len({row.analysis.result["pulses"] for row in rows}) == 3
+    for row in rows:
+        alone = analyse(row.pattern.load(), settings=Settings(nqn_span=row.analysis.result["nqn_span"]))
+        assert row.analysis.result == json.loads(json.dumps(asdict(alone)))
+        assert (row.analysis.measurement_id, row.qm_positive) == (row.pk, alone.qm.positive)
+        assert sorted(row.levels.values_list("source", flat=True)) == sorted(alone.sources)
+
+
+def test_the_jobs_of_a_dead_workers_batch_are_tried_again_one_at_a_time(batch):
+    assert leases.offer(Priority.FRESH, 1) == [batch]
+    leases.take(leases.Claim(batch))
+    let_leases_run_out()
+    assert leases.offer(Priority.FRESH, 1) == [[pk] for pk in batch]
+
+
+def test_a_slow_job_leaves_the_rest_of_its_batch_to_others(batch, monkeypatch):
+    monkeypatch.setattr(analysis, "SLICE_S", 0)
+    analysis.run(*batch)
+    assert statuses() == [Status.DONE, Status.QUEUED, Status.QUEUED]
+    assert leases.offer(Priority.FRESH, 1) == [batch[1:]]
+
+
+def test_a_result_that_the_database_refuses_fails_no_other_job(batch, monkeypatch, run_jobs):
+    def spoiled(pattern, *given):
+        first_pulses.append(pattern.pulses)
+        result = analyse(pattern, *given)
+        return replace(result, model=None) if pattern.pulses == first_pulses[0] else result
+
+    first_pulses = []
+    monkeypatch.setattr(analysis, "analyse", spoiled)
+    run_jobs()
+    assert statuses() == [Status.FAILED, Status.DONE, Status.DONE]
+    assert StoredPattern.objects.count() == 2
+
+
+def test_a_correction_in_mid_batch_spares_the_other_jobs(batch, during_analysis):
+    during_analysis(lambda: corrections.read_again(Measurement.objects.get(pk=batch[1])))
+    analysis.run(*batch)
+    assert statuses() == [Status.DONE, Status.QUEUED, Status.DONE]
+
+
+@pytest.mark.fleet
+def test_a_locked_row_holds_up_no_other_result(transactional_db, batch, during_analysis, require):
+    require(connection.vendor == "postgresql", "needs DATABASE_URL (PostgreSQL)")
+    with psycopg.connect(**connection.get_connection_params()) as other:
+        lock = "SELECT 1 FROM dashboard_measurement WHERE id = %s FOR UPDATE"
+        during_analysis(lambda: other.execute(lock, [batch[1]]))
+        with ThreadPoolExecutor(1) as worker:
+            worker.submit(analysis.run, *batch)
+            deadline = time.monotonic() + 30
+            while Status.DONE not in (meanwhile := statuses()) and time.monotonic() < deadline:
+                time.sleep(0.02)
+            other.rollback()
+            worker.submit(connections.close_all)
+    assert meanwhile == [Status.DONE, Status.RUNNING, Status.DONE]
+    assert leases.offer(Priority.FRESH, 1) == [[batch[1]]]
+
+
+def test_conditions_logged_in_mid_job_are_kept(batch, during_analysis, run_jobs):
+    during_analysis(lambda: Measurement.objects.update(load_mw=80))
+    run_jobs()
+    assert list(Measurement.objects.values_list("load_mw", "status")) == [(80, Status.DONE)] * 3
+
+
+@pytest.mark.parametrize("by_two_workers", [False, True])
+def test_two_copies_that_are_read_at_once_are_one_measurement(
+    by_two_workers, sensor, simulated_file, during_analysis, run_jobs
+):
+    names = ("2026-03-04T12-00.npz", "2026-03-04T12-00 copy.npz")
+    first, second = (ingest(sensor, [File(name, simulated_file().data)])[0].measurement for name in names)
+    if by_two_workers:
+        during_analysis(lambda: analysis.run(second.pk))
+        analysis.run(first.pk)
+    run_jobs()
+    assert sorted(statuses()) == [Status.DONE, Status.REJECTED]
 
 
 def test_a_claimed_job_is_nobody_elses_until_its_lease_runs_out(job):
-    assert leases.claim(job.pk)
-    assert leases.claim(job.pk) is None
+    assert leases.take(leases.Claim([job.pk]))
+    assert not leases.take(leases.Claim([job.pk]))
     assert leases.offer(Priority.FRESH, 10) == []
     let_leases_run_out()
-    assert leases.offer(Priority.FRESH, 10) == [job.pk]
+    assert leases.offer(Priority.FRESH, 10) == [[job.pk]]
 
 
 def test_a_file_that_kills_its_worker_is_given_up_after_three_tries(job, run_jobs):
     for _ in range(3):
-        assert leases.claim(job.pk)
+        assert leases.take(leases.Claim([job.pk]))
         let_leases_run_out()
     run_jobs()
     job.refresh_from_db()
@@ -175,5 +276,5 @@ def test_a_bulk_backlog_stays_in_the_database_and_out_of_a_fresh_uploads_way(job
     with app.connection_for_write() as broker:
         sweeper.sweep(broker)
         sweeper.sweep(broker)
-        waiting = {queue: broker.default_channel.queue_purge(queue) for queue in jobs.QUEUES.values()}
+        waiting = {queue: broker.default_channel.queue_purge(queue) for queue in analysis.QUEUES.values()}
     assert waiting == {"analysis": 1, "bulk": sweeper.QUEUE_DEPTH}

@@ -6,7 +6,6 @@ from django.urls import reverse
 from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
-from dashboard import jobs
 from dashboard.ingest import ingest
 from dashboard.models import AuditEntry, Feed, Measurement, Priority, Process, Role, Token, TrainingJob
 from tasks import analysis, leases, results
@@ -29,7 +28,7 @@ def job(sensor, simulated_file):
 @pytest.fixture
 def failed(job, run_jobs, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(results, "store", raising(ZeroDivisionError("<b>bug</b>")))
+        patch.setattr(analysis, "analyse", raising(ZeroDivisionError("<b>bug</b>")))
         run_jobs()
     return job
 
@@ -74,7 +73,7 @@ def test_the_page_warns_unless_a_worker_is_at_work(admin_client):
 
 def test_metrics_count_jobs_processes_and_feeds(failed, sensor, simulated_file, client):
     ids = [ingest(sensor, [simulated_file(seed)], MEASURED_AT)[0].measurement.pk for seed in (1, 2, 3)]
-    leases.claim(ids[0])
+    leases.take(leases.Claim(ids[:1]))
     Measurement.objects.filter(pk=ids[1]).update(queued_at=timezone.now() - timedelta(hours=1))
     Heart("analysis").beat()
     secret = Token.issue('gate"way', None, Role.VIEWER)
@@ -122,7 +121,7 @@ def test_a_disk_with_room_for_claims_but_not_for_results_uses_up_no_attempt(job,
 
 
 def test_a_slow_job_stays_with_its_worker(job, monkeypatch):
-    with leases.holding(job.pk):
+    with leases.holding(leases.Claim([job.pk])):
         for later in [timezone.now() + timedelta(seconds=25 * step) for step in (1, 2, 3)]:
             monkeypatch.setattr(timezone, "now", lambda later=later: later)
             assert leases.offer(Priority.FRESH, 1) == []
@@ -130,16 +129,7 @@ def test_a_slow_job_stays_with_its_worker(job, monkeypatch):
 
 
 def test_a_dead_workers_job_goes_ahead_of_those_that_came_since(job, sensor, simulated_file):
-    leases.claim(job.pk)
-    ingest(sensor, [simulated_file(1)], MEASURED_AT)
+    leases.take(leases.Claim([job.pk]))
+    [later] = ingest(sensor, [simulated_file(1)], MEASURED_AT)
     Measurement.objects.filter(pk=job.pk).update(due_at=timezone.now())
-    assert leases.offer(Priority.FRESH, 1) == [job.pk]
-
-
-def test_only_an_upload_to_an_idle_queue_is_published_at_once(
-    transactional_db, sensor, simulated_file, settings, monkeypatch
-):
-    settings.REDIS_URL, published = "set", []
-    monkeypatch.setattr(jobs, "publish", lambda pk, priority: published.append(pk))
-    first, _ = (ingest(sensor, [simulated_file(seed)], MEASURED_AT)[0].measurement for seed in (1, 2))
-    assert published == [first.pk]
+    assert leases.offer(Priority.FRESH, 1) == [[job.pk], [later.measurement.pk]]
