@@ -66,11 +66,11 @@ class Cloud(NamedTuple):
 
     def core(self) -> Core:
         """The cloud less its stray pulses, so that specks do not stretch its box."""
-        by_row, by_column = self.counts.sum(axis=1).cumsum(), self.counts.sum(axis=0).cumsum()
-        bottom, middle, top = by_row.searchsorted(_CORE_SHARES * by_row[-1]).tolist()
-        left, _, right = by_column.searchsorted(_CORE_SHARES * by_column[-1]).tolist()
-        box = Box(bottom, top + 1, left, right + 1).moved(self.box.bottom, self.box.left)
-        return Core(box, float(by_row[-1]), (middle + 0.5 - bottom) / box.height)
+        by_row = self.counts.sum(axis=1)
+        bottom, middle, top = core_span(by_row)
+        left, _, right = core_span(self.counts.sum(axis=0))
+        box = Box(bottom, top, left, right).moved(self.box.bottom, self.box.left)
+        return Core(box, float(by_row.sum()), (middle + 0.5 - bottom) / (top - bottom))
 
     def within(self, box: Box) -> "Cloud":
         """The same cloud in a larger box."""
@@ -90,6 +90,13 @@ class Cloud(NamedTuple):
     def joined(self, other: "Cloud") -> "Cloud":
         box = self.box.union(other.box)
         return Cloud(box, self.within(box).counts + other.within(box).counts)
+
+
+def core_span(pulses: Floats) -> tuple[int, int, int]:
+    """Along one axis: where the pulses start, their median, and where they stop, less the stray ones."""
+    so_far = pulses.cumsum()
+    first, middle, last = so_far.searchsorted(_CORE_SHARES * so_far[-1]).tolist()
+    return first, middle, last + 1
 
 
 def bounding_box(mask: Mask) -> Box:

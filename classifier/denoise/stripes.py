@@ -6,7 +6,7 @@ import numpy as np
 from classifier.arrays import Floats, Mask
 from classifier.canonical import COLUMNS
 from classifier.denoise.clusters import Cloud
-from classifier.denoise.images import cell_sums, rectangle, window_sums
+from classifier.denoise.images import cell_sums, rectangle, rolled, window_sums
 
 BLOCK_ROWS = 8
 NARROW, WIDE = 15, 25  # Columns: a stripe is a peak against the first, and ends within the second.
@@ -66,14 +66,19 @@ def _narrow_peaks(blocks: Floats) -> Floats:
     around = window_sums(blocks, 1, NARROW) / NARROW
     excess = blocks - around
     excess -= excess.clip(0, BULGE * around)
-    return (excess / (around + 1)).sum(axis=0) / np.sqrt((around / (around + 1) ** 2).sum(axis=0) + 0.5)
+    variance = around + 1
+    return (excess / variance).sum(axis=0) / np.sqrt((around / variance**2).sum(axis=0) + 0.5)
 
 
 def _widened(core: Mask, skirt: Mask) -> Mask:
     """Take in the stripes' skirts, unless the comb is so fine that no clean column would be left."""
     for _ in range(6 if core.sum() < 12 else 0):
-        core = core | (skirt & (np.roll(core, 1) | np.roll(core, -1)))
-    return core | np.roll(core, 1) | np.roll(core, -1) if core.sum() < 18 else core
+        core = core | (skirt & _beside(core))
+    return core | _beside(core) if core.sum() < 18 else core
+
+
+def _beside(flags: Mask) -> Mask:
+    return rolled(flags, 1) | rolled(flags, -1)
 
 
 def _usual(curve: Floats) -> Floats:

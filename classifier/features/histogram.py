@@ -12,7 +12,7 @@ STANDARD_PULSES = 1000
 def amplitude_histogram(positive: Floats, negative: Floats) -> Floats:
     """16 bins of each cloud's counts over one shared range, on a log scale whose largest value is 1."""
     below = np.zeros((2, len(positive) + 1))
-    below[:, 1:] = np.cumsum([positive.sum(axis=1), negative.sum(axis=1)], axis=1)
+    below[:, 1:] = positive.sum(axis=1).cumsum(), negative.sum(axis=1).cumsum()
     if not below.any():
         return np.zeros(2 * BINS, np.float32)
     bottom = np.count_nonzero(below.sum(axis=0) == 0) - 1

@@ -52,8 +52,7 @@ def _clusters_at_each_level(density: Floats) -> list[list[Box]]:
     by_level: list[list[Box]] = [[] for _ in LEVELS]
     for box in cluster_boxes(kept.reshape(-1, columns), WINDOW):
         level, bottom = divmod(box.bottom, pitch)
-        if bottom <= GROUND_CELLS or box.width >= LEAST_WIDTH:
-            by_level[level].append(box.moved(-level * pitch, 0))
+        by_level[level].append(Box(bottom, box.top - level * pitch, box.left, box.right))
     return by_level
 
 

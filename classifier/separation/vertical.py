@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 
 from classifier.arrays import Floats, Mask
-from classifier.denoise.clusters import Box, Cloud, absorb, cluster
-from classifier.denoise.images import CELL, cell_sums, enlarged, moving_sums, rectangle
+from classifier.denoise.clusters import Box, Cloud, absorb, cluster, core_span
+from classifier.denoise.images import CELL, capped, cell_sums, enlarged, moving_sums, rectangle
 from classifier.denoise.interference import Signal
 
 # In cells: the columns and rows of the smoothing, and the width that a ridge is narrower than.
@@ -121,9 +121,10 @@ def _is_body(counts: Floats, core: Box, pulses: float, balance: float) -> bool:
 def _neck(cells: Floats, ridge: Cloud, doubt: Floats) -> int | None:
     """The row of the ridge at which its columns are emptiest before they fill again, if they do."""
     box = ridge.box
-    upper = Cloud(box, np.minimum(ridge.counts, 3) * np.arange(1, box.height + 1)[:, None]).core().box
-    profile = moving_sums(cells[: box.top, upper.left : upper.right].sum(axis=1), 3)
-    most = profile + doubt[: box.top] * (3 * upper.width)
+    # The upper rows have most say in which columns the cloud fills.
+    left, _, right = core_span(np.arange(1.0, box.height + 1) @ capped(ridge.counts, 3))
+    profile = moving_sums(cells[: box.top, box.left + left : box.left + right].sum(axis=1), 3)
+    most = profile + doubt[: box.top] * (3 * (right - left))
     rise = np.sqrt(profile) - np.sqrt(np.minimum.accumulate(most))
     peak = box.bottom + int(rise[box.bottom :].argmax())
     if rise[peak] < max(NECK_SIGMAS, NECK_DEPTH * profile[peak] ** 0.5):
