@@ -15,7 +15,7 @@ from classifier.canonical import canonicalise
 from classifier.evaluation import Rate, describe, score
 from classifier.fusion import Recognizer
 from classifier.model import Model, starter_model
-from classifier.pipeline import Settings, analyse
+from classifier.pipeline import Settings, analyse, examine, recognise
 from classifier.quantities import spectrum
 from classifier.result import Flag, Result, Verdict
 from classifier.simulate import DENSE, SPARSE, Sample, Scenario, random_sources, simulate
@@ -54,8 +54,9 @@ def single_sources(model: Model, rng: Generator, base: Scenario, count: int) -> 
     labels, qm_close, stripes = [], [], []
     for sample in samples(rng, base, count):
         labels.append(sample.sources)
+        examined = examine(sample.pattern)
         for recognizer, each in results.items():
-            each.append(analyse(sample.pattern, model, Settings(recognizer)))
+            each.append(recognise(examined, model, Settings(recognizer)).result)
         result = results[Recognizer.BOTH][-1]
         qm_close += qm_is_close(sample, result)
         stripes.append((Flag.EXCITER_PULSES in result.flags) == bool(len(sample.layer(Disturbance.EXCITER))))

@@ -1,6 +1,8 @@
 """How often the comparison of phases finds planted copies, and how often it finds what is not there.
 
-Every pattern is simulated. Run: python benchmarks/three_phases.py [SEED]
+Every pattern is simulated.
+
+python -m benchmarks.three_phases [SEED]
 """
 
 import sys

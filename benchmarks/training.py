@@ -17,13 +17,12 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
-from classifier.canonical import canonicalise
 from classifier.cascade.blocks import BLOCKS, Block
 from classifier.cascade.protocol import FOLDS, PARTITIONS, run_protocol
 from classifier.cascade.training import Labels, block_examples, delta, fit_rules, stratified_folds
-from classifier.decomposition import decompose
-from classifier.features import Features, extract
+from classifier.features import Features
 from classifier.model import starter_model
+from classifier.pipeline import examine
 from classifier.simulate import DENSE, SPARSE, Scenario, random_sources, simulate
 from classifier.simulate.families import ALL_FAMILIES
 from classifier.simulate.pulses import Pulses, chance
@@ -50,7 +49,7 @@ def protocol() -> None:
         for _ in range(count):
             floating = (source for source in (Source.TRK, Source.GAP) if chance(rng, 0.06))
             labels.append((*([main] if main else []), *floating))
-            features.append(extract(decompose(canonicalise(simulate(rng, sources=labels[-1]).pattern))))
+            features.append(examine(simulate(rng, sources=labels[-1]).pattern).features)
     start = time.perf_counter()
     fit_rules(features, labels, rng)
     print(f"The swarm on {len(labels)} simulated patterns: {time.perf_counter() - start:.2f} s\n")

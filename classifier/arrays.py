@@ -1,7 +1,8 @@
 """The array types in use, and their stored form. Images are indexed [amplitude, phase] throughout."""
 
 import io
-from collections.abc import Mapping
+import zlib
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,3 +22,27 @@ def pack(arrays: Mapping[str, Any]) -> bytes:
 def unpack(stored: bytes) -> dict[str, Any]:
     with np.load(io.BytesIO(stored)) as arrays:
         return dict(arrays)
+
+
+def pack_planes(vectors: Iterable[np.ndarray]) -> bytes:
+    """One zlib stream of each vector's first bytes, then its second bytes, and so on.
+
+    Like bytes then lie in runs, and coding only runs is both smaller and far quicker than zlib's own search.
+    """
+    compressor = zlib.compressobj(strategy=zlib.Z_RLE)
+    blocks = []
+    for vector in vectors:
+        planes = np.ascontiguousarray(vector)[:, None].view(np.uint8).T
+        # A block of its own gives each vector a code that suits it.
+        blocks += [compressor.compress(planes.tobytes()), compressor.flush(zlib.Z_BLOCK)]
+    return b"".join(blocks) + compressor.flush()
+
+
+def unpack_planes(stored: bytes, layout: Mapping[str, Sequence[Any]]) -> dict[str, Any]:
+    """`layout` has each vector's type and length, in the order in which they were packed."""
+    rest, vectors = np.frombuffer(zlib.decompress(stored), np.uint8), {}
+    for name, (dtype, length) in layout.items():
+        width = np.dtype(dtype).itemsize
+        planes, rest = rest[: width * length].reshape(width, length), rest[width * length :]
+        vectors[name] = np.column_stack(list(planes)).view(dtype).ravel()
+    return vectors

@@ -1,7 +1,5 @@
 """Whose pulses each part of a pattern holds, given the verdict."""
 
-import cmath
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -11,6 +9,7 @@ import numpy as np
 
 from classifier.arrays import Floats, Ints, Mask
 from classifier.canonical import COLUMNS, ROWS, Canonical, share_of_mask
+from classifier.images import middle_deg
 from classifier.network.grid import CELL_OF_PIXEL
 from classifier.sources import (
     LAYERS,
@@ -26,7 +25,6 @@ from classifier.verdict import Decision
 
 _NOISE = LAYERS.index(Disturbance.NOISE)
 _EVERY_PIXEL = np.arange(ROWS * COLUMNS)
-_TWICE_THE_PHASE = np.exp(4j * np.pi * (np.arange(COLUMNS) + 0.5) / COLUMNS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,8 +59,7 @@ class Attribution:
             return None
         shares = self.shares[[LAYERS.index(source) for source in mains]].sum(axis=0)
         counts = shares.take(self.place_of_pixel).reshape(ROWS, COLUMNS) * canonical.counts
-        by_column = np.arange(ROWS, dtype=np.float32) @ counts
-        return math.degrees(cmath.phase(by_column @ _TWICE_THE_PHASE)) / 2
+        return middle_deg(np.arange(ROWS, dtype=np.float32) @ counts)
 
 
 @cache

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from classifier.arrays import Floats, Ints, Mask
-from classifier.denoise.images import capped, rolled
+from classifier.images import capped, rolled
 from classifier.pattern import Pattern
 
 ROWS, COLUMNS = 128, 256

@@ -9,7 +9,6 @@ from classifier.canonical import COLUMNS, Canonical
 from classifier.denoise.clusters import Box, Cloud
 from classifier.denoise.contours import grid_contour, smooth_contour
 from classifier.denoise.filters import grid_filter, pixel_submatrix_filter
-from classifier.denoise.images import rolled
 from classifier.denoise.interference import Signal, fill_empty_rows, flatten_clipping, remove_uniform_noise
 from classifier.denoise.phases import PhaseBounds, delimit_phases, dominant_columns, remove_non_dominant
 from classifier.denoise.stripes import is_stripe, remove_stripes
@@ -22,11 +21,11 @@ from classifier.denoise.subpatterns import (
     split_clusters,
 )
 from classifier.denoise.unwrap import quietest_column, rejoin_at_cut
+from classifier.images import rolled
 from classifier.separation.horizontal import separate_horizontal
 from classifier.separation.vertical import separate_vertical
 
 DELIMITING_G, REMOVAL_G = 3, 5  # The paper's 0.0117A and 0.0195A.
-
 HOLLOW_G = 16  # Once the floating clouds are out, a contour may step over the hollow of an arch.
 
 
@@ -49,17 +48,21 @@ class Decomposition:
 def decompose(canonical: Canonical, separate: bool = True) -> Decomposition:
     """Without `separate`, superposed clouds stay together. That is only of use to measure the separation."""
     signal = remove_uniform_noise(remove_stripes(flatten_clipping(fill_empty_rows(canonical.counts))))
+
+    # The grid path gives M1.
     grid = grid_filter(signal.counts)
     dominant = dominant_columns(_delimit(grid, DELIMITING_G, signal, canonical))
     m1 = remove_non_dominant(grid, grid_contour(grid, REMOVAL_G, signal.hidden), dominant)
 
+    # From here on the cycle starts at `cut`, and each N-ANGPD cloud that is found is taken out of `counts`.
     cut = quietest_column(signal.counts[signal.ground :], dominant)
     counts = rolled(signal.counts, cut)
     standing, m1_floating = split_clusters(counts, rolled(m1, cut), signal)
     separated = []
     if separate:
-        separated = separate_horizontal(counts, standing, signal)
-        separated += separate_vertical(counts, signal)
+        separated = separate_horizontal(counts, standing, signal) + separate_vertical(counts, signal)
+
+    # The submatrix path gives M2, in what is left.
     m2_floating = floating_clusters(counts, pixel_submatrix_filter(counts), signal)
     clouds = rejoin_at_cut(n_angpd_clouds(counts, m2_floating + m1_floating, separated))
 
@@ -85,17 +88,16 @@ def _sub_patterns(canonical: Canonical, signal: Signal, rest: Floats, clouds: li
         main[:, bounds.columns] |= cloud > signal.level[:, None]  # More PD than noise.
     floating = labels > 0
     main &= occupied & ~floating
-    boxes, cloud_counts = tuple(cloud.box for cloud in clouds), tuple(cloud.counts for cloud in clouds)
     return Decomposition(
-        main,
-        floating,
-        positive,
-        negative,
-        boxes,
-        labels,
-        main_counts,
-        cloud_counts,
-        grid,
-        signal,
-        canonical.counts,
+        main=main,
+        floating=floating,
+        positive=positive,
+        negative=negative,
+        clouds=tuple(cloud.box for cloud in clouds),
+        cloud_labels=labels,
+        main_counts=main_counts,
+        cloud_counts=tuple(cloud.counts for cloud in clouds),
+        grid=grid,
+        signal=signal,
+        measured=canonical.counts,
     )

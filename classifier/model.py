@@ -1,7 +1,8 @@
 """A trained model and its files. They hold arrays, JSON and ONNX, so opening one runs no code."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -54,30 +55,34 @@ class Model:
             raise ModelError(
                 f"This is not a whole model: it has no {', '.join(missing)}. Export or train it again."
             )
-        try:
+        with damage_reported("model", "Export or train it again."):
             about = json.loads(files["model.json"])
             if about["version"] > FORMAT_VERSION:
                 raise ModelError("A newer StatorWatch trained this model. Upgrade to use it.")
-            cascade, fusion = (
-                Cascade.from_arrays(unpack(files["cascade.npz"])),
-                Fusion(np.reshape(about["fusion"], (3, FINDINGS))),
+            model = cls(
+                name=str(about["name"]),
+                trained_on=str(about["trained_on"]),
+                cascade=Cascade.from_arrays(unpack(files["cascade.npz"])),
+                network=Network.from_files(files),
+                fusion=Fusion(np.reshape(about["fusion"], (3, FINDINGS))),
+                generators=tuple(map(str, about["generators"])),
             )
-            name, trained_on, generators = (
-                str(about["name"]),
-                str(about["trained_on"]),
-                tuple(map(str, about["generators"])),
-            )
-            model = cls(name, trained_on, cascade, Network.from_files(files), fusion, generators)
             model.network.check()
-        except ModelError:
-            raise
-        except Exception as error:  # JSON, NumPy, zipfile and ONNX Runtime share no narrower base.
-            raise ModelError(f"The model's files are damaged ({error}). Export or train it again.") from error
         return model
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         return cls.from_files(read_files(folder))
+
+
+@contextmanager
+def damage_reported(what: str, cure: str) -> Iterator[None]:
+    try:
+        yield
+    except ModelError:
+        raise
+    except Exception as error:  # JSON, NumPy, zipfile and ONNX Runtime share no narrower base.
+        raise ModelError(f"The {what}'s files are damaged ({error}). {cure}") from error
 
 
 def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
@@ -86,8 +91,8 @@ def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
         (folder / name).write_bytes(content)
 
 
-def read_files(folder: Path) -> dict[str, bytes]:
-    return {name: (folder / name).read_bytes() for name in FILE_NAMES if (folder / name).is_file()}
+def read_files(folder: Path, names: Iterable[str] = FILE_NAMES) -> dict[str, bytes]:
+    return {name: (folder / name).read_bytes() for name in names if (folder / name).is_file()}
 
 
 @cache

@@ -1,14 +1,12 @@
 """A phase-resolved pattern as it was measured, whether it came as a matrix or as a list of pulses."""
 
 import json
-import zlib
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
-from classifier.arrays import Floats, Ints, unpack
+from classifier.arrays import Floats, Ints, pack_planes, unpack, unpack_planes
 
 FORMAT_VERSION = 2
 PULSE_PHASE_BINS, MOST_KEPT_PHASE_BINS = 256, 1500
@@ -108,7 +106,7 @@ class Pattern:
         header = {name: getattr(self, name) for name in _HEADER_FIELDS}
         header["version"] = FORMAT_VERSION
         header["arrays"] = {name: (array.dtype.str, len(array)) for name, array in arrays.items()}
-        return json.dumps(header).encode() + b"\n" + _compressed(arrays.values())
+        return json.dumps(header).encode() + b"\n" + pack_planes(arrays.values())
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> Self:
@@ -123,31 +121,12 @@ class Pattern:
 _HEADER_FIELDS = ("phase_bins", "level_step", "unit", "duration_s", "line_hz")
 
 
-def _compressed(arrays: Iterable[np.ndarray]) -> bytes:
-    """One zlib stream of each array's first bytes, then its second bytes, and so on.
-
-    Like bytes then lie in runs, and coding only runs is both smaller and far quicker than zlib's own search.
-    """
-    compressor = zlib.compressobj(strategy=zlib.Z_RLE)
-    blocks = []
-    for array in arrays:
-        planes = np.ascontiguousarray(array)[:, None].view(np.uint8).T
-        # A block of its own gives each array a code that suits it.
-        blocks += [compressor.compress(planes.tobytes()), compressor.flush(zlib.Z_BLOCK)]
-    return b"".join(blocks) + compressor.flush()
-
-
 def _open(stored: bytes) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     line, _, body = stored.partition(b"\n")
     header = json.loads(line)
     if header["version"] > FORMAT_VERSION:
         raise ValueError("A newer StatorWatch stored this pattern. Upgrade to open it.")
-    rest, arrays = np.frombuffer(zlib.decompress(body), np.uint8), {}
-    for name, (dtype, length) in header["arrays"].items():
-        width = np.dtype(dtype).itemsize
-        planes, rest = rest[: width * length].reshape(width, length), rest[width * length :]
-        arrays[name] = np.column_stack(list(planes)).view(dtype).ravel()
-    return header, arrays
+    return header, unpack_planes(body, header["arrays"])
 
 
 def _open_npz(stored: bytes) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
@@ -200,10 +179,8 @@ def _phase_columns(phase_deg: Floats) -> tuple[Ints, int]:
     enough = len(distinct) >= 40 or 8 <= len(distinct) <= 0.7 * len(sample)
     places = even_steps(distinct) if enough else None
     bins, shift = PULSE_PHASE_BINS, 0.0
-    if (
-        places is not None
-        and (step := (distinct[-1] - distinct[0]) / places[-1]) > 360 / MOST_KEPT_PHASE_BINS
-    ):
+    step = 0.0 if places is None else (distinct[-1] - distinct[0]) / places[-1]
+    if step > 360 / MOST_KEPT_PHASE_BINS:
         bins = round(360 / step)
         shift = np.floor(distinct[0] / step + 0.25) + 0.5 - distinct[0] / step
         phase_deg = phase_deg % 360 * (360 / bins / step)

@@ -17,6 +17,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from classifier.arrays import Floats, Mask
 from classifier.canonical import COLUMNS, ROWS, canonicalise
+from classifier.images import middle_deg
 from classifier.pattern import Pattern
 
 SECTORS = 72
@@ -78,7 +79,7 @@ def _copies(stronger: str, weaker: str, outlines: Mapping[str, Floats]) -> Itera
     for shift_deg in (-120, 120):  # The phases may follow each other in either order.
         gain = _gain(original[clouds], np.roll(other, -shift_deg // SECTOR_DEG)[clouds], _floor(other))
         if gain is not None and gain <= 1 + GAIN_TOLERANCE:
-            link = _link(gain, _middle_deg(original * clouds), shift_deg)
+            link = _link(gain, middle_deg(original * clouds), shift_deg)
             yield Copy(link, stronger, weaker, gain, shift_deg, _spans_deg(clouds))
 
 
@@ -100,17 +101,11 @@ def _gain(original: Floats, other: Floats, floor: float) -> float | None:
     return gain if matching.mean() >= MATCHING_SHARE and nowhere_missing else None
 
 
-def _middle_deg(heights: Floats) -> float:
-    """Of the clouds, within a half-cycle."""
-    twice_the_phase = np.exp(4j * np.pi * (np.arange(SECTORS) + 0.5) / SECTORS)
-    return float(np.angle(heights @ twice_the_phase, deg=True) / 2)
-
-
-def _link(gain: float, middle_deg: float, shift_deg: int) -> Link:
+def _link(gain: float, clouds_deg: float, shift_deg: int) -> Link:
     if gain < LIKE_GAIN:
         return Link.CROSSTALK
     # Within a half-cycle, a shift of -120° is one of +60°, so halfway between the two lies 30° on.
-    between_deg = middle_deg - shift_deg / 4
+    between_deg = clouds_deg - shift_deg / 4
     astray_deg = abs((between_deg - USUAL_CLOUD_DEG + 90) % 180 - 90)
     return Link.PHASE_TO_PHASE if astray_deg <= STRADDLE_TOLERANCE_DEG else Link.SHARED
 

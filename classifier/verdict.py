@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from classifier.arrays import Floats
 from classifier.canonical import HALF_CYCLE, Canonical
-from classifier.denoise.images import rolled
 from classifier.findings import MAIN_STATES, Finding, probabilities, source_probabilities
+from classifier.images import rolled
 from classifier.network import Network
 from classifier.result import Flag, Verdict
 from classifier.sources import NAMES, SOURCES, SYMMETRIC_SOURCES, UNRECOGNISED, Source, mains_among

@@ -31,15 +31,11 @@ def read_measurements(folder: Path, options: ReadOptions, phase_offset_deg: floa
                 f"Row {label.row} of labels.csv: {quoted(label.stage)} is no stage. Write one of {stages}."
             )
     found = with_patterns(labels, unpack([folder], options), folder, options, phase_offset_deg)
-    return [
-        Example(
-            each.name,
-            draw(each.pattern, each.phase_offset_deg),
-            str(label.stage).casefold(),
-            each.generator.casefold(),
-        )
-        for label, each in zip(labels, found, strict=True)
-    ]
+    examples = []
+    for label, each in zip(labels, found, strict=True):
+        image = draw(each.pattern, each.phase_offset_deg)
+        examples.append(Example(each.name, image, str(label.stage).casefold(), each.generator.casefold()))
+    return examples
 
 
 def read_pictures(folder: Path, one_specimen: bool = False) -> list[Example]:
@@ -57,11 +53,8 @@ def read_pictures(folder: Path, one_specimen: bool = False) -> list[Example]:
     for path in paths:
         with within(path.name):
             image = read_picture(folder / path)
-        stage, specimen = (
-            path.parts[0].casefold(),
-            "the only one" if one_specimen else path.parts[1].casefold(),
-        )
-        examples.append(Example(path.as_posix(), image, stage, specimen))
+        specimen = "the only one" if one_specimen else path.parts[1].casefold()
+        examples.append(Example(path.as_posix(), image, path.parts[0].casefold(), specimen))
     return examples
 
 

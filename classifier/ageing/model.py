@@ -12,7 +12,7 @@ import numpy as np
 from classifier.ageing.examples import Origin
 from classifier.ageing.images import SIDE, Image
 from classifier.arrays import Floats
-from classifier.model import STARTER_FOLDER, ModelError
+from classifier.model import STARTER_FOLDER, ModelError, damage_reported, read_files
 from classifier.network.runtime import open_session
 
 FORMAT_VERSION = 1
@@ -49,7 +49,7 @@ class AgeingModel:
             raise ModelError(
                 f"This is no ageing network: it has no {' or '.join(missing)}. Make one with train_ageing."
             )
-        try:
+        with damage_reported("network", "Train it again."):
             about = json.loads(files[ABOUT])
             if about["version"] > FORMAT_VERSION:
                 raise ModelError("A newer StatorWatch trained this network. Upgrade to use it.")
@@ -58,17 +58,11 @@ class AgeingModel:
             blank = model.probabilities(np.zeros((SIDE, SIDE, 3), np.uint8))
             if blank.shape != (len(classes),) or not np.isfinite(blank).all():
                 raise ValueError("its outputs do not match its classes")
-        except ModelError:
-            raise
-        except Exception as error:  # JSON and ONNX Runtime share no narrower base.
-            raise ModelError(f"The network's files are damaged ({error}). Train it again.") from error
         return model
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        return cls.from_files(
-            {name: (folder / name).read_bytes() for name in FILE_NAMES if (folder / name).is_file()}
-        )
+        return cls.from_files(read_files(folder, FILE_NAMES))
 
     @cached_property
     def _session(self) -> Any:

@@ -29,32 +29,28 @@ def _curves(report: Report, name: str, yaxis: Figure) -> Figure:
         | {"y": [getattr(each, field) for each in report.curves]}
         for title, field, colour in lines
     ]
-    kept = {
-        "type": "line",
-        "x0": report.kept_epoch,
-        "x1": report.kept_epoch,
-        "yref": "paper",
-        "y0": 0,
-        "y1": 1,
-    }
     layout = {
         "xaxis": {"title": {"text": "Epoch (the dotted one was kept)"}},
         "yaxis": yaxis,
-        "shapes": [kept | {"line": {"dash": "dot", "width": 1}}],
+        "shapes": [_upright_line(report.kept_epoch, {"dash": "dot", "width": 1})],
     }
     return {"data": traces, "layout": layout}
 
 
 def _confusion(report: Report) -> Figure:
     classes = [escape(name) for name in report.classes]
-    trace: Figure = {
+    trace = {
         "type": "heatmap",
         "x": classes,
         "y": classes,
         "z": report.confusion,
         "colorscale": SHADES,
+        "texttemplate": "%{z}",
+        "showscale": False,
+        "hoverinfo": "skip",
+        "xgap": 2,
+        "ygap": 2,
     }
-    trace |= {"texttemplate": "%{z}", "showscale": False, "hoverinfo": "skip", "xgap": 2, "ygap": 2}
     xaxis = {"title": {"text": "Predicted stage"}, "type": "category", "showgrid": False}
     return {"data": [trace], "layout": {"xaxis": xaxis, "yaxis": _downwards("True stage")}}
 
@@ -68,18 +64,22 @@ def _score_array(report: Report) -> Figure:
         "text": [[escape(name) for name in report.names]] * len(classes),
         "hovertemplate": "%{text}<br>%{y}: %{z:.0%}<extra></extra>",
         "colorbar": {"title": {"text": "Probability"}, "tickformat": ".0%"},
-    } | {"zmin": 0, "zmax": 1, "colorscale": SHADES}
+        "zmin": 0,
+        "zmax": 1,
+        "colorscale": SHADES,
+    }
     stages, firsts, counts = np.unique(report.truths, return_index=True, return_counts=True)
     xaxis = {
         "title": {"text": "Test images, by true stage"},
         "tickvals": (firsts + (counts - 1) / 2).tolist(),
         "ticktext": [escape(name) for name in stages],
     }
-    divides = [
-        {"type": "line", "x0": x, "x1": x, "yref": "paper", "y0": 0, "y1": 1, "line": {"color": VALIDATION}}
-        for x in (firsts[firsts > 0] - 0.5).tolist()
-    ]
+    divides = [_upright_line(x, {"color": VALIDATION}) for x in (firsts[firsts > 0] - 0.5).tolist()]
     return {"data": [trace], "layout": {"xaxis": xaxis, "yaxis": _downwards("Stage"), "shapes": divides}}
+
+
+def _upright_line(x: float, style: Figure) -> Figure:
+    return {"type": "line", "x0": x, "x1": x, "yref": "paper", "y0": 0, "y1": 1, "line": style}
 
 
 def _downwards(title: str) -> Figure:

@@ -24,9 +24,8 @@ class Trainer:
     def __init__(self, split: Split, recipe: Recipe) -> None:
         torch.manual_seed(recipe.seed)
         self.recipe, self.epochs = recipe, recipe.epochs_for(len(split.training))
-        self.training, self.validation = (
-            tensors(part, split.classes) for part in (split.training, split.validation)
-        )
+        self.training = tensors(split.training, split.classes)
+        self.validation = tensors(split.validation, split.classes)
         self.network = AgeingNetwork(recipe.topology, len(split.classes))
         self.network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.optimiser = torch.optim.AdamW(self.network.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
@@ -64,9 +63,8 @@ class Trainer:
         rate = self.recipe.peak_rate * float(np.interp(done, (0, WARM_UP_SHARE, 1), (0, 1, 0)))
         self.optimiser.param_groups[0]["lr"] = rate
         logits = _logits(self.network, images)
-        functional.cross_entropy(
-            logits, labels, self.class_weights, label_smoothing=LABEL_SMOOTHING
-        ).backward()
+        loss = functional.cross_entropy(logits, labels, self.class_weights, label_smoothing=LABEL_SMOOTHING)
+        loss.backward()
         self.optimiser.step()
         self.optimiser.zero_grad()
         return logits.detach()
@@ -94,9 +92,8 @@ def _logits(network: AgeingNetwork, images: Tensor) -> Tensor:
 
 
 def _loss_and_accuracy(logits: Tensor, labels: Tensor) -> tuple[float, float]:
-    return functional.cross_entropy(logits, labels).item(), int((logits.argmax(1) == labels).sum()) / len(
-        labels
-    )
+    right = int((logits.argmax(1) == labels).sum())
+    return functional.cross_entropy(logits, labels).item(), right / len(labels)
 
 
 def _distorted(images: Tensor) -> Tensor:

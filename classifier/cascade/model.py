@@ -9,7 +9,7 @@ import numpy as np
 from classifier.arrays import Floats, Mask
 from classifier.cascade import rules
 from classifier.cascade.blocks import BLOCKS
-from classifier.cascade.network import Network, softmax
+from classifier.cascade.network import Ann, softmax
 from classifier.cascade.rules import Thresholds
 from classifier.decomposition import Decomposition
 from classifier.features import Features
@@ -41,7 +41,7 @@ class Answer:
 
 @dataclass(frozen=True, eq=False)
 class Cascade:
-    networks: tuple[Network, ...]  # In the order of BLOCKS.
+    networks: tuple[Ann, ...]  # In the order of BLOCKS.
     thresholds: Thresholds
     rule_chances: Floats  # [rule, outcome]: the chance of the source when its rule says no, and yes.
 
@@ -65,7 +65,7 @@ class Cascade:
             "rule_chances": self.rule_chances,
         }
         for index, network in enumerate(self.networks):
-            arrays |= {f"ann{index}_{f.name}": np.asarray(getattr(network, f.name)) for f in fields(Network)}
+            arrays |= {f"ann{index}_{f.name}": np.asarray(getattr(network, f.name)) for f in fields(Ann)}
         return arrays
 
     @classmethod
@@ -74,8 +74,8 @@ class Cascade:
             raise ValueError("A newer StatorWatch trained this cascade. Upgrade to use it.")
         networks = []
         for index in range(len(BLOCKS)):
-            sizes, *rest = (arrays[f"ann{index}_{field.name}"] for field in fields(Network))
-            networks.append(Network(tuple(sizes.tolist()), *rest))
+            sizes, *rest = (arrays[f"ann{index}_{field.name}"] for field in fields(Ann))
+            networks.append(Ann(tuple(sizes.tolist()), *rest))
         return cls(tuple(networks), Thresholds(*arrays["thresholds"].tolist()), arrays["rule_chances"])
 
 

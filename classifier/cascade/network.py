@@ -17,7 +17,9 @@ Sizes = tuple[int, ...]  # The neurons of each layer, from the inputs to the out
 
 
 @dataclass(frozen=True, eq=False)
-class Network:
+class Ann:
+    """One trained network, such as the paper's ANN-0."""
+
     sizes: Sizes
     weights: Floats
     input_mean: Floats

@@ -12,9 +12,9 @@ from itertools import permutations
 import numpy as np
 from numpy.random import Generator
 
-from classifier.arrays import Floats, Ints
+from classifier.arrays import Floats
 from classifier.cascade.blocks import Block
-from classifier.cascade.network import Network
+from classifier.cascade.network import Ann
 from classifier.cascade.training import Effort, Labels, block_examples, stratified_folds, train_on_folds
 from classifier.features import Features
 
@@ -48,6 +48,16 @@ class Trial:
     validation: Deltas  # Of every network.
 
 
+@dataclass(frozen=True, eq=False)
+class _Outcome:
+    """Of one partition: its best network, and every network's δ."""
+
+    network: Ann
+    best_loss: float
+    validation_deltas: Floats
+    test_deltas: Floats
+
+
 def run_protocol(
     block: Block,
     features: Sequence[Features],
@@ -55,23 +65,19 @@ def run_protocol(
     rng: Generator,
     hidden: tuple[int, ...] | None = None,
     after_partition: Callable[[], None] = lambda: None,
-) -> tuple[Network, Trial]:
+) -> tuple[Ann, Trial]:
     """The network that validates best, and the scores of all."""
     hidden = block.hidden if hidden is None else hidden
     inputs, classes = block_examples(block, features, labels)
     folds = stratified_folds(classes, FOLDS, rng)
 
-    def on_partition(partition: tuple[int, int], own_rng: Generator) -> tuple[Network, Floats, Floats, float]:
+    def on_partition(partition: tuple[int, int], own_rng: Generator) -> _Outcome:
         validation, test = (folds == fold for fold in partition)
         trained = train_on_folds(
             block, hidden, inputs, classes, ~(validation | test), validation, own_rng, PROTOCOL_EFFORT
         )
-        return (
-            trained.best,
-            trained.validation_deltas,
-            trained.deltas(inputs[test], classes[test]),
-            trained.best_loss,
-        )
+        tested = trained.deltas(inputs[test], classes[test])
+        return _Outcome(trained.best, trained.best_loss, trained.validation_deltas, tested)
 
     outcomes = []
     pool = ThreadPoolExecutor(os.cpu_count())
@@ -81,14 +87,16 @@ def run_protocol(
             after_partition()
     finally:
         pool.shutdown(cancel_futures=True)
-    networks, validated, tested, losses = zip(*outcomes, strict=True)
-    ranked: Ints = np.argsort(-np.array(validated), axis=1)[:, :BEST_QUARTER]
-    quarter = np.take_along_axis(np.array(tested), ranked, axis=1)
-    trial = Trial(
-        block.name, hidden, Deltas.of(np.array(tested)), Deltas.of(quarter), Deltas.of(np.array(validated))
-    )
     # On small folds many networks tie at the best δ, and the loss settles it.
-    return networks[np.lexsort((losses, -np.max(validated, axis=1)))[0]], trial
+    best = min(outcomes, key=lambda each: (-each.validation_deltas.max(), each.best_loss))
+    return best.network, _trial(block.name, hidden, outcomes)
+
+
+def _trial(name: str, hidden: tuple[int, ...], outcomes: Sequence[_Outcome]) -> Trial:
+    validated = np.array([each.validation_deltas for each in outcomes])
+    tested = np.array([each.test_deltas for each in outcomes])
+    quarter = np.take_along_axis(tested, np.argsort(-validated, axis=1)[:, :BEST_QUARTER], axis=1)
+    return Trial(name, hidden, Deltas.of(tested), Deltas.of(quarter), Deltas.of(validated))
 
 
 def simplest_good(trials: Sequence[Trial]) -> Trial:

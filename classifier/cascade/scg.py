@@ -77,8 +77,7 @@ def _step(search: _Search, objective: Objective) -> None:
 def _accept(search: _Search, moved: Mask, trial: tuple[Floats, Floats, Floats], slope: Floats) -> None:
     weights, loss, gradient = (values[moved] for values in trial)
     # A negative β would undo progress, so the search restarts downhill instead.
-    beta = (np.vecdot(gradient, gradient - search.gradient[moved]) / (np.abs(slope[moved]) + TINY)).clip(
-        0, 10
-    )
+    gain = np.vecdot(gradient, gradient - search.gradient[moved])
+    beta = (gain / (np.abs(slope[moved]) + TINY)).clip(0, 10)
     search.direction[moved] = beta[:, None] * search.direction[moved] - gradient
     search.weights[moved], search.loss[moved], search.gradient[moved] = weights, loss, gradient

@@ -10,8 +10,8 @@ from classifier.arrays import Floats, Ints, Mask
 from classifier.cascade.blocks import BLOCKS, Block
 from classifier.cascade.model import RULE_SOURCES, Cascade
 from classifier.cascade.network import (
+    Ann,
     Examples,
-    Network,
     Sizes,
     cross_entropy,
     forward,
@@ -67,7 +67,7 @@ class Trained:
     """The networks of every seed on one partition."""
 
     weights: Floats
-    best: Network  # By validation δ, and then by validation loss.
+    best: Ann  # By validation δ, and then by validation loss.
     best_loss: float
     validation_deltas: Floats
 
@@ -97,7 +97,7 @@ def train_on_folds(
     deltas = delta(recalls(weights, sizes, validation))
     losses = cross_entropy(forward(weights, sizes, validation.inputs)[-1], validation)
     best = np.lexsort((losses, -deltas))[0]
-    return Trained(weights, Network(sizes, weights[best], mean, scale), float(losses[best]), deltas)
+    return Trained(weights, Ann(sizes, weights[best], mean, scale), float(losses[best]), deltas)
 
 
 def train_networks(

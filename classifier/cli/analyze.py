@@ -30,11 +30,8 @@ def run(arguments: Namespace) -> int:
             recordings = record.read(options)
         except ReadError as error:
             status = 1
-            print(
-                json.dumps({"file": record.name, "error": str(error)})
-                if arguments.json
-                else printable(f"{record.name}: {error}")
-            )
+            problem = {"file": record.name, "error": str(error)}
+            print(json.dumps(problem) if arguments.json else printable(f"{record.name}: {error}"))
             continue
         for recording in recordings:
             result = analyse(recording.pattern, model, settings)

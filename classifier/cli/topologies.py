@@ -1,16 +1,17 @@
 """`statorwatch topologies`: the comparison of the 2022 paper's section 4.2."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from classifier.cascade.blocks import BLOCKS
-from classifier.cascade.protocol import run_protocol, simplest_good
+from classifier.cascade.blocks import BLOCKS, Block
+from classifier.cascade.protocol import Trial, run_protocol, simplest_good
 from classifier.cli import common
-from classifier.model import starter_model
+from classifier.pipeline import examine
 from classifier.training.labelled import read_folder
-from classifier.training.preparation import prepare, simulate_missing
+from classifier.training.preparation import simulate_missing
 
 TOPOLOGIES = ("NHL", "5", "10", "20", "35", "100", "5-5", "20-20")
 MOST_NEURONS = 500
@@ -32,11 +33,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    rng, network = np.random.default_rng(arguments.seed), starter_model().network
+    rng = np.random.default_rng(arguments.seed)
     labelled = read_folder(arguments.folder, common.read_options(arguments), arguments.phase_offset)
     simulated = simulate_missing(labelled, rng)
-    prepared = [prepare(each, network) for each in (*labelled, *simulated)]
-    features, labels = [each.features for each in prepared], [each.sources for each in prepared]
+    patterns = [*labelled, *simulated]
+    features = [examine(each.pattern, each.phase_offset_deg).features for each in patterns]
+    labels = [each.sources for each in patterns]
     with arguments.out.open("w", encoding="utf-8") as report:
         report.write(
             f"# Topologies\n\nOn {len(labelled)} labelled and {len(simulated)} simulated patterns. "
@@ -45,21 +47,17 @@ def run(arguments: Namespace) -> int:
             "The best δ is 2.\n"
         )
         for block in BLOCKS:
-            trials = [
-                run_protocol(block, features, labels, rng, hidden)[1] for hidden in arguments.topologies
-            ]
-            report.write(
-                f"\n## {block.name}: {block.question}\n\n| Topology | All | Best quarter |\n|---|---|---|\n"
-            )
-            report.writelines(
-                f"| {_name(each.hidden)} | {each.every} | {each.best_quarter} |\n" for each in trials
-            )
-            best = _name(simplest_good(trials).hidden)
-            report.write(
-                f"\nThe simplest that validates as well as any: {best}. In use: {_name(block.hidden)}.\n"
-            )
+            runs = (run_protocol(block, features, labels, rng, hidden) for hidden in arguments.topologies)
+            report.writelines(_section(block, [trial for _, trial in runs]))
     print(f"Wrote the report to {arguments.out}.")
     return 0
+
+
+def _section(block: Block, trials: Sequence[Trial]) -> Iterator[str]:
+    yield f"\n## {block.name}: {block.question}\n\n| Topology | All | Best quarter |\n|---|---|---|\n"
+    yield from (f"| {_name(each.hidden)} | {each.every} | {each.best_quarter} |\n" for each in trials)
+    best = _name(simplest_good(trials).hidden)
+    yield f"\nThe simplest that validates as well as any: {best}. In use: {_name(block.hidden)}.\n"
 
 
 def _hidden(name: str) -> tuple[int, ...]:

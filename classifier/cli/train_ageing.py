@@ -36,10 +36,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    topology, report_file = (
-        Topology.parse(arguments.topology),
-        arguments.report or arguments.out / "report.html",
-    )
+    topology = Topology.parse(arguments.topology)
+    report_file = arguments.report or arguments.out / "report.html"
     require_pytorch()
     for path in (report_file, *(arguments.out / name for name in FILE_NAMES)):
         if path.exists() and not arguments.replace:

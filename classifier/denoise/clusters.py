@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from classifier.arrays import Floats, Mask
-from classifier.denoise.images import rectangle
+from classifier.images import rectangle
 
 STRAY_SHARE = 0.02  # Of a cloud's pulses, on each of its four sides.
 _CORE_SHARES = np.array([STRAY_SHARE, 0.5, 1 - STRAY_SHARE], np.float32)

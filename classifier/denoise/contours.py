@@ -7,7 +7,7 @@ import numpy as np
 
 from classifier.arrays import Floats, Ints, Mask
 from classifier.denoise.filters import GRID
-from classifier.denoise.images import rectangle
+from classifier.images import rectangle
 
 EMA_WEIGHT = 0.2
 

@@ -1,7 +1,7 @@
 """The noise gap and the first filter of each path (Figure 6)."""
 
 from classifier.arrays import Floats, Mask
-from classifier.denoise.images import capped, cell_sums, enlarged, row_counts, window_sums
+from classifier.images import capped, cell_sums, enlarged, row_counts, window_sums
 
 GAP_PIXELS = 6  # Three for each polarity.
 HIGHEST_GAP, FLOOR_ROWS, FLOOR_LEVEL = 44, 12, 0.3

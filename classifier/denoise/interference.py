@@ -8,7 +8,7 @@ import numpy as np
 
 from classifier.arrays import Floats, Mask
 from classifier.denoise.filters import noise_gap
-from classifier.denoise.images import cell_sums, moving_sums, rectangle, window_sums
+from classifier.images import cell_sums, moving_sums, rectangle, window_sums
 
 SECTOR_COLUMNS, QUIET_SECTOR = 16, 4  # The level of a row starts from its 5th quietest sector of 16.
 SIGMAS = 3.5
@@ -51,7 +51,8 @@ def fill_empty_rows(counts: Floats) -> Floats:
     full = np.flatnonzero(totals >= 0.4 * around - 2 * np.sqrt(around))
     if len(full) == len(counts):
         return counts
-    return counts[full[np.interp(np.arange(len(counts)), full, np.arange(len(full))).round().astype(int)]]
+    nearest = np.interp(np.arange(len(counts)), full, np.arange(len(full))).round().astype(int)
+    return counts[full[nearest]]
 
 
 def flatten_clipping(counts: Floats) -> Floats:
@@ -73,17 +74,22 @@ def noise_level(counts: Floats) -> Floats:
     return (sectors * alike).sum(axis=1) / (alike.sum(axis=1, dtype=np.float32) * SECTOR_COLUMNS)
 
 
+def _most_by_chance(level: Floats, weights: Floats) -> Floats:
+    """For each row, the weighted excess that noise alone seldom gives a window."""
+    rows, columns = WINDOW
+    variance = moving_sums(weights**2 * level, rows) * columns
+    uneven = moving_sums(weights * level, rows) * columns * UNEVENNESS
+    return (SIGMAS * np.sqrt(variance + uneven**2)).astype(np.float32)
+
+
 def remove_uniform_noise(counts: Floats) -> Signal:
     """Keep the pixels whose surroundings hold more than the noise level explains, less that level."""
-    level = noise_level(counts)
+    level, (rows, columns) = noise_level(counts), WINDOW
     # Noisy rows get little say, so that a cloud is still seen on both sides of a band.
-    weights = 1 / (level + (UNEVENNESS * level) ** 2 * 35 + 0.1)
+    weights = 1 / (level + (UNEVENNESS * level) ** 2 * rows * columns + 0.1)
     excess = counts - level[:, None]
-    rows, columns = WINDOW
     sums = window_sums(excess * weights[:, None], rows, columns)
-    chance = moving_sums(weights**2 * level, rows) * columns
-    uneven = moving_sums(weights * level, rows) * columns * UNEVENNESS
-    stands_out = sums > (SIGMAS * np.sqrt(chance + uneven**2)).astype(np.float32)[:, None]
+    stands_out = sums > _most_by_chance(level, weights)[:, None]
     # The noisier its row, the less a pixel's own count is trusted beside the mean of its window.
     trust = 1 / (1 + level)
     sums *= ((1 - trust) / (moving_sums(weights, rows) * columns)).astype(np.float32)[:, None]

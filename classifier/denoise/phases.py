@@ -6,7 +6,7 @@ import numpy as np
 
 from classifier.arrays import Floats, Ints, Mask
 from classifier.canonical import COLUMNS, HALF_CYCLE
-from classifier.denoise.images import moving_mean
+from classifier.images import moving_mean
 
 PAIRING_COLUMNS, PEAK_REACH, MOST_REACH = 43, 21, 63
 FOOT, VALLEY, CLIMB = 0.08, 0.6, 0.06  # Shares of the peak's height over the rest of the cycle.

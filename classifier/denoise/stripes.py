@@ -6,7 +6,7 @@ import numpy as np
 from classifier.arrays import Floats, Mask
 from classifier.canonical import COLUMNS
 from classifier.denoise.clusters import Cloud
-from classifier.denoise.images import cell_sums, rectangle, rolled, window_sums
+from classifier.images import cell_sums, rectangle, rolled, window_sums
 
 BLOCK_ROWS = 8
 NARROW, WIDE = 15, 25  # Columns: a stripe is a peak against the first, and ends within the second.

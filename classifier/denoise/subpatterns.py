@@ -8,9 +8,9 @@ import numpy as np
 from classifier.arrays import Floats, Ints, Mask
 from classifier.canonical import COLUMNS, ROWS
 from classifier.denoise.clusters import Box, Cloud, absorb, cluster
-from classifier.denoise.images import moving_sums, row_counts
 from classifier.denoise.interference import Signal
 from classifier.denoise.phases import PhaseBounds, dominant_columns
+from classifier.images import moving_sums, row_counts
 
 WINDOW = 13
 LEAST_SPAN, LEAST_PULSES = 12, 25  # Anything smaller is a few specks, or a shred of a cloud's tail.

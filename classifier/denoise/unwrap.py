@@ -3,7 +3,7 @@
 from classifier.arrays import Floats, Mask
 from classifier.canonical import COLUMNS
 from classifier.denoise.clusters import Cloud
-from classifier.denoise.images import capped, moving_mean
+from classifier.images import capped, moving_mean
 
 GRID_STEP = 4  # The cut keeps every grid's cells whole.
 DOMINANT_COST = 30

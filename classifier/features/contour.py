@@ -6,8 +6,8 @@ import numpy as np
 
 from classifier.arrays import Floats
 from classifier.denoise.clusters import bounding_box
-from classifier.denoise.images import capped
 from classifier.features.butterworth import butterworth
+from classifier.images import capped
 
 # C_P averages six pulses in the paper. In a rich cloud those are stray ones, so it takes a share of the mean
 # column instead. One share follows the cloud's rim and the other its body, and each gives half the feature.

@@ -16,10 +16,7 @@ FEWEST_PULSES = 0.05  # A column; it keeps a ratio finite.
 def noise_features(parts: Decomposition) -> Floats:
     """H, D_ty, H/W, var, SNR_H and SNR_Dty, each the larger of the two clouds'. The ratios are logarithms."""
     gap, others = parts.signal.gap, ~dominant_columns((parts.positive, parts.negative))
-    tight, loose = (
-        smooth_contour(np.maximum(grid_contour(parts.grid, g, parts.signal.hidden) - gap, 0))
-        for g in (HEIGHT_G, VARIANCE_G)
-    )
+    tight, loose = _contour(parts, HEIGHT_G), _contour(parts, VARIANCE_G)
     # The noise floor is no longer in the grid, but it is part of what the other phases hold.
     other_height = max(height(tight[others]), parts.signal.ground - gap - ADJACENT_ROWS)
     other_rows = parts.measured[gap:] @ others.astype(np.float32) / (np.count_nonzero(others) or 1)
@@ -30,6 +27,11 @@ def noise_features(parts: Decomposition) -> Floats:
         for bounds, cloud in zip((parts.positive, parts.negative), parts.main_counts, strict=True)
     ]
     return np.maximum(positive, negative).astype(np.float32)
+
+
+def _contour(parts: Decomposition, g: int) -> Floats:
+    """The smooth contour, measured from the noise gap."""
+    return smooth_contour(np.maximum(grid_contour(parts.grid, g, parts.signal.hidden) - parts.signal.gap, 0))
 
 
 def cloud_attributes(

@@ -9,8 +9,8 @@ import numpy as np
 
 from classifier.arrays import Floats, pack, unpack
 from classifier.canonical import COLUMNS, ROWS
-from classifier.denoise.images import capped, rolled
 from classifier.findings import FINDINGS, STATES, Finding, probabilities
+from classifier.images import capped, rolled
 from classifier.network.grid import GRID_COLUMNS, GRID_ROWS, to_grid
 from classifier.network.runtime import open_session
 from classifier.sources import LAYERS
@@ -70,10 +70,8 @@ class Network:
         """Raise if the trunk cannot run, or if it and the head do not give what the pipeline needs."""
         separation = self.separate(np.zeros((ROWS, COLUMNS), np.float32))
         shapes = separation.logits.shape, separation.shares.shape
-        if (
-            shapes != ((FINDINGS,), (len(LAYERS), GRID_ROWS * GRID_COLUMNS))
-            or not np.isfinite(separation.logits).all()
-        ):
+        needed = (FINDINGS,), (len(LAYERS), GRID_ROWS * GRID_COLUMNS)
+        if shapes != needed or not np.isfinite(separation.logits).all():
             raise ValueError("the network's outputs are not those of a separator")
 
 

@@ -32,6 +32,12 @@ class Schedule:
     learning_rate: float = 4e-3
     pool_shards: int = 800  # Batches are drawn from this many of the latest shards.
 
+    def rate_at(self, shard: int) -> float:
+        """The learning rate rises to its peak, and then falls to zero."""
+        return self.learning_rate * float(
+            np.interp((shard + 0.5) / self.shards, (0, WARM_UP_SHARE, 1), (0, 1, 0))
+        )
+
 
 def train(shards: Iterable[Examples], schedule: Schedule, seed: int, start: Network | None = None) -> Network:
     """Learn from shards as they arrive, so that simulating and training overlap."""
@@ -41,23 +47,11 @@ def train(shards: Iterable[Examples], schedule: Schedule, seed: int, start: Netw
     separator.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     pool = _Pool(min(schedule.shards, schedule.pool_shards) * SHARD, device)
     rate = torch.tensor(0.0, device=device)
-    optimiser = torch.optim.AdamW(
-        separator.parameters(),
-        rate,
-        (0.9, 0.98),
-        weight_decay=WEIGHT_DECAY,
-        fused=True,
-        capturable=device.type == "cuda",
-    )
+    optimiser = _optimiser(separator, rate)
     running_loss = torch.zeros((), device=device)
 
     def step() -> None:
-        counts, layers, findings = pool.batch(schedule.batch)
-        with torch.autocast(device.type, torch.bfloat16, cache_enabled=False):
-            logits, layer_logits = separator(counts)
-        loss = _findings_loss(logits.float(), findings) + LAYER_LOSS_WEIGHT * _layer_loss(
-            layer_logits, layers
-        )
+        loss = _loss(separator, *pool.batch(schedule.batch))
         loss.backward()
         nn.utils.clip_grad_norm_(separator.parameters(), 2.0)
         optimiser.step()
@@ -68,15 +62,23 @@ def train(shards: Iterable[Examples], schedule: Schedule, seed: int, start: Netw
     for done, shard in enumerate(shards):
         pool.add(shard)
         run_step = run_step or (_as_graph(step) if device.type == "cuda" else step)
-        rate.fill_(
-            schedule.learning_rate
-            * np.interp((done + 0.5) / schedule.shards, (0, WARM_UP_SHARE, 1), (0, 1, 0))
-        )
+        rate.fill_(schedule.rate_at(done))
         for _ in range(schedule.steps_per_shard):
             run_step()
         if (done + 1) % max(schedule.shards // 20, 1) == 0:
             logger.info("Shard %d of %d: loss %.3f", done + 1, schedule.shards, running_loss.item())
     return _export(separator.cpu().eval())
+
+
+def _optimiser(separator: Separator, rate: Tensor) -> torch.optim.Optimizer:
+    return torch.optim.AdamW(
+        separator.parameters(),
+        rate,
+        (0.9, 0.98),
+        weight_decay=WEIGHT_DECAY,
+        fused=True,
+        capturable=rate.is_cuda,
+    )
 
 
 def _restore(network: Network) -> Separator:
@@ -123,9 +125,8 @@ class _Pool:
         self.added = 0
 
     def add(self, examples: Examples) -> None:
-        places = (self.added + torch.arange(len(examples.counts), device=self.counts.device)) % len(
-            self.counts
-        )
+        numbers = self.added + torch.arange(len(examples.counts), device=self.counts.device)
+        places = numbers % len(self.counts)
         for name in ("counts", "layers", "findings"):
             getattr(self, name)[places] = torch.from_numpy(getattr(examples, name)).to(places.device)
         self.added += len(places)
@@ -136,11 +137,16 @@ class _Pool:
         device = self.counts.device
         chosen = torch.randint(2**31, (size,), device=device) % self.filled
         roll = torch.randint(-MOST_ROLL, MOST_ROLL + 1, (size, 1, 1), device=device)
-        columns = ((torch.arange(GRID_COLUMNS, device=device) + roll) % GRID_COLUMNS).expand(
-            -1, GRID_ROWS, -1
-        )
+        turned = (torch.arange(GRID_COLUMNS, device=device) + roll) % GRID_COLUMNS
+        columns = turned.expand(-1, GRID_ROWS, -1)
         counts, layers = self.counts[chosen].gather(2, columns), self.layers[chosen].gather(2, columns)
         return counts[:, None].float(), layers.long(), self.findings[chosen]
+
+
+def _loss(separator: Separator, counts: Tensor, layers: Tensor, findings: Tensor) -> Tensor:
+    with torch.autocast(counts.device.type, torch.bfloat16, cache_enabled=False):
+        logits, layer_logits = separator(counts)
+    return _findings_loss(logits.float(), findings) + LAYER_LOSS_WEIGHT * _layer_loss(layer_logits, layers)
 
 
 def _findings_loss(logits: Tensor, findings: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ import numpy as np
 
 from classifier.arrays import Floats, Mask
 from classifier.denoise.clusters import Box, bounding_box
-from classifier.denoise.images import runs
+from classifier.images import runs
 from classifier.separation.flanks import FEWEST_POINTS, fit_parabola, flank_curves
 
 LEAST_SWING, LEAST_MEDIAN_SWING = 9, 12

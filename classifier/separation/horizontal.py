@@ -7,8 +7,9 @@ import numpy as np
 
 from classifier.arrays import Floats, Mask
 from classifier.denoise.clusters import Box, Cloud, merged
-from classifier.denoise.images import CELL, cell_sums, enlarged
 from classifier.denoise.interference import Signal
+from classifier.images import cell_sums, enlarged
+from classifier.separation import CELL
 from classifier.separation.case_1 import noisy_region, under_parabolas
 from classifier.separation.case_2 import wings
 from classifier.separation.case_test import case_1_valley, vertical_profiles
@@ -62,23 +63,29 @@ def lift_band(counts: Floats, box: Box, doubt: Floats) -> Cloud | None:
     """Take a band out of `counts`, and leave in its place what is seen just above and below it."""
     box = box._replace(bottom=max(box.bottom - 1, 1), top=min(box.top + 1, len(counts)))
     under, over = slice(max(box.bottom - MARGIN, 0), box.bottom), slice(box.top, box.top + MARGIN)
-    below, above = (
-        np.sqrt(counts[rows, box.left : box.right].sum(axis=0) / MARGIN) for rows in (under, over)
-    )
-    rise = (np.arange(box.height, dtype=np.float32)[:, None] + 0.5) / box.height
-    behind = np.abs(cv2.blur((below + (above - below) * rise) ** 2, (3, 1)))
-    inside = counts[box.pixels]
-    own = np.maximum(inside - behind, 0) * (cv2.blur(inside, (7, 3)) > 1.3 * behind)
-    if own.sum() <= LEAST_SHARE * (inside.sum() + doubt[under].mean() * inside.size) + 1:
+    # The roots of the counts, which change more evenly up a cloud than the counts do.
+    below = np.sqrt(counts[under, box.left : box.right].sum(axis=0) / MARGIN)
+    above = np.sqrt(counts[over, box.left : box.right].sum(axis=0) / MARGIN)
+    inside, behind = counts[box.pixels], _between(below, above, box.height)
+    band = Cloud(box, np.maximum(inside - behind, 0) * (cv2.blur(inside, (7, 3)) > 1.3 * behind))
+    if band.counts.sum() <= LEAST_SHARE * (inside.sum() + doubt[under].mean() * inside.size) + 1:
         return None
     # The foot of an ANGPD cloud has nothing below it either, but is hardly denser than what is above.
-    if below @ below < above @ above > inside.sum(axis=1).max() / LEAST_STEP:
-        return None
-    core = Cloud(box, own).core().box
-    if core.width < LEAST_ASPECT * core.height or core.bottom < LEAST_CLEARANCE * core.height:
+    is_foot = below @ below < above @ above > inside.sum(axis=1).max() / LEAST_STEP
+    if is_foot or not _is_flat_and_clear(band.core().box):
         return None
     np.minimum(inside, behind, out=inside)
-    return Cloud(box, own)
+    return band
+
+
+def _between(below: Floats, above: Floats, rows: int) -> Floats:
+    """The counts to expect in the rows between two, from the roots of those two."""
+    rise = (np.arange(rows, dtype=np.float32)[:, None] + 0.5) / rows
+    return np.abs(cv2.blur((below + (above - below) * rise) ** 2, (3, 1)))
+
+
+def _is_flat_and_clear(core: Box) -> bool:
+    return core.width >= LEAST_ASPECT * core.height and core.bottom >= LEAST_CLEARANCE * core.height
 
 
 def _bands_in(cluster: Cloud, ridges: Sequence[Box], counts: Floats) -> list[Box]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from classifier.arrays import Floats
 from classifier.denoise.clusters import Box, cluster_boxes
-from classifier.denoise.images import capped, rectangle
+from classifier.images import capped, rectangle
 
 LEVELS = (0.70, 0.50, 0.40, 0.30, 0.20, 0.15, 0.10, 0.08, 0.05, 0.02, 0.00)
 _LEAST_DENSITIES = np.maximum(LEVELS, 1e-6).astype(np.float32)[:, None, None]  # No empty cell is kept.

@@ -11,8 +11,9 @@ import numpy as np
 
 from classifier.arrays import Floats, Mask
 from classifier.denoise.clusters import Box, Cloud, absorb, cluster, core_span
-from classifier.denoise.images import CELL, capped, cell_sums, enlarged, moving_sums, rectangle
 from classifier.denoise.interference import Signal
+from classifier.images import capped, cell_sums, enlarged, moving_sums, rectangle
+from classifier.separation import CELL
 
 # In cells: the columns and rows of the smoothing, and the width that a ridge is narrower than.
 WIDE, NARROW = ((3, 7), 17), ((1, 7), 7)

@@ -103,7 +103,6 @@ def scrambled_phase_deg(rng: Generator, pulses: Pulses) -> Floats:
         cells, cell_of_pulse = np.unique(rows * bins + columns, return_inverse=True)
         # Some phases may still be busier than others, but magnitude no longer depends on phase.
         anywhere = rng.random(len(cells)) < rng.uniform(0.15, 1.3)
-        moved = np.where(anywhere, rng.integers(0, bins, len(cells)), rng.permutation(cells % bins))[
-            cell_of_pulse
-        ]
+        new_columns = np.where(anywhere, rng.integers(0, bins, len(cells)), rng.permutation(cells % bins))
+        moved = new_columns[cell_of_pulse]
     return (moved + rng.random(len(pulses))) * (360 / bins)

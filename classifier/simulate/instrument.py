@@ -52,15 +52,12 @@ class Instrument:
     def _signs(self, pulses: Pulses) -> Floats | float:
         if self.sign == Sign.DROPPED:
             return 1.0
-        negative = (
-            pulses.layer == LAYERS.index(Disturbance.NOISE)
-            if self.sign != Sign.RINGING
-            else np.ones(len(pulses), bool)
-        )
-        by_voltage = ~negative
+        # Noise, and every pulse that rings, has either sign. The rest take theirs from the half-cycle.
+        either = (pulses.layer == LAYERS.index(Disturbance.NOISE)) | (self.sign == Sign.RINGING)
+        negative = either.copy()
         negative[::2] = False
         half_cycle = np.floor((pulses.phase_deg + 30) / 180).astype(np.int8) & 1
-        negative |= by_voltage & (half_cycle == (self.sign == Sign.VOLTAGE))
+        negative |= ~either & (half_cycle == (self.sign == Sign.VOLTAGE))
         return 1 - 2 * negative.astype(np.float32)
 
 

@@ -78,9 +78,8 @@ def simulate(
     if not scenario.disturbed:
         return Sample(scenario, pulses, Instrument(1.4 * max(top, 1) * scenario.height_mv))
     height = (1.0 if len(activity) else top) * (2.5 if scenario.harsh else 1)
-    return Sample(
-        scenario, pulses, random_instrument(rng, height * scenario.height_mv, top * scenario.height_mv)
-    )
+    instrument = random_instrument(rng, height * scenario.height_mv, top * scenario.height_mv)
+    return Sample(scenario, pulses, instrument)
 
 
 def _trigger_and_floor(rng: Generator, scenario: Scenario) -> tuple[float, float]:
@@ -148,11 +147,8 @@ def _noise(
     if trigger and chance(rng, 0.12):
         parts.append(disturbances.low_bands(rng, some(0.1, 8, 60_000), trigger))
     if chance(rng, 0.25):
-        parts.append(
-            disturbances.exciter(
-                rng, 100 + some(0.02, 0.6, 15_000), max(log_uniform(rng, 0.3, 2.2), 1.5 * floor)
-            )
-        )
+        pulses, height = 100 + some(0.02, 0.6, 15_000), max(log_uniform(rng, 0.3, 2.2), 1.5 * floor)
+        parts.append(disturbances.exciter(rng, pulses, height))
     phases = int(rng.integers(1, 3))
     if len(main) and chance(rng, 0.35):
         pulses, height = some(0.08, 0.7, 50_000), rng.uniform(0.15, 0.55)

@@ -8,8 +8,8 @@ from numpy.random import Generator
 
 from classifier.cascade.blocks import BLOCKS, Block
 from classifier.cascade.model import RULE_SOURCES
-from classifier.cascade.network import Network
-from classifier.cascade.training import block_examples
+from classifier.cascade.network import Ann
+from classifier.cascade.training import Labels, block_examples
 from classifier.evaluation import UND, Scores, score
 from classifier.features import Features
 from classifier.model import Model
@@ -24,8 +24,6 @@ TEST_SHARE = 0.25
 NO_MAIN_SOURCE, TWO_MAIN_SOURCES = "No main source", "Two main sources"
 _MAIN_CLASSES = (NO_MAIN_SOURCE, *MAIN_SOURCES, TWO_MAIN_SOURCES)
 _NO_OR_YES = ("No", "Yes")
-
-Labels = Sequence[tuple[Source, ...]]
 
 
 @dataclass(frozen=True)
@@ -122,7 +120,7 @@ def _side(model: Model, results: Sequence[Result], features: Sequence[Features],
     return Side(score(results, labels), end_to_end, tuple(blocks))
 
 
-def _of_block(block: Block, network: Network, features: Sequence[Features], labels: Labels) -> Confusion:
+def _of_block(block: Block, network: Ann, features: Sequence[Features], labels: Labels) -> Confusion:
     inputs, classes = block_examples(block, features, labels)
     answers = network.logits(inputs).argmax(axis=1).tolist() if len(classes) else []
     pairs = zip(classes.tolist(), answers, strict=True)

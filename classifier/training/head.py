@@ -33,9 +33,8 @@ def choose_pull(embeddings: Floats, answers: Floats, start: Floats, folds: Ints)
     for fold in np.unique(folds[scored]):
         held = folds == fold
         for pull, predicted in logits.items():
-            predicted[held] = _with_bias(embeddings[held]) @ fit_head(
-                embeddings[~held], answers[~held], start, pull
-            )
+            head = fit_head(embeddings[~held], answers[~held], start, pull)
+            predicted[held] = _with_bias(embeddings[held]) @ head
     pull = min(PULLS, key=lambda pull: log_loss(logits[pull][scored], answers[scored])[0])
     return pull, logits[pull][scored]
 

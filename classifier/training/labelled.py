@@ -1,6 +1,5 @@
 """Patterns with their labels, and the folder that holds them."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -40,17 +39,11 @@ def with_patterns(
     labels: Sequence[Label], records: Iterable[Record], folder: Path, options: ReadOptions, offset_deg: float
 ) -> list[Labelled]:
     """One for each label, in order. `offset_deg` serves the rows that give no phase offset."""
-    # Every part of a record leads to it, so that a label may name any of them.
-    found: dict[Path, list[Pattern] | ReadError] = defaultdict(lambda: ReadError("There is no such file."))
-    for record in records:
-        try:
-            outcome: list[Pattern] | ReadError = [recording.pattern for recording in record.read(options)]
-        except ReadError as error:
-            outcome = error
-        found.update({Path(name): outcome for name in (record.name, *(file.name for file in record.files))})
+    paths = [folder / label.file.replace("\\", "/") for label in labels]
+    found = _read_those_named(records, set(paths), options)
     labelled, problems = [], []
-    for label in labels:
-        patterns = found[folder / label.file.replace("\\", "/")]
+    for label, path in zip(labels, paths, strict=True):
+        patterns = found.get(path, ReadError("There is no such file."))
         if isinstance(patterns, ReadError):
             problems.append(f"Row {label.row}, {label.file}: {patterns}")
         elif len(patterns) > 1:
@@ -66,3 +59,17 @@ def with_patterns(
         )
         raise ReadError("\n".join([heading, *problems[:MOST_PROBLEMS_SHOWN]]))
     return labelled
+
+
+def _read_those_named(
+    records: Iterable[Record], wanted: set[Path], options: ReadOptions
+) -> dict[Path, list[Pattern] | ReadError]:
+    """A label may name a record, or any of its parts."""
+    found: dict[Path, list[Pattern] | ReadError] = {}
+    for record in records:
+        if names := wanted & {Path(record.name), *(Path(file.name) for file in record.files)}:
+            try:
+                found |= dict.fromkeys(names, [recording.pattern for recording in record.read(options)])
+            except ReadError as error:
+                found |= dict.fromkeys(names, error)
+    return found

@@ -13,9 +13,10 @@ from classifier.cascade import Cascade
 from classifier.cascade.blocks import BLOCKS
 from classifier.cascade.protocol import PARTITIONS, PROTOCOL_EFFORT, Trial, run_protocol
 from classifier.cascade.training import fit_rules
-from classifier.findings import encode
+from classifier.findings import FINDINGS, encode
 from classifier.fusion import cascade_logits, fit_fusion
 from classifier.model import Model, ModelError
+from classifier.network import Network
 from classifier.training.head import choose_pull, fit_head
 from classifier.training.labelled import Labelled
 from classifier.training.preparation import Prepared, class_counts, prepare, require_pytorch, simulate_missing
@@ -55,40 +56,53 @@ def retrain(
     progress: Progress = lambda share, step: None,
 ) -> Candidate:
     check_enough([each.sources for each in labelled])
-    network, report = base.network, progress
+    network = base.network
     if deep:
-        require_pytorch()
-        from classifier.training.deep import fine_tune
+        network = _fine_tuned(network, labelled, rng, _part(progress, 0, 0.8))
+        progress = _part(progress, 0.8, 1)
 
-        network = fine_tune(
-            network, labelled, rng, lambda share: progress(0.8 * share, "Training the separator")
-        )
-        report = lambda share, step: progress(0.8 + 0.2 * share, step)  # noqa: E731
-
-    report(0, "Simulating the classes that have few labels")
+    progress(0, "Simulating the classes that have few labels")
     simulated = simulate_missing(labelled, rng)
-    prepared = []
-    for index, each in enumerate((*labelled, *simulated)):
-        if index % 50 == 0:
-            report(0.1 + 0.15 * index / (len(labelled) + len(simulated)), "Measuring the patterns")
-        prepared.append(prepare(each, network))
+    prepared = _prepare_all([*labelled, *simulated], network, _part(progress, 0.1, 0.25))
+    cascade, trials = _train_cascade(prepared, rng, _part(progress, 0.25, 0.8))
 
-    cascade, trials = _train_cascade(prepared, rng, lambda share, step: report(0.25 + 0.55 * share, step))
     fusion = base.fusion
     if not deep:  # A trunk that has seen these labels cannot be cross-validated on them.
-        report(0.8, "Training the separator's head")
+        progress(0.8, "Training the separator's head")
         folds = np.concatenate([_folds(labelled, rng), np.full(len(simulated), -1)])
         head, network_logits = _train_head(prepared, folds, network.head)
         network = replace(network, head=head)
-        report(0.9, "Weighing the two recognisers")
+        progress(0.9, "Weighing the two recognisers")
         answers = np.array([encode(each.sources) for each in labelled])
         fusion = fit_fusion(network_logits, _cascade_logits(prepared, folds, rng), answers, prior=fusion)
 
     generators = tuple(sorted({*base.generators, *(each.generator for each in labelled)}))
-    report(1, "Trained")
-    return Candidate(
-        Model(name, _trained_on(base, labelled, simulated), cascade, network, fusion, generators), trials
-    )
+    model = Model(name, _trained_on(base, labelled, simulated), cascade, network, fusion, generators)
+    progress(1, "Trained")
+    return Candidate(model, trials)
+
+
+def _part(progress: Progress, start: float, stop: float) -> Progress:
+    """For a step that takes the whole from the share `start` to the share `stop`."""
+    return lambda share, step: progress(start + share * (stop - start), step)
+
+
+def _fine_tuned(
+    network: Network, labelled: Sequence[Labelled], rng: Generator, progress: Progress
+) -> Network:
+    require_pytorch()
+    from classifier.training.deep import fine_tune
+
+    return fine_tune(network, labelled, rng, lambda share: progress(share, "Training the separator"))
+
+
+def _prepare_all(patterns: Sequence[Labelled], network: Network, progress: Progress) -> list[Prepared]:
+    prepared = []
+    for index, each in enumerate(patterns):
+        if index % 50 == 0:
+            progress(index / len(patterns), "Measuring the patterns")
+        prepared.append(prepare(each, network))
+    return prepared
 
 
 def _train_cascade(
@@ -96,11 +110,10 @@ def _train_cascade(
 ) -> tuple[Cascade, tuple[Trial, ...]]:
     features, labels = [each.features for each in prepared], [each.sources for each in prepared]
     done, partitions = count(1), len(BLOCKS) * len(PARTITIONS)
+    step = f"Training the cascade's {partitions * PROTOCOL_EFFORT.seeds:,} networks"
 
     def after_partition() -> None:
-        progress(
-            next(done) / partitions, f"Training the cascade's {partitions * PROTOCOL_EFFORT.seeds:,} networks"
-        )
+        progress(next(done) / partitions, step)
 
     networks, trials = zip(
         *(run_protocol(block, features, labels, rng, None, after_partition) for block in BLOCKS), strict=True
@@ -129,7 +142,7 @@ def _train_head(prepared: Sequence[Prepared], folds: Ints, start: Floats) -> tup
 
 def _cascade_logits(prepared: Sequence[Prepared], folds: Ints, rng: Generator) -> Floats:
     """For each real pattern, from a cascade that did not see it. It has no say where none can be trained."""
-    logits = np.zeros((len(prepared), len(encode(()))))
+    logits = np.zeros((len(prepared), FINDINGS))
     for fold in range(FOLDS):
         rest = [each for each, own in zip(prepared, folds, strict=True) if own != fold]
         try:

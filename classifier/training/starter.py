@@ -14,6 +14,7 @@ from classifier.fusion import Fusion, cascade_logits, fit_fusion
 from classifier.model import Model, read_files, write_files
 from classifier.network import FILE_NAMES, Network
 from classifier.network.examples import simulate_shards
+from classifier.pipeline import examine
 from classifier.simulate import DENSE, SCANT, SPARSE, Sample, Scenario, random_sources, simulate
 from classifier.simulate.curriculum import any_scenario, true_findings
 from classifier.simulate.families import ALL_FAMILIES, OUTLINE, TRAINING_FAMILIES, TUNING_FAMILY
@@ -34,7 +35,7 @@ logger = logging.getLogger(__name__)
 def build(out: Path, effort: float = 1.0) -> None:
     rng = np.random.default_rng(3)
     network = _network(out, HELD_OUT, effort)
-    cascade = _cascade(rng, HELD_OUT, network, effort)
+    cascade = _cascade(rng, HELD_OUT, effort)
     # Fitted on a family that neither recogniser met, the confidence allows for unfamiliar patterns.
     fusion = _fusion(rng, cascade, network, effort)
     families = ", ".join(family.name for family in TRAINING_FAMILIES)
@@ -42,7 +43,7 @@ def build(out: Path, effort: float = 1.0) -> None:
     write_files(out / HELD_OUT, Model("held-out-1", trained_on, cascade, network, fusion).to_files())
 
     network = _network(out, SHIPPED, effort, start=network)
-    cascade = _cascade(rng, SHIPPED, network, effort)
+    cascade = _cascade(rng, SHIPPED, effort)
     trained_on = "Trained and scored on simulated patterns only."
     write_files(out / SHIPPED, Model("starter-1", trained_on, cascade, network, fusion).to_files())
 
@@ -58,18 +59,19 @@ def _network(out: Path, which: str, effort: float, start: Network | None = None)
     logger.info("Training the %s separator.", which)
     schedule = Schedule(2150, 14, learning_rate=2e-3) if start else Schedule(1850, 14)
     schedule = replace(schedule, shards=max(round(schedule.shards * effort), 1))
-    trained = train(
-        simulate_shards(SEEDS[which], schedule.shards, FAMILIES[which]), schedule, SEEDS[which], start
-    )
+    shards = simulate_shards(SEEDS[which], schedule.shards, FAMILIES[which])
+    trained = train(shards, schedule, SEEDS[which], start)
     write_files(out / which, trained.to_files())
     return trained
 
 
-def _cascade(rng: Generator, which: str, network: Network, effort: float) -> Cascade:
+def _cascade(rng: Generator, which: str, effort: float) -> Cascade:
     logger.info("Training the %s cascade.", which)
-    samples = _paper_like(rng, FAMILIES[which], _count(CASCADE_PATTERNS, effort))
-    prepared = [prepare(Labelled.simulated(sample), network) for sample in samples]
-    return cascades.train([each.features for each in prepared], [each.sources for each in prepared], rng)
+    features, labels = [], []
+    for sample in _paper_like(rng, FAMILIES[which], _count(CASCADE_PATTERNS, effort)):
+        features.append(examine(sample.pattern).features)
+        labels.append(sample.sources)
+    return cascades.train(features, labels, rng)
 
 
 def _paper_like(rng: Generator, families: Sequence[Family], count: int) -> Iterator[Sample]:

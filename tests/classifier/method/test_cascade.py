@@ -7,7 +7,7 @@ from classifier.canonical import canonicalise
 from classifier.cascade import Cascade, Thresholds, train
 from classifier.cascade.blocks import BLOCKS
 from classifier.cascade.model import name_clouds
-from classifier.cascade.network import Examples, Network, forward, loss_and_gradient, random_weights, softmax
+from classifier.cascade.network import Ann, Examples, forward, loss_and_gradient, random_weights, softmax
 from classifier.cascade.rules import CloudTable
 from classifier.cascade.scg import scaled_conjugate_gradient
 from classifier.cascade.swarm import LOOSEST, fit_thresholds, mean_recall, particle_swarm
@@ -116,7 +116,7 @@ def test_backpropagation_agrees_with_finite_differences():
 def test_one_network_computes_what_its_batch_does():
     rng, sizes = np.random.default_rng(0), (3, 5, 5, 2)
     weights, inputs = random_weights(rng, sizes, 4), rng.standard_normal((6, 3))
-    alone = Network(sizes, weights[2], np.ones(3), np.full(3, 2.0)).logits(2 * inputs + 1)
+    alone = Ann(sizes, weights[2], np.ones(3), np.full(3, 2.0)).logits(2 * inputs + 1)
     assert softmax(alone) == pytest.approx(forward(weights, sizes, inputs.T)[-1][2].T)
 
 

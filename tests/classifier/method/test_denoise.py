@@ -6,7 +6,6 @@ from scipy.sparse.csgraph import connected_components
 from classifier.denoise.clusters import Box, Cloud, cluster, merged
 from classifier.denoise.contours import rough_contour, smooth_contour
 from classifier.denoise.filters import grid_filter, noise_gap, pixel_submatrix_filter
-from classifier.denoise.images import window_sums
 from classifier.denoise.interference import (
     Signal,
     fill_empty_rows,
@@ -18,6 +17,7 @@ from classifier.denoise.phases import delimit_phases, remove_non_dominant
 from classifier.denoise.stripes import is_stripe, remove_stripes
 from classifier.denoise.subpatterns import is_in_noise
 from classifier.denoise.unwrap import rejoin_at_cut
+from classifier.images import window_sums
 
 POSITIVE = np.arange(256) >= 128
 

@@ -60,12 +60,8 @@ def test_the_protocol_learns_what_can_be_learnt_and_no_more(rng, little_effort):
     assert len(set(PARTITIONS)) == 20
     assert run_protocol(BLOCKS[0], told, labels, rng)[1].best_quarter.mean > 1.98
     # Guessing gives recalls of a half, so δ is at most 1.5, however the networks are chosen.
-    assert (
-        run_protocol(BLOCKS[0], [SimpleNamespace(noise=row) for row in noise], labels, rng)[
-            1
-        ].best_quarter.mean
-        < 1.5
-    )
+    untold = [SimpleNamespace(noise=row) for row in noise]
+    assert run_protocol(BLOCKS[0], untold, labels, rng)[1].best_quarter.mean < 1.5
 
 
 def test_the_whole_separator_trains_further_and_exports(site, rng, pytorch, monkeypatch):

@@ -1,13 +1,13 @@
 """Small image operations that the steps share. Phase, the last axis, wraps."""
 
+import cmath
+import math
 from functools import cache
 
 import cv2
 import numpy as np
 
 from classifier.arrays import Floats, Ints, Mask
-
-CELL = 2  # Pixels a side of a cell of the separation's grid.
 
 
 def capped(image: Floats, most: float) -> Floats:
@@ -61,6 +61,16 @@ def moving_mean(curve: Floats, length: int) -> Floats:
 @cache
 def _ones(length: int) -> Floats:
     return np.ones(length)
+
+
+def middle_deg(curve: Floats) -> float:
+    """Where within a half-cycle, from −90° to 90°, the weight of a curve over the whole cycle lies."""
+    return math.degrees(cmath.phase(curve @ _at_twice_the_phase(len(curve)))) / 2
+
+
+@cache
+def _at_twice_the_phase(columns: int) -> np.ndarray:
+    return np.exp(4j * np.pi * (np.arange(columns) + 0.5) / columns)
 
 
 def rolled(image: np.ndarray, start: int) -> np.ndarray:
