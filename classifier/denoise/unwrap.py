@@ -3,7 +3,7 @@
 from classifier.arrays import Floats, Mask
 from classifier.canonical import COLUMNS
 from classifier.denoise.clusters import Cloud
-from classifier.images import capped, moving_mean
+from classifier.images import moving_mean
 
 GRID_STEP = 4  # The cut keeps every grid's cells whole.
 DOMINANT_COST = 30
@@ -11,7 +11,7 @@ SEAM_REACH = 6
 
 
 def quietest_column(counts: Floats, dominant_columns: Mask) -> int:
-    cost = moving_mean(capped(counts, 1).sum(axis=0) + DOMINANT_COST * dominant_columns, 9)
+    cost = moving_mean(np.minimum(counts, 1).sum(axis=0) + DOMINANT_COST * dominant_columns, 9)
     return int(cost[::GRID_STEP].argmin()) * GRID_STEP
 
 

@@ -68,8 +68,12 @@ def _read_those_named(
     found: dict[Path, list[Pattern] | ReadError] = {}
     for record in records:
         if names := wanted & {Path(record.name), *(Path(file.name) for file in record.files)}:
-            try:
-                found |= dict.fromkeys(names, [recording.pattern for recording in record.read(options)])
-            except ReadError as error:
-                found |= dict.fromkeys(names, error)
+            found |= dict.fromkeys(names, _patterns_or_error(record, options))
     return found
+
+
+def _patterns_or_error(record: Record, options: ReadOptions) -> list[Pattern] | ReadError:
+    try:
+        return [recording.pattern for recording in record.read(options)]
+    except ReadError as error:
+        return error

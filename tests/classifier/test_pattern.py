@@ -69,6 +69,12 @@ def test_the_stored_form_loses_nothing(pulses):
         assert np.array_equal(getattr(restored, name), value), name
 
 
+@pytest.mark.parametrize("most", [255, 256, 2**16, 2**40])
+def test_the_stored_form_keeps_counts_of_any_size(most):
+    stored = Pattern.from_matrix(np.array([[1, 0], [most, 7]]), (0, 1), "V").to_bytes()
+    assert Pattern.from_bytes(stored).counts.tolist() == [1, most, 7]
+
+
 def test_a_pattern_stored_as_version_1_opens_whole():
     header = (
         b'{"phase_bins": 4, "level_step": 0.5, "unit": "V", "duration_s": 2, "line_hz": 50, "version": 1}'

@@ -43,6 +43,12 @@ def test_the_loop_keeps_the_lowest_threshold_at_which_the_clouds_are_apart():
     assert loop_of_thresholds(density) == [Box(18, 24, 5, 55)]
 
 
+def test_a_band_in_the_top_rows_is_not_linked_to_the_ground_of_the_next_level():
+    density = np.zeros((20, 60), np.float32)
+    density[:5], density[17:, 5:55] = 1, 1
+    assert loop_of_thresholds(density) == [Box(17, 20, 5, 55)]
+
+
 def test_the_loop_takes_neither_a_floating_core_nor_an_upright_cloud_for_a_band():
     density = np.full((30, 60), 0.3, np.float32)
     density[10:14, 10:50] = 1
