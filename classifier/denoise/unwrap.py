@@ -1,5 +1,7 @@
 """Clouds wrap in phase. Cutting the cycle at its quietest column lets later steps work on a plain image."""
 
+import numpy as np
+
 from classifier.arrays import Floats, Mask
 from classifier.canonical import COLUMNS
 from classifier.denoise.clusters import Cloud
