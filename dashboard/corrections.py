@@ -13,6 +13,12 @@ from dashboard.ingest import checked_conditions, checked_options, checked_time
 from dashboard.models import Measurement, Priority, Sensor, Status, StoredPattern, Upload
 
 NO_FILE = "This reading has no measurement file to read again."
+# The columns of a measurement that its job fills.
+_READ = ("pattern", "duration_s", "notes", "unit")
+_ANALYSIS = ("analysis", "has_result", "model", "pipeline")
+_VERDICT = ("verdict", "sources", "flags", "confidence", "needs_review", "disputed")
+_QM = ("qm_positive", "qm_negative", "qm_positive_state", "qm_negative_state", "qm_method", "larger_raw_qm")
+_RATES = ("nqn_positive", "nqn_negative", "pulses_per_s", "noise_pulses_per_s", "noise_rejection")
 
 
 @transaction.atomic
@@ -50,7 +56,8 @@ def read_again(measurement: Measurement, options: ReadOptions | None = None) -> 
     row = _locked(measurement)
     if not has_file(row):
         raise ValidationError(NO_FILE)
-    changes = {name: Measurement._meta.get_field(name).get_default() for name in _READ_OR_ANALYSED}  # type: ignore[union-attr]
+    blank = Measurement()
+    changes = {name: getattr(blank, name) for name in (*_READ, *_ANALYSIS, *_VERDICT, *_QM, *_RATES)}
     if options is not None:
         changes["read_options"] = checked_options(options)
     _update(measurement, changes | jobs.queued(Priority.FRESH))
@@ -80,24 +87,6 @@ def set_phase_offset(sensor: Sensor, offset_deg: float) -> int:
     if not changed.update(phase_offset_deg=offset_deg):
         return 0
     return jobs.requeue(sensor.measurements.all())
-
-
-_READ_OR_ANALYSED = (
-    *(
-        "pattern",
-        "duration_s",
-        "notes",
-        "analysis",
-        "has_result",
-        "verdict",
-        "sources",
-        "flags",
-        "confidence",
-    ),
-    *("needs_review", "unit", "qm_positive", "qm_negative", "qm_positive_state", "qm_negative_state"),
-    *("qm_method", "nqn_positive", "nqn_negative", "pulses_per_s", "noise_rejection", "model", "pipeline"),
-    *("noise_pulses_per_s", "larger_raw_qm", "disputed"),
-)
 
 
 def _locked(measurement: Measurement) -> Measurement:

@@ -112,8 +112,6 @@ def _store_file(feed: Feed, sensor: Sensor, data: bytes, said: dict[str, Any]) -
 def _store_tables(order: Order, files: list[File]) -> bool:
     lines = deliver(order, files)
     if rejected := [line for line in lines if line.outcome == Outcome.REJECTED]:
-        for line in rejected:
-            line.originals().delete()  # The message is kept whole.
         raise RefusedError(" ".join(f"{line.name}: {line.message}" for line in rejected[:5]))
     return any(line.outcome == Outcome.ACCEPTED for line in lines)
 

@@ -4,9 +4,10 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from zipfile import ZipInfo
 
 from classifier.readers import archives, limits
 from classifier.readers.errors import ReadError
@@ -31,15 +32,6 @@ class _Entry:
         return File(self.name, self.load())
 
 
-@dataclass
-class _Batch:
-    options: ReadOptions
-    manifests: Manifests
-    # ZIPs inside a ZIP share its allowance.
-    entries: int = 0
-    unpacked_bytes: int = 0
-
-
 def unpack(
     sources: Iterable[File | Path], options: ReadOptions = NO_OPTIONS, elsewhere: Sequence[str] = ()
 ) -> Iterator[Record]:
@@ -49,8 +41,8 @@ def unpack(
     the same folder that are sent separately, so that the manifest's rows about them are no fault.
     """
     entries = [entry for source in sources for entry in _entries(source)]
-    batch = _Batch(options, Manifests())
-    yield from _records(entries, batch, depth=0)
+    batch = _Batch(options)
+    yield from batch.records(entries, depth=0)
     for name, error in batch.manifests.unused([*elsewhere, *map(names.record_name, _paired(elsewhere))]):
         yield Record(name, error=error)
 
@@ -116,48 +108,64 @@ def _is_manifest(name: str) -> bool:
     return "manifest" in path.stem and path.suffix in (".csv", ".tsv", ".txt", ".xlsx")
 
 
-def _records(entries: list[_Entry], batch: _Batch, depth: int) -> Iterator[Record]:
-    if len(entries) > 1:  # A file given by itself always gets an answer.
-        entries = [entry for entry in entries if not _is_litter(entry.name)]
-        yield from _take_manifests([entry for entry in entries if _is_manifest(entry.name)], batch)
-        entries = [entry for entry in entries if not _is_manifest(entry.name)]
-    for indices in names.pair([entry.name for entry in entries]):
-        file_names = [entries[index].name for index in indices]
+@dataclass
+class _Batch:
+    options: ReadOptions
+    manifests: Manifests = field(default_factory=Manifests)
+    # ZIPs inside a ZIP share its allowance.
+    zip_entries: int = 0
+    unpacked_bytes: int = 0
+
+    def records(self, entries: list[_Entry], depth: int) -> Iterator[Record]:
+        if len(entries) > 1:  # A file given by itself always gets an answer.
+            entries = [entry for entry in entries if not _is_litter(entry.name)]
+            yield from self._add_manifests([entry for entry in entries if _is_manifest(entry.name)])
+            entries = [entry for entry in entries if not _is_manifest(entry.name)]
+        for indices in names.pair([entry.name for entry in entries]):
+            yield from self._open([entries[index] for index in indices], depth)
+
+    def _add_manifests(self, entries: list[_Entry]) -> Iterator[Record]:
+        """Only those that cannot be read give a record."""
+        for entry in entries:
+            try:
+                self.manifests.add(entry.file(), self.options)
+            except ReadError as error:
+                self.manifests.lose(entry.name)
+                yield Record(entry.name, error=error)
+
+    def _open(self, parts: list[_Entry], depth: int) -> Iterable[Record]:
+        """One record, or all those in a ZIP."""
+        file_names = [part.name for part in parts]
         name = names.record_name(file_names)
-        manifest = batch.manifests.about([name, *file_names])
+        manifest = self.manifests.about([name, *file_names])
         try:
-            files = tuple(entries[index].file() for index in indices)
-            inside = _inside(files[0], batch, depth) if _is_zip(files[0]) else None
+            files = tuple(part.file() for part in parts)
+            if _is_zip(files[0]):
+                return self.records(self._inside(files[0], depth), depth + 1)
         except ReadError as error:
-            yield Record(name, error=error)
-        else:
-            record = Record(name, files, manifest, lost_manifest=batch.manifests.lost_for(name))
-            yield from _records(inside, batch, depth + 1) if inside else [record]
+            return [Record(name, error=error)]
+        return [Record(name, files, manifest, lost_manifest=self.manifests.lost_for(name))]
 
+    def _inside(self, file: File, depth: int) -> list[_Entry]:
+        limits.check(depth + 1, limits.ZIP_DEPTH, "ZIPs inside one another", "Unpack the inner ones.")
+        archive = archives.open_zip(file.data, limits.ZIP_UNPACKED_BYTES)
+        members = [
+            each
+            for each in archive.infolist()
+            if not each.filename.endswith("/") and not _is_litter(each.filename)
+        ]
+        if not members:
+            raise ReadError("The ZIP holds no files. Pack it again.")
+        self._charge(members, is_outermost=depth == 0)
+        return [
+            _Entry(f"{file.name}/{member.filename}", partial(archives.extract, archive, member))
+            for member in sorted(members, key=lambda member: member.filename)
+        ]
 
-def _take_manifests(entries: list[_Entry], batch: _Batch) -> Iterator[Record]:
-    for entry in entries:
-        try:
-            batch.manifests.add(entry.file(), batch.options)
-        except ReadError as error:
-            batch.manifests.lose(entry.name)
-            yield Record(entry.name, error=error)
-
-
-def _inside(file: File, batch: _Batch, depth: int) -> list[_Entry]:
-    limits.check(depth + 1, limits.ZIP_DEPTH, "ZIPs inside one another", "Unpack the inner ones.")
-    archive = archives.open_zip(file.data, limits.ZIP_UNPACKED_BYTES)
-    members = [
-        each for each in archive.infolist() if each.filename[-1:] != "/" and not _is_litter(each.filename)
-    ]
-    if not members:
-        raise ReadError("The ZIP holds no files. Pack it again.")
-    entries = len(members) + (batch.entries if depth else 0)
-    unpacked_bytes = sum(member.file_size for member in members) + (batch.unpacked_bytes if depth else 0)
-    limits.check_entries(entries)
-    limits.check_size(unpacked_bytes, limits.ZIP_UNPACKED_BYTES, "Unpacked, the outer ZIP", "Split it.")
-    batch.entries, batch.unpacked_bytes = entries, unpacked_bytes
-    members.sort(key=lambda member: member.filename)
-    return [
-        _Entry(f"{file.name}/{each.filename}", partial(archives.extract, archive, each)) for each in members
-    ]
+    def _charge(self, members: list[ZipInfo], is_outermost: bool) -> None:
+        entries, unpacked_bytes = (0, 0) if is_outermost else (self.zip_entries, self.unpacked_bytes)
+        entries += len(members)
+        unpacked_bytes += sum(member.file_size for member in members)
+        limits.check_entries(entries)
+        limits.check_size(unpacked_bytes, limits.ZIP_UNPACKED_BYTES, "Unpacked, the outer ZIP", "Split it.")
+        self.zip_entries, self.unpacked_bytes = entries, unpacked_bytes

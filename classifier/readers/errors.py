@@ -9,6 +9,9 @@ from classifier.text import printable
 class ReadError(Exception):
     """The file cannot be read as it is."""
 
+    def __str__(self) -> str:
+        return str(self.args[0])  # A subclass has further arguments, which let it be pickled.
+
 
 class AmbiguousError(ReadError):
     """The file can be read in several ways. Setting the field `option` of `ReadOptions` settles it."""
@@ -17,9 +20,6 @@ class AmbiguousError(ReadError):
         super().__init__(message, option)
         self.option = option
 
-    def __str__(self) -> str:
-        return str(self.args[0])
-
 
 class AttachmentError(ReadError):
     """A screenshot or a PDF. It is not analysed, but it can be kept as an attachment."""
@@ -27,9 +27,6 @@ class AttachmentError(ReadError):
     def __init__(self, message: str, media_type: str) -> None:
         super().__init__(message, media_type)
         self.media_type = media_type  # From the content, never from the name.
-
-    def __str__(self) -> str:
-        return str(self.args[0])
 
 
 def quoted(value: object) -> str:

@@ -47,6 +47,19 @@ class Record:
             options = replace(options, duration_s=duration_s)
         return manifests.apply(self.manifest, read(self.files, options))
 
+    def sensor_hint(self, options: ReadOptions) -> SensorHint:
+        """Where it says that it is from: by its manifest, then its content, then its name. Never raises."""
+        listed = self.manifest[0].sensor_hint if self.manifest else SensorHint()
+        if listed.sensor or (listed.plant and listed.generator and listed.phase):
+            return listed
+        with suppress(ReadError):
+            if (
+                len(self.files) == 1 and format_of(self.files[0]) is Format.NATIVE
+            ):  # It has no field for that.
+                return listed | names.sensor_hint(self.files[0].path.stem)
+            return self.read(options)[0].sensor_hint
+        return listed
+
 
 def read(files: Sequence[File], options: ReadOptions = NO_OPTIONS) -> list[Recording]:
     """Read one record, which may come in parts. It gives one recording for each channel or sheet."""

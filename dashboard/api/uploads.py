@@ -42,10 +42,7 @@ def add_upload(request: Request, sent: Form[SentBatch], file: File[list[Uploaded
         raise HttpError(403, READ_ONLY)
     order = order_of(request, sent, None if sent.sensor is None else target(request, sent.sensor))
     lines = deliver(replace(order, keep_attachments=sent.keep_attachments), files_of(file, sent.folder))
-    rejected = [line for line in lines if line.outcome == Outcome.REJECTED]
-    for line in rejected:
-        line.originals().delete()  # No page offers a script's files for another try.
-    if len(rejected) == len(lines):
+    if all(line.outcome == Outcome.REJECTED for line in lines):
         raise HttpError(422, " ".join(f"{line.name}: {line.message}" for line in lines[:5]))
     new = [line for line in lines if line.outcome == Outcome.ACCEPTED]
     answer = {

@@ -22,6 +22,8 @@ from dashboard.models import (
 from dashboard.models.measurements import SUMMARY_ONLY
 from dashboard.summaries import REPORTED
 
+_NEEDS_TEXT = {"commented": "Write a comment first.", "closed": "Say why it can be closed."}
+
 
 class FilterForm(forms.Form):
     """It lives in the URL. A value that makes no sense is passed over."""
@@ -62,15 +64,10 @@ class AlertActionForm(forms.Form):
     )
 
     def clean(self) -> None:
-        action = self.cleaned_data.get("action")
-        if (
-            action in ("commented", "closed")
-            and not self.cleaned_data.get("text")
-            and "text" not in self.errors
-        ):
-            self.add_error(
-                "text", "Say why it can be closed." if action == "closed" else "Write a comment first."
-            )
+        action = self.cleaned_data.get("action", "")
+        lacks_text = not self.cleaned_data.get("text") and "text" not in self.errors
+        if lacks_text and action in _NEEDS_TEXT:
+            self.add_error("text", _NEEDS_TEXT[action])
 
 
 class PlantRuleForm(forms.ModelForm):

@@ -76,8 +76,6 @@ def form_time(measurement: Measurement) -> datetime | None:
 
 class CorrectionForm(FilingForm):
     def __init__(self, who: Who, measurement: Measurement, data: Any = None) -> None:
-        initial = {name: getattr(measurement, name) for name in CONDITIONS} | {
-            "sensor": measurement.sensor_id
-        }
-        initial["measured_at"] = form_time(measurement)
+        initial = {name: getattr(measurement, name) for name in CONDITIONS}
+        initial |= {"sensor": measurement.sensor_id, "measured_at": form_time(measurement)}
         super().__init__(who, data, initial=initial)

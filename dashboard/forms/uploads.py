@@ -15,7 +15,16 @@ from dashboard.models import Role, Sensor, Who, allows
 from dashboard.read_options import NEVER_REMEMBERED
 
 MOST_FILES = limits.ZIP_ENTRIES  # In one batch, as in one ZIP.
-_USUAL = ("duration_s", "cycles", "unit", "polarity", "amplitude_low", "amplitude_high", "orientation")
+_USUAL_OPTIONS = (
+    "duration_s",
+    "cycles",
+    "unit",
+    "polarity",
+    "amplitude_low",
+    "amplitude_high",
+    "orientation",
+    "amplitude_direction",
+)
 
 
 class FilesInput(forms.FileInput):
@@ -81,11 +90,11 @@ class OrderForm(FilingForm):
     @property
     def usual_options(self) -> list[forms.BoundField]:
         may_turn = Sensor.objects.visible_to(self.who, Role.ANALYST).exists()
-        return [self[name] for name in (*_USUAL, "amplitude_direction", *["phase_offset_deg"] * may_turn)]
+        return [self[name] for name in _USUAL_OPTIONS] + ([self["phase_offset_deg"]] if may_turn else [])
 
     @property
     def rare_options(self) -> list[forms.BoundField]:
-        return [self[each.name] for each in OPTIONS if each.name not in (*_USUAL, "amplitude_direction")]
+        return [self[each.name] for each in OPTIONS if each.name not in _USUAL_OPTIONS]
 
     @property
     def problems(self) -> list[str]:

@@ -1,6 +1,5 @@
 """A screenshot or a PDF is refused as a measurement, and kept with its generator if the sender asks."""
 
-from contextlib import suppress
 from datetime import date
 
 from classifier.readers import AttachmentError, ReadError, Record, SensorHint, names
@@ -11,8 +10,11 @@ from dashboard.models import Attachment, BatchLine, Generator
 
 
 def import_attachment(order: Order, record: Record, line: BatchLine) -> Imported:
-    with suppress(*[AttachmentError] if order.keep_attachments else []):
+    try:
         record.read()  # It says what to export instead, and holds an image to the limits.
+    except AttachmentError:
+        if not order.keep_attachments:
+            raise
     hint = order.hint(record) if record.manifest or not order.sensor else SensorHint()
     generator, file = one_generator(hint, order.sensors, order.sensor), record.files[0]
     attachment, is_new = Attachment.objects.get_or_create(

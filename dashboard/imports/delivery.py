@@ -57,6 +57,11 @@ def check(order: Order) -> None:
         ingest.checked_time(order.measured_at, order.sensor.plant)
 
 
+def _kinds(record: Record) -> list[Kind]:
+    """What could not be opened is listed with the ZIPs, since no option would help it."""
+    return [Kind.ARCHIVE] if record.error else record.kinds
+
+
 def _check_can_be_taken(record: Record, kind: Kind) -> None:
     if record.error:
         raise record.error
@@ -85,40 +90,54 @@ class Delivery:
     uploads: dict[datetime | None, Upload] = field(default_factory=dict)
 
     def take(self, records: Iterable[Record], only: Kind | None = None) -> list[BatchLine]:
-        later = []
+        after_assets = []
         for record in records:
-            for kind in [only] if only else [Kind.ARCHIVE] if record.error else record.kinds:
+            for kind in [only] if only else _kinds(record):
                 if kind in _NEED_ASSETS:
-                    later.append((record, kind))
+                    after_assets.append((record, kind))
                 else:
                     self._take(record, kind)
-        for record, kind in later:
+        for record, kind in after_assets:
             self._take(record, kind)
+        # Together, which spares each measurement of a large ZIP a second write to the disk.
+        BatchLine.objects.bulk_create(line for line in self.lines if line.pk is None)
         return self.lines
 
     def _take(self, record: Record, kind: Kind) -> None:
-        line = BatchLine(
-            batch=self.batch, name=ingest.fit_name(record.name), kind=kind, record=len(self.lines)
-        )
+        name = ingest.fit_name(record.name)
+        line = BatchLine(batch=self.batch, name=name, kind=kind, record=len(self.lines))
         try:
             _check_can_be_taken(record, kind)
-            self._measure(record, line) if kind is Kind.MEASUREMENT else self._import(record, line)
+            if kind is Kind.MEASUREMENT:
+                self._measure(record, line)
+            else:
+                self._import(record, line)
         except (ReadError, ValidationError) as error:
             line.outcome, line.message = Outcome.REJECTED, printable(reason(error))
             # A manifest comes with each part of a folder, and its faults are told once.
-            if record.error and self.batch.lines.filter(name=line.name, message=line.message).exists():
+            if record.error and self.batch.lines.filter(name=name, message=line.message).exists():
                 return
-            self._keep(record, line)
-        line.save()
+            self._reject(record, line)
         self.lines.append(line)
+
+    def _reject(self, record: Record, line: BatchLine) -> None:
+        """A person can try the files again from the batch's page. A script or a feed has its own copy."""
+        if self.batch.user_id:
+            self._keep(record, line)
+        elif line.pk:
+            line.originals().delete()
+        line.save()
 
     def _measure(self, record: Record, line: BatchLine) -> None:
         sensor = self._sensor(record)
         options = self.order.options_at(sensor)
-        new = Measurement(sensor=sensor, record=line.record, read_options=options.to_dict())
-        new.simulated = self.order.simulated
-        for name, value in asdict(self.order.conditions).items():
-            setattr(new, name, value)
+        new = Measurement(
+            sensor=sensor,
+            record=line.record,
+            read_options=options.to_dict(),
+            simulated=self.order.simulated,
+            **vars(self.order.conditions),
+        )
         receipt = ingest.store_record(record, self._upload(sensor), new, self.order.alone)
         stored = line.measurement = receipt.measurement
         line.upload_id, line.record = stored.upload_id, stored.record
@@ -144,6 +163,7 @@ class Delivery:
         line.message = printable(imported.message)
         if not imported.changed:
             self._share_earlier_copy(line)
+        line.save()
 
     def _keep(self, record: Record, line: BatchLine) -> None:
         if line.pk is None:
@@ -158,9 +178,9 @@ class Delivery:
         """A repeat is answered with the upload that it repeats, and its file is not kept twice."""
         upload = self._upload(self.order.sensor)
         same = BatchLine.objects.filter(digest=line.digest, kind=line.kind, outcome=Outcome.ACCEPTED)
-        earlier = (
-            same.filter(upload__user=upload.user, upload__token=upload.token).exclude(upload=None).last()
-        )
+        earlier = same.filter(
+            upload__isnull=False, upload__user=upload.user, upload__token=upload.token
+        ).last()
         if earlier and earlier.originals().exists():
             line.originals().delete()
             line.upload_id, line.record = earlier.upload_id, earlier.record
@@ -169,7 +189,9 @@ class Delivery:
         """One for each moment that the given time means: plants may lie in different zones."""
         given = self.order.measured_at
         moment = ingest.checked_time(given, sensor.plant) if given and sensor else None
-        return self.uploads.setdefault(moment, ingest.new_upload(self.name, moment, self.order.by))
+        if moment not in self.uploads:
+            self.uploads[moment] = ingest.new_upload(self.name, moment, self.order.by)
+        return self.uploads[moment]
 
 
 def refuse_too_large(batch: Batch, names: Sequence[str]) -> list[BatchLine]:

@@ -1,10 +1,9 @@
 """What the sender says of the files, and what each kind of import answers."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cached_property
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -28,14 +27,19 @@ class Order:
     keep_attachments: bool = False
     simulated: bool = False
     alone: bool = False  # It is about one record, so its time overrides the record's own.
+    # Copies made with `replace` share this, so that a run of orders reads a large fleet once.
+    loaded: dict[Who, list[Sensor]] = field(default_factory=dict, repr=False, compare=False)
 
-    @cached_property
+    @property
     def sensors(self) -> list[Sensor]:
-        return list(Sensor.objects.visible_to(self.by, Role.TECHNICIAN).with_plant())
+        """Those that the sender may file under."""
+        if self.by not in self.loaded:
+            self.loaded[self.by] = list(Sensor.objects.visible_to(self.by, Role.TECHNICIAN).with_plant())
+        return self.loaded[self.by]
 
     def forget_sensors(self) -> None:
         """A table of assets may have added some."""
-        self.__dict__.pop("sensors", None)
+        self.loaded.clear()
 
     def options_at(self, sensor: Sensor | None) -> ReadOptions:
         return options_for(None if self.afresh else sensor, self.options)
@@ -47,11 +51,10 @@ class Order:
 
     def hint(self, record: Record) -> SensorHint:
         """Where a record says that it is from: by its manifest, its content, its name and its folders."""
-        hint = record.manifest[0].sensor_hint if record.manifest else SensorHint()
-        if hint.sensor or (hint.plant and hint.generator and hint.phase):
+        hint = record.sensor_hint(self.options_at(None))
+        # A sensor that the manifest names is complete, and a guess from the path could only contradict it.
+        if record.manifest and record.manifest[0].sensor_hint.sensor:
             return hint
-        with suppress(ReadError):
-            hint = record.read(self.options_at(None))[0].sensor_hint
         return hint | path_hint(record.name, self.sensors)
 
 

@@ -9,12 +9,14 @@ import stat
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import filterfalse
 from pathlib import Path
 from time import monotonic
 from typing import NamedTuple
 
 from classifier.readers import File, limits, names
 
+SLOWEST_POLL_S = 5.0
 _UNFINISHED = re.compile(r"[.~].*|Thumbs\.db|desktop\.ini|.*\.(tmp|part|partial|filepart|crdownload)", re.I)
 
 
@@ -71,11 +73,9 @@ class Scanner:
         for path, folders, files in os.walk(self.folder, onerror=self.errors.append):
             below = Path(path).relative_to(self.folder)
             folders[:] = [each for each in folders if each[0] != "." and str(below / each) not in self.skip]
-            for name in files:
+            for name in filterfalse(_UNFINISHED.fullmatch, files):
                 try:
-                    if not _UNFINISHED.fullmatch(name) and (
-                        stamp := _stamp(self.folder, (below / name).as_posix())
-                    ):
+                    if stamp := _stamp(self.folder, (below / name).as_posix()):
                         yield stamp
                 except OSError as error:
                     self.errors.append(error)

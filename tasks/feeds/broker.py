@@ -75,12 +75,11 @@ class Subscriber:
 
     def _take(self, client: paho.Client, _data: Any, message: paho.MQTTMessage) -> None:
         if message.payload:  # An empty one only clears a retained message.
-            self._store(
-                message.topic, bytes(message.payload), dict(getattr(message.properties, "UserProperty", []))
-            )
+            properties = dict(getattr(message.properties, "UserProperty", []))
+            self.store(message.topic, bytes(message.payload), properties)
         client.ack(message.mid, message.qos)
 
-    def _store(self, topic: str, payload: bytes, properties: dict[str, str]) -> None:
+    def store(self, topic: str, payload: bytes, properties: dict[str, str]) -> None:
         try:
             is_new = mqtt.store(self.feed, topic, payload, properties)
         except mqtt.RefusedError as error:

@@ -5,8 +5,9 @@ Nothing is deleted, and nothing is remembered: after a restart, what is still th
 
 import shutil
 import threading
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 
@@ -21,13 +22,12 @@ from dashboard.imports import Order, deliver
 from dashboard.imports.order import reason
 from dashboard.ingest import fit_name
 from dashboard.models import BatchLine, Feed, Measurement, Outcome, Sensor
-from tasks.feeds.arrivals import Arrival, ChangedError, Scanner
+from tasks.feeds.arrivals import SLOWEST_POLL_S, Arrival, ChangedError, Scanner
 from tasks.feeds.faults import own_up
 from tasks.feeds.options import mapped_sensor
 
 STORED, FAILED = "stored", "failed"
 REASON_SUFFIX = ".reason.txt"
-SLOWEST_POLL_S = 5.0
 
 
 @dataclass(frozen=True)
@@ -35,12 +35,12 @@ class _Sent:
     refusals: list[str]
     measurement_ids: tuple[int, ...] = ()
 
-    def reasons(self) -> list[str] | None:
+    def reasons(self, measurements: Mapping[int, Measurement]) -> list[str] | None:
         """Why it failed, if it did. None until the workers are done with it."""
-        measurements = list(Measurement.objects.filter(pk__in=self.measurement_ids))
-        if not all(measurement.is_finished for measurement in measurements):
+        own = [measurements[pk] for pk in dict.fromkeys(self.measurement_ids) if pk in measurements]
+        if not all(measurement.is_finished for measurement in own):
             return None
-        unread = [each for each in measurements if each.error and not each.error.startswith(REPEATS)]
+        unread = [each for each in own if each.error and not each.error.startswith(REPEATS)]
         return self.refusals + [f"{each}: {each.error}" for each in unread]
 
 
@@ -59,42 +59,55 @@ class Watcher:
     def poll(self) -> None:
         settled = self.scanner.scan()
         self.sent = {arrival: self.sent[arrival] for arrival in settled if arrival in self.sent}
+        self._send_new(settled)
+        self._set_aside_finished()
         errors = self.scanner.errors
-        for arrival in settled:
-            if self.stop.is_set():
-                return
-            try:
-                self._advance(arrival)
-            except ChangedError:
-                continue
-            except OSError as error:  # It stays where it is, and the next poll tries again.
-                errors.append(error)
         self.feed.report(printable(f"{errors[0]}. Check the share and its permissions.") if errors else "")
 
-    def _advance(self, arrival: Arrival) -> None:
-        if arrival not in self.sent:
-            self.sent[arrival] = self._send(arrival)
-        if (reasons := self.sent[arrival].reasons()) is not None:
-            _set_aside(arrival, reasons)
+    def _send_new(self, settled: list[Arrival]) -> None:
+        order = Order(self.feed.token, keep_attachments=True)
+        for arrival in settled:
+            if arrival not in self.sent and not self.stop.is_set():
+                with self._left_for_next_poll():
+                    self.sent[arrival] = self._send(arrival, order)
 
-    def _send(self, arrival: Arrival) -> _Sent:
+    def _set_aside_finished(self) -> None:
+        ids = [pk for sent in self.sent.values() for pk in sent.measurement_ids]
+        measurements = Measurement.objects.only("name", "status", "error").in_bulk(ids)
+        for arrival, sent in self.sent.items():
+            if (reasons := sent.reasons(measurements)) is not None and not self.stop.is_set():
+                with self._left_for_next_poll():
+                    _set_aside(arrival, reasons)
+
+    @contextmanager
+    def _left_for_next_poll(self) -> Iterator[None]:
+        """A file that changes or cannot be reached stays where it is."""
         try:
-            order = Order(self.feed.token, self._mapped_sensor(arrival), keep_attachments=True)
+            yield
+        except ChangedError:
+            pass
+        except OSError as error:
+            self.scanner.errors.append(error)
+
+    def _send(self, arrival: Arrival, order: Order) -> _Sent:
+        try:
             with audit.trail(self.feed.token):
-                lines = deliver(order, arrival.read())
+                lines = deliver(replace(order, sensor=self._mapped_sensor(arrival)), arrival.read())
         except (ChangedError, OSError):
             raise
+        except (ReadError, ValidationError) as error:
+            return self._refuse(arrival, printable(reason(error)))
         except Exception as error:
-            foreseen = isinstance(error, ReadError | ValidationError)
-            refusal = printable(reason(error)) if foreseen else own_up(self.feed, error)  # type: ignore[arg-type]
-            self.feed.refuse(fit_name(arrival.name), refusal)
-            return _Sent([refusal])
+            return self._refuse(arrival, own_up(self.feed, error))
         return self._account(lines)
+
+    def _refuse(self, arrival: Arrival, refusal: str) -> _Sent:
+        self.feed.refuse(fit_name(arrival.name), refusal)
+        return _Sent([refusal])
 
     def _account(self, lines: list[BatchLine]) -> _Sent:
         refused = [line for line in lines if line.outcome == Outcome.REJECTED]
         for line in refused:
-            line.originals().delete()  # It is kept in failed/.
             self.feed.refuse(line.name, line.message)
         if len(refused) < len(lines):
             self.feed.count(repeated=all(line.outcome != Outcome.ACCEPTED for line in lines))

@@ -10,14 +10,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from classifier.readers import ReadError
-from tasks.feeds.arrivals import Arrival, ChangedError, Scanner
+from tasks.feeds.arrivals import SLOWEST_POLL_S, Arrival, ChangedError, Scanner
 from tasks.feeds.options import Rule, add_options, mapped_sensor
 from tasks.feeds.remote import DeniedError, OutageError, Server
 
 TOKEN_VARIABLE = "STATORWATCH_TOKEN"
 LEDGER = ".statorwatch-sent"
 LEDGER_VERSION = 1
-SLOWEST_POLL_S = 5.0
 LONGEST_WAIT_S = 60.0
 MOST_ATTEMPTS = 5
 REFUSED_AGAIN_AFTER_S = 3600.0

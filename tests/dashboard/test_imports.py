@@ -9,13 +9,22 @@ import xlsxwriter
 from django.db import connection
 from PIL import Image
 
-from classifier.readers import TEMPLATES, Conditions, File
+from classifier.readers import TEMPLATES, Conditions, File, native, read
 from dashboard import bulk
 from dashboard.corrections import correct, remove
 from dashboard.imports import Order, deliver
 from dashboard.imports.settling import undo
 from dashboard.ingest import ingest
-from dashboard.models import Attachment, LoggedConditions, Measurement, OriginalFile, Plant, Role, Sensor
+from dashboard.models import (
+    Attachment,
+    LoggedConditions,
+    Measurement,
+    OriginalFile,
+    Plant,
+    Role,
+    Sensor,
+    Token,
+)
 
 NOON = datetime(2026, 3, 4, 12, tzinfo=UTC)  # 13:00 in Oslo.
 PULSES = b"phase_deg,amplitude_mV\n10,5\n200,7\n"
@@ -205,6 +214,21 @@ def test_without_a_chosen_sensor_each_file_goes_where_its_path_or_content_says(
     lines = deliver(Order(technician, measured_at=NOON), files)
     filed = [line.measurement and line.measurement.sensor for line in lines]
     assert filed == [second, second, sensor, None, None]
+
+
+def test_a_native_file_is_filed_by_its_name_and_folders(sensor, technician):
+    second = sensor.plant.generators.create(name="Unit 2").sensors.create(phase="B")
+    data = native.to_npz(read([File("a.csv", PULSES)])[0].pattern)
+    files = [File(name, data) for name in ("G2_phB.npz", "G1/A/x.npz", "G1/G2_B.npz")]
+    lines = deliver(Order(technician, measured_at=NOON), files)
+    assert [line.measurement.sensor for line in lines] == [second, sensor, second]
+
+
+@pytest.mark.parametrize("text", [PULSES, READINGS + "2999-01-01,G1,A,1,1,"], ids=["unplaced", "bad row"])
+def test_a_rejected_file_is_kept_for_a_person_to_try_again_but_not_for_a_script(text, send, sensor):
+    assert send(text, by=Token.find(Token.issue("script", None))).outcome == "rejected"
+    assert not OriginalFile.objects.exists()
+    assert send(text).originals().count() == 1
 
 
 def test_files_under_a_broken_manifest_are_not_filed_without_it(sensor, technician):

@@ -25,8 +25,10 @@ def _read_file(file: File, options: ReadOptions) -> list[Recording]:
             from classifier.readers.formats import spreadsheet
 
             return spreadsheet.read(file, options)
-        case Format.NPZ:
+        case Format.NATIVE:
             return native.read(file, options)
+        case Format.NPZ:
+            return native.read_npz(file, options)
         case Format.NPY:
             return native.read_npy(file, options)
         case Format.MATLAB:

@@ -37,13 +37,7 @@ def to_npz(pattern: Pattern) -> bytes:
 
 
 def read(file: File, options: ReadOptions) -> list[Recording]:
-    """An `.npz` without `counts` and `amplitude_range` is read as any set of named arrays."""
-    archive = archives.open_zip(file.data, limits.ARRAYS_UNPACKED_BYTES)
-    arrays = {
-        e.filename.removesuffix(".npy"): _array(archives.extract(archive, e)) for e in archive.infolist()
-    }
-    if not {"counts", "amplitude_range"} <= arrays.keys():
-        return variables.read(arrays, options)
+    arrays = _arrays(file)
     if "version" in arrays and arrays["version"].item() > VERSION:
         raise ReadError("A newer StatorWatch wrote this file. Upgrade to read it.")
     counts, draft = arrays["counts"], variables.stated(arrays, options)
@@ -53,10 +47,21 @@ def read(file: File, options: ReadOptions) -> list[Recording]:
     return [draft.matrix(whole_counts(counts), draft.amplitude_range)]
 
 
+def read_npz(file: File, options: ReadOptions) -> list[Recording]:
+    return variables.read(_arrays(file), options)
+
+
 def read_npy(file: File, options: ReadOptions) -> list[Recording]:
     array = _array(file.data)
     fields = {name: array[name] for name in array.dtype.names or ()}
     return variables.read(fields or {"counts": array}, options)
+
+
+def _arrays(file: File) -> dict[str, NDArray[Any]]:
+    """`numpy.load` would unpack without a limit."""
+    archive = archives.open_zip(file.data, limits.ARRAYS_UNPACKED_BYTES)
+    entries = {entry.filename.removesuffix(".npy"): entry for entry in archive.infolist()}
+    return {name: _array(archives.extract(archive, entry)) for name, entry in entries.items()}
 
 
 def _array(data: bytes) -> NDArray[Any]:

@@ -14,7 +14,8 @@ SIGNATURE_BYTES = 1000
 
 class Format(Enum):
     SPREADSHEET = auto()  # A workbook, or text. Text has no signature, so it is whatever nothing else is.
-    NPZ = auto()
+    NATIVE = auto()
+    NPZ = auto()  # Any other set of named arrays.
     NPY = auto()
     MATLAB = auto()
     XML = auto()
@@ -58,5 +59,10 @@ def _format_of_zip(file: File) -> Format:
         return Format.SPREADSHEET
     if "[Content_Types].xml" in entries or "mimetype" in entries:
         raise ReadError("This kind of office document is not read. Save the table as .xlsx or CSV.")
-    only_arrays = entries and all(entry.endswith(".npy") for entry in entries)
-    return Format.NPZ if only_arrays and file.path.suffix.lower() != ".zip" else Format.ZIP
+    if (
+        file.path.suffix.lower() == ".zip"
+        or not entries
+        or not all(name.endswith(".npy") for name in entries)
+    ):
+        return Format.ZIP
+    return Format.NATIVE if {"counts.npy", "amplitude_range.npy"} <= set(entries) else Format.NPZ

@@ -1,11 +1,13 @@
 """What a column's name means."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from classifier.readers.words.units import AMPLITUDE_UNITS, folded, unit_named
 
+LONGEST = 200  # Characters. The rest of a heading is not looked at.
+# By role, the names of a column in lower case and without spaces.
 _NAMES = {
     "phase": "phase phaseangle angle phi fase phasenwinkel winkel angulo phaseposition statorphase",
     "phase_bin": "phasebin phaseindex phasewindow",
@@ -77,25 +79,35 @@ class Heading:
 
 @lru_cache(4096)
 def heading(text: str) -> Heading:
-    words = _words(text[:200])
+    words = _words(text[:LONGEST])
     utc = "utc" in words
     words = [word for word in words if word != "utc"]
     if role := _ROLES.get("".join(words)):
         return Heading(text, role, utc=utc)
     words, unit = _without_unit(words)
     # Failing that, brackets may hold a remark or a unit that we do not know.
-    name, remark = re.split(r"[(\[]|$", text[:200], maxsplit=1)
+    name, remark = re.split(r"[(\[]|$", text[:LONGEST], maxsplit=1)
     remarked = next(filter(None, map(unit_named, _words(remark))), remark.strip(")] ") or None)
-    for candidate, its_unit in ((words, unit), (_words(name), unit or remarked)):
-        kept = [word for word in candidate if word not in _FILLERS]
-        if role := _ROLES.get("".join(kept)):
-            if its_unit == "C" and role != "temperature" and not remark and kept != ["charge"]:
-                return Heading(text, role, None, "c", utc)  # The third stator phase, not coulombs.
-            return Heading(text, role, None if utc else its_unit, "", utc)
-        qualifier = " ".join(word for word in kept if _QUALIFIER.fullmatch(word))
-        if role := _role("".join(word for word in kept if not _QUALIFIER.fullmatch(word)), its_unit):
-            return Heading(text, role, its_unit, qualifier, utc)
-    return Heading(text, None, unit)
+    unknown = Heading(text, None, unit)
+    whole, before_brackets = Heading(text, unit=unit, utc=utc), Heading(text, unit=unit or remarked, utc=utc)
+    bracketed = bool(remark)
+    return (
+        _with_role(whole, words, bracketed) or _with_role(before_brackets, _words(name), bracketed) or unknown
+    )
+
+
+def _with_role(start: Heading, words: list[str], bracketed: bool) -> Heading | None:
+    """What the words name: by themselves, or once a qualifier such as "ch2" is set apart."""
+    kept = [word for word in words if word not in _FILLERS]
+    if role := _ROLES.get("".join(kept)):
+        if start.unit == "C" and role != "temperature" and not bracketed and kept != ["charge"]:
+            return replace(
+                start, role=role, unit=None, qualifier="c"
+            )  # The third stator phase, not coulombs.
+        return replace(start, role=role, unit=None if start.utc else start.unit)
+    qualifiers = [word for word in kept if _QUALIFIER.fullmatch(word)]
+    role = _role("".join(word for word in kept if word not in qualifiers), start.unit)
+    return replace(start, role=role, qualifier=" ".join(qualifiers)) if role else None
 
 
 def _without_unit(words: list[str]) -> tuple[list[str], str | None]:
