@@ -165,7 +165,7 @@ def store_record(record: Record, upload: Upload, new: Measurement, alone: bool) 
     if record.error:
         new.status, new.error, new.due_at = Status.REJECTED, printable(str(record.error)), None
     originals = originals_of(record, new.record)
-    with transaction.atomic():
+    with transaction.atomic(savepoint=False):
         lock(new.sensor_id)
         if earlier := _earlier(new, upload.measured_at):
             return Receipt(earlier, repeated=True)
@@ -193,7 +193,9 @@ def _earlier(new: Measurement, given_time: datetime | None) -> Measurement | Non
     same = Q(delivery=new.delivery)
     if given_time and not new.manifest:
         same |= Q(sensor=new.sensor_id, measured_at=given_time, digest=new.digest)
-    for earlier in Measurement.objects.filter(same).order_by("pk"):
+    alike = Measurement.objects.filter(same)
+    # Nearly every record is new, and Django builds the query for whole rows more slowly.
+    for earlier in alike.order_by("pk") if alike.exists() else ():
         # A rejected file that comes again with other options deserves another try.
         retry = earlier.status == Status.REJECTED and earlier.read_options != new.read_options
         if retry or _turns_on_other_time(earlier, new, given_time):

@@ -66,7 +66,8 @@ def work(trains: bool) -> None:
     signal.signal(signal.SIGTERM, _stop)
     connection_created.connect(_tune)
     threading.Thread(target=_stop_with_supervisor, daemon=True).start()
-    starter_model()
+    if not trains:
+        starter_model().network.check()  # So that the first upload does not wait for it to load.
     with heartbeat.beating(Process.Role.TRAINING if trains else Process.Role.ANALYSIS, leases.tend) as heart:
         sweeping = (sweep_training if trains else sweep, heart)
         threading.Thread(target=sweep_forever, args=sweeping, daemon=True).start()

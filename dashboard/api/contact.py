@@ -1,4 +1,4 @@
-"""Note each token's use, and what became of the files that it sent, for the feeds page."""
+"""Note each token's use, and the files of its that were refused, for the feeds page."""
 
 from datetime import timedelta
 
@@ -21,16 +21,13 @@ def note_contact(get_response: View) -> View:
         if isinstance(token := getattr(request, "auth", None), Token) and response.status_code < 500:
             if token.last_used_at is None or timezone.now() - token.last_used_at > PRECISION:
                 Token.objects.filter(pk=token.pk).update(last_used_at=timezone.now())
-            if request.method == "POST" and "file" in request.FILES:
-                _count(token, str(request.FILES["file"]), response)
+            if response.status_code >= 400 and "file" in request.FILES:
+                _note_refusal(token, str(request.FILES["file"]), response)
         return response
 
     return middleware
 
 
-def _count(token: Token, file_name: str, response: HttpResponse) -> None:
+def _note_refusal(token: Token, file_name: str, response: HttpResponse) -> None:
     feed, _ = Feed.objects.get_or_create(token=token)
-    if response.status_code < 300:
-        feed.count(repeated=response.status_code == 200)
-    else:
-        feed.refuse(fit_name(file_name), printable(refusals.reason(response.content)[:LONGEST_REASON]))
+    feed.refuse(fit_name(file_name), printable(refusals.reason(response.content)[:LONGEST_REASON]))

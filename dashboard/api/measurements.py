@@ -11,7 +11,7 @@ from classifier.sources import Source
 from dashboard.api.access import Id, Request, found
 from dashboard.api.filters import Period, Place, Scope
 from dashboard.api.paging import LongList, LongPaging
-from dashboard.api.receiving import Sent, receive
+from dashboard.api.receiving import Sent, receive_record
 from dashboard.models import CONDITIONS, Label, Measurement, Status
 from dashboard.models.measurements import MeasurementQuerySet
 
@@ -88,7 +88,7 @@ def _measurements() -> MeasurementQuerySet:
 @router.post("/measurements", response={200: Accepted, 202: Accepted})
 def add_measurement(request: Request, sent: Form[Sent], file: File[list[UploadedFile]]) -> Reply[Measurement]:
     """Store one record, in one file or in parts. A repeat gives 200 and the same id."""
-    [receipt] = receive(request, sent, file, one_record=True)
+    receipt = receive_record(request, sent, file)
     return Reply(200 if receipt.repeated else 202, receipt.measurement)
 
 

@@ -1,21 +1,25 @@
 """What the two routes that take files share."""
 
 import posixpath
+from contextlib import nullcontext
 from datetime import datetime
 from typing import Annotated, Any
 
+from django.db import transaction
 from django.utils.dateparse import parse_datetime
 from ninja import Field, Schema, UploadedFile
 from ninja.errors import HttpError
 from pydantic import BeforeValidator, create_model
 
 from classifier.readers import OPTIONS, Conditions, File
+from dashboard import audit
 from dashboard.api.access import Id, Request, found
 from dashboard.imports import Order
 from dashboard.ingest import Receipt, ingest
-from dashboard.models import CONDITIONS, Role, Sensor
+from dashboard.models import CONDITIONS, Feed, Role, Sensor
 
 READ_ONLY = "This token is read-only. Create one that may upload."
+SMALL_BYTES = 1_000_000  # To compress more inside a transaction would hold up SQLite's other writers.
 
 
 def _iso_8601(text: Any) -> datetime | None:
@@ -53,24 +57,26 @@ class _AnyTarget(Schema):
 SentBatch: Any = create_model("SentBatch", __base__=_AnyTarget, **_OPTIONAL)
 
 
-def receive(request: Request, sent: Any, uploaded: list[UploadedFile], one_record: bool) -> list[Receipt]:
-    sensor = target(request, sent.sensor)
+def receive_record(request: Request, sent: Any, uploaded: list[UploadedFile]) -> Receipt:
+    sensor, files = target(request, sent.sensor), files_of(uploaded)
     order = order_of(request, sent, sensor)
-    how: dict[str, Any] = {
-        "conditions": order.conditions,
-        "options": order.options_at(sensor),
-        "by": order.by,
-    }
-    return ingest(sensor, files_of(uploaded), order.measured_at, one_record=one_record, **how)
+    how: dict[str, Any] = {"conditions": order.conditions, "options": order.options_at(sensor)}
+    # The record, its audit entry and its count then wait for the disk once, and not three times.
+    is_small = sum(len(file.data) for file in files) <= SMALL_BYTES
+    with transaction.atomic() if is_small else nullcontext():
+        with audit.trail(order.by):
+            [receipt] = ingest(sensor, files, order.measured_at, by=order.by, one_record=True, **how)
+        Feed.objects.count_for(request.auth, receipt.repeated)  # Last, since all its requests share this row.
+    return receipt
 
 
 def target(request: Request, sensor_id: int) -> Sensor:
     sensors = Sensor.objects.with_plant()
-    sensor = sensors.visible_to(request.auth, Role.TECHNICIAN).filter(pk=sensor_id).first()
-    if sensor is None:
+    try:
+        return sensors.visible_to(request.auth, Role.TECHNICIAN).get(pk=sensor_id)
+    except Sensor.DoesNotExist:
         found(sensors.visible_to(request.auth), sensor_id)
-        raise HttpError(403, READ_ONLY)
-    return sensor
+        raise HttpError(403, READ_ONLY) from None
 
 
 def order_of(request: Request, sent: Any, sensor: Sensor | None) -> Order:

@@ -8,7 +8,7 @@ from ninja.errors import HttpError
 from dashboard.api.access import Request
 from dashboard.api.receiving import READ_ONLY, SentBatch, files_of, order_of, target
 from dashboard.imports import deliver
-from dashboard.models import BatchLine, Measurement, Outcome, Role
+from dashboard.models import BatchLine, Feed, Measurement, Outcome, Role
 from dashboard.models.access import plant_ids
 
 router = Router(tags=["uploads"])
@@ -45,6 +45,7 @@ def add_upload(request: Request, sent: Form[SentBatch], file: File[list[Uploaded
     if all(line.outcome == Outcome.REJECTED for line in lines):
         raise HttpError(422, " ".join(f"{line.name}: {line.message}" for line in lines[:5]))
     new = [line for line in lines if line.outcome == Outcome.ACCEPTED]
+    Feed.objects.count_for(request.auth, repeated=not new)
     answer = {
         "id": (new or [line for line in lines if line.outcome == Outcome.REPEATED])[0].upload_id,
         "measurements": [_record(line, line.measurement) for line in lines if line.measurement],

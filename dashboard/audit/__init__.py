@@ -33,8 +33,8 @@ COMMAND_LINE = "Command line"
 ROWS_A_MODEL = 100  # The rest of a bulk change is counted in one entry.
 # The starts of the names of routes that read stored files, wait for another server, or check a password.
 SLOW_ROUTES = ("upload", "api:", "alert_recipient_test", "login", "password_change")
-# A batch only accounts for a sending, and one of repeats changes nothing.
-_WRITE = re.compile(r'(INSERT (OR \w+ )?INTO|UPDATE|DELETE FROM) "dashboard_(?!batch)')
+# A batch and a feed's counts only account for a sending, and one of repeats changes nothing.
+_WRITE = re.compile(r'(INSERT (OR \w+ )?INTO|UPDATE|DELETE FROM) "dashboard_(?!batch|feed")')
 
 
 @dataclass
@@ -98,6 +98,8 @@ def trail(by: Who | str) -> Iterator[_Trail]:
     for entry in entries:
         entry.actor = _actor(current.by)
     AuditEntry.objects.bulk_create(entries)
+    if entries and (around := _current.get()):
+        around.recorded = True
 
 
 def watch(row: Model) -> None:

@@ -61,7 +61,7 @@ class Token(models.Model):
 
     @classmethod
     def find(cls, secret: str) -> "Token | None":
-        return cls.objects.filter(digest=_digest(secret), revoked_at=None).first()
+        return next(iter(cls.objects.filter(digest=_digest(secret), revoked_at=None)), None)
 
 
 def _digest(secret: str) -> str:

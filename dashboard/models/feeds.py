@@ -22,6 +22,14 @@ class FeedQuerySet(models.QuerySet["Feed"]):
         """Those that StatorWatch runs itself."""
         return self.active().exclude(kind=Feed.Kind.API)
 
+    def count_for(self, token: Token, repeated: bool) -> None:
+        """One request that got through. A client of the API becomes a feed with its first."""
+        if not self.filter(token=token).add_one("repeated" if repeated else "stored"):
+            self.get_or_create(token=token)[0].count(repeated)
+
+    def add_one(self, counter: str) -> int:
+        return self.update(last_contact_at=timezone.now(), **{counter: models.F(counter) + 1})
+
 
 class Feed(models.Model):
     class Kind(models.TextChoices):
@@ -56,14 +64,14 @@ class Feed(models.Model):
 
     def count(self, repeated: bool) -> None:
         """One file, message or request that got through."""
-        self._add_one("repeated" if repeated else "stored")
+        Feed.objects.filter(pk=self.pk).add_one("repeated" if repeated else "stored")
 
     @transaction.atomic
     def refuse(
         self, subject: str, reason: str, message: bytes | None = None, fields: dict[str, str] | None = None
     ) -> None:
         """Count and log a refusal. One with a `message` holds the only copy, so it is never pruned."""
-        self._add_one("refused")
+        Feed.objects.filter(pk=self.pk).add_one("refused")
         self.errors.create(subject=subject, reason=reason, message=message, fields=fields or {})
         mere_notes = self.errors.filter(message=None).order_by("-pk")
         self.errors.filter(pk__in=list(mere_notes.values_list("pk", flat=True)[ERRORS_KEPT:])).delete()
@@ -73,11 +81,6 @@ class Feed(models.Model):
         if problem != self.problem:
             Feed.objects.filter(pk=self.pk).update(problem=problem)
             self.problem = problem
-
-    def _add_one(self, counter: str) -> None:
-        Feed.objects.filter(pk=self.pk).update(
-            last_contact_at=timezone.now(), **{counter: models.F(counter) + 1}
-        )
 
 
 class FeedError(models.Model):

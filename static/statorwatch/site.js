@@ -3,7 +3,7 @@
 // An element with an id and data-live is fetched again for as long as the server marks it so.
 // data-live="page" reloads the whole page at the end, for results that bring charts.
 async function follow(element) {
-  for (let waitMs = 300; element.hasAttribute("data-live"); waitMs = Math.min(waitMs * 1.3, 3000)) {
+  for (let waitMs = 30; element.hasAttribute("data-live"); waitMs = Math.min(waitMs * 1.4, 3000)) {
     await new Promise((resume) => setTimeout(resume, waitMs));
     const html = await fetch(location.href).then((reply) => reply.ok && reply.text()).catch(() => null);
     if (!html) continue; // The server may be restarting.
