@@ -1,0 +1,55 @@
+"""The memory of one worker over 100,000 jobs: fresh uploads, then re-analyses, with assessments between.
+
+python -m benchmarks.speed.memory [JOBS]
+"""
+
+import sys
+from pathlib import Path
+
+import psutil
+
+from benchmarks.speed.installation import SQLITE, installed
+from benchmarks.speed.instruments import Instruments
+from benchmarks.speed.table import Row, print_table
+
+JOBS, ROUNDS, GENERATORS = 100_000, 10, 50
+TARGET_MB = 300
+FLAT_MB = 10  # The most that it may grow between the end of the second round and the end of the last.
+INSIDE = "benchmarks.speed.inside"
+
+
+def measure(jobs: int = JOBS) -> list[Row]:
+    readings = jobs // ROUNDS
+    with installed(SQLITE) as site, site.serving(workers=False):
+        instruments = Instruments(site.port, *site.call(f"{INSIDE}.add_fleet", GENERATORS))
+        with site.running("manage.py", "worker", "--workers", "1") as supervisor:
+            instruments.send(range(readings))
+            site.call(f"{INSIDE}.await_analysed", readings)
+            [worker] = [each for each in psutil.Process(supervisor.pid).children() if _analyses(each)]
+            resident_mb = []
+            for _ in range(ROUNDS - 1):
+                site.call(f"{INSIDE}.reanalyse")
+                resident_mb.append(worker.memory_info().rss / 1e6)
+            peak_mb = _peak_mb(worker)
+    first, last = resident_mb[0], resident_mb[-1]
+    return [
+        Row(
+            "Memory of a worker",
+            f"{first:.0f} MB after {2 * readings:,} jobs, {last:.0f} after {jobs:,}, peak {peak_mb:.0f}",
+            target=f"≤ {TARGET_MB} MB, flat over {JOBS:,} jobs",
+            met=peak_mb <= TARGET_MB and last - first <= FLAT_MB if jobs >= JOBS else None,
+        )
+    ]
+
+
+def _analyses(process: psutil.Process) -> bool:
+    return process.cmdline()[-1] == "analysis"
+
+
+def _peak_mb(process: psutil.Process) -> float:
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+
+
+if __name__ == "__main__":
+    print_table(measure(*map(int, sys.argv[1:])))
