@@ -224,7 +224,9 @@ def test_a_native_file_is_filed_by_its_name_and_folders(sensor, technician):
     assert [line.measurement.sensor for line in lines] == [second, sensor, second]
 
 
-@pytest.mark.parametrize("text", [PULSES, READINGS + "2999-01-01,G1,A,1,1,"], ids=["unplaced", "bad row"])
+@pytest.mark.parametrize(
+    "text", [b"Generator: G9\n" + PULSES, READINGS + "2999-01-01,G1,A,1,1,"], ids=["unplaced", "bad row"]
+)
 def test_a_rejected_file_is_kept_for_a_person_to_try_again_but_not_for_a_script(text, send, sensor):
     assert send(text, by=Token.find(Token.issue("script", None))).outcome == "rejected"
     assert not OriginalFile.objects.exists()
