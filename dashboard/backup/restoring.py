@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from io import BufferedReader
 from itertools import islice
 from pathlib import Path
@@ -13,7 +13,16 @@ from django.core.management.color import no_style
 from django.db import Error as DatabaseError
 from django.db import connection, connections, transaction
 from django.db.migrations.executor import MigrationExecutor
-from django.db.models import JSONField
+from django.db.models import (
+    BooleanField,
+    CharField,
+    Field,
+    FloatField,
+    ForeignKey,
+    IntegerField,
+    JSONField,
+    TextField,
+)
 
 from dashboard import setup
 from dashboard.backup.tables import FORMAT, MANIFEST, VERSION, BackupError, Manifest, Table, tables_after
@@ -23,6 +32,7 @@ OCCUPIED = (
     "This database is in use already, and a restore overwrites nothing. Set STATORWATCH_HOME to a new "
     "folder, or DATABASE_URL to a new database, and restore before anything else is started on it."
 )
+_PLAIN = (BooleanField, CharField, FloatField, IntegerField, TextField)
 # What zipfile raises depends on which byte is wrong.
 _UNREADABLE = (BadZipFile, zlib.error, EOFError, KeyError, OSError, RuntimeError, TypeError, ValueError)
 
@@ -98,18 +108,26 @@ def _fill(archive: ZipFile, manifest: Manifest) -> None:
 
 def _rows(table: Table, archive: ZipFile) -> Iterator[list[Any]]:
     """As the database takes them. No model is made, so no `auto_now` or signal changes anything."""
-    fields, database = table.fields, connections[connection.alias]
-    # A JSON column that cannot be empty can still hold JSON's null.
-    nulls = [
-        field.get_db_prep_value(None, database) if isinstance(field, JSONField) and not field.null else None
-        for field in fields
-    ]
+    converters = [(at, _converter(field)) for at, field in enumerate(table.fields) if not _is_plain(field)]
     with BufferedReader(archive.open(table.member)) as stream:  # type: ignore[type-var]
         for row in table.read(stream):
-            yield [
-                null if value is None else field.get_db_prep_save(field.to_python(value), database)
-                for field, null, value in zip(fields, nulls, row, strict=True)
-            ]
+            for at, convert in converters:
+                row[at] = convert(row[at])
+            yield row
+
+
+def _is_plain(field: Field) -> bool:
+    """Whether the database takes its values as JSON gives them. Most are, and converting is slow."""
+    return _is_plain(field.target_field) if isinstance(field, ForeignKey) else isinstance(field, _PLAIN)
+
+
+def _converter(field: Field) -> Callable[[Any], Any]:
+    database = connections[connection.alias]
+    # A JSON column that cannot be empty can still hold JSON's null.
+    null = (
+        field.get_db_prep_value(None, database) if isinstance(field, JSONField) and not field.null else None
+    )
+    return lambda value: null if value is None else field.get_db_prep_save(field.to_python(value), database)
 
 
 def _insert(table: Table, rows: Iterator[list[Any]]) -> None:
