@@ -1,8 +1,9 @@
-"""Backup and restore, beside Django's dumpdata and loaddata: python -m benchmarks.backup [READINGS]
+"""Backup and restore, beside Django's dumpdata and loaddata: python -m benchmarks.backup [READINGS] [--large]
 
 The readings are simulated, in a throwaway embedded install. Each figure is a whole command's.
 """
 
+import argparse
 import os
 import subprocess
 import sys
@@ -23,33 +24,48 @@ for hour in range({readings}):
     ingest(Sensor.objects.get(), [files[hour % 20]], datetime(2020, 1, 1, tzinfo=UTC) + timedelta(hours=hour))
 analysis.run_due()
 """
+LARGE = """
+from benchmarks.speed.assessment import add_history
+add_history(minutes=1, count=500_000)
+patterns = list(StoredPattern.objects.values_list("data", flat=True)[:20])
+for _ in range(5000):
+    StoredPattern.objects.bulk_create(StoredPattern(data=data) for data in patterns)
+"""
 
 
 def run(home, *arguments):
     env = {name: value for name, value in os.environ.items() if name not in ("DATABASE_URL", "REDIS_URL")}
     command = [sys.executable, MANAGE, *arguments]
     env["STATORWATCH_HOME"] = str(home)
-    process = subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL)
+    process = subprocess.Popen(command, env=env, cwd=MANAGE.parent, stdout=subprocess.DEVNULL)
     _, status, used = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"{arguments[0]} failed.")
     return f"{used.ru_utime + used.ru_stime:6.1f} s of CPU, {used.ru_maxrss / 1024:4.0f} MB of memory"
 
 
-def main(readings):
+def main(readings, large):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         source, ours, theirs = folder / "source", folder / "backup.zip", folder / "dump.jsonl"
         run(source, "add_sensor", "falls", "G1", "A")
         run(source, "shell", "-c", FILL.format(readings=readings))
+        if large:
+            run(source, "shell", "-c", LARGE)
+        print(f"database {(source / 'statorwatch.sqlite3').stat().st_size / 1e6:.0f} MB")
         print("start-up", run(source, "migrate", "--check", "--skip-checks"))
         print("backup  ", run(source, "backup", ours), f"{ours.stat().st_size / 1e6:.0f} MB file")
+        print("restore ", run(folder / "restored", "restore", ours))
+        if large:
+            return  # Django's own two commands are too slow at this size.
         dump = ["dumpdata", "dashboard", "--format", "jsonl", "--output", theirs]
         print("dumpdata", run(source, *dump), f"{theirs.stat().st_size / 1e6:.0f} MB file")
-        print("restore ", run(folder / "restored", "restore", ours))
         print("migrate ", run(folder / "loaded", "migrate"))
         print("loaddata", run(folder / "loaded", "loaddata", theirs))
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 3000)
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("readings", nargs="?", type=int, default=1500)
+    parser.add_argument("--large", action="store_true", help="add 500,000 readings and 100,000 patterns")
+    main(**vars(parser.parse_args()))

@@ -14,9 +14,7 @@ QUEUE = "training"
 
 def start(kind: TrainingJob.Kind, user: User | None, **options: Any) -> TrainingJob | None:
     """None if a job of this kind is already under way."""
-    job, is_new = TrainingJob.objects.filter(due_at__isnull=False).get_or_create(
-        kind=kind, defaults={"user": user, "options": options}
-    )
+    job, is_new = unfinished().get_or_create(kind=kind, defaults={"user": user, "options": options})
     return job if is_new else None
 
 

@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
-import numpy as np
 from django.db.models import QuerySet
 
 from classifier.ageing.examples import check_enough
 from classifier.ageing.images import Image, draw
 from dashboard.forms.periods import Period
+from dashboard.health.likeness import spread_evenly
 from dashboard.health.methods import is_offline
 from dashboard.models import Generator, Label, Measurement, StagePeriod, StoredPattern
 
@@ -46,9 +46,8 @@ def check_trainable(found: Staged) -> None:
 
 
 def evenly(items: Sequence[T], most: int) -> list[T]:
-    """Spread over the whole, and ending with the last."""
-    places = np.linspace(len(items) - 1, 0, min(most, len(items))).round().astype(int)
-    return [items[place] for place in places[::-1]]
+    """Spread over the whole, with the first and the last."""
+    return [items[at] for at in spread_evenly(len(items), most)]
 
 
 def images(readings: Sequence[Measurement]) -> Iterator[Image]:

@@ -1,58 +1,69 @@
 """Judge one sensor from its rows, and store the outcome: its assessment and its alerts."""
 
-from datetime import datetime, time, timedelta
+from datetime import UTC, datetime, time, timedelta
 from typing import Any
 
 from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from dashboard.health import levels
+from dashboard.health import columns, peers
+from dashboard.health.cadence import Cadence
 from dashboard.health.findings import Setting, Threshold, Work
-from dashboard.health.grading import Judgement, judge, sparkline
+from dashboard.health.grading import judge
 from dashboard.health.history import readings_of
 from dashboard.health.quality import overdue_at
 from dashboard.health.readings import Reading, common_unit
 from dashboard.health.reconciling import reconcile
 from dashboard.health.thinning import worth_reading
-from dashboard.models import Assessment, Grade, Limit, Sensor
+from dashboard.models import Assessment, Limit, Sensor
 from dashboard.rates import recount
 
 RENEW_AFTER = timedelta(days=1)  # Like sensors move, and dated maintenance comes due.
 REST = timedelta(seconds=2)
-GAS_STEP_KPA = 100
+NEVER = datetime.max.replace(tzinfo=UTC)
 
 
 def assess(row: Assessment) -> None:
     """`row` is as it was claimed. If a change has made it due again since, it stays due."""
     now, sensor = timezone.now(), row.sensor
     setting, readings = setting_of(sensor), readings_of(worth_reading(sensor))
-    judgement = judge(readings, setting, now)
-    like = peer_group(sensor, judgement.level_from)
-    peers = _peers(sensor, like, judgement.level)
-    judgement = judgement.with_peers(peers)
-    columns = _verdict(judgement) | _level(judgement, setting, peers) | {"peers": like}
-    columns |= {
-        "latest_at": readings[-1].at if readings else None,
+    alone = judge(readings, setting, now)
+    group = peers.group_of(sensor, alone.level_from)
+    like = peers.levels_in(group, sensor, alone.level)
+    judgement, latest = alone.with_peers(like), readings[-1] if readings else None
+    outcome = columns.of_grade(judgement) | columns.of_level(judgement, setting, like)
+    outcome |= {
+        "peers": group,
+        "latest_at": latest and latest.at,
         "assessed_at": now,
         "rests_until": now + REST,
     }
-    overdue = [overdue_at(each, judgement.cadence) for each in readings[-1:]]
-    next_at = min(at for at in (now + RENEW_AFTER, *overdue) if at > now)
-    settled: dict[str, Any] = {"due_at": next_at}  # What holds only if no change has come since the claim.
-    if row.counts_are_stale and row.counts_rest_until and row.counts_rest_until > now:
-        settled["due_at"] = min(next_at, row.counts_rest_until)
-    elif row.counts_are_stale:
-        columns["counts_rest_until"] = now + recount(sensor.pk, row.counts_stale_from)
-        settled["counts_are_stale"] = False
+    counts_wait_until = _counts_wait_until(row, now)
+    if row.counts_are_stale and not counts_wait_until:
+        outcome["counts_rest_until"] = now + recount(sensor.pk, row.counts_stale_from)
+    due_at = min(_next_look(latest, judgement.cadence, now), counts_wait_until or NEVER)
     stored = Assessment.objects.filter(pk=row.pk)
     with transaction.atomic():
         # The update locks the row, and a slower worker with an older history finds nothing to update.
-        if stored.exclude(assessed_at__gt=now).update(**columns):
-            stored.filter(due_at=row.due_at).update(**settled)
+        if stored.exclude(assessed_at__gt=now).update(**outcome):
+            unchanged = stored.filter(due_at=row.due_at)
+            unchanged.update(due_at=due_at, counts_are_stale=counts_wait_until is not None)
             reconcile(sensor, judgement, now)
-    if like != row.peers:
-        _renew_peers(sensor, {like, row.peers} - {""}, len(peers))
+    if group != row.peers:
+        peers.renew({group, row.peers}, len(like), but=sensor)
+
+
+def _counts_wait_until(row: Assessment, now: datetime) -> datetime | None:
+    """The end of their rest, if the monthly counts are stale and may not be renewed yet."""
+    is_resting = row.counts_rest_until is not None and row.counts_rest_until > now
+    return row.counts_rest_until if row.counts_are_stale and is_resting else None
+
+
+def _next_look(latest: Reading | None, cadence: Cadence, now: datetime) -> datetime:
+    """If nothing changes: when the sensor falls overdue, or else in a day."""
+    overdue = latest and overdue_at(latest, cadence)
+    return overdue if overdue and now < overdue < now + RENEW_AFTER else now + RENEW_AFTER
 
 
 def setting_of(sensor: Sensor) -> Setting:
@@ -92,90 +103,3 @@ def _threshold(limit: Limit) -> Threshold:
     return Threshold(
         unit, limit.warning * factor, limit.action and limit.action * factor, limit.basis, limit.qm_method
     )
-
-
-def peer_group(sensor: Sensor, reading: Reading | None) -> str:
-    """Equal for like sensors. A machine whose voltage or cooling is unknown is like no other."""
-    machine = sensor.generator
-    if not (reading and machine.voltage_kv and machine.cooling):
-        return ""
-    gas = (
-        round((reading.gas_pressure_kpa or 0) / GAS_STEP_KPA) if machine.cooling != machine.Cooling.AIR else 0
-    )
-    method = reading.method
-    return f"{machine.voltage_kv:.0f}|{machine.cooling}|{gas}|{sensor.kind}|{method.unit}|{method.qm_method}"
-
-
-def _peers(sensor: Sensor, group: str, own: float) -> levels.Peers:
-    if not group:
-        return []
-    others = (
-        Assessment.objects.filter(peers=group).exclude(pk=sensor.pk).values_list("sensor__generator", "level")
-    )
-    return [(sensor.generator_id, own), *((pk, levels.NO_PD if at is None else at) for pk, at in others)]
-
-
-def _renew_peers(sensor: Sensor, groups: set[str], size: int) -> None:
-    """One that joins or leaves moves the others' percentiles: the larger the group, the less."""
-    soon = timezone.now() + timedelta(seconds=size if size > 4 * levels.FEWEST_PEERS else 0)
-    stale = Assessment.objects.filter(peers__in=groups, due_at__gt=soon).exclude(pk=sensor.pk)
-    with transaction.atomic():
-        free = list(stale.select_for_update(skip_locked=True).values_list("pk", flat=True))
-        Assessment.objects.filter(pk__in=free).update(due_at=soon)
-
-
-def _verdict(judgement: Judgement) -> dict[str, Any]:
-    # Several series of one defect tell one story.
-    findings = list(
-        {(each.defect or each.sentence, each.kind): each for each in judgement.findings[::-1]}.values()
-    )
-    findings.sort(key=judgement.findings.index)
-    worst = findings[0]
-    return {
-        "grade": worst.grade,
-        "urgency": worst.urgency + (worst.grade == Grade.NORMAL and judgement.level > levels.NO_PD) / 2,
-        "reason": worst.sentence,
-        "trouble": next((each.trouble for each in findings if each.trouble), ""),
-        "provisional": worst.provisional,
-        "remarks": [each.sentence for each in findings[1:]],
-        "advice": _said_once([each.advice for each in findings]),
-        "outage_work": _said_once([each.outage_work for each in findings]),
-        "sources": "+".join(judgement.sources),
-        "spark": sparkline(judgement),
-    }
-
-
-def _said_once(sentences: list[str]) -> list[str]:
-    """Without those that an earlier one starts with."""
-    return [
-        each
-        for at, each in enumerate(sentences)
-        if each and not any(earlier.startswith(each.removesuffix(".")) for earlier in sentences[:at])
-    ]
-
-
-def _level(judgement: Judgement, setting: Setting, peers: levels.Peers) -> dict[str, Any]:
-    if judgement.level_from is None:
-        return {"level": None, "unit": "", "level_note": "", "level_assessed": False, "percentile": None}
-    level, method = judgement.level, judgement.level_from.method
-    limit, rank = levels.limit_for(method, setting), levels.percentile(level, peers)
-    if (
-        level == levels.NO_PD
-        and judgement.level_from.shows_pd
-        and not judgement.level_from.whole.pulses_per_s
-    ):
-        note = "no Qm, so level not assessed."
-        return {
-            "level": None,
-            "unit": method.unit,
-            "level_note": note,
-            "level_assessed": False,
-            "percentile": None,
-        }
-    return {
-        "level": level if level > levels.NO_PD else None,
-        "unit": method.unit,
-        "level_note": levels.level_note(level, method.unit, limit, rank),
-        "level_assessed": limit is not None or rank is not None,
-        "percentile": rank,
-    }

@@ -4,18 +4,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-import numpy as np
-
 from classifier.sources import Source
 from dashboard.health import growth, levels, quality
 from dashboard.health.cadence import Cadence, cadence_of
 from dashboard.health.findings import Finding, Setting, capitalised
 from dashboard.health.presence import presences, source_findings
-from dashboard.health.readings import YEAR_DAYS, Reading
+from dashboard.health.readings import Reading
 from dashboard.health.series import in_doublings, series_of
 from dashboard.models import Grade, MaintenanceEvent
-
-SPARK_POINTS, SPARK_YEARS = 36, 3
 
 
 @dataclass(frozen=True)
@@ -115,28 +111,3 @@ def _all_quiet(judgement: Judgement, setting: Setting) -> str:
     if comparable <= judgement.cadence.confirming:
         return f"PD on {setting.place} has too few readings for a trend."
     return f"PD on {setting.place} shows no fast rise."
-
-
-def sparkline(judgement: Judgement) -> list[tuple[float, float]]:
-    """The last three years by one method, as shares of the time span and of the highest level."""
-    last = judgement.level_from
-    if last is None:
-        return []
-    start = last.day - SPARK_YEARS * YEAR_DAYS
-    shown = [
-        each
-        for each in judgement.believed
-        if each.method == last.method and not each.fault and each.day > start
-    ]
-    if len(shown) < 2 or shown[0].at == last.at:
-        return []
-    days = np.array([each.day for each in shown])
-    level = np.array([each.level if each.shows_pd else None for each in shown], dtype=float)
-    doublings = np.nan_to_num(in_doublings(level, last.method.unit), nan=-1e3)
-    parts = np.array_split(np.arange(len(shown)), min(SPARK_POINTS, len(shown)))
-    x = np.array([days[part].mean() for part in parts])
-    y = np.array([np.median(doublings[part]) for part in parts])
-    height = 2 ** (y - max(y.max(), -100))
-    return list(
-        zip(((x - x[0]) / max(np.ptp(x), 1e-9)).round(3).tolist(), height.round(3).tolist(), strict=True)
-    )

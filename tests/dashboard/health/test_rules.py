@@ -8,8 +8,9 @@ import pytest
 
 from classifier.sources import Source
 from dashboard.health import Figures, Method, Reading, fit_trend, percentile, series_of
+from dashboard.health.columns import sparkline
 from dashboard.health.findings import Setting, Threshold, Work
-from dashboard.health.grading import judge, sparkline
+from dashboard.health.grading import judge
 from dashboard.models import Grade
 
 START, MONTH = datetime(2020, 1, 1, tzinfo=UTC), 365.25 / 12

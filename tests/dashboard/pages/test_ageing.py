@@ -111,6 +111,12 @@ def test_a_stopped_unit_gets_no_stage_nor_does_noise_from_a_network_that_never_s
     assert shown(sensor.generator) == stages[1:3]
 
 
+def test_a_unit_without_voltage_counts_as_stopped(measurement, generator):
+    assert list(periods.usable(generator)) == [measurement]
+    Measurement.objects.update(voltage_kv=0)
+    assert not periods.usable(generator)
+
+
 def test_a_period_is_whole_days_at_the_plant(sensor, measure, assign):
     # Oslo is an hour ahead.
     inside = measure(measured_at=datetime(2025, 1, 1, 23, 30, tzinfo=UTC))
