@@ -5,7 +5,6 @@ from typing import Any, Self
 
 from django.db import models, transaction
 from django.db.models.functions import Coalesce
-from django.utils import timezone
 
 from classifier.readers import Conditions
 from classifier.sources import Source
@@ -55,8 +54,9 @@ class MeasurementQuerySet(PlantScoped["Measurement"]):
         with transaction.atomic(savepoint=False):
             rows = super().bulk_create(objs, *how, **options)
             counted = [row for row in rows if row.is_counted]
-            times = (row.measured_at or timezone.now() for row in counted)
-            note_change((row.sensor_id for row in counted), min(times, default=None))
+            times = [row.measured_at for row in counted if row.measured_at]
+            since = min(times, default=None) if len(times) == len(counted) else None
+            note_change((row.sensor_id for row in counted), since)
         return rows
 
     def with_results(self) -> Self:
@@ -160,8 +160,11 @@ class Measurement(models.Model):
             models.Index(
                 name="measurement_labels", fields=["label"], condition=models.Q(label__isnull=False)
             ),
+            # With the label in it, SQLite prefers it to the whole history.
             models.Index(
-                name="measurement_labelled", fields=["sensor"], condition=models.Q(label__isnull=False)
+                name="measurement_labelled",
+                fields=["sensor", "label"],
+                condition=models.Q(label__isnull=False),
             ),
             models.Index(name="measurement_review", fields=["sensor", "confidence"], condition=IN_DOUBT),
             models.Index(name="measurement_unread", fields=["status", "sensor", "upload"], condition=UNREAD),

@@ -48,6 +48,22 @@ def test_thinning_takes_the_first_result_in_each_part_of_a_day(sensor, monkeypat
     assert hours == [0, 10, 20, 25, 34, 44, 100, 102, 103]
 
 
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="only SQLite counts its steps")
+def test_the_databases_work_does_not_grow_with_the_density_of_a_history(generator):
+    def steps(phase, count):
+        sensor, taken = generator.sensors.create(phase=phase), []
+        times = [timezone.now() - timedelta(days=10 * at / count) for at in range(count)]
+        Measurement.objects.bulk_create(
+            Measurement(sensor=sensor, measured_at=at, has_result=True) for at in times
+        )
+        connection.connection.set_progress_handler(lambda: taken.append(1), 100)
+        list(worth_reading(sensor).values_list("pk"))
+        connection.connection.set_progress_handler(None, 0)
+        return len(taken)
+
+    assert steps("A", 4000) < 1.3 * steps("B", 1000)
+
+
 def test_a_limit_takes_effect_and_the_narrowest_applies(report, generator, run_jobs, admin_client):
     report([100.0] * 6)
     assert "level not assessed" in admin_client.get("/").text
