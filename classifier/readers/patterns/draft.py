@@ -106,13 +106,13 @@ def check_values(values: Floats, what: str, largest: float = LARGEST_VALUE) -> N
         )
 
 
-def whole_counts(values: Floats | Ints, first_row: int | Ints = 1) -> Ints:
-    """Check counts of pulses, in a column or a matrix. `first_row` may also give every row's number."""
+def whole_counts(values: Floats | Ints, row_numbers: Ints | None = None) -> Ints:
+    """Check counts of pulses, in a column or a matrix. `row_numbers` are those in the user's file."""
     counts = values.astype(np.int64, copy=False)
     good = (counts == values) & (counts >= 0) & (counts <= limits.COUNT_PER_CELL)
     if not good.all():
         place = np.unravel_index(good.argmin(), good.shape)
-        row = first_row + place[0] if isinstance(first_row, int) else first_row[place[0]]
+        row = place[0] + 1 if row_numbers is None else row_numbers[place[0]]
         raise ReadError(
             f"Row {row} has the count {values[place]:g}. Counts must be whole numbers from 0 to "
             f"{limits.COUNT_PER_CELL:,}. Export pulse counts, not rates, percentages or colours."

@@ -16,14 +16,16 @@ SHORTEST_SIDE = 5  # A narrower table is a list, unless the user gives an orient
 FEWEST_CELLS_TO_TELL_GRID = 8
 
 
-def read(grid: Floats, draft: Draft, first_row: int | Ints = 1, rows_named: str | None = None) -> Recording:
+def read(
+    grid: Floats, draft: Draft, row_numbers: Ints | None = None, rows_named: str | None = None
+) -> Recording:
     """The first row and column may be axes, and the corner then NaN. `rows_named` is what its label says."""
     across, down = _axes(grid)
-    counts = grid[int(across is not None) :, int(down is not None) :]
+    top, left = int(across is not None), int(down is not None)
+    counts = grid[top:, left:]
     limits.check_matrix(*counts.shape)
-    if across is not None:
-        first_row = first_row + 1 if isinstance(first_row, int) else first_row[1:]
-    return with_axes(whole_counts(counts, first_row), across, down, draft, rows_named)
+    row_numbers = np.arange(len(grid)) + 1 if row_numbers is None else row_numbers
+    return with_axes(whole_counts(counts, row_numbers[top:]), across, down, draft, rows_named)
 
 
 def with_axes(
@@ -42,17 +44,24 @@ def with_axes(
         counts, across, down = counts.T, down, across
     if across is not None:
         counts = _over_one_cycle(counts, across, draft)
-    if down is not None and down[0] > down[-1]:
-        counts, down = counts[::-1], down[::-1]
-    elif (down is None or _is_index(down)) and draft.options.amplitude_direction == "falling":
-        counts = counts[::-1]
-    elif down is None and not draft.options.amplitude_direction:
-        draft.note(
-            "The matrix has no amplitude axis. Amplitude was taken to rise from the first bin to the last."
-        )
+    counts, down = _rising(counts, down, draft)
     if down is None or (_is_index(down) and not draft.unit):
         return draft.matrix(counts, _range_without_axis(counts, draft))
     return _on_amplitude_axis(counts, down, draft)
+
+
+def _rising(counts: Ints, axis: Floats | None, draft: Draft) -> tuple[Ints, Floats | None]:
+    """With amplitude rising by row. An axis that only numbers the rows does not say which way it runs."""
+    if axis is not None and axis[0] > axis[-1]:
+        return counts[::-1], axis[::-1]
+    direction = draft.options.amplitude_direction
+    if direction == "falling" and (axis is None or _is_index(axis)):
+        return counts[::-1], axis
+    if axis is None and not direction:
+        draft.note(
+            "The matrix has no amplitude axis. Amplitude was taken to rise from the first bin to the last."
+        )
+    return counts, axis
 
 
 def from_cells(phase_deg: Floats, amplitude: Floats, counts: Ints, draft: Draft) -> Recording | None:

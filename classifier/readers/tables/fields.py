@@ -65,6 +65,9 @@ class Fields:
             raise ReadError(f"{self.sheet.place(values.index(None), column)} is empty. Fill it in.")
         return [value for value in values if value is not None]
 
+    def required_texts(self, role: str) -> list[str]:
+        return self.required(role, self.texts(role))
+
     def converted(self, role: str, convert: Callable[[str], T | None], wanted: str) -> list[T | None]:
         """`convert` gives None for a text that is not what is wanted."""
         texts = self.texts(role)
@@ -127,7 +130,9 @@ class Fields:
             self.stator_phases(),
             self.texts("sensor"),
         )
-        return list(map(SensorHint, *columns))
+        rows = list(zip(*columns, strict=True))
+        hints = {row: SensorHint(*row) for row in set(rows)}  # A long table names few sensors.
+        return [hints[row] for row in rows]
 
     def conditions(self) -> list[Conditions]:
         online = self.converted("online", lambda text: _ONLINE.get(text.lower()), "yes or no")

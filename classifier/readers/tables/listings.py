@@ -1,9 +1,10 @@
 """One sheet of each kind of table without a pattern, to its rows."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any
+from itertools import starmap
+from typing import Any, TypeVar
 from zoneinfo import available_timezones
 
 from classifier.readers.errors import ReadError
@@ -22,6 +23,8 @@ from classifier.readers.words import names
 from classifier.readers.words.units import AMPLITUDE_UNITS, SECONDS_PER, unit_named
 from classifier.sources import Source
 
+T = TypeVar("T")
+_DAYS: Scales = {None: (1, 0), "days": (1, 0)}
 _MEGAVOLT_AMPERES: Scales = {None: (1, 0), "MVA": (1, 0), "kVA": (1e-3, 0)}
 _DEGREES: Scales = {None: (1, 0), "degrees": (1, 0)}
 _SECONDS: Scales = {unit: (seconds, 0) for unit, seconds in SECONDS_PER.items()}
@@ -29,16 +32,30 @@ _UNNAMED_SHEET = r"(Sheet|Tabelle|Feuil|Hoja|Planilha) ?\d+"
 _SOURCES = {source.casefold(): source for source in Source}
 
 
+def _rows(row_type: type[T], **columns: Sequence[Any]) -> list[T]:
+    """From one column for each field of the dataclass."""
+    in_order = [columns[name] for name in row_type.__annotations__]
+    return list(starmap(row_type, zip(*in_order, strict=True)))
+
+
 def past_readings(fields: Fields) -> list[PastReading]:
     moments, readings = fields.required(fields.date_role, fields.moments()), []
     for qualifier, own in fields.side_by_side(READING_ROLES).items():
         units = _reading_units(own)
-        qm = [list(map(_magnitude, own.numbers(role), units)) for role in READING_ROLES[:2]]
-        nqn = [list(map(_magnitude, own.numbers(role))) for role in READING_ROLES[2:]]
-        hints = _reading_sensors(own, qualifier)
-        more = own.conditions(), own.numbers("full_scale"), own.texts("qm_method")
-        rows = zip(own.sheet.row_numbers, moments, hints, units, *qm, *nqn, *more, strict=True)
-        readings += [PastReading(*row) for row in rows]
+        readings += _rows(
+            PastReading,
+            row=own.sheet.row_numbers,
+            measured_at=moments,
+            unit=units,
+            qm_positive=list(map(_magnitude, own.numbers("qm_positive"), units)),
+            qm_negative=list(map(_magnitude, own.numbers("qm_negative"), units)),
+            nqn_positive=list(map(_magnitude, own.numbers("nqn_positive"))),
+            nqn_negative=list(map(_magnitude, own.numbers("nqn_negative"))),
+            sensor_hint=_reading_sensors(own, qualifier),
+            conditions=own.conditions(),
+            full_scale=own.numbers("full_scale"),
+            qm_method=own.texts("qm_method"),
+        )
     return readings
 
 
@@ -74,22 +91,28 @@ def _amplitude_unit(text: str) -> str | None:
 
 
 def assets(fields: Fields) -> list[Asset]:
-    rows = zip(
-        fields.sheet.row_numbers,
-        fields.required("plant", fields.texts("plant")),
-        fields.required(fields.generator_role, fields.texts(fields.generator_role)),
-        fields.stator_phases(),
-        fields.texts("sensor"),
-        fields.converted("time_zone", lambda text: _zones().get(text.lower()), "a zone such as Europe/Oslo"),
-        fields.numbers("line_hz"),
-        fields.numbers("rating", _MEGAVOLT_AMPERES),
-        fields.numbers("voltage", KILOVOLTS),
-        *map(fields.texts, ("cooling", "insulation", "position", "sensor_kind")),
-        fields.numbers("interval", {None: (1, 0), "days": (1, 0)}),
-        fields.numbers("phase_offset", _DEGREES),
-        strict=True,
+    return _rows(
+        Asset,
+        row=fields.sheet.row_numbers,
+        plant=fields.required_texts("plant"),
+        generator=fields.required_texts(fields.generator_role),
+        phase=fields.stator_phases(),
+        sensor=fields.texts("sensor"),
+        time_zone=fields.converted("time_zone", _zone, "a zone such as Europe/Oslo"),
+        line_hz=fields.numbers("line_hz"),
+        rating_mva=fields.numbers("rating", _MEGAVOLT_AMPERES),
+        voltage_kv=fields.numbers("voltage", KILOVOLTS),
+        cooling=fields.texts("cooling"),
+        insulation=fields.texts("insulation"),
+        position=fields.texts("position"),
+        sensor_kind=fields.texts("sensor_kind"),
+        interval_days=fields.numbers("interval", _DAYS),
+        phase_offset_deg=fields.numbers("phase_offset", _DEGREES),
     )
-    return [Asset(*row) for row in rows]
+
+
+def _zone(text: str) -> str | None:
+    return _zones().get(text.lower())
 
 
 @cache
@@ -103,31 +126,46 @@ def conditions(fields: Fields) -> list[ConditionsSample]:
     qualifiers = {each.qualifier for each in fields.sheet.layout.headings if each.role in CONDITION_ROLES}
     by_generator = all(re.fullmatch(r"((g|u|gen|unit) ?\d+)?", qualifier) for qualifier in qualifiers)
     for name, own in fields.side_by_side(CONDITION_ROLES if by_generator else ()).items():
-        generators = [name or generator for generator in own.texts(own.generator_role)]
-        columns = own.sheet.row_numbers, moments, own.texts("plant"), generators, own.conditions()
-        samples += list(map(ConditionsSample, *columns))
+        samples += _rows(
+            ConditionsSample,
+            row=own.sheet.row_numbers,
+            at=moments,
+            plant=own.texts("plant"),
+            generator=[name or generator for generator in own.texts(own.generator_role)],
+            conditions=own.conditions(),
+        )
     return samples
 
 
 def manifest(fields: Fields) -> list[ManifestEntry]:
-    files = fields.required("file", fields.texts("file"))
-    columns = fields.texts("channel"), fields.sensor_hints(), fields.moments(), fields.conditions()
-    return list(
-        map(ManifestEntry, fields.sheet.row_numbers, files, *columns, fields.numbers("duration", _SECONDS))
+    return _rows(
+        ManifestEntry,
+        row=fields.sheet.row_numbers,
+        file=fields.required_texts("file"),
+        channel=fields.texts("channel"),
+        sensor_hint=fields.sensor_hints(),
+        measured_at=fields.moments(),
+        conditions=fields.conditions(),
+        duration_s=fields.numbers("duration", _SECONDS),
     )
 
 
 def labels(fields: Fields) -> list[Label]:
     wanted = f"Und, or sources among {', '.join(Source)} joined by +"
-    files = fields.required("file", fields.texts("file"))
-    sources = fields.required("sources", fields.converted("sources", _sources, wanted))
-    generators = fields.required("generator", fields.texts("generator"))
-    others = [
-        text.casefold() if text.casefold() in OTHER_FINDINGS else None
-        for text in fields.required("sources", fields.texts("sources"))
-    ]
-    columns = generators, fields.texts("stage"), fields.numbers("phase_offset", _DEGREES), others
-    return list(map(Label, fields.sheet.row_numbers, files, sources, *columns))
+    return _rows(
+        Label,
+        row=fields.sheet.row_numbers,
+        file=fields.required_texts("file"),
+        sources=fields.required("sources", fields.converted("sources", _sources, wanted)),
+        generator=fields.required_texts("generator"),
+        stage=fields.texts("stage"),
+        phase_offset_deg=fields.numbers("phase_offset", _DEGREES),
+        other=list(map(_other_finding, fields.required_texts("sources"))),
+    )
+
+
+def _other_finding(text: str) -> str | None:
+    return text.casefold() if text.casefold() in OTHER_FINDINGS else None
 
 
 def _sources(text: str) -> tuple[Source, ...] | None:

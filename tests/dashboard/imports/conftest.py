@@ -1,0 +1,13 @@
+import pytest
+
+from classifier.readers import File
+from dashboard.imports import Order, deliver
+
+
+@pytest.fixture
+def send(technician):
+    def one(text, name="table.csv", by=technician, **said):
+        [line] = deliver(Order(by, **said), [File(name, text.encode() if isinstance(text, str) else text)])
+        return line
+
+    return one
