@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
-from typing import Any
 
 import polars as pl
 
@@ -121,29 +120,46 @@ def _traces(readings: pl.DataFrame, lines: list[Line], colour: str) -> Iterator[
         if readings[line.column].null_count() == len(readings):
             continue
         shown = series.with_breaks(series.with_peaks(readings, line.column), line.column)
-        crowded = len(shown) > CROWDED_POINTS
-        symbol = ("circle" if shown["model"][0] else "diamond") + "-open" * line.dotted
-        style = {"color": line.colour or colour, "width": 0.8 if crowded else 1.5}
-        trace: dict[str, Any] = points(shown) | {
-            "y": rounded(shown[line.column]),
-            "mode": "lines+markers",
-            "name": plain(line.name),
-            "legendgroup": line.column,
-            "line": style | {"dash": "dot" if line.dotted else "solid"},
-            "marker": {"symbol": symbol, "size": 3 if crowded else 5},
-            "zorder": -bool(line.colour),
-        }
-        yield _with_clipping(trace, shown.get_column(f"{line.column}_state", default=None))
+        state = shown.get_column(f"{line.column}_state", default=pl.repeat("", len(shown), eager=True))
+        shown = shown.with_columns(clipped=state.eq_missing(QmState.CLIPPED))
+        style = {"color": line.colour or colour, "dash": "dot" if line.dotted else "solid"}
+        if len(shown) <= CROWDED_POINTS:
+            yield _trace(
+                shown, line, "lines+markers", line=style | {"width": 1.5}, marker=_marker(shown, line, 5)
+            )
+            continue
+        # Each mark is an element for the browser to draw, so a crowded line has them only where it must.
+        yield _trace(shown, line, "lines", line=style | {"width": 0.8})
+        if len(marked := shown.filter(_is_lone(line.column) | pl.col("clipped"))):
+            yield _trace(marked, line, "markers", marker=_marker(marked, line, 3) | {"color": style["color"]})
 
 
-def _with_clipping(trace: Json, states: pl.Series | None) -> Json:
-    if states is None or QmState.CLIPPED not in states:
-        return trace
-    clipped = (states == QmState.CLIPPED).to_list()
-    marker = trace["marker"]
-    marker["symbol"] = ["triangle-up-open" if each else marker["symbol"] for each in clipped]
-    text = ["at least " if each else "" for each in clipped]
-    return trace | {"text": text, "hovertemplate": "%{x}<br>%{text}%{y}"}
+def _is_lone(column: str) -> pl.Expr:
+    """A value between two gaps, which a line cannot show."""
+    value = pl.col(column)
+    return value.is_not_null() & value.shift(1).is_null() & value.shift(-1).is_null()
+
+
+def _trace(readings: pl.DataFrame, of: Line, mode: str, **style: Json) -> Json:
+    trace = points(readings) | {
+        "y": rounded(readings[of.column]),
+        "mode": mode,
+        "name": plain(of.name),
+        "legendgroup": of.column,
+        "zorder": -bool(of.colour),
+        **style,
+    }
+    if readings["clipped"].any():
+        trace["text"] = ["at least " if clipped else "" for clipped in readings["clipped"]]
+        trace["hovertemplate"] = "%{x}<br>%{text}%{y}"
+    return trace
+
+
+def _marker(readings: pl.DataFrame, line: Line, size: int) -> Json:
+    symbol = ("circle" if readings["model"][0] else "diamond") + "-open" * line.dotted
+    if not readings["clipped"].any():
+        return {"symbol": symbol, "size": size}
+    return {"symbol": ["triangle-up-open" if each else symbol for each in readings["clipped"]], "size": size}
 
 
 def _event(event: MaintenanceEvent) -> Json:

@@ -5,10 +5,10 @@ from datetime import datetime, tzinfo
 from typing import Any
 
 import polars as pl
-from django.db import connection
 from django.db.models import QuerySet, TextField
 from django.db.models.functions import Cast
 
+from dashboard.charts.columns import Column, frame_of
 from dashboard.health import common_unit, methods
 from dashboard.health.readings import DAY_S
 
@@ -21,7 +21,7 @@ _METHOD = {
     "qm_method": pl.String,
     "model": pl.String,
     "pipeline": pl.Int64,
-    "offline": pl.Int8,
+    "offline": pl.Boolean,
 }
 _MAGNITUDES = r"^(qm_(positive|negative)|nqn_.*|magnitude_p95|larger_raw_qm)$"
 
@@ -35,12 +35,15 @@ def load(
     "until" is the next of the `baselines`, at which a new winding or sensor starts a new series.
     """
     # Both databases write UTC here. Making Python's datetimes would cost more than all the rest.
-    time = Cast(f"{via}measured_at", TextField())
-    columns: list[Any] = [f"{via}pk", time, *methods.method_columns(via), *own]
-    with connection.cursor() as cursor:
-        cursor.execute(*rows.order_by(f"{via}measured_at").values_list(*columns).query.sql_with_params())
-        schema = {"id": pl.Int64, "time": pl.String, **_METHOD, **own}
-        readings = pl.DataFrame(cursor.fetchall(), schema, orient="row")
+    columns: dict[str, Column] = {
+        "id": (f"{via}pk", pl.Int64),
+        "time": (Cast(f"{via}measured_at", TextField()), pl.String),
+    }
+    for (name, dtype), selected in zip(_METHOD.items(), methods.method_columns(via), strict=True):
+        columns[name] = selected, dtype
+    readings = frame_of(rows, columns | {name: (name, dtype) for name, dtype in own.items()}).sort(
+        "time", "id"
+    )
     utc = (
         pl.col("time").str.slice(0, 19).str.to_datetime("%Y-%m-%d %H:%M:%S", time_unit="ms", time_zone="UTC")
     )

@@ -50,7 +50,7 @@ _KINDS = {
     "verdict": pl.String,
     "sources": pl.String,
     "label": pl.Int64,
-    "needs_review": pl.Int8,
+    "needs_review": pl.Boolean,
 }
 _AT_LEFT = {"x": 0, "xref": "paper", "xanchor": "left", "xshift": 10}
 

@@ -107,7 +107,7 @@ async function drawAll(charts) {
 // One group after another, so that the server gives the first all its time.
 async function fetchGroups() {
   for (const group of document.querySelectorAll("[data-fetch]")) {
-    const reply = await (group.reply ?? fetchOrNull(group.dataset.fetch));
+    const reply = await fetchOrNull(group.dataset.fetch);
     if (reply) group.innerHTML = await reply.text();
     else group.textContent = FETCH_FAILED;
     group.removeAttribute("data-fetch");

@@ -15,11 +15,12 @@ async function follow(element) {
   }
 }
 
-const fetchOrNull = (url) => fetch(url, { redirect: "error" }).then((reply) => (reply.ok ? reply : null), () => null);
+// A redirect leads to the sign-in page, which is not what was asked for.
+const fetchOrNull = (url) => fetch(url).then((reply) => (reply.ok && !reply.redirected ? reply : null), () => null);
 
-// The server can work on the first charts while the browser loads Plotly. charts.js takes it from here.
-const firstCharts = document.querySelector("[data-fetch]");
-if (firstCharts) firstCharts.reply = fetchOrNull(firstCharts.dataset.fetch);
+// On a narrow screen, the navigation folds away behind this button.
+const menuButton = document.querySelector(".menu-button");
+menuButton?.addEventListener("click", () => menuButton.setAttribute("aria-expanded", menuButton.getAttribute("aria-expanded") === "false"));
 
 // A wide table scrolls inside its card, and the keyboard must reach that too.
 for (const table of document.querySelectorAll(".table-responsive")) table.tabIndex = 0;

@@ -1,4 +1,5 @@
 import argparse
+import gc
 import ipaddress
 import socket
 from contextlib import nullcontext
@@ -8,6 +9,7 @@ import waitress
 from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.core.wsgi import get_wsgi_application
+from django.urls import reverse
 
 from classifier.readers import limits
 from dashboard import setup
@@ -57,6 +59,7 @@ class Command(BaseCommand):
             self._say(f"StatorWatch is at {_address(host, listener)}\n{sign_in}")
             if not workers:
                 self._say("Uploads are analysed while `statorwatch worker` runs.")
+            _settle()
             server.run()
 
     def _populate(self) -> None:
@@ -68,6 +71,12 @@ class Command(BaseCommand):
     def _say(self, text: str) -> None:
         self.stdout.write(text)
         self.stdout.flush()
+
+
+def _settle() -> None:
+    """Load the pages' code, and spare it the garbage collector, whose rounds would add 50 ms to a request."""
+    reverse("fleet")
+    gc.freeze()
 
 
 def _listen(host: str, port: int) -> socket.socket:
