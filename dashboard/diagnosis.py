@@ -3,20 +3,23 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from django.db.models import F, QuerySet
+from django.db.models import Case, F, QuerySet, When
 
 from classifier.result import Verdict
 from classifier.sources import SYMMETRIC_SOURCES, Source
 from dashboard import wording
-from dashboard.models import Label, Measurement
+from dashboard.health.methods import is_offline
+from dashboard.models import Measurement
+from dashboard.models.measurements import split_sources
 from dashboard.wording import Term
 
 Rows = TypeVar("Rows", bound=QuerySet[Measurement])
 
-_EITHER = "analysis__result__voids_or_delamination"
-DIAGNOSED_FROM = ("verdict", "sources", "needs_review", "online", _EITHER, "label__kind", "label__sources")
+_EITHER = F("analysis__result__voids_or_delamination")
+_OFFLINE = Case(When(is_offline(), then=True), default=False)
+DIAGNOSED_FROM = ("verdict", "sources", "needs_review", _OFFLINE, _EITHER, "label__kind", "label__sources")
 
 
 @dataclass(frozen=True)
@@ -46,21 +49,16 @@ class Diagnosis:
 
 def with_diagnosis(measurements: Rows) -> Rows:
     """Fetch what `diagnose` reads, in the same query."""
-    return measurements.select_related("label").annotate(voids_or_delamination=F(_EITHER))
+    return measurements.select_related("label").annotate(voids_or_delamination=_EITHER, offline=_OFFLINE)
 
 
 def diagnose(measurement: Measurement) -> Diagnosis:
     """For a row of `with_diagnosis` that has a result."""
-    if label := measurement.label:
-        sources = tuple(label.source_list)
-        return Diagnosis(
-            terms_of(sources) or (_without_sources(measurement, label.kind),), sources, confirmed=True
-        )
-    sources = tuple(measurement.source_list)
-    terms = terms_of(sources, measurement.voids_or_delamination)  # type: ignore[attr-defined]
-    needs_review = measurement.needs_review or measurement.verdict == Verdict.UNRECOGNISED
-    terms = terms or (_without_sources(measurement, measurement.verdict, needs_review),)
-    return Diagnosis(terms, sources, needs_review=needs_review)
+    row: Any = measurement
+    of_label = (row.label.kind, row.label.sources) if row.label else (None, "")
+    return diagnose_columns(
+        row.verdict, row.sources, row.needs_review, row.offline, row.voids_or_delamination, *of_label
+    )
 
 
 @lru_cache(maxsize=4096)
@@ -68,24 +66,24 @@ def diagnose_columns(
     verdict: str,
     sources: str,
     needs_review: bool,
-    online: bool | None,
-    either: bool | None,
-    kind: str | None,
-    named: str,
+    offline: bool,
+    voids_or_delamination: bool | None,
+    label_kind: str | None,
+    label_sources: str,
 ) -> Diagnosis:
     """For the values of DIAGNOSED_FROM, where there are too many rows to make a model of each."""
-    label = Label(kind=kind, sources=named) if kind else None
-    reading = Measurement(
-        verdict=verdict, sources=sources, needs_review=needs_review, online=online, label=label
-    )
-    reading.voids_or_delamination = either  # type: ignore[attr-defined]
-    return diagnose(reading)
+    if label_kind:
+        named = tuple(split_sources(label_sources))
+        return Diagnosis(terms_of(named) or (_without_sources(label_kind, offline),), named, confirmed=True)
+    named, in_doubt = tuple(split_sources(sources)), needs_review or verdict == Verdict.UNRECOGNISED
+    terms = terms_of(named, bool(voids_or_delamination)) or (_without_sources(verdict, offline, in_doubt),)
+    return Diagnosis(terms, named, needs_review=in_doubt)
 
 
-def _without_sources(measurement: Measurement, verdict: str, in_doubt: bool = False) -> Term:
+def _without_sources(verdict: str, offline: bool, in_doubt: bool = False) -> Term:
     if verdict == Verdict.UND and in_doubt:
         return wording.INCONCLUSIVE
-    if verdict == Verdict.UND and measurement.online is False:
+    if verdict == Verdict.UND and offline:
         return wording.STOPPED
     return wording.VERDICTS.get(verdict, wording.SUMMARY_ONLY)
 

@@ -20,6 +20,8 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 
+from classifier.readers import File
+
 Cell: TypeAlias = str | float | bool | date | None  # A time is written in the zone that it carries.
 
 MOST_XLSX_ROWS = 1_048_576
@@ -49,7 +51,16 @@ def download(request: HttpRequest, table: Table) -> HttpResponse:
 
 
 def attachment(data: bytes, name: str, suffix: str, content_type: str) -> HttpResponse:
-    filename = f"{slugify(name, allow_unicode=True) or 'statorwatch'}.{suffix}"
+    """A file that StatorWatch has made."""
+    return _to_save(data, f"{slugify(name, allow_unicode=True) or 'statorwatch'}.{suffix}", content_type)
+
+
+def original(file: File) -> HttpResponse:
+    """Never as its own type: a user's file may hold a script."""
+    return _to_save(file.data, file.path.name or "original", "application/octet-stream")
+
+
+def _to_save(data: bytes, filename: str, content_type: str) -> HttpResponse:
     disposition = content_disposition_header(as_attachment=True, filename=filename)
     return HttpResponse(data, content_type=content_type, headers={"Content-Disposition": disposition})
 

@@ -64,7 +64,10 @@ class Place(Filters):
 
 @dataclass(frozen=True)
 class Scope:
-    """The measurements of some sensors in a period. `via` leads from a row to its measurement."""
+    """The measurements of some sensors in a period, as two conditions that the same rows meet.
+
+    `via` leads from a row to its measurement.
+    """
 
     sensors: QuerySet[Sensor]
     period: Period
@@ -76,7 +79,7 @@ class Scope:
         return Q() if is_everything else Q(**{f"{via}sensor__in": self.sensors}) & period
 
     def by_id(self, via: str = "") -> Q:
-        """The same rows. If they are too many to look up and sort, it goes through all in the order of id."""
+        """If they are too many to look up and sort, it goes through all in the order of id."""
         if Measurement.objects.filter(self.by_sensor())[MOST_SORTED:].exists():
             return at_sensors(self.sensors, via) & self.period.condition(via)
         return self.by_sensor(via)

@@ -88,10 +88,13 @@ class Timeline:
             [*traces, ends],
             xaxis={"type": "date"},
             yaxis=yaxis,
-            shapes=[*map(_event, self.events)],
+            shapes=[_event(each, self._is_late(each.date)) for each in self.events],
             showlegend=True,
             meta=meta,
         )
+
+    def _is_late(self, day: date) -> bool:
+        return day - self.first > (self.last - self.first) / 2
 
 
 def series_name(readings: pl.DataFrame) -> str:
@@ -162,9 +165,15 @@ def _marker(readings: pl.DataFrame, line: Line, size: int) -> Json:
     return {"symbol": ["triangle-up-open" if each else symbol for each in readings["clipped"]], "size": size}
 
 
-def _event(event: MaintenanceEvent) -> Json:
+def _event(event: MaintenanceEvent, is_late: bool) -> Json:
+    """Its name runs towards the middle, so that the chart's edge does not cut it off."""
     day = event.date.isoformat()
-    label = {"text": event.get_kind_display(), "textposition": "start", "textangle": 0, "xanchor": "left"}
+    label = {
+        "text": event.get_kind_display(),
+        "textposition": "start",
+        "textangle": 0,
+        "xanchor": "right" if is_late else "left",
+    }
     return {
         "type": "line",
         "x0": day,

@@ -1,10 +1,11 @@
 """The labels in force and the imported patterns, as one list for training and for export."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import Count, F, Q, QuerySet
 from django.db.models.functions import Cos, Radians
 
 from classifier.evaluation import UND
@@ -62,9 +63,13 @@ def labelled(measurements: QuerySet[Measurement]) -> QuerySet[Measurement]:
     )
 
 
-def of_fleet(measurements: QuerySet[Measurement]) -> list[Example]:
+def _sound(measurements: QuerySet[Measurement]) -> QuerySet[Measurement]:
     """A label that a turned phase reference has put in doubt waits for a second look."""
-    sound = labelled(measurements).exclude(pk__in=turned(measurements).values("pk")).order_by("pk")
+    return labelled(measurements).exclude(pk__in=turned(measurements).values("pk"))
+
+
+def of_fleet(measurements: QuerySet[Measurement]) -> list[Example]:
+    sound = _sound(measurements).order_by("pk")
     columns = ("pk", "sensor__generator", "pattern", "sensor__phase_offset_deg")
     rows = list(sound.values_list(*columns, *(f"label__{c}" for c in (*_LABEL_COLUMNS, "note")), "simulated"))
     own = names.own_names()
@@ -83,6 +88,14 @@ def imported() -> list[Example]:
 
 def for_training() -> list[Example]:
     return [each for each in (*of_fleet(Measurement.objects.all()), *imported()) if each.trains]
+
+
+def tally() -> Counter[tuple[str, str]]:
+    """`for_training`, only counted: by the label as spelled, and the generator."""
+    own, rows = names.own_names(), _sound(Measurement.objects.all()).filter(label__kind__in=TRAINING_KINDS)
+    counted = rows.values_list("label__sources", "sensor__generator").annotate(Count("pk"))
+    of_readings = Counter({(sources or UND, own[generator]): count for sources, generator, count in counted})
+    return of_readings + Counter((each.spelled, each.generator) for each in imported() if each.trains)
 
 
 def with_patterns(examples: Sequence[Example]) -> Iterator[tuple[Example, Pattern]]:

@@ -18,7 +18,7 @@ from classifier.text import printable
 from dashboard import exports
 from dashboard.forms.access import TokenForm, UserForm, grants_under, users_under
 from dashboard.models import AuditEntry, Feed, Grant, Role, Token
-from dashboard.views.common import find, long_page_of, posted, require_admin, saved
+from dashboard.views.common import find, long_page_of, posted, require_anywhere, saved
 
 
 class ChangePassword(SuccessMessageMixin, PasswordChangeView):
@@ -28,7 +28,7 @@ class ChangePassword(SuccessMessageMixin, PasswordChangeView):
 
 
 def users(request: HttpRequest) -> HttpResponse:
-    require_admin(request)
+    require_anywhere(request, Role.ADMIN)
     grants = Prefetch("grants", grants_under(request.user).select_related("plant"))
     listed = users_under(request.user).prefetch_related(grants).order_by("-is_active", "username")
     rows = [
@@ -42,12 +42,12 @@ def users(request: HttpRequest) -> HttpResponse:
 
 
 def add_user(request: HttpRequest) -> HttpResponse:
-    require_admin(request)
+    require_anywhere(request, Role.ADMIN)
     return _user_page(request, User(), "Add a user")
 
 
 def edit_user(request: HttpRequest, pk: int) -> HttpResponse:
-    require_admin(request)
+    require_anywhere(request, Role.ADMIN)
     user = get_object_or_404(users_under(request.user), pk=pk)
     if user == request.user:  # So the last admin cannot be removed either.
         messages.warning(request, "Only another admin can change your own access.")
@@ -64,7 +64,7 @@ def _user_page(request: HttpRequest, user: User, heading: str) -> HttpResponse:
 
 @never_cache
 def tokens(request: HttpRequest) -> HttpResponse:
-    require_admin(request)
+    require_anywhere(request, Role.ADMIN)
     form, secret = TokenForm(request.user, posted(request)), None
     if form.is_valid():
         # In this answer only: a redirect would carry the secret through a cookie or the session.
@@ -94,7 +94,7 @@ def revoke_token(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def audit_log(request: HttpRequest) -> HttpResponse:
-    require_admin(request)
+    require_anywhere(request, Role.ADMIN)
     entries = AuditEntry.objects.visible_to(request.user, Role.ADMIN).order_by("-pk")
     if (kind := request.GET.get("kind")) in AuditEntry.Kind.values:
         entries = entries.filter(kind=kind)

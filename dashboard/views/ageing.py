@@ -13,7 +13,7 @@ from dashboard.ageing import periods, versions
 from dashboard.forms.ageing import AgeingTrainingForm
 from dashboard.models import AuditEntry, TrainingJob
 from dashboard.views.common import for_fleet_admins, posted
-from dashboard.views.models import jobs_context, objection_to, start_job
+from dashboard.views.training_jobs import jobs_context, objection_to, start_job
 
 KIND = TrainingJob.Kind.AGEING
 

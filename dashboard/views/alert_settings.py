@@ -14,7 +14,18 @@ from dashboard import exports
 from dashboard.forms.health import LimitForm, PlantRuleForm, RecipientForm
 from dashboard.health import notices
 from dashboard.models import Limit, Recipient, Role, allows_everywhere
-from dashboard.views.common import find, posted, require_admin, saved
+from dashboard.views.common import find, posted, require_anywhere, saved
+
+_LIMIT_COLUMNS = {
+    "Plant": "plant__name",
+    "Generator": "generator__name",
+    "Sensor kind": "sensor_kind",
+    "Qm method": "qm_method",
+    "Unit": "unit",
+    "Investigate above": "warning",
+    "Act above": "action",
+    "Source": "basis",
+}
 
 
 def limits(request: HttpRequest) -> HttpResponse:
@@ -22,27 +33,8 @@ def limits(request: HttpRequest) -> HttpResponse:
     rows = Limit.objects.visible_to(request.user) | Limit.objects.filter(plant=None)
     rows = rows.select_related("plant", "generator").order_by("plant__name", "generator__name", "pk")
     if exports.wanted(request):
-        columns = [
-            "Plant",
-            "Generator",
-            "Sensor kind",
-            "Qm method",
-            "Unit",
-            "Investigate above",
-            "Act above",
-            "Source",
-        ]
-        paths = (
-            "plant__name",
-            "generator__name",
-            "sensor_kind",
-            "qm_method",
-            "unit",
-            "warning",
-            "action",
-            "basis",
-        )
-        return exports.download(request, exports.Table("limits", columns, rows.values_list(*paths)))
+        cells = rows.values_list(*_LIMIT_COLUMNS.values())
+        return exports.download(request, exports.Table("limits", list(_LIMIT_COLUMNS), cells))
     editable = set(Limit.objects.visible_to(request.user, Role.ADMIN).values_list("pk", flat=True))
     return render(request, "alerts/limits.html", {"limits": rows, "editable": editable})
 
@@ -57,7 +49,7 @@ def edit_limit(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def recipients(request: HttpRequest) -> HttpResponse:
-    require_admin(request)
+    require_anywhere(request, Role.ADMIN)
     own = Recipient.objects.visible_to(request.user, Role.ADMIN).select_related("plant")
     rows = own.annotate(waiting=Count("notices")).order_by("name")
     if exports.wanted(request):
@@ -94,7 +86,7 @@ def try_recipient(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _edit(request: HttpRequest, kind: type[PlantRuleForm], row: Any, heading: str, back: str) -> HttpResponse:
-    require_admin(request)
+    require_anywhere(request, Role.ADMIN)
     if row.pk and "remove" in request.POST:
         messages.success(request, f"Removed: {row}.")
         row.delete()

@@ -1,7 +1,6 @@
 """Add and edit plants, generators, sensors and maintenance events."""
 
 from django.contrib import messages
-from django.core.exceptions import PermissionDenied
 from django.db.models import Count, Model, Prefetch, ProtectedError
 from django.forms import ModelForm
 from django.http import HttpRequest, HttpResponse
@@ -10,7 +9,7 @@ from django.urls import reverse
 
 from dashboard.forms.assets import EventForm, GeneratorForm, NewGeneratorForm, PlantForm, SensorForm
 from dashboard.models import Generator, MaintenanceEvent, Plant, Role, Sensor, allows_everywhere
-from dashboard.views.common import find, posted, saved
+from dashboard.views.common import find, for_fleet_admins, posted, saved
 
 
 def plants(request: HttpRequest) -> HttpResponse:
@@ -23,9 +22,8 @@ def plants(request: HttpRequest) -> HttpResponse:
     return render(request, "fleet/plants.html", context)
 
 
+@for_fleet_admins
 def add_plant(request: HttpRequest) -> HttpResponse:
-    if not allows_everywhere(request.user, Role.ADMIN):
-        raise PermissionDenied
     form = PlantForm(posted(request))
     if plant := saved(request, form):
         return redirect("plant_add_generator", plant.pk)

@@ -6,16 +6,16 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 
+from dashboard import exports
 from dashboard.forms.assets import DATE
 from dashboard.models import Attachment, Role
 from dashboard.views.common import find, posted, saved
-from dashboard.views.downloads import download
 
 AttachmentForm = forms.modelform_factory(Attachment, fields=["date"], widgets={"date": DATE})
 
 
 def attachment(request: HttpRequest, pk: int) -> HttpResponse:
-    return download(find(request, Attachment.objects.all(), pk).original.load())
+    return exports.original(find(request, Attachment.objects.all(), pk).original.load())
 
 
 def edit(request: HttpRequest, pk: int) -> HttpResponse:

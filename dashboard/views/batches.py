@@ -6,12 +6,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
+from dashboard import exports
 from dashboard.diagnosis import with_diagnosis
 from dashboard.imports import settling
 from dashboard.imports.report import STATES, WAITING, rows_of
 from dashboard.models import Batch, BatchLine, Measurement, Outcome
 from dashboard.views.common import page_of
-from dashboard.views.downloads import download
 
 
 def own_line(request: HttpRequest, pk: int) -> BatchLine:
@@ -46,4 +46,4 @@ def undo(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def original(request: HttpRequest, pk: int, file_pk: int) -> HttpResponse:
-    return download(get_object_or_404(own_line(request, pk).originals(), pk=file_pk).load())
+    return exports.original(get_object_or_404(own_line(request, pk).originals(), pk=file_pk).load())

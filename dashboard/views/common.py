@@ -81,7 +81,7 @@ def long_page_of(request: HttpRequest, rows: QuerySet[M], to_read: QuerySet[M]) 
     return page
 
 
-def require_admin(request: HttpRequest) -> None:
-    """Of at least one plant."""
-    if not allows_anywhere(request.user, Role.ADMIN):
+def require_anywhere(request: HttpRequest, role: Role) -> None:
+    """That role at one plant at least."""
+    if not allows_anywhere(request.user, role):
         raise PermissionDenied

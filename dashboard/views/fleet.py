@@ -1,7 +1,8 @@
 """Generators in order of need: the whole fleet, or one plant."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from django.db.models import Count, QuerySet
@@ -9,10 +10,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 
-from dashboard import exports, wording
+from dashboard import exports
 from dashboard.diagnosis import with_diagnosis
 from dashboard.forms.health import FleetFilter
-from dashboard.health import conditions_of, ranking
+from dashboard.health import Condition, conditions_of, ranking
 from dashboard.health.assessing import REST
 from dashboard.lists import at_sensors
 from dashboard.models import (
@@ -31,7 +32,11 @@ from dashboard.models import (
 from dashboard.views.common import find, page_of, rights
 
 PAGE_ROWS = 25
-MOST_COUNTED = 1000
+MOST_COUNTED = 1000  # Of the waiting jobs. The page then says "or more".
+_COLUMNS = (
+    *("Generator", "Plant", "Grade", "Reason", "Also", "Level assessed"),
+    *("What to do now", "Next outage", "Outage work"),
+)
 MEANINGS = {
     Grade.ACT: "rising, high or confirmed",
     Grade.INVESTIGATE: "suspected, or retest",
@@ -39,6 +44,22 @@ MEANINGS = {
     Grade.CHECK: "missing, stale or faulty",
     Grade.NORMAL: "no sign of trouble",
 }
+
+
+@dataclass(frozen=True)
+class Row:
+    generator: Generator
+    condition: Condition
+    alerts: int
+    latest: Mapping[int, Measurement]  # By sensor.
+
+    @property
+    def phases(self) -> dict[str, list[tuple[Assessment, Grade, Measurement | None]]]:
+        """Each phase's sensors, worst first."""
+        found: dict[str, list[Any]] = {phase: [] for phase in Sensor.Phase.values}
+        for each in self.condition.assessments:
+            found[each.sensor.phase].append((each, Grade(each.grade), self.latest.get(each.sensor_id)))
+        return found
 
 
 def fleet(request: HttpRequest) -> HttpResponse:
@@ -87,28 +108,14 @@ def _is_assessing(sensors: QuerySet[Sensor, Any]) -> bool:
     return Change.objects.filter(sensor_id__in=sensors).exists() or behind.exists()
 
 
-def _rows(ids: list[int]) -> list[dict[str, Any]]:
+def _rows(ids: list[int]) -> list[Row]:
     generators = Generator.objects.select_related("plant").in_bulk(ids)
     conditions = conditions_of(generators.values())
     newest = with_diagnosis(Measurement.objects.latest_of(Sensor.objects.filter(generator__in=ids)))
     latest = {each.sensor_id: each for each in newest}
     unclosed = Alert.objects.filter(sensor__generator__in=ids).exclude(state=Alert.State.CLOSED)
     alerts = dict(unclosed.values_list("sensor__generator").annotate(Count("pk")))
-
-    def cells(pk: int, phase: str) -> list[Any]:
-        own = (each for each in conditions[pk].assessments if each.sensor.phase == phase)
-        return [(each, Grade(each.grade), latest.get(each.sensor_id)) for each in own]
-
-    return [
-        {
-            "generator": generator,
-            "condition": conditions[pk],
-            "alerts": alerts.get(pk),
-            "phases": [(phase, cells(pk, phase)) for phase in Sensor.Phase.values],
-        }
-        for pk in ids
-        if (generator := generators.get(pk))
-    ]
+    return [Row(generators[pk], conditions[pk], alerts.get(pk, 0), latest) for pk in ids if pk in generators]
 
 
 def _outages(entries: Sequence[ranking.Entry]) -> list[tuple[ranking.Entry, list[str]]]:
@@ -121,25 +128,17 @@ def _outages(entries: Sequence[ranking.Entry]) -> list[tuple[ranking.Entry, list
 def _table(name: str, entries: Sequence[ranking.Entry]) -> exports.Table:
     conditions = conditions_of(Generator(pk=each.id) for each in entries)
 
-    def row(entry: ranking.Entry) -> list[exports.Cell]:
-        condition = conditions[entry.id]
-        said = [
-            condition.grade.label,
+    def cells(entry: ranking.Entry, condition: Condition) -> list[exports.Cell]:
+        return [
+            entry.name,
+            entry.plant,
+            str(condition.grade.label),
             condition.reason,
             " ".join(condition.remarks),
             condition.level_assessed,
+            " ".join(condition.advice),
+            entry.next_outage,
+            " ".join(condition.outage_work),
         ]
-        work = [" ".join(condition.advice), entry.next_outage, " ".join(condition.outage_work)]
-        return [entry.name, entry.plant, *said, *work]  # type: ignore[list-item]
 
-    columns = ["Generator", "Plant", "Grade", "Reason", "Also", "Level assessed"]
-    return exports.Table(name, [*columns, "What to do now", "Next outage", "Outage work"], map(row, entries))
-
-
-def guide(request: HttpRequest) -> HttpResponse:
-    context = {
-        "sources": [*wording.SOURCES.values(), wording.VOIDS_OR_DELAMINATION],
-        "verdicts": [*wording.VERDICTS.values(), wording.INCONCLUSIVE, wording.STOPPED],
-        "flags": wording.FLAGS.values(),
-    }
-    return render(request, "fleet/guide.html", context)
+    return exports.Table(name, _COLUMNS, (cells(each, conditions[each.id]) for each in entries))

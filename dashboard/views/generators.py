@@ -1,16 +1,25 @@
 """One generator: its three phases side by side."""
 
-from typing import Any
+from dataclasses import dataclass
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from dashboard import exports, tables
 from dashboard.charts import one_scale, patterns
+from dashboard.charts.figure import Json
 from dashboard.diagnosis import with_diagnosis
 from dashboard.forms.periods import PeriodForm
 from dashboard.models import Generator, Measurement, Sensor
 from dashboard.views.common import find, rights
+
+
+@dataclass(frozen=True)
+class Column:
+    sensor: Sensor
+    latest: Measurement | None
+    heatmap: Json | None
+    is_first: bool
 
 
 def generator(request: HttpRequest, pk: int) -> HttpResponse:
@@ -23,7 +32,7 @@ def generator(request: HttpRequest, pk: int) -> HttpResponse:
     context = {
         "generator": generator,
         "phases": [
-            (phase, [column for column in columns if column["sensor"].phase == phase])
+            (phase, [column for column in columns if column.sensor.phase == phase])
             for phase in Sensor.Phase.values
         ],
         "simulated": generator.plant.simulated or any(each.simulated for each in latest),
@@ -34,11 +43,9 @@ def generator(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "generators/generator.html", context)
 
 
-def _columns(sensors: list[Sensor], latest: dict[int, Measurement]) -> list[dict[str, Any]]:
+def _columns(sensors: list[Sensor], latest: dict[int, Measurement]) -> list[Column]:
     gridded = one_scale.of_readings(list(latest.values()))
     heatmaps = {
         each.sensor_id: patterns.gridded(*gridded[each.pk]) for each in latest.values() if each.pk in gridded
     }
-    return [
-        {"sensor": each, "latest": latest.get(each.pk), "heatmap": heatmaps.get(each.pk)} for each in sensors
-    ]
+    return [Column(each, latest.get(each.pk), heatmaps.get(each.pk), each is sensors[0]) for each in sensors]

@@ -5,7 +5,6 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib import messages
-from django.core.exceptions import PermissionDenied
 from django.db.models import Count, Min, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -17,15 +16,15 @@ from dashboard.charts import patterns
 from dashboard.forms.labels import LabelImportForm
 from dashboard.labelling import examples, sets
 from dashboard.lists import seen_by
-from dashboard.models import ImportedPattern, Label, Measurement, Role, allows_anywhere, allows_everywhere
-from dashboard.views.common import for_fleet_admins, long_page_of, user_of
+from dashboard.models import ImportedPattern, Label, Measurement, Role, allows_everywhere
+from dashboard.views.common import for_fleet_admins, long_page_of, require_anywhere, user_of
 
 _RELATED = ("user", "measurement__sensor__generator__plant")
 _COLUMNS = ["Labelled", "By", "Label", "Standing", "Plant", "Generator", "Sensor", "Measurement", "Note"]
 
 
 def history(request: HttpRequest, form: LabelImportForm | None = None) -> HttpResponse:
-    _require_analyst(request)
+    require_anywhere(request, Role.ANALYST)
     rows = Label.objects.filter(seen_by(request.user, Role.ANALYST, "measurement__")).order_by("-pk")
     if exports.wanted(request):
         return exports.download(request, exports.Table("labels", _COLUMNS, _table_rows(rows)))
@@ -49,7 +48,7 @@ def _table_rows(labels: QuerySet[Label]) -> Iterator[list[exports.Cell]]:
 
 
 def export_set(request: HttpRequest) -> HttpResponse:
-    _require_analyst(request)
+    require_anywhere(request, Role.ANALYST)
     chosen = examples.of_fleet(Measurement.objects.visible_to(request.user, Role.ANALYST))
     chosen += examples.imported() if allows_everywhere(request.user, Role.ADMIN) else []
     if not chosen:
@@ -96,8 +95,3 @@ def imported_pattern(request: HttpRequest, pk: int) -> HttpResponse:
     row = get_object_or_404(ImportedPattern, pk=pk)
     context = {"row": row, "raw": patterns.as_measured(row.pattern.load(), row.phase_offset_deg)}
     return render(request, "labels/imported.html", context)
-
-
-def _require_analyst(request: HttpRequest) -> None:
-    if not allows_anywhere(request.user, Role.ANALYST):
-        raise PermissionDenied

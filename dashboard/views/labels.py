@@ -3,7 +3,6 @@
 from typing import Any
 
 from django.contrib import messages
-from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
@@ -13,9 +12,9 @@ from dashboard.charts import patterns, thumbnails
 from dashboard.forms.labels import LabelForm, ReviewForm
 from dashboard.labelling import actions, queue
 from dashboard.lists import seen_by
-from dashboard.models import Label, Measurement, Role, allows_anywhere
+from dashboard.models import Label, Measurement, Role
 from dashboard.views import evidence
-from dashboard.views.common import find, posted, user_of
+from dashboard.views.common import find, posted, require_anywhere, user_of
 
 SKIPPED, ONLY = "skipped_in_review", "only_in_review"  # In the session.
 MOST_SKIPPED = 500
@@ -53,11 +52,11 @@ def undo(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def review(request: HttpRequest) -> HttpResponse:
-    if not allows_anywhere(request.user, Role.ANALYST):
-        raise PermissionDenied
+    require_anywhere(request, Role.ANALYST)
     if request.method == "POST":
         request.session.pop(SKIPPED, None)
-        request.session[ONLY] = only if (only := request.POST.get("only")) in wording.CLASSES else ""
+        only = request.POST.get("only")
+        request.session[ONLY] = only if only in wording.CLASSES else ""
     return _go_on(request)
 
 

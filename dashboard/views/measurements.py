@@ -13,7 +13,6 @@ from dashboard.forms.measurements import CorrectionForm
 from dashboard.models import CONDITIONS, Measurement, Role
 from dashboard.views import evidence
 from dashboard.views.common import find, posted, rights
-from dashboard.views.downloads import download
 
 
 def measurement(request: HttpRequest, pk: int) -> HttpResponse:
@@ -64,4 +63,4 @@ def edit(request: HttpRequest, pk: int) -> HttpResponse:
 
 def original(request: HttpRequest, pk: int, file_pk: int) -> HttpResponse:
     measurement = find(request, Measurement.objects.all(), pk)
-    return download(get_object_or_404(measurement.originals(), pk=file_pk).load())
+    return exports.original(get_object_or_404(measurement.originals(), pk=file_pk).load())

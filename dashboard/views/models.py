@@ -1,7 +1,6 @@
 """Retrain, compare, promote and roll back. A model serves every plant, so these are for the admins of all."""
 
 from collections import Counter
-from collections.abc import Callable
 from typing import Any
 
 from django.contrib import messages
@@ -12,22 +11,24 @@ from django.views.decorators.http import require_POST
 from classifier.model import Model, ModelError, starter_model
 from classifier.training.preparation import ENOUGH_LABELS, require_pytorch
 from classifier.training.retraining import check_enough
-from dashboard import exports, model_files, training_jobs, versions, wording
+from dashboard import exports, model_files, versions, wording
 from dashboard.active_model import active_model, load, standing_promotions
 from dashboard.forms.labels import ImportForm
 from dashboard.labelling import examples
-from dashboard.models import Measurement, ModelVersion, TrainingJob
+from dashboard.models import Measurement, ModelComparison, ModelVersion, TrainingJob
 from dashboard.views import comparisons
 from dashboard.views.common import for_fleet_admins, user_of
+from dashboard.views.training_jobs import jobs_context, objection_to, start_job
 
 Kind = TrainingJob.Kind
-JOBS_SHOWN = 5
 
 
 @for_fleet_admins
 def overview(request: HttpRequest, form: ImportForm | None = None) -> HttpResponse:
     active, promotions = active_model(), standing_promotions(2)
     rows = ModelVersion.objects.select_related("user").defer("training_set").order_by("-pk")
+    current = ModelComparison.objects.filter(against=active.name).order_by("pk")
+    newest_of = {each.version_id: each for each in current}
     context = {
         "active": active,
         "about": versions.about(active),
@@ -35,40 +36,24 @@ def overview(request: HttpRequest, form: ImportForm | None = None) -> HttpRespon
         "previous": promotions[1].version.name if len(promotions) > 1 else starter_model().name,
         "starter": starter_model(),
         "outdated": versions.outdated(active.name).count(),
-        "versions": [(each, versions.current_comparison(each, active.name)) for each in rows],
+        "versions": [(each, newest_of.get(each.pk)) for each in rows],
         "form": form or ImportForm(model_files.MOST_BYTES),
     }
     return render(request, "models/overview.html", context | _labels() | jobs_context())
 
 
 def _labels() -> dict[str, Any]:
-    chosen = examples.for_training()
-    counts = Counter(code for each in chosen for code in each.spelled.split("+"))
+    tally = examples.tally()
+    counts = Counter(code for spelled, _ in tally.elements() for code in spelled.split("+"))
     return {
-        "labels": len(chosen),
-        "generators": len({each.generator for each in chosen}),
+        "labels": tally.total(),
+        "generators": len({generator for _, generator in tally}),
         "classes": [(code, term, counts[code]) for code, term in wording.CLASSES.items()],
         "enough": ENOUGH_LABELS,
         "turned": examples.turned(Measurement.objects.all()).count(),
-        "too_few": objection_to(lambda: check_enough([(each.spelled,) for each in chosen])),
+        "too_few": objection_to(lambda: check_enough([(spelled,) for spelled, _ in tally.elements()])),
         "can_go_deep": not objection_to(require_pytorch),
     }
-
-
-def objection_to(check: Callable[[], None]) -> str:
-    try:
-        check()
-    except ModelError as error:
-        return str(error)
-    return ""
-
-
-def jobs_context(**only: Any) -> dict[str, Any]:
-    """The context of models/jobs.html: all that are under way, and the latest others."""
-    jobs = TrainingJob.objects.filter(**only).select_related("user").order_by("-pk")
-    unfinished = list(jobs.exclude(due_at=None))
-    shown = [*unfinished, *jobs.filter(due_at=None)[: max(JOBS_SHOWN - len(unfinished), 0)]]
-    return {"jobs": shown, "under_way": {job.kind: True for job in unfinished}}
 
 
 @for_fleet_admins
@@ -85,9 +70,8 @@ def version(request: HttpRequest, pk: int) -> HttpResponse:
         "comparison": shown,
         "is_current": current is not None,
     }
-    context |= jobs_context(kind=Kind.COMPARISON, options__version=pk) | (
-        comparisons.of(shown) if shown else {}
-    )
+    context |= jobs_context(kind=Kind.COMPARISON, options__version=pk)
+    context |= comparisons.of(shown) if shown else {}
     return render(request, "models/version.html", context)
 
 
@@ -114,20 +98,6 @@ def reanalyse(request: HttpRequest) -> HttpResponse:
 def compare(request: HttpRequest, pk: int) -> HttpResponse:
     start_job(request, Kind.COMPARISON, version=get_object_or_404(ModelVersion, pk=pk).pk)
     return redirect("models_version", pk)
-
-
-def start_job(request: HttpRequest, kind: TrainingJob.Kind, **options: Any) -> None:
-    if training_jobs.start(kind, user_of(request), **options) is None:
-        messages.warning(request, f"A {kind.label.lower()} is already under way. Wait for it, or cancel it.")
-
-
-@require_POST
-@for_fleet_admins
-def cancel(request: HttpRequest, pk: int) -> HttpResponse:
-    job = get_object_or_404(TrainingJob, pk=pk)
-    if not training_jobs.cancel(job):
-        messages.warning(request, "That job had already ended.")
-    return redirect("models_ageing" if job.kind == Kind.AGEING else "models")
 
 
 @require_POST

@@ -9,12 +9,12 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.utils import timezone
 from django.utils.formats import date_format
-from django.utils.html import format_html_join
 from django.views.decorators.gzip import gzip_page
 
 from dashboard.charts import one_scale, patterns
 from dashboard.diagnosis import diagnose, with_diagnosis
 from dashboard.forms.periods import PeriodForm, day_field
+from dashboard.forms.widgets import LongSelect
 from dashboard.models import Generator, Measurement, Sensor
 from dashboard.phases import compare_phases
 from dashboard.templatetags.pages import qm
@@ -49,18 +49,17 @@ def compare(request: HttpRequest, pk: int) -> HttpResponse:
         "form": form,
         "sides": [(each, patterns.gridded(*gridded[each.pk])) for each in pair],
         "per_second": gridded[pk][0].per_second,
-        "sensor_options": _sensor_options(request, chosen),
+        "sensor_select": _sensor_select(request, chosen),
         **(_with_pattern().neighbours(right) if right else {}),
     }
     return render(request, "patterns/compare.html", context)
 
 
-def _sensor_options(request: HttpRequest, chosen: int) -> str:
-    """Made here, since a form's widget takes a template for each of a fleet's sensors."""
+def _sensor_select(request: HttpRequest, chosen: int) -> str:
     columns = "generator__plant__name", "generator__name", "phase", "position"
     sensors = Sensor.objects.visible_to(request.user).order_by(*columns).values_list("pk", *columns)
-    options = ((pk, " selected" * (pk == chosen), " · ".join(filter(None, names))) for pk, *names in sensors)
-    return format_html_join("", '<option value="{}"{}>{}</option>', options)
+    choices = [(pk, " · ".join(filter(None, names))) for pk, *names in sensors]
+    return LongSelect({"class": "form-select"}, choices).render("sensor", chosen)
 
 
 def _other(
@@ -118,7 +117,7 @@ def _spread(history: QuerySet[Measurement], inside: QuerySet[Measurement]) -> li
     first, last = times.first(), times.last()
     assert first and last  # noqa: PT018
     starts = (last - (last - first) * step / (MOST_FRAMES - 1) for step in range(MOST_FRAMES))
-    return _ids([history.filter(measured_at__gte=start) for start in starts])
+    return _first_ids([history.filter(measured_at__gte=start) for start in starts])
 
 
 def _caption(reading: Measurement) -> dict[str, Any]:
@@ -144,15 +143,15 @@ def _nearest(rows: QuerySet[Measurement], sensors: list[Sensor], moment: datetim
     """By sensor."""
     before = _with_pattern().filter(measured_at__lte=moment).order_by("-measured_at")
     after = _with_pattern().filter(measured_at__gt=moment).order_by("measured_at")
-    ids = _ids([side.filter(sensor=sensor) for sensor in sensors for side in (before, after)], most=2)
+    # Two each way, since `rows` may leave one out.
+    ids = _first_ids([side.filter(sensor=sensor) for sensor in sensors for side in (before, after)], most=2)
     farthest_first = sorted(rows.filter(pk__in=ids), key=lambda each: -abs(each.measured_at - moment))  # type: ignore[operator]
     return {each.sensor_id: each for each in farthest_first}
 
 
-def _ids(searches: list[QuerySet[Measurement]], most: int = 1) -> list[int]:
-    """The first of each, at one index probe a search and one query in all."""
+def _first_ids(searches: list[QuerySet[Measurement]], most: int = 1) -> list[int]:
+    """The first `most` of each, at one index probe a search and one query in all."""
     ids = Measurement.objects.values_list("pk", flat=True)
-    firsts = [
-        ids.filter(pk__in=search.values("pk")[:most]) for search in searches
-    ]  # SQLite needs it wrapped.
+    # SQLite takes a limit within a union only in a subquery.
+    firsts = [ids.filter(pk__in=search.values("pk")[:most]) for search in searches]
     return list(ids.none().union(*firsts))

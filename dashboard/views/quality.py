@@ -19,15 +19,7 @@ from dashboard.views.common import find, page_of
 
 YEAR = timedelta(days=365)
 _HEADINGS = ("Readings", "Analysed", "Und rate", "Noise rejection", "Noise (pulses/s)", "Rejected files")
-_ABOUT = (
-    "pk",
-    "generator__plant",
-    "generator__plant__name",
-    "generator__name",
-    "phase",
-    "position",
-    "assessment__trouble",
-)
+_NAMES = ("generator__plant__name", "generator__name", "phase", "position")
 
 
 class Row(NamedTuple):
@@ -67,11 +59,7 @@ def _page(
 ) -> HttpResponse:
     dates, today = PeriodForm(request.GET), timezone.localdate()
     period = dates.period(timezone.get_current_timezone())
-    counts = (
-        MonthCount.objects.filter(sensor__in=sensors.values("pk"))
-        if sensors.query.has_filters()
-        else MonthCount.objects.all()
-    )
+    counts = _counts_of(sensors)
     last = month_of(period.last or today + timedelta(days=1))
     inside = counts.filter(month__lte=last, month__gte=month_of(period.first) if period.first else "")
     months = charts.every_month(summed_by("month", inside), min(last, month_of(today)))
@@ -89,10 +77,16 @@ def _page(
     return render(request, f"quality/{template}.html", context)
 
 
+def _counts_of(sensors: QuerySet[Sensor]) -> QuerySet[MonthCount]:
+    """For the whole fleet, no filter at all is quickest."""
+    counts = MonthCount.objects.all()
+    return counts.filter(sensor__in=sensors.values("pk")) if sensors.query.has_filters() else counts
+
+
 def _rows(sensors: QuerySet[Sensor], rates: dict[int, Rates]) -> list[Row]:
     """Those that are silent or noisy first, then those whose files are rejected."""
-    about = sensors.order_by(*_ABOUT[2:-1]).values_list(*_ABOUT)
-    rows = (Row(*each, rates.get(each[0], Rates())) for each in about)  # type: ignore[call-arg]
+    about = sensors.order_by(*_NAMES).values_list("pk", "generator__plant", *_NAMES, "assessment__trouble")
+    rows = (Row._make((pk, *rest, rates.get(pk, Rates()))) for pk, *rest in about)
     return sorted(rows, key=lambda row: (not row.trouble, -row.rates.rejected))
 
 
@@ -101,9 +95,10 @@ def _table(which: str | None, name: str, months: dict[str, Rates], rows: Iterabl
         monthly = [(month, *_figures(rates)) for month, rates in months.items()]
         return Table(f"{name} data quality by month", ("Month (UTC)", *_HEADINGS), monthly)
     columns = ("Plant", "Generator", "Phase", "Position", "Trouble", *_HEADINGS)
-    return Table(
-        f"{name} data quality, last 12 months", columns, [(*row[2:-1], *_figures(row.rates)) for row in rows]
-    )
+    cells = [
+        (row.plant, row.generator, row.phase, row.position, row.trouble, *_figures(row.rates)) for row in rows
+    ]
+    return Table(f"{name} data quality, last 12 months", columns, cells)
 
 
 def _figures(rates: Rates) -> tuple[Cell, ...]:

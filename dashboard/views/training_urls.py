@@ -1,6 +1,6 @@
 from django.urls import path
 
-from dashboard.views import ageing, label_sets, labels, models, stages
+from dashboard.views import ageing, label_sets, labels, models, stages, training_jobs
 
 urlpatterns = [
     path("review/", labels.review, name="review"),
@@ -16,7 +16,7 @@ urlpatterns = [
     path("models/reanalyse/", models.reanalyse, name="models_reanalyse"),
     path("models/import/", models.import_model, name="models_import"),
     path("models/starter/export/", models.export, name="models_export_starter"),
-    path("models/jobs/<int:pk>/cancel/", models.cancel, name="models_cancel_job"),
+    path("models/jobs/<int:pk>/cancel/", training_jobs.cancel, name="models_cancel_job"),
     path("models/promotions/<int:pk>/roll-back/", models.roll_back, name="models_roll_back"),
     path("models/<int:pk>/", models.version, name="models_version"),
     path("models/<int:pk>/compare/", models.compare, name="models_compare"),

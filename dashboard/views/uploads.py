@@ -13,6 +13,7 @@ from django.views.decorators.http import require_POST
 
 from classifier import readers
 from classifier.readers import TEMPLATES, File, Kind, ReadError
+from dashboard import exports
 from dashboard import preview as previews
 from dashboard.diagnosis import with_diagnosis
 from dashboard.forms.uploads import NamesField, UploadForm
@@ -24,7 +25,6 @@ from dashboard.models import Batch, BatchLine, Measurement, Outcome, Role, allow
 from dashboard.models.access import plant_ids
 from dashboard.models.measurements import SUMMARY_ONLY
 from dashboard.views.common import long_page_of, posted
-from dashboard.views.downloads import download
 
 RECENT_BATCHES = 5
 
@@ -77,7 +77,7 @@ def preview(request: HttpRequest) -> HttpResponse:
 def template(request: HttpRequest, name: str) -> HttpResponse:
     if name not in TEMPLATES:
         raise Http404
-    return download(File(name, TEMPLATES[name].data))
+    return exports.original(File(name, TEMPLATES[name].data))
 
 
 def _deliver(request: HttpRequest, form: UploadForm) -> list[BatchLine]:

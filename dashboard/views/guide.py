@@ -1,0 +1,15 @@
+"""What each source, verdict and flag means."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from dashboard import wording
+
+
+def guide(request: HttpRequest) -> HttpResponse:
+    context = {
+        "sources": [*wording.SOURCES.values(), wording.VOIDS_OR_DELAMINATION],
+        "verdicts": [*wording.VERDICTS.values(), wording.INCONCLUSIVE, wording.STOPPED],
+        "flags": wording.FLAGS.values(),
+    }
+    return render(request, "fleet/guide.html", context)
