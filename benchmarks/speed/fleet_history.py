@@ -29,6 +29,7 @@ SHARES = {
     "by_person": 0.05,
 }
 OUTDATED_SHARE = 0.3  # The oldest readings.
+_LEVELS = ("qm_positive", "qm_negative", "nqn_positive", "nqn_negative", "pulses_per_s")
 _SQL_TYPES = {pl.Int64: "bigint", pl.Float64: "float", pl.Boolean: "boolean", pl.String: "text"}
 
 
@@ -121,7 +122,7 @@ def _copy_readings() -> None:
         **dict.fromkeys(("id", "upload_id"), "plan.id"),
         **dict.fromkeys(("digest", "delivery"), "substr(chance || digest, 1, 64)"),
         **dict.fromkeys(("measured_at", "queued_at"), "plan.at"),
-        **_scaled("qm_positive", "qm_negative", "nqn_positive", "nqn_negative", "larger_raw_qm"),
+        **_scaled(*_LEVELS, "larger_raw_qm"),
         sensor_id="sensor",
         analysis_id="CASE WHEN done THEN plan.id END",
         label_id="CASE WHEN done AND labelled THEN plan.id END",
@@ -145,7 +146,7 @@ def _copy_results() -> None:
     _copy(analyses, "measurement", id="plan.id", model=model, **dated)
     earlier = {"id": "plan.id + (SELECT count(*) FROM plan)", "model": f"'{OLD_MODEL}'"}
     _copy(analyses, "measurement", "reanalysed AND NOT outdated", **earlier, **dated)
-    _copy(SourceLevel.objects.all(), "measurement", **own, **_scaled("qm_positive", "qm_negative"))
+    _copy(SourceLevel.objects.all(), "measurement", **own, **_scaled(*_LEVELS))
     action = "CAST(substr('00000000000000000000000000000000' || plan.id, length('' || plan.id) + 1) AS {})"
     said = {"user_id": "person", "action": action.format(Label._meta.get_field("action").db_type(connection))}
     _copy(Label.objects.all(), "measurement", "labelled", id="plan.id", labelled_at="plan.at", **own, **said)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
-from django.db.models import QuerySet
+from django.db.models import QuerySet, Value
 
 from classifier.ageing.examples import check_enough
 from classifier.ageing.images import Image, draw
@@ -17,6 +17,7 @@ T = TypeVar("T")
 Staged = dict[tuple[str, Generator], list[int]]  # The ids of readings, by stage and generator.
 
 PATTERNS_AT_ONCE = 200
+PERIODS_A_QUERY = 400  # SQLite unites 500 queries at most.
 _NO_EVIDENCE = (Label.Kind.BAD_MEASUREMENT, Label.Kind.INTERFERENCE)
 
 
@@ -33,11 +34,28 @@ def covered(period: StagePeriod) -> QuerySet[Measurement]:
     return readings.filter(sensor=period.sensor_id) if period.sensor_id else readings
 
 
+def covered_ids(periods: Sequence[StagePeriod]) -> dict[int, list[int]]:
+    """By period, the ids of its readings, oldest first."""
+    found: dict[int, list[int]] = {period.pk: [] for period in periods}
+    for start in range(0, len(periods), PERIODS_A_QUERY):
+        first, *others = (
+            covered(each).order_by().values_list(Value(each.pk), "measured_at", "pk")
+            for each in periods[start : start + PERIODS_A_QUERY]
+        )
+        for period_id, _, pk in sorted(first.union(*others, all=True)):
+            found[period_id].append(pk)
+    return found
+
+
 def staged() -> Staged:
-    found = defaultdict(list)
-    for period in StagePeriod.objects.select_related("generator__plant").order_by("generator", "first", "pk"):
-        for pk in covered(period).values_list("pk", flat=True):
-            found[period.stage, period.generator].append(pk)
+    periods = list(
+        StagePeriod.objects.select_related("generator__plant").order_by("generator", "first", "pk")
+    )
+    ids = covered_ids(periods)
+    found: Staged = defaultdict(list)
+    for period in periods:
+        if ids[period.pk]:
+            found[period.stage, period.generator] += ids[period.pk]
     return found
 
 

@@ -46,8 +46,9 @@ def assign(request: HttpRequest, pk: int) -> HttpResponse:
             Generator.objects.select_for_update(no_key=True).get(pk=pk)
             if saved(request, form):
                 return redirect("generator_stages", pk)
-    assigned = generator.stage_periods.select_related("sensor", "user").order_by("first")
-    rows = [(each, periods.covered(each).count()) for each in assigned]
+    assigned = list(generator.stage_periods.select_related("sensor", "user").order_by("first"))
+    covered = periods.covered_ids(assigned)
+    rows = [(each, len(covered[each.pk])) for each in assigned]
     return render(request, "ageing/assign.html", {"generator": generator, "form": form, "rows": rows})
 
 

@@ -73,3 +73,12 @@ def test_every_page_is_accessible_and_fits_a_phone(
         charts_drawn()
         faults += [f"{address} {fault}" for fault in faults_of(page, axe)]
     assert not faults, "\n".join(faults)
+
+
+def test_on_a_phone_the_navigation_waits_behind_one_button(page, sign_in, admin_user):
+    page.set_viewport_size({"width": WIDTHS[0], "height": 800})
+    sign_in(admin_user)
+    assert page.get_by_role("banner").bounding_box()["height"] < 70
+    page.get_by_role("button", name="Menu").click()
+    page.get_by_role("link", name="Operations").click()
+    page.wait_for_url("**/operations/")

@@ -72,8 +72,11 @@ def test_zooming_into_a_long_history_fetches_that_period(page, sign_in, charts_d
         Measurement(sensor=sensor, measured_at=start + timedelta(hours=at), **columns) for at in hours
     )
     sign_in(viewer)
+    asked = []
+    page.on("request", lambda request: asked.append(request.url))
     page.goto(f"/sensors/{sensor.pk}/")
     charts_drawn()
+    assert sum("/charts/overview/" in url for url in asked) == 1  # The preloaded answer is used.
     expect(page.get_by_text("Zoom in for more")).to_be_visible()
     x, y = middle(page.locator(".chart").first)
     page.mouse.move(x, y)

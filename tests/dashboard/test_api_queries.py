@@ -1,6 +1,7 @@
 """Lists, filters and trends, and what Schemathesis makes of the whole API."""
 
 from datetime import UTC, datetime, timedelta
+from itertools import product
 
 import pytest
 import schemathesis
@@ -10,8 +11,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from schemathesis import GenerationMode
 
+from dashboard.api import filters
 from dashboard.api.urls import api as ninja_api
-from dashboard.models import Measurement, Role, Token
+from dashboard.models import Analysis, Measurement, Role, Token
 from dashboard.summaries import Summary, ingest_summary
 
 START = datetime(2025, 1, 1, tzinfo=UTC)
@@ -53,6 +55,30 @@ def test_pages_neither_overlap_nor_skip(get, history):
     pages = [get("measurements", limit=3, offset=offset) for offset in (0, 3, 6)]
     assert [each for page in pages for each in ids(page)] == history[::-1]
     assert {page["count"] for page in pages} == {7}
+
+
+@pytest.mark.parametrize("most_sorted", [0, 10_000])
+@pytest.mark.parametrize("route", ["measurements", "analyses"])
+def test_every_way_to_a_page_gives_the_same_rows_and_count(
+    route, most_sorted, history, plant, other_sensor, monkeypatch
+):
+    monkeypatch.setattr(filters, "MOST_SORTED", most_sorted)
+    foreign = ingest_summary(other_sensor, Summary("mV", qm_positive=1), START).measurement.pk
+    for pk in [*history, foreign]:
+        Analysis.objects.create(
+            pk=pk, measurement_id=pk, model="m", pipeline=1, phase_offset_deg=0, result={}
+        )
+    client = Client(headers={"Authorization": f"Bearer {Token.issue('own', [plant])}"})
+    own = {"status": "done"} if route == "measurements" else {"model": "m"}
+    cases = [
+        ({}, history),
+        (own, history),
+        (own | {"since": START + MONTH}, history[1:]),
+        ({"plant": "hilltop"}, []),
+    ]
+    for (query, expected), offset in product(cases, range(9)):
+        page = client.get(f"/api/v1/{route}", query | {"limit": 2, "offset": offset}).json()
+        assert (ids(page), page["count"]) == (expected[::-1][offset : offset + 2], len(expected))
 
 
 def test_a_period_includes_its_start_and_not_its_end(get, history):

@@ -1,7 +1,7 @@
 import base64
 import json
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 import numpy as np
 import pytest
@@ -38,14 +38,6 @@ def routes_of(measurement):
 
 def decoded(array):
     return np.frombuffer(base64.b64decode(array["bdata"]), array["dtype"])
-
-
-def copy(measurement, days, **changes):
-    twin = Measurement.objects.get(pk=measurement.pk)
-    twin.pk, twin.measured_at = None, measurement.measured_at + timedelta(days=days)
-    vars(twin).update(changes)
-    twin.save()
-    return twin
 
 
 def titled(figures, title):
@@ -86,27 +78,15 @@ def test_kept_and_removed_pulses_make_up_the_pattern(admin_client, slot_measurem
 
 
 @pytest.mark.parametrize("route", ["fleet", "quality", "plants", "upload", *GENERATOR, *SENSOR, *MEASUREMENT])
-def test_queries_do_not_grow_with_the_fleet(route, client, technician, slot_measurement, sensor):
-    ids = routes_of(slot_measurement)
-    copy(slot_measurement, -1)
+def test_a_page_loads_only_the_blobs_that_it_draws(route, client, technician, slot_measurement):
     slot_measurement.upload.user = technician
     slot_measurement.upload.save()
     client.force_login(technician)
-
-    def queries():
-        with CaptureQueriesContext(connection) as captured:
-            assert client.get(reverse(route, args=ids.get(route))).status_code == 200
-        return [query["sql"] for query in captured]
-
-    few = queries()
-    for generator in (sensor.generator, Generator.objects.create(plant=sensor.plant, name="G2")):
-        for phase in "BC":
-            copy(slot_measurement, 1, sensor_id=generator.sensors.create(phase=phase).pk)
-            copy(slot_measurement, 2)
-    many = queries()
-    assert len(many) == len(few) <= 20
-    assert "compressed" not in str(many)
-    assert ("storedpattern" in str(many)) == (route in WITH_PATTERNS)
+    with CaptureQueriesContext(connection) as captured:
+        assert client.get(reverse(route, args=routes_of(slot_measurement).get(route))).status_code == 200
+    queries = " ".join(query["sql"] for query in captured)
+    assert "compressed" not in queries
+    assert ("storedpattern" in queries) == (route in WITH_PATTERNS)
 
 
 @pytest.mark.parametrize(

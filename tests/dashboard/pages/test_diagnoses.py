@@ -1,6 +1,7 @@
 """What the pages say about a measurement."""
 
 import re
+from datetime import UTC, datetime
 
 import pytest
 from django.urls import reverse
@@ -56,10 +57,11 @@ def test_doubt_never_reads_as_no_pd(verdict, words, slot_measurement, everywhere
     assert "A stated reason." in pages[-1]
 
 
-def test_no_pd_on_a_stopped_unit_says_that_it_was_stopped(slot_measurement, everywhere, read):
+@pytest.mark.parametrize("stopped", [{"online": False}, {"voltage_kv": 0}])
+def test_no_pd_on_a_stopped_unit_says_that_it_was_stopped(stopped, slot_measurement, everywhere, read):
     without_sources(slot_measurement, "und", needs_review=False)
     assert "No valid PD" in read("fleet")
-    Measurement.objects.update(online=False)
+    Measurement.objects.update(**stopped)
     assert all("Unit off-line" in page for page in everywhere(slot_measurement))
 
 
@@ -74,7 +76,9 @@ def test_a_generator_without_sensors_says_so(generator, read):
 
 def test_a_reading_without_a_pattern_shows_its_figures(sensor, everywhere):
     figures = {"qm_positive": 212.0, "qm_positive_state": "clipped", "unit": "mV", "has_result": True}
-    reading = sensor.measurements.create(measured_at="2020-01-01T00:00Z", status="done", **figures)
+    reading = sensor.measurements.create(
+        measured_at=datetime(2020, 1, 1, tzinfo=UTC), status="done", **figures
+    )
     for page in everywhere(reading):
         assert "No pattern" in page
         assert "≥ 212 mV" in page

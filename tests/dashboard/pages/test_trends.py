@@ -43,6 +43,14 @@ def lines(figure, name):
     return [trace for trace in figure["data"] if trace.get("name") == name]
 
 
+def test_a_crowded_line_still_marks_a_lone_value_and_a_clipped_one(add, chart):
+    usual, gap = [{"qm_positive": 10}] * 100, {"qm_positive": None}
+    add(*usual, gap, {"qm_positive": 20}, gap, *usual, {"qm_positive": 30, "qm_positive_state": "clipped"})
+    line, marks = lines(chart("overview", "Qm (mV)"), "+Qm")
+    assert (line["mode"], len(line["y"])) == ("lines", 204)
+    assert (marks["y"], marks["marker"]["symbol"]) == ([20, 30], ["circle", "triangle-up-open"])
+
+
 def test_units_never_share_an_axis(add, chart):
     add({"qm_positive": 200}, {"qm_positive": 5000, "unit": "pC"})
     assert [each["y"] for each in lines(chart("overview", "Qm (mV)"), "+Qm")] == [[200]]
