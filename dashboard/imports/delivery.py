@@ -72,13 +72,17 @@ def _check_can_be_taken(record: Record, kind: Kind) -> None:
 
 
 def _new_batch(order: Order) -> Batch:
-    return Batch.objects.create(
+    """A person's has a page, so it is saved at once. A script's or a feed's is saved only with a table."""
+    batch = Batch(
         user=order.by if isinstance(order.by, User) else None,
         sensor=order.sensor,
         measured_at=order.measured_at.isoformat() if order.measured_at else "",
         conditions=asdict(order.conditions),
         read_options=dict(order.options),
     )
+    if batch.user:
+        batch.save()
+    return batch
 
 
 @dataclass
@@ -99,8 +103,8 @@ class Delivery:
                     self._take(record, kind)
         for record, kind in after_assets:
             self._take(record, kind)
-        # Together, which spares each measurement of a large ZIP a second write to the disk.
-        BatchLine.objects.bulk_create(line for line in self.lines if line.pk is None)
+        if self.batch.user_id:  # Together, which spares each measurement a second write to the disk.
+            BatchLine.objects.bulk_create(line for line in self.lines if line.pk is None)
         return self.lines
 
     def _take(self, record: Record, kind: Kind) -> None:
@@ -114,11 +118,14 @@ class Delivery:
                 self._import(record, line)
         except (ReadError, ValidationError) as error:
             line.outcome, line.message = Outcome.REJECTED, printable(reason(error))
-            # A manifest comes with each part of a folder, and its faults are told once.
-            if record.error and self.batch.lines.filter(name=name, message=line.message).exists():
+            if record.error and self._was_told(line):
                 return
             self._reject(record, line)
         self.lines.append(line)
+
+    def _was_told(self, line: BatchLine) -> bool:
+        """A manifest comes with each part of a folder, and its faults are told once."""
+        return bool(self.batch.pk) and self.batch.lines.filter(name=line.name, message=line.message).exists()
 
     def _reject(self, record: Record, line: BatchLine) -> None:
         """A person can try the files again from the batch's page. A script or a feed has its own copy."""
@@ -126,7 +133,8 @@ class Delivery:
             self._keep(record, line)
         elif line.pk:
             line.originals().delete()
-        line.save()
+        if line.pk:
+            line.save()
 
     def _measure(self, record: Record, line: BatchLine) -> None:
         sensor = self._sensor(record)
@@ -171,6 +179,8 @@ class Delivery:
             line.manifest = ingest.MANIFEST.dump_python(record.manifest, mode="json")
             with transaction.atomic():
                 ingest.keep(originals, upload := self._upload(self.order.sensor))
+                if self.batch.pk is None:
+                    self.batch.save()
                 line.upload = upload
                 line.save()
 

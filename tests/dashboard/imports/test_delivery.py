@@ -13,6 +13,7 @@ from dashboard.imports import Order, deliver
 from dashboard.ingest import ingest
 from dashboard.models import (
     Attachment,
+    Batch,
     Measurement,
     OriginalFile,
     Sensor,
@@ -81,6 +82,14 @@ def test_a_rejected_file_is_kept_for_a_person_to_try_again_but_not_for_a_script(
     assert send(text, by=Token.find(Token.issue("script", None))).outcome == "rejected"
     assert not OriginalFile.objects.exists()
     assert send(text).originals().count() == 1
+
+
+def test_a_scripts_batch_is_stored_only_where_a_table_needs_it(sensor):
+    order = Order(Token.find(Token.issue("script", None)), sensor, NOON)
+    assert [line.outcome for line in deliver(order, [File("a.csv", PULSES)])] == ["accepted"]
+    assert not Batch.objects.exists()
+    deliver(order, [File("a.csv", PULSES), File("b.csv", b"date,+Qm\n2024-01-01,1\n")])
+    assert list(Batch.objects.get().lines.values_list("name", "outcome")) == [("b.csv", "accepted")]
 
 
 def test_files_under_a_broken_manifest_are_not_filed_without_it(sensor, technician):
