@@ -75,8 +75,9 @@ class Scope:
     def by_sensor(self, via: str = "") -> Q:
         """The database goes through the period of each sensor's history."""
         period = self.period.condition(via)
-        is_everything = not (period or self.sensors.query.has_filters())
-        return Q() if is_everything else Q(**{f"{via}sensor__in": self.sensors}) & period
+        if self.sensors.query.has_filters() or self.period.since:
+            return Q(**{f"{via}sensor__in": self.sensors}) & period
+        return period  # Most of the fleet's history, for which one plain scan is quicker.
 
     def by_id(self, via: str = "") -> Q:
         """If they are too many to look up and sort, it goes through all in the order of id."""

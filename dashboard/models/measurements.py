@@ -166,10 +166,17 @@ class Measurement(models.Model):
                 fields=["sensor", "label"],
                 condition=models.Q(label__isnull=False),
             ),
-            models.Index(name="measurement_review", fields=["sensor", "confidence"], condition=IN_DOUBT),
+            # Two partial indexes repeat their conditions' columns, or SQLite would prefer a full one.
+            models.Index(
+                name="measurement_review",
+                fields=["sensor", "confidence", "label", "needs_review", "disputed"],
+                condition=IN_DOUBT,
+            ),
             models.Index(name="measurement_unread", fields=["status", "sensor", "upload"], condition=UNREAD),
             models.Index(
-                name="measurement_summaries", fields=["qm_method", "sensor"], condition=SUMMARY_ONLY
+                name="measurement_summaries",
+                fields=["pattern", "qm_method", "sensor", "has_result"],
+                condition=SUMMARY_ONLY,
             ),
             # All that long lists filter on, so that counting them never reads the wide rows.
             models.Index(

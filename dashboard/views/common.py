@@ -1,6 +1,6 @@
 """What the page groups share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any, TypeVar
 
@@ -76,9 +76,13 @@ def long_page_of(request: HttpRequest, rows: QuerySet[M], to_read: QuerySet[M]) 
     """For up to millions of `rows`. They only give the page's ids, whose rows then come from `to_read`."""
     page = page_of(request, rows)
     ids = ids_between(rows, (page.number - 1) * PAGE_ROWS, page.end_index(), page.paginator.count)
-    by_id = to_read.in_bulk(ids)
-    page.object_list = [by_id[pk] for pk in ids if pk in by_id]  # One may have been removed meanwhile.
+    page.object_list = in_order(ids, to_read)
     return page
+
+
+def in_order(ids: Sequence[int], to_read: QuerySet[M]) -> list[M]:
+    by_id = to_read.in_bulk(ids)
+    return [by_id[pk] for pk in ids if pk in by_id]  # One may have been removed meanwhile.
 
 
 def require_anywhere(request: HttpRequest, role: Role) -> None:

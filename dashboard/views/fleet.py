@@ -29,7 +29,7 @@ from dashboard.models import (
     Sensor,
     allows_everywhere,
 )
-from dashboard.views.common import find, page_of, rights
+from dashboard.views.common import find, in_order, page_of, rights
 
 PAGE_ROWS = 25
 MOST_COUNTED = 1000  # Of the waiting jobs. The page then says "or more".
@@ -109,13 +109,13 @@ def _is_assessing(sensors: QuerySet[Sensor, Any]) -> bool:
 
 
 def _rows(ids: list[int]) -> list[Row]:
-    generators = Generator.objects.select_related("plant").in_bulk(ids)
-    conditions = conditions_of(generators.values())
+    generators = in_order(ids, Generator.objects.select_related("plant"))
+    conditions = conditions_of(generators)
     newest = with_diagnosis(Measurement.objects.latest_of(Sensor.objects.filter(generator__in=ids)))
     latest = {each.sensor_id: each for each in newest}
     unclosed = Alert.objects.filter(sensor__generator__in=ids).exclude(state=Alert.State.CLOSED)
     alerts = dict(unclosed.values_list("sensor__generator").annotate(Count("pk")))
-    return [Row(generators[pk], conditions[pk], alerts.get(pk, 0), latest) for pk in ids if pk in generators]
+    return [Row(each, conditions[each.pk], alerts.get(each.pk, 0), latest) for each in generators]
 
 
 def _outages(entries: Sequence[ranking.Entry]) -> list[tuple[ranking.Entry, list[str]]]:

@@ -24,7 +24,7 @@ from dashboard.lists import seen_by
 from dashboard.models import Batch, BatchLine, Measurement, Outcome, Role, allows_everywhere
 from dashboard.models.access import plant_ids
 from dashboard.models.measurements import SUMMARY_ONLY
-from dashboard.views.common import long_page_of, posted
+from dashboard.views.common import in_order, page_of, posted
 
 RECENT_BATCHES = 5
 
@@ -110,7 +110,9 @@ def _report(request: HttpRequest, form: UploadForm, lines: list[BatchLine]) -> s
 def _recent(request: HttpRequest) -> dict[str, Any]:
     sent = Measurement.objects.filter(seen_by(request.user), upload__user=request.user.pk)
     to_read = with_diagnosis(Measurement.objects.select_related("sensor__generator__plant"))
-    page = long_page_of(request, sent.exclude(SUMMARY_ONLY).order_by("-pk"), to_read)
+    # No index holds all of this filter, so one pass gives both the count and the page.
+    page = page_of(request, list(sent.exclude(SUMMARY_ONLY).order_by("-pk").values_list("pk", flat=True)))
+    page.object_list = in_order(list(page), to_read)
     unlisted = ~Q(lines__kind=Kind.MEASUREMENT) | Q(lines__outcome=Outcome.REJECTED)
     batches = Batch.objects.filter(user=request.user.pk).annotate(
         records=Count("lines"), others=Count("lines", filter=unlisted), name=Min("lines__name")

@@ -1,5 +1,6 @@
 """No page and no list takes more queries in a larger fleet. The routes are those of the access test."""
 
+import re
 from datetime import date, timedelta
 
 import pytest
@@ -108,3 +109,28 @@ def test_queries_do_not_grow_with_the_fleet(everywhere, ids, slot_measurement, p
     assert {"fleet", "feeds", "review_labels", "api:list_analyses"} < few.keys() == many.keys()
     assert {route: (few[route], count) for route, count in many.items() if count > few[route]} == {}
     assert {route: count for route, count in many.items() if count > MOST_QUERIES} == {}
+
+
+@pytest.mark.parametrize(
+    ("route", "index"),
+    [
+        ("review", "measurement_review"),
+        ("feeds", "measurement_unread"),
+        ("operations", "measurement_unread"),
+        ("alert_limit_add", "measurement_summaries"),
+        ("models", "measurement_list"),
+    ],
+)
+def test_sqlite_reads_no_whole_history_for_a_fleets_page(route, index, admin_client, slot_measurement):
+    """It keeps no statistics, so it plans for a million rows as it does for one."""
+    if connection.vendor != "sqlite":
+        pytest.skip("PostgreSQL plans by the tables' sizes.")
+    with CaptureQueriesContext(connection) as captured:
+        admin_client.get(reverse(route), follow=True)
+    unlimited = [each["sql"] for each in captured if re.fullmatch(r"SELECT ((?! LIMIT ).)*", each["sql"])]
+    with connection.cursor() as cursor:
+        plans = " ".join(str(cursor.execute(f"EXPLAIN QUERY PLAN {sql}").fetchall()) for sql in unlimited)
+    assert index in plans
+    assert not re.search(
+        r"dashboard_measurement USING INDEX measurement_history|SCAN dashboard_measurement'", plans
+    )
