@@ -21,6 +21,7 @@ from dashboard.rates import recount
 
 RENEW_AFTER = timedelta(days=1)  # Like sensors move, and dated maintenance comes due.
 REST = timedelta(seconds=2)
+FREQUENT = timedelta(minutes=5)
 NEVER = datetime.max.replace(tzinfo=UTC)
 
 
@@ -39,7 +40,7 @@ def assess(row: Assessment) -> None:
         "assessed_at": now,
         "rests_until": now + REST,
     }
-    counts_wait_until = _counts_wait_until(row, now)
+    counts_wait_until = _counts_wait_until(row, judgement.cadence, now)
     if row.counts_are_stale and not counts_wait_until:
         outcome["counts_rest_until"] = now + recount(sensor.pk, row.counts_stale_from)
     due_at = min(_next_look(latest, judgement.cadence, now), counts_wait_until or NEVER)
@@ -54,10 +55,13 @@ def assess(row: Assessment) -> None:
         peers.renew({group, row.peers}, len(like), but=sensor)
 
 
-def _counts_wait_until(row: Assessment, now: datetime) -> datetime | None:
-    """The end of their rest, if the monthly counts are stale and may not be renewed yet."""
-    is_resting = row.counts_rest_until is not None and row.counts_rest_until > now
-    return row.counts_rest_until if row.counts_are_stale and is_resting else None
+def _counts_wait_until(row: Assessment, cadence: Cadence, now: datetime) -> datetime | None:
+    """When to come back, if the monthly counts are stale and still resting."""
+    if not (row.counts_are_stale and row.counts_rest_until and row.counts_rest_until > now):
+        return None
+    interval = timedelta(days=cadence.interval_days)
+    # A frequent sensor's next reading brings an assessment anyway, so the counts need none of their own.
+    return max(row.counts_rest_until, now + 2 * interval) if interval <= FREQUENT else row.counts_rest_until
 
 
 def _next_look(latest: Reading | None, cadence: Cadence, now: datetime) -> datetime:

@@ -1,8 +1,8 @@
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from dashboard.models import Measurement, MonthCount
+from dashboard.models import Assessment, Measurement, MonthCount
 
 JANUARY, MARCH = datetime(2026, 1, 31, 23, tzinfo=UTC), datetime(2026, 3, 1, tzinfo=UTC)
 
@@ -28,3 +28,11 @@ def test_a_reading_that_moves_is_counted_once(old, measure, run_jobs):
         Measurement.objects.filter(pk=old.pk).update(measured_at=at)
         run_jobs()
         assert counts() == expected
+
+
+def test_resting_counts_wait_for_a_frequent_sensors_next_reading(report):
+    report([100.0] * 4, days_ago=0, every=1 / 1440)
+    Assessment.objects.update(counts_rest_until=datetime.now(UTC) + timedelta(seconds=30))
+    report([100.0], days_ago=1 / 360)
+    row = Assessment.objects.get()
+    assert (row.counts_are_stale, round((row.due_at - row.assessed_at).total_seconds())) == (True, 120)
