@@ -1,4 +1,4 @@
-# A fleet install on one host. docs/deployment.md says how to write .env, which holds the passwords.
+# A fleet install on one host. docs/reference/deployment.md says how to write .env, which holds the passwords.
 
 x-statorwatch: &statorwatch
   image: statorwatch:local

@@ -1,4 +1,4 @@
-"""Read the files that technicians have. docs/formats.md describes each format.
+"""Read the files that technicians have. docs/reference/formats.md describes each format.
 
     for record in unpack(files_or_paths):           # ZIPs and folders are opened, and parts are paired.
         if record.kind is Kind.MEASUREMENT:

@@ -1,4 +1,4 @@
-"""The most that the readers take. docs/formats.md states each figure."""
+"""The most that the readers take. docs/reference/limits.md states each figure."""
 
 from classifier.readers.errors import ReadError
 

@@ -1,1 +1,1 @@
-"""The HTTP API under /api/v1. docs/api.md describes it."""
+"""The HTTP API under /api/v1. docs/reference/api.md describes it."""

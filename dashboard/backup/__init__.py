@@ -1,4 +1,4 @@
-"""Backups of the whole database, in one format for SQLite and PostgreSQL. docs/backup.md describes it."""
+"""Backups of the whole database, in one format for SQLite and PostgreSQL. See docs/reference/backup.md."""
 
 from dashboard.backup.restoring import check, restore
 from dashboard.backup.saving import save

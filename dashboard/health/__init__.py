@@ -1,4 +1,4 @@
-"""The health rules. docs/health.md states them in words.
+"""The health rules. docs/method/health.md states them in words.
 
 `history.readings_of` turns rows into `Reading`s. All from there to a grade is a pure function of those.
 """

@@ -12,7 +12,7 @@ from PIL import Image
 from classifier.readers import OPTIONS, File, ReadError, limits, read, read_past_readings, unpack
 
 LIST = File("a.csv", b"phase_deg,amplitude_mV\n" + b"10,5\n" * 30)
-DOCS = Path(__file__).parents[3] / "docs" / "formats.md"
+REFERENCE = Path(__file__).parents[3] / "docs" / "reference"
 
 
 def first_error(source):
@@ -111,10 +111,14 @@ def test_too_many_pixels():
         read([File("a.png", stored.getvalue())])
 
 
-def test_the_formats_page_states_each_limit_and_option():
-    page = DOCS.read_text(encoding="utf-8")
-    figures = set(re.findall(r"\d[\d,]*\d(?: MB)?|\d", page[page.index("## Limits") :]))
+def test_the_limits_page_states_each_limit():
+    page = (REFERENCE / "limits.md").read_text(encoding="utf-8")
+    figures = set(re.findall(r"\d[\d,]*\d(?: MB)?|\d", page))
     for name, value in vars(limits).items():
         if name.isupper() and name != "MB":
             assert (f"{value // limits.MB:,} MB" if name.endswith("BYTES") else f"{value:,}") in figures, name
+
+
+def test_the_formats_page_states_each_option():
+    page = (REFERENCE / "formats.md").read_text(encoding="utf-8")
     assert [option.flag for option in OPTIONS if f"`{option.flag}`" not in page] == []
