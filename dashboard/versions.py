@@ -91,5 +91,5 @@ def roll_back(user: User, promotion_id: int) -> Model:
 
 def outdated(active: str) -> QuerySet[Measurement]:
     """The measurements whose result is by another model or pipeline."""
-    analysed = Measurement.objects.filter(analysis__isnull=False)
+    analysed = Measurement.objects.filter(pipeline__isnull=False)
     return analysed.exclude(model=active, pipeline=PIPELINE_VERSION)

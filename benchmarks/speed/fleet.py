@@ -3,7 +3,8 @@
 Each year adds 100,000 measurements. The first generator is read every hour on each phase.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from datetime import timedelta
 from typing import Any
@@ -75,23 +76,40 @@ def build(years: int) -> None:
     manager = _add_assets_and_people()
     analysed, rejected, failed = _add_templates(manager)
     _add_models(manager)
+    with _in_haste(), transaction.atomic():
+        add_history(years, analysed, rejected, failed)
+    _add_batches(manager, rejected)
+    _assess()
+    for plant in Plant.objects.all():  # Only now, so that no notice is ever sent.
+        plant.recipients.create(name=f"Desk of {plant}", email="desk@example.org")
+    if connection.vendor == "postgresql":
+        _execute("VACUUM ANALYZE", "CHECKPOINT")  # As it would have done by itself, in time.
+
+
+@contextmanager
+def _in_haste() -> Iterator[None]:
+    """No check of foreign keys. SQLite keeps no journal, and PostgreSQL builds its indexes afterwards."""
+    if connection.vendor == "sqlite":
+        _execute(
+            *(f"PRAGMA {each}" for each in ("journal_mode=OFF", "foreign_keys=OFF", "cache_size=-500000"))
+        )
+        yield
+    else:
+        with connection.cursor() as cursor:
+            cursor.execute(
+                "SELECT indexname, indexdef FROM pg_indexes WHERE indexdef ~ '^CREATE INDEX.*dashboard_'"
+            )
+            indexes = dict(cursor.fetchall())
+        _execute("SET session_replication_role=replica", *(f"DROP INDEX {name}" for name in indexes))
+        yield
+        _execute("SET maintenance_work_mem='256MB'", *indexes.values(), "ANALYZE")
+    connection.close()  # The next connection has the usual settings.
+
+
+def _execute(*statements: str) -> None:
     with connection.cursor() as cursor:
-        is_sqlite = connection.vendor == "sqlite"
-        # Until this process ends: no journal, and no check of foreign keys.
-        hasty = ["journal_mode=OFF", "synchronous=OFF", "foreign_keys=OFF", "cache_size=-500000"]
-        for setting in hasty if is_sqlite else ["session_replication_role=replica"]:
-            cursor.execute(f"{'PRAGMA' if is_sqlite else 'SET'} {setting}")
-        with transaction.atomic():
-            add_history(years, analysed, rejected, failed)
-        if not is_sqlite:
-            cursor.execute("VACUUM ANALYZE")  # As its autovacuum would have done.
-        _add_batches(manager, rejected)
-        _assess()
-        for plant in Plant.objects.all():  # Only now, so that no notice is ever sent.
-            plant.recipients.create(name=f"Desk of {plant}", email="desk@example.org")
-        if not is_sqlite:
-            cursor.execute("VACUUM ANALYZE dashboard_assessment, dashboard_alert, dashboard_monthcount")
-            cursor.execute("CHECKPOINT")
+        for statement in statements:
+            cursor.execute(statement)
 
 
 @transaction.atomic

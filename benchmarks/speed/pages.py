@@ -8,8 +8,10 @@ import re
 import shutil
 import statistics
 import time
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,7 +22,8 @@ from benchmarks.speed.installation import DATABASES, PATIENCE_S, Installation, i
 from benchmarks.speed.table import Row, print_table
 
 PAGE_TARGET_MS, DRAWING_TARGET_MS = 150, 1000
-REQUESTS = 10  # Of a page or a list, by each person, after one to warm up.
+# Of a page or a list, by each person, after one to warm up. One that takes over half its target gets more.
+FEW_REQUESTS, MORE_REQUESTS = 4, 8
 VISITS = 3
 HOURLY_SENSOR = "/sensors/1/"
 # What is no page or list grows with what it holds, and has no target.
@@ -40,10 +43,10 @@ ALL_DRAWN = """() => !document.querySelector("[data-fetch], .chart:not([data-dra
 class Timing:
     path: str
     ms: float  # Of a page or a list, the 95th percentile.
-    queries: int
+    queries: int  # The more of the two people's. They are counted only for pages and lists.
 
     def __str__(self) -> str:
-        return f"{self.ms:,.0f} ms, {self.queries} queries"
+        return f"{self.ms:,.0f} ms" + (f", {self.queries} queries" if self.queries else "")
 
 
 @dataclass(frozen=True)
@@ -70,26 +73,30 @@ def kind_of(path: str) -> str:
 def _run(database: str, years: int) -> Run:
     with installed(database) as installation:
         installation.call("benchmarks.speed.fleet.build", years)
-        visits = installation.call("benchmarks.speed.routes.survey")
+        visits = installation.call("benchmarks.speed.routes.survey", "|".join(OTHERS.values()))
         with installation.serving(workers=False):
             cookie = visits[0]["headers"]["Cookie"]
             return Run(time_visits(installation, visits), time_drawing(installation, cookie))
 
 
 def time_visits(installation: Installation, visits: Iterable[dict[str, Any]]) -> dict[int, Timing]:
-    slowest: dict[int, Timing] = {}
+    by_place = defaultdict(list)
     for visit in visits:
-        place, url, headers = visit["place"], installation.url + visit["path"], visit["headers"]
-        if kind_of(visit["path"]) not in OTHERS:
-            _get_ms(url, headers)
-            ms = np.percentile([_get_ms(url, headers) for _ in range(REQUESTS)], 95)
-        elif place not in slowest:
-            ms = _get_ms(url, headers)
-        else:
-            continue
-        if place not in slowest or ms > slowest[place].ms:
-            slowest[place] = Timing(visit["path"], float(ms), visit["queries"])
-    return slowest
+        ask = partial(_get_ms, installation.url + visit["path"], visit["headers"])
+        ms = ask() if kind_of(visit["path"]) in OTHERS else _p95_ms(ask)
+        by_place[visit["place"]].append(Timing(visit["path"], ms, visit.get("queries", 0)))
+    return {
+        place: replace(max(both, key=lambda each: each.ms), queries=max(each.queries for each in both))
+        for place, both in by_place.items()
+    }
+
+
+def _p95_ms(ask: Callable[[], float]) -> float:
+    ask()
+    times_ms = [ask() for _ in range(FEW_REQUESTS)]
+    if max(times_ms) > PAGE_TARGET_MS / 2:
+        times_ms += [ask() for _ in range(MORE_REQUESTS)]
+    return float(np.percentile(times_ms, 95))
 
 
 def _get_ms(url: str, headers: dict[str, str]) -> float:
@@ -137,12 +144,8 @@ def _summary(lines: list[Row], timings: list[Timing]) -> list[Row]:
             if kind_of(timing.path) == kind and line.met is not False
         ]
         _, slowest = max(own, key=lambda pair: pair[0])
-        rows.append(
-            replace(
-                slowest,
-                work=f"{slowest.work}: the slowest of {len(own)}" + " that meet it" * bool(slowest.met),
-            )
-        )
+        among = f"{len(own)} within the target" if slowest.met else len(own)
+        rows.append(replace(slowest, work=f"{slowest.work}: the slowest of {among}"))
     return rows
 
 

@@ -3,10 +3,12 @@
 The routes come from the URL configuration, so a new one is timed too, or fails here for want of a row.
 """
 
+import logging
 import re
 from collections.abc import Iterator
 from datetime import timedelta
 from typing import Any
+from uuid import UUID
 
 from django.contrib.auth.models import User
 from django.db import connection
@@ -59,7 +61,7 @@ QUERIES = {
     "/api/v1/alerts": ["plant=plant-0", "generator=1", "sensor=1", "kind=fast_rise", "state=open"],
     "/api/v1/sensors/1/trends": ["source=Slot", "since={year_ago}"],
 }
-_PLACE_AND_TIME = ["plant=plant-0", "generator=1", "sensor=1", "since={year_ago}", "until={year_ago}"]
+_PLACE_AND_TIME = ["plant=plant-0", "generator=1", "sensor=1", "since={year_ago}", "until={month_ago}"]
 QUERIES["/api/v1/analyses"] = [*_PLACE_AND_TIME, "measurement=1", f"model={OLD_MODEL}"]
 QUERIES["/api/v1/measurements"] = [
     *_PLACE_AND_TIME,
@@ -70,19 +72,25 @@ QUERIES["/api/v1/measurements"] = [
 EXPORTS = ["/", "/alerts/", "/quality/", "/labels/", "/sensors/1/"]
 
 
-def survey() -> list[dict[str, Any]]:
+def survey(heavy: str) -> list[dict[str, Any]]:
     """Each address that answers the admin or the manager, with their headers and its number of queries.
 
-    Its `place` is the same for both, and in a fleet of any size.
+    Its `place` is the same for both, and in a fleet of any size. Addresses that match `heavy` take
+    seconds, so they are only listed, and only for the admin.
     """
+    logging.getLogger("django.request").setLevel(logging.ERROR)  # Refusals are expected.
     visits = []
     for name in ("admin", "manager"):
         headers = _headers(User.objects.get(username=name))
         client = Client(headers=headers | {"Host": "localhost"})
         for place, path in enumerate(_paths(client)):
+            visit = {"place": place, "path": path, "headers": headers}
+            if re.search(heavy, path):
+                visits += [visit] if name == "admin" else []
+                continue
             status, queries = _ask(client, path)
             if status == 200:
-                visits.append({"place": place, "path": path, "headers": headers, "queries": queries})
+                visits.append(visit | {"queries": queries})
             elif status != 405 and not _is_for_the_other(name, path, status):
                 raise RuntimeError(f"{path} answered {status} to the {name}. Add its row to ROWS.")
     return visits
@@ -110,11 +118,12 @@ def _ask(client: Client, path: str) -> tuple[int, int]:
 
 
 def _paths(client: Client) -> Iterator[str]:
-    year_ago = timezone.localdate() - timedelta(days=365)
+    today, ids = timezone.localdate(), _ids()
+    days = {"year_ago": today - timedelta(days=365), "month_ago": today - timedelta(days=30)}
     routes = [route for route in dict.fromkeys(_routes(get_resolver())) if route not in NOT_TIMED]
-    for path in (path for route in routes for path in _filled(route)):
+    for path in (path for route in routes for path in _filled(route, ids)):
         yield path
-        yield from (f"{path}?{query.format(year_ago=year_ago)}" for query in QUERIES.get(path, ()))
+        yield from (f"{path}?{query.format(**days)}" for query in QUERIES.get(path, ()))
         if re.fullmatch(r"/api/v1/(measurements|analyses|alerts|sensors|generators)", path):
             count = client.get(path).json()["count"]
             yield from (f"{path}?offset={offset}" for offset in (count // 2, max(count - 100, 0)))
@@ -128,19 +137,17 @@ def _routes(resolver: URLResolver, start: str = "") -> Iterator[str]:
         yield from _routes(each, route) if isinstance(each, URLResolver) else [route]
 
 
-def _filled(route: str) -> list[str]:
+def _ids() -> dict[str, int]:
+    """By the word before it in a route, an id."""
+    line, user = models.BatchLine.objects.latest("pk"), User.objects.get(username="technician-0")
+    firsts = {word: model.objects.earliest("pk").pk for word, model in ROWS.items()}
+    return firsts | {"records": line.pk, "batches": line.batch_id, "users": user.pk}
+
+
+def _filled(route: str, ids: dict[str, int]) -> list[str]:
     """Any id will do for a route that takes only POST."""
-    line = models.BatchLine.objects.latest("pk")
-    route = route.replace(
-        "records/<int:pk>/files/<int:file_pk>", f"records/<int:pk>/files/{line.files[0].pk}"
-    )
-    ids = {word: model.objects.earliest("pk").pk for word, model in ROWS.items()}
-    ids |= {
-        "records": line.pk,
-        "batches": line.batch_id,
-        "users": User.objects.get(username="technician-0").pk,
-    }
+    if "records/" in route:
+        ids = ids | {"files": models.BatchLine.objects.get(pk=ids["records"]).originals().get().pk}
     route = re.sub(r"([\w-]+)/<int:\w+>", lambda found: f"{found[1]}/{ids.get(found[1], 0)}", route)
-    route = route.replace("<str:name>", next(iter(TEMPLATES)))
-    route = route.replace("<uuid:action>", str(models.ImportedPattern.objects.get().action))
+    route = route.replace("<str:name>", next(iter(TEMPLATES))).replace("<uuid:action>", str(UUID(int=0)))
     return list(dict.fromkeys(f"/{route}".replace("<slug:group>", group) for group in GROUPS))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Annotated, Any, ClassVar
 
 from django.db.models import Q, QuerySet
@@ -72,11 +73,16 @@ class Scope:
     sensors: QuerySet[Sensor]
     period: Period
 
+    @cached_property
+    def _sensor_ids(self) -> list[int]:
+        """Only from the ids themselves can PostgreSQL tell how long these histories are."""
+        return list(self.sensors.order_by().values_list("pk", flat=True))
+
     def by_sensor(self, via: str = "") -> Q:
         """The database goes through the period of each sensor's history."""
         period = self.period.condition(via)
         if self.sensors.query.has_filters() or self.period.since:
-            return Q(**{f"{via}sensor__in": self.sensors}) & period
+            return Q(**{f"{via}sensor__in": self._sensor_ids}) & period
         return period  # Most of the fleet's history, for which one plain scan is quicker.
 
     def by_id(self, via: str = "") -> Q:

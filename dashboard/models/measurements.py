@@ -181,10 +181,12 @@ class Measurement(models.Model):
             # All that long lists filter on, so that counting them never reads the wide rows.
             models.Index(
                 name="measurement_list",
-                fields=[
-                    *("id", "sensor", "measured_at", "status", "verdict", "sources"),
-                    *("label", "analysis", "model", "pipeline"),
-                ],
+                fields=["id", "sensor", "measured_at", "status", "verdict", "sources", "label"],
+            ),
+            models.Index(
+                name="measurement_versions",
+                fields=["model", "pipeline"],
+                condition=models.Q(pipeline__isnull=False),
             ),
             models.Index(name="measurement_repeats", fields=["delivery"]),
             models.Index(

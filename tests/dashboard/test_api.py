@@ -127,6 +127,6 @@ def test_lists_take_a_fixed_number_of_queries(api, measure, django_assert_num_qu
     for seed in range(3):
         measure(seed)
     api.get("/api/v1/plants")  # The first request in a minute also notes the token's use.
-    with django_assert_num_queries(6):
+    with django_assert_num_queries(7):
         page = api.get("/api/v1/measurements", {"limit": 2, "status": "done"}).json()
     assert (len(page["items"]), page["count"]) == (2, 3)

@@ -118,7 +118,7 @@ def test_queries_do_not_grow_with_the_fleet(everywhere, ids, slot_measurement, p
         ("feeds", "measurement_unread"),
         ("operations", "measurement_unread"),
         ("alert_limit_add", "measurement_summaries"),
-        ("models", "measurement_list"),
+        ("models", "measurement_versions"),
     ],
 )
 def test_sqlite_reads_no_whole_history_for_a_fleets_page(route, index, admin_client, slot_measurement):
