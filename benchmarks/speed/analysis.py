@@ -120,18 +120,18 @@ def _dilate_and_label(image: Canonical) -> object:
 
 
 def _milliseconds(step: Callable[[Any], object], inputs: Sequence[Any]) -> Floats:
-    """The CPU time for each input, met one after another as in a worker. The best of a few passes."""
+    """The CPU time for each input, met one after another as in a worker. The median of a few passes."""
 
     def once(each: Any) -> float:
         start = time.process_time()
         step(each)
         return 1000 * (time.process_time() - start)
 
-    return np.min([[once(each) for each in inputs] for _ in range(REPEATS)], axis=0)
+    return np.median([[once(each) for each in inputs] for _ in range(REPEATS)], axis=0)
 
 
 def _seconds(arguments: Sequence[str | Path], folder: Path, repeats: int = REPEATS) -> float:
-    """The time on the clock for `python ARGUMENTS`, with no data folder. The best of a few runs."""
+    """The time on the clock for `python ARGUMENTS`, with no data folder. The median of a few runs."""
     env = os.environ | {"STATORWATCH_HOME": str(folder / "absent"), "PYTHONDONTWRITEBYTECODE": ""}
 
     def once() -> float:
@@ -139,7 +139,7 @@ def _seconds(arguments: Sequence[str | Path], folder: Path, repeats: int = REPEA
         subprocess.run([sys.executable, *arguments], cwd=folder, env=env, check=True, capture_output=True)
         return time.perf_counter() - start
 
-    return min(once() for _ in range(repeats))
+    return float(np.median([once() for _ in range(repeats)]))
 
 
 def _mean_and_p95(times: Floats) -> str:

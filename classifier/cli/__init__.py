@@ -9,6 +9,7 @@ from importlib import import_module
 # Each is a module here with `add_arguments(parser)` and `run(arguments) -> exit status`.
 COMMANDS = {
     "analyze": "Name the sources in measurement files",
+    "simulate": "Write a simulated measurement file, to try things on",
     "evaluate": "Score a model on a folder of labelled measurements",
     "train": "Train a model from a folder of labelled measurements",
     "topologies": "Compare topologies for the cascade's four networks",

@@ -23,6 +23,14 @@ def run(capsys):
     return run
 
 
+def test_simulate_writes_a_file_that_analyze_names_and_overwrites_none(run, tmp_path):
+    file = tmp_path / "example.npz"
+    assert run("simulate", file, "--source", "Corona")[0] == 0
+    status, printed = run("simulate", file)
+    assert (status, "already exists" in printed) == (1, True)
+    assert json.loads(run("analyze", file, "--json")[1])["sources"] == ["Corona"]
+
+
 def test_analyze_goes_on_past_a_bad_file_in_the_order_given(run, folder):
     (folder / "empty.csv").write_bytes(b"")
     paths = [folder / name for name in ("4.npz", "empty.csv", "2.npz")]
