@@ -72,8 +72,7 @@ class Timeline:
         for trace in traces:
             trace["showlegend"] = len(lines) > 1 and trace["name"] not in named
             named.add(trace["name"])
-        yaxis = axis(f"{name} ({unit})", rangemode="normal" if unit.startswith("dB") else "tozero")
-        return [Chart(name, self.figure(traces, yaxis, readings), keys)]
+        return [Chart(name, self.figure(traces, level_axis(name, unit), readings), keys)]
 
     def figure(self, traces: list[Json], yaxis: Json, readings: pl.DataFrame) -> Json:
         # Unseen marks at both ends keep a lone reading from shrinking the axis to milliseconds.
@@ -95,6 +94,11 @@ class Timeline:
 
     def _is_late(self, day: date) -> bool:
         return day - self.first > (self.last - self.first) / 2
+
+
+def level_axis(name: str, unit: str) -> Json:
+    """From zero, unless it is in decibels."""
+    return axis(f"{name} ({unit})", rangemode="normal" if unit.startswith("dB") else "tozero")
 
 
 def series_name(readings: pl.DataFrame) -> str:

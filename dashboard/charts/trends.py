@@ -12,13 +12,14 @@ from django.utils import timezone
 from classifier.result import QmState
 from dashboard import wording
 from dashboard.charts import series
-from dashboard.charts.figure import Json, axis, figure, plain
+from dashboard.charts.figure import INK, Json, axis, figure, plain
 from dashboard.charts.history import (
     RAW_COLOUR,
     Chart,
     Line,
     Timeline,
     both_polarities,
+    level_axis,
     points,
     rounded,
     series_name,
@@ -38,11 +39,9 @@ AGAINST = {
     "winding_temperature_c": ("Winding temperature", "°C"),
     "humidity_percent": ("Relative humidity", "%"),
 }
-_QM, _NQN, _RATE = (
-    both_polarities("qm", "Qm"),
-    both_polarities("nqn", "NQN"),
-    [Line("pulses_per_s", "Pulse rate")],
-)
+_QM = both_polarities("qm", "Qm")
+_NQN = both_polarities("nqn", "NQN")
+_RATE = [Line("pulses_per_s", "Pulse rate")]
 _RAW = Line("larger_raw_qm", "Raw", colour=RAW_COLOUR)
 _P95 = Line("magnitude_p95", "95th percentile", colour="#8793a3")
 _QM_STATES = {f"{line.column}_state": pl.String for line in _QM}
@@ -115,9 +114,9 @@ class Trends:
     def _load(self, rows: QuerySet, columns: dict[str, Any], via: str = "") -> pl.DataFrame:
         return series.load(rows, self.period.zone, baselines_of(self.sensor), columns, via)
 
-    def _activity(self, readings: pl.DataFrame, *colour: str) -> list[Chart]:
-        nqn = self._timeline.magnitudes(readings, "NQN", _NQN, *colour)
-        return nqn + self._timeline.charts(readings, "Pulse rate", "pulses/s", _RATE, *colour)
+    def _activity(self, readings: pl.DataFrame, colour: str = INK) -> list[Chart]:
+        nqn = self._timeline.magnitudes(readings, "NQN", _NQN, colour)
+        return nqn + self._timeline.charts(readings, "Pulse rate", "pulses/s", _RATE, colour)
 
     def _of_source(self, term: Term, levels: pl.DataFrame) -> list[Chart]:
         """One that is at times too rare for a Qm also gets its 95th percentile."""
@@ -174,8 +173,8 @@ def _against(readings: pl.DataFrame, column: str) -> Chart | None:
             traces.append(_cloud(shown, column, line))
     if not traces:
         return None
-    (name, unit), qm_unit = AGAINST[column], readings["unit"][0]
-    yaxis = axis(f"Qm ({qm_unit})", rangemode="normal" if qm_unit.startswith("dB") else "tozero")
+    name, unit = AGAINST[column]
+    yaxis = level_axis("Qm", readings["unit"][0])
     return Chart(name, figure(traces, xaxis=axis(f"{name} ({unit})"), yaxis=yaxis, showlegend=True))
 
 

@@ -1,6 +1,7 @@
 """A stored comparison, in the words and the order that its page needs."""
 
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from django.urls import reverse
 
@@ -13,17 +14,24 @@ from dashboard.models import ImportedPattern, Measurement, ModelComparison, Mode
 SIDES = ("candidate", "active")
 FEW_PATTERNS = 100
 TERMS = wording.CLASSES | wording.VERDICTS
-# The name, what it counts, and whether less is better.
+
+
+class Measure(NamedTuple):
+    name: str
+    counted: str
+    lower_is_better: bool = True
+
+
 _MEASURES = {
-    "all_right": ("Verdict wholly right", "Of all the patterns", False),
-    "false_alarms": ("False alarm rate", "A source named, of the patterns labelled no valid PD", True),
-    "false_all_clears": (
-        "False all-clears",
-        "No valid PD and no review, of the patterns with a source",
-        True,
+    "all_right": Measure("Verdict wholly right", "Of all the patterns", lower_is_better=False),
+    "false_alarms": Measure("False alarm rate", "A source named, of the patterns labelled no valid PD"),
+    "false_all_clears": Measure(
+        "False all-clears", "No valid PD and no review, of the patterns with a source"
     ),
-    "marked_for_review": ("Marked for review", "Of all the patterns", True),
-    "right_when_not_marked": ("Right when not marked", "Of the patterns not marked for review", False),
+    "marked_for_review": Measure("Marked for review", "Of all the patterns"),
+    "right_when_not_marked": Measure(
+        "Right when not marked", "Of the patterns not marked for review", lower_is_better=False
+    ),
 }
 _PER_CLASS = ("recall", "precision", "f1")
 
@@ -43,7 +51,7 @@ def of(comparison: ModelComparison) -> dict[str, Any]:
             for key, (name, counted, lower) in _MEASURES.items()
         ],
         "classes": [
-            (TERMS[code], own["recall"]["total"], [s["classes"][code][m] for m in _PER_CLASS for s in scores])
+            (TERMS[code], own["recall"]["total"], _of_class(code, scores))
             for code, own in scores[0]["classes"].items()
         ],
         "end_to_end": _matrices(result, "end_to_end"),
@@ -54,15 +62,23 @@ def of(comparison: ModelComparison) -> dict[str, Any]:
     }
 
 
+def _of_class(code: str, scores: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    return [side["classes"][code][measure] for measure in _PER_CLASS for side in scores]
+
+
 def table(version: ModelVersion, comparison: ModelComparison | None) -> Table:
-    rows: list[list[Cell]] = []
-    for side, model in zip(SIDES, (version.name, comparison.against), strict=True) if comparison else ():
-        scores = comparison.result[side]["scores"]  # type: ignore[union-attr]
-        rates = {name: scores[key] for key, (name, *_) in _MEASURES.items()}
-        rates |= {f"{TERMS[c].name}, {m}": own[m] for c, own in scores["classes"].items() for m in _PER_CLASS}
-        figures = ("value", "low", "high", "hits", "total")
-        rows += [[model, name, *(rate[key] for key in figures)] for name, rate in rates.items()]
+    rows = list(_score_rows(version, comparison)) if comparison else []
     return Table(f"{version} comparison", ["Model", "Measure", "Value", "Low", "High", "Count", "Of"], rows)
+
+
+def _score_rows(version: ModelVersion, comparison: ModelComparison) -> Iterator[list[Cell]]:
+    for side, model in zip(SIDES, (version.name, comparison.against), strict=True):
+        scores = comparison.result[side]["scores"]
+        rates = {measure.name: scores[key] for key, measure in _MEASURES.items()}
+        for code, own in scores["classes"].items():
+            rates |= {f"{TERMS[code].name}, {measure}": own[measure] for measure in _PER_CLASS}
+        for name, rate in rates.items():
+            yield [model, name, *(rate[key] for key in ("value", "low", "high", "hits", "total"))]
 
 
 def _judged(new: dict[str, Any], old: dict[str, Any], lower_is_better: bool) -> str:

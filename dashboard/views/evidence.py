@@ -12,6 +12,8 @@ from dashboard.diagnosis import diagnose, in_words, terms_of
 from dashboard.exports import Table
 from dashboard.models import Analysis, Measurement
 
+_FIGURES = ("Qm positive", "Qm negative", "95th percentile", "Pulses/s")
+
 
 def of(measurement: Measurement) -> dict[str, Any]:
     """The context of templates/measurements/. A summary-only reading has none."""
@@ -32,8 +34,10 @@ def of(measurement: Measurement) -> dict[str, Any]:
         "stages": patterns.stages(explanation, pattern, wording.LAYERS | names),
         "path": explanation.answer.path,
         "trained_on": versions.about(model) if model.name == analysis.model else "",
-        "redrawn_by": model.name if (redrawn.model, redrawn.pipeline) != _version(analysis) else "",
-        "earlier_results": _earlier_results(measurement),
+        "redrawn_by": model.name
+        if (redrawn.model, redrawn.pipeline) != (analysis.model, analysis.pipeline)
+        else "",
+        "earlier_results": _earlier_results(analysis),
         "confirmable": confirmable(measurement, result),
         **said_in(result),
         **_at_180(measurement, analysis),
@@ -45,34 +49,15 @@ def table(name: str | None, measurement: Measurement, context: dict[str, Any]) -
     if name == "opinions":
         rows = [(term.name, *shares) for term, shares in context.get("chances", [])]
         return Table(f"{measurement} opinions", ["Probability of", *wording.RECOGNISERS.values()], rows)
-    columns = [
-        "Source",
-        "Ruled out",
-        "Probability",
-        "Unit",
-        "Qm positive",
-        "Qm negative",
-        "95th percentile",
-        "Pulses/s",
-    ]
     rows = [
-        (
-            term.name,
-            not stands,
-            level["probability"],
-            measurement.unit,
-            level["qm"]["positive"],
-            level["qm"]["negative"],
-            level["magnitude_p95"],
-            level["pulses_per_s"],
-        )
+        (term.name, not stands, level["probability"], measurement.unit, *_figures(level))
         for term, level, stands in context.get("levels", [])
     ]
-    return Table(f"{measurement} sources", columns, rows)
+    return Table(f"{measurement} sources", ["Source", "Ruled out", "Probability", "Unit", *_FIGURES], rows)
 
 
-def _version(analysis: Analysis) -> tuple[str, int]:
-    return analysis.model, analysis.pipeline
+def _figures(level: dict[str, Any]) -> tuple[float | None, ...]:
+    return level["qm"]["positive"], level["qm"]["negative"], level["magnitude_p95"], level["pulses_per_s"]
 
 
 def confirmable(measurement: Measurement, result: dict[str, Any]) -> list[str]:
@@ -87,8 +72,8 @@ def _verdict(result: dict[str, Any]) -> str:
     return in_words(terms or [wording.VERDICTS[result["verdict"]]])
 
 
-def _earlier_results(measurement: Measurement) -> list[tuple[Analysis, str]]:
-    others = Analysis.objects.filter(measurement=measurement).exclude(pk=measurement.analysis.pk)  # type: ignore[union-attr]
+def _earlier_results(current: Analysis) -> list[tuple[Analysis, str]]:
+    others = Analysis.objects.filter(measurement=current.measurement_id).exclude(pk=current.pk)
     return [(each, _verdict(each.result)) for each in others.order_by("-analysed_at")]
 
 

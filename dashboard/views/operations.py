@@ -8,6 +8,7 @@ from django.contrib.auth.decorators import login_not_required
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.template.defaultfilters import pluralize
 from django.template.loader import render_to_string
 from django.views import defaults
 from django.views.decorators.http import require_POST, require_safe
@@ -41,11 +42,12 @@ def overview(request: HttpRequest) -> HttpResponse:
 @require_POST
 def retry(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     """One failed measurement, or all."""
-    if count := operations.retry(Measurement.objects.filter(**{} if pk is None else {"pk": pk})):
-        what = (
-            f"{count:,} failed measurement{'s' * (count > 1)}" if pk is None else f"failed measurement {pk}"
+    chosen = Measurement.objects.all() if pk is None else Measurement.objects.filter(pk=pk)
+    if count := operations.retry(chosen):
+        _retried(
+            request,
+            f"{count:,} failed measurement{pluralize(count)}" if pk is None else f"failed measurement {pk}",
         )
-        _retried(request, what)
     else:
         messages.warning(request, "Nothing was left to retry.")
     return redirect("operations")
