@@ -80,7 +80,7 @@ def only_sensor():
 
 
 def ingested(files):
-    from dashboard.ingest import ingest
+    from dashboard.intake.ingest import ingest
 
     sensor = only_sensor()
     for file in files:
@@ -88,7 +88,7 @@ def ingested(files):
 
 
 def published(files):
-    from dashboard import mqtt
+    from dashboard.intake import mqtt
     from dashboard.models import Feed
     from tasks.feeds.broker import Subscriber
 

@@ -23,10 +23,11 @@ PAUSE_S = 0.25
 def main():
     from django.contrib.auth.models import User
 
-    from dashboard import setup, training_jobs
-    from dashboard.ingest import ingest
+    from dashboard import setup
+    from dashboard.intake.ingest import ingest
     from dashboard.labelling.actions import give
     from dashboard.models import Label, Measurement, Plant, TrainingJob
+    from dashboard.training import training_jobs
     from tasks import supervisor
 
     setup.migrate()

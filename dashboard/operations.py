@@ -6,8 +6,9 @@ from datetime import datetime
 from django.db.models import Count, Min, Q, QuerySet
 from django.utils import timezone
 
-from dashboard import jobs, training_jobs
+from dashboard import jobs
 from dashboard.models import Assessment, Measurement, Priority, Process, Recipient, Status, TrainingJob
+from dashboard.training import training_jobs
 
 
 @dataclass(frozen=True)

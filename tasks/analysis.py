@@ -14,8 +14,8 @@ from classifier.pipeline import Settings, analyse
 from classifier.readers import ReadError
 from classifier.result import Result
 from classifier.text import printable
-from dashboard.active_model import active_model
 from dashboard.models import Measurement, Priority, Sensor, Status
+from dashboard.training.active_model import active_model
 from tasks import leases, reading, results
 from tasks.results import Outcome
 

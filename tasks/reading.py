@@ -9,11 +9,13 @@ from django.core.exceptions import ValidationError
 from classifier.pattern import Pattern
 from classifier.readers import Conditions, ReadError, ReadOptions, Record, Recording, SensorHint
 from classifier.text import printable
-from dashboard import historian, jobs
-from dashboard.filing import NO_TIME, REPEATS, named_sensor
-from dashboard.ingest import MANIFEST, checked_conditions, checked_time, fit_name
+from dashboard import jobs
+from dashboard.intake import historian
+from dashboard.intake.filing import NO_TIME, REPEATS, named_sensor
+from dashboard.intake.ingest import MANIFEST
+from dashboard.intake.read_options import with_line_frequency
+from dashboard.intake.validation import checked_conditions, checked_time, fit_name
 from dashboard.models import CONDITIONS, Measurement, Priority, Sensor, Status, StoredPattern
-from dashboard.read_options import with_line_frequency
 
 UNCLEAR_DATE = "The file's date could have the day or the month first. Set the date order, or enter the time."
 

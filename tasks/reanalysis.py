@@ -5,9 +5,10 @@ It is queued a batch at a time, so that no statement locks many rows, and cancel
 
 import time
 
-from dashboard import jobs, versions
-from dashboard.active_model import active_model
+from dashboard import jobs
 from dashboard.models import Measurement, TrainingJob
+from dashboard.training import versions
+from dashboard.training.active_model import active_model
 from tasks.training import Progress, Store
 
 BATCH = 1000

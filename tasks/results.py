@@ -8,7 +8,7 @@ from django.db import transaction
 from pydantic import TypeAdapter
 
 from classifier import result as science
-from dashboard import ingest
+from dashboard.intake.repeats import lock
 from dashboard.models import Analysis, Measurement, Sensor, SourceLevel, Status, StoredPattern
 from tasks import leases
 from tasks.reading import FirstRead
@@ -54,7 +54,7 @@ def store(claim: leases.Claim, outcomes: Sequence[Outcome]) -> None:
 
 def _lock(claim: leases.Claim, outcomes: Sequence[Outcome]) -> list[Finished]:
     for sensor_id in sorted({each.sensor.pk for each in outcomes if each.is_placed_by_file}):
-        ingest.lock(sensor_id)
+        lock(sensor_id)
     rows = {row.pk: row for row in leases.unless_locked(claim.held)}
     finished = [(rows[each.job.pk], each) for each in outcomes if each.job.pk in rows]
     for row, outcome in finished:

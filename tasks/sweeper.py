@@ -8,8 +8,8 @@ from django.db import connection
 from kombu import Connection
 
 from classifier.text import printable
-from dashboard import training_jobs
 from dashboard.celery import app
+from dashboard.training import training_jobs
 from tasks import analysis, health, leases, training
 from tasks.heartbeat import Heart
 

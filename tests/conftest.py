@@ -6,7 +6,7 @@ import pytest
 
 from classifier.readers import File, native
 from classifier.sources import Source
-from dashboard.ingest import ingest
+from dashboard.intake.ingest import ingest
 from dashboard.models import Generator, Grant, Plant, Role, Sensor
 
 MEASURED_AT = datetime(2026, 3, 4, 12, tzinfo=UTC)

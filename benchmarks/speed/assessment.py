@@ -33,7 +33,7 @@ def add_history(minutes: int, count: int) -> int:
     from classifier.readers import File, native
     from classifier.simulate import simulate
     from classifier.sources import Source
-    from dashboard.ingest import ingest
+    from dashboard.intake.ingest import ingest
     from dashboard.models import Measurement, Plant
     from tasks import analysis
 

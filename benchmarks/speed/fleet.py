@@ -25,10 +25,9 @@ from classifier.simulate.instrument import Instrument
 from classifier.simulate.pulses import Pulses
 from classifier.sources import Source
 from classifier.training.comparison import compare
-from dashboard import versions
 from dashboard.ageing import versions as ageing_versions
 from dashboard.demo import stories
-from dashboard.ingest import ingest
+from dashboard.intake.ingest import ingest
 from dashboard.labelling import actions, examples
 from dashboard.models import (
     Alert,
@@ -51,6 +50,7 @@ from dashboard.models import (
     Token,
 )
 from dashboard.models.changes import note_change
+from dashboard.training import versions
 from tasks import analysis, health
 
 PLANTS, GENERATORS_A_PLANT = 50, 10

@@ -10,9 +10,9 @@ from django.db.models.functions import Length
 
 from benchmarks.speed.installation import wait_for
 from classifier.model import starter_model
-from dashboard import training_jobs, versions
-from dashboard.active_model import active_model
 from dashboard.models import Measurement, OriginalFile, Plant, Process, Sensor, Status, Token, TrainingJob
+from dashboard.training import training_jobs, versions
+from dashboard.training.active_model import active_model
 from tasks import supervisor
 
 POLL_S = 0.1

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from classifier.text import printable
 from dashboard.api import refusals
-from dashboard.ingest import fit_name
+from dashboard.intake.validation import fit_name
 from dashboard.middleware import View
 from dashboard.models import Feed, Token
 

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BeforeValidator
 
 from dashboard.api.access import Id
 from dashboard.api.receiving import Moment
-from dashboard.lists import at_sensors
+from dashboard.display.lists import at_sensors
 from dashboard.models import Measurement, Sensor, Token
 
 MOST_SORTED = 10_000

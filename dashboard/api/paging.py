@@ -8,7 +8,7 @@ from django.http import HttpRequest
 from ninja import Field
 from ninja.pagination import LimitOffsetPagination
 
-from dashboard.lists import ids_between
+from dashboard.display.lists import ids_between
 
 
 class Paging(LimitOffsetPagination):

@@ -15,7 +15,7 @@ from classifier.readers import OPTIONS, Conditions, File
 from dashboard import audit
 from dashboard.api.access import Id, Request, found
 from dashboard.imports import Order
-from dashboard.ingest import Receipt, ingest
+from dashboard.intake.ingest import Receipt, ingest
 from dashboard.models import CONDITIONS, Feed, Role, Sensor
 
 READ_ONLY = "This token is read-only. Create one that may upload."

@@ -11,10 +11,10 @@ from classifier.denoise.clusters import Box
 from classifier.pattern import Pattern
 from classifier.pipeline import Explanation
 from classifier.sources import LAYERS, MAIN_SOURCES, PD_LAYERS
-from dashboard import wording
 from dashboard.charts.figure import MUTED, Json, axis, figure, plain, typed
 from dashboard.charts.one_scale import Grid
-from dashboard.wording import Term
+from dashboard.display import wording
+from dashboard.display.wording import Term
 
 DEG_PER_COLUMN = 360 / COLUMNS
 LABEL_CHARACTERS = 14

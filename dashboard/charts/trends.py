@@ -10,7 +10,6 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from classifier.result import QmState
-from dashboard import wording
 from dashboard.charts import series
 from dashboard.charts.figure import INK, Json, axis, figure, plain
 from dashboard.charts.history import (
@@ -25,13 +24,14 @@ from dashboard.charts.history import (
     series_name,
     times,
 )
-from dashboard.diagnosis import DIAGNOSED_FROM, diagnose_columns
-from dashboard.fits import fits
+from dashboard.display import wording
+from dashboard.display.diagnosis import DIAGNOSED_FROM, diagnose_columns
+from dashboard.display.fits import fits
+from dashboard.display.wording import Term
 from dashboard.forms.periods import Period
 from dashboard.health.assessing import baselines_of
 from dashboard.health.methods import is_offline
 from dashboard.models import Measurement, Sensor, SourceLevel
-from dashboard.wording import Term
 
 DIAGNOSIS_STEPS = 120
 AGAINST = {

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from dashboard.demo import fleet
 from dashboard.demo.readings import simulate_reading
-from dashboard.ingest import ingest
+from dashboard.intake.ingest import ingest
 from dashboard.models import Measurement, Plant, Priority, Sensor
 
 MONTHS = 36

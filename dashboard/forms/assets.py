@@ -6,7 +6,7 @@ from typing import Any
 from django import forms
 from django.utils.text import slugify
 
-from dashboard import corrections
+from dashboard.intake import corrections
 from dashboard.models import Generator, MaintenanceEvent, Plant, Sensor
 
 DATE = forms.DateInput({"type": "date"}, format="%Y-%m-%d")

@@ -5,7 +5,8 @@ from typing import Any
 from django import forms
 
 from classifier.quantities import QM_METHOD
-from dashboard.lists import seen_by
+from dashboard.display.lists import seen_by
+from dashboard.intake.summaries import REPORTED
 from dashboard.models import (
     Alert,
     Generator,
@@ -20,7 +21,6 @@ from dashboard.models import (
     allows_everywhere,
 )
 from dashboard.models.measurements import SUMMARY_ONLY
-from dashboard.summaries import REPORTED
 
 _NEEDS_TEXT = {"commented": "Write a comment first.", "closed": "Say why it can be closed."}
 

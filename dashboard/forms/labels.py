@@ -5,7 +5,7 @@ from django import forms
 
 from classifier.readers import File, ReadError, limits
 from classifier.sources import SOURCES
-from dashboard import wording
+from dashboard.display import wording
 from dashboard.models import Label, Measurement
 
 _OTHER_KINDS = [kind for kind in Label.Kind if kind != Label.Kind.SOURCES]

@@ -8,11 +8,11 @@ from django.core.files.uploadedfile import UploadedFile
 
 from classifier.readers import OPTIONS, File, Option, ReadError, limits
 from classifier.text import printable
-from dashboard import corrections
 from dashboard.forms.measurements import FilingForm
 from dashboard.imports import Order
+from dashboard.intake import corrections
+from dashboard.intake.read_options import NEVER_REMEMBERED
 from dashboard.models import Role, Sensor, Who, allows
-from dashboard.read_options import NEVER_REMEMBERED
 
 MOST_FILES = limits.ZIP_ENTRIES  # In one batch, as in one ZIP.
 _USUAL_OPTIONS = (

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from classifier.sources import NAMES, Source
-from dashboard import wording
+from dashboard.display import wording
 from dashboard.health.cadence import HALF_YEAR_DAYS, Cadence, trailing
 from dashboard.health.findings import Finding, Setting, Work, capitalised
 from dashboard.health.readings import FAMILY_OF, YEAR_DAYS, Family, Reading, newest

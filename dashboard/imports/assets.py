@@ -9,9 +9,9 @@ from django.db.models import TextChoices
 from classifier.readers import Asset, ReadError, Record, read_assets
 from classifier.readers.errors import quoted
 from classifier.text import printable
-from dashboard import corrections
 from dashboard.forms.assets import free_slug
 from dashboard.imports.order import Imported, Order, counted, in_row
+from dashboard.intake import corrections
 from dashboard.models import BatchLine, Generator, Plant, Role, Sensor, Who, allows, allows_everywhere
 
 M = TypeVar("M", Plant, Generator, Sensor)

@@ -3,9 +3,9 @@
 from datetime import date
 
 from classifier.readers import AttachmentError, ReadError, Record, SensorHint, names
-from dashboard.filing import one_generator
 from dashboard.imports.order import Imported, Order
-from dashboard.ingest import checked_time, fit_name
+from dashboard.intake.filing import one_generator
+from dashboard.intake.validation import checked_time, fit_name
 from dashboard.models import Attachment, BatchLine, Generator
 
 

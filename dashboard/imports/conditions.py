@@ -9,11 +9,11 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 
 from classifier.readers import ReadError, Record, SensorHint, read_conditions
-from dashboard import bulk, historian
-from dashboard.filing import one_generator, path_hint
-from dashboard.historian import Log
 from dashboard.imports.order import Imported, Order, counted, in_row, reason
-from dashboard.ingest import checked_conditions, checked_time
+from dashboard.intake import bulk, historian
+from dashboard.intake.filing import one_generator, path_hint
+from dashboard.intake.historian import Log
+from dashboard.intake.validation import checked_conditions, checked_time
 from dashboard.models import CONDITIONS, BatchLine, Generator, LoggedConditions
 
 MOST_ROWS_NAMED, MOST_REASONS = 50, 2

@@ -11,15 +11,17 @@ from django.db import transaction
 
 from classifier.readers import File, Kind, ReadError, Record, limits
 from classifier.text import printable
-from dashboard import ingest
-from dashboard.filing import one_sensor
 from dashboard.imports.assets import import_assets
 from dashboard.imports.attachments import import_attachment
 from dashboard.imports.conditions import import_conditions
 from dashboard.imports.order import Imported, Order, reason
 from dashboard.imports.past_readings import import_past_readings
+from dashboard.intake import ingest
+from dashboard.intake.filing import one_sensor
+from dashboard.intake.read_options import remember
+from dashboard.intake.repeats import digest_of
+from dashboard.intake.validation import checked_conditions, checked_options, checked_time, fit_name
 from dashboard.models import Batch, BatchLine, Measurement, Outcome, Sensor, Upload
-from dashboard.read_options import remember
 
 _IMPORTS: dict[Kind, Callable[[Order, Record, BatchLine], Imported]] = {
     Kind.ASSETS: import_assets,
@@ -51,10 +53,10 @@ def deliver(
 
 
 def check(order: Order) -> None:
-    ingest.checked_conditions(order.conditions)
-    ingest.checked_options(order.options_at(order.sensor))
+    checked_conditions(order.conditions)
+    checked_options(order.options_at(order.sensor))
     if order.sensor and order.measured_at:
-        ingest.checked_time(order.measured_at, order.sensor.plant)
+        checked_time(order.measured_at, order.sensor.plant)
 
 
 def _kinds(record: Record) -> list[Kind]:
@@ -108,7 +110,7 @@ class Delivery:
         return self.lines
 
     def _take(self, record: Record, kind: Kind) -> None:
-        name = ingest.fit_name(record.name)
+        name = fit_name(record.name)
         line = BatchLine(batch=self.batch, name=name, kind=kind, record=len(self.lines))
         try:
             _check_can_be_taken(record, kind)
@@ -163,7 +165,7 @@ class Delivery:
         return order.sensor
 
     def _import(self, record: Record, line: BatchLine) -> None:
-        line.outcome, line.digest = Outcome.REJECTED, ingest.digest_of(record)
+        line.outcome, line.digest = Outcome.REJECTED, digest_of(record)
         line.message = "The import did not finish. Send the file again."
         self._keep(record, line)
         imported = _IMPORTS[Kind(line.kind)](self.order, record, line)
@@ -198,7 +200,7 @@ class Delivery:
     def _upload(self, sensor: Sensor | None) -> Upload:
         """One for each moment that the given time means: plants may lie in different zones."""
         given = self.order.measured_at
-        moment = ingest.checked_time(given, sensor.plant) if given and sensor else None
+        moment = checked_time(given, sensor.plant) if given and sensor else None
         if moment not in self.uploads:
             self.uploads[moment] = ingest.new_upload(self.name, moment, self.order.by)
         return self.uploads[moment]
@@ -208,4 +210,4 @@ def refuse_too_large(batch: Batch, names: Sequence[str]) -> list[BatchLine]:
     """Lines for the files that a browser held back."""
     message = f"The file is over the limit of {limits.FILE_BYTES // limits.MB} MB. Export less, or split it."
     refused = {"batch": batch, "kind": Kind.ARCHIVE, "outcome": Outcome.REJECTED, "message": message}
-    return BatchLine.objects.bulk_create(BatchLine(name=ingest.fit_name(name), **refused) for name in names)
+    return BatchLine.objects.bulk_create(BatchLine(name=fit_name(name), **refused) for name in names)

@@ -10,9 +10,9 @@ from django.core.exceptions import ValidationError
 from django.template.defaultfilters import pluralize
 
 from classifier.readers import Conditions, ReadError, ReadOptions, Record, SensorHint
-from dashboard.filing import path_hint
+from dashboard.intake.filing import path_hint
+from dashboard.intake.read_options import options_for
 from dashboard.models import Role, Sensor, Who
-from dashboard.read_options import options_for
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,12 @@ from collections import defaultdict
 from functools import cache
 
 from classifier.readers import PastReading, ReadError, Record, SensorHint, read_past_readings
-from dashboard.bulk import Turns
-from dashboard.filing import one_sensor, path_hint
 from dashboard.imports.order import Imported, Order, counted, in_row
-from dashboard.ingest import fit_name
+from dashboard.intake.bulk import Turns
+from dashboard.intake.filing import one_sensor, path_hint
+from dashboard.intake.summaries import CheckedReading, Summary, store_summaries, summary_reading
+from dashboard.intake.validation import fit_name
 from dashboard.models import BatchLine, Sensor
-from dashboard.summaries import CheckedReading, Summary, store_summaries, summary_reading
 
 
 def record_without_files(line: BatchLine) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from classifier.readers import Kind
-from dashboard.filing import REPEATS
+from dashboard.intake.filing import REPEATS
 from dashboard.models import Batch, BatchLine, Measurement, Outcome, Status, Who
 
 WAITING = "waiting"

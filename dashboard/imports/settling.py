@@ -4,14 +4,14 @@ from django.db import transaction
 from django.db.models import Max, Min, QuerySet
 
 from classifier.readers import Kind, Record
-from dashboard import corrections, historian
-from dashboard.bulk import Turns
 from dashboard.imports.delivery import Delivery, check
 from dashboard.imports.order import Order
 from dashboard.imports.past_readings import record_without_files
-from dashboard.ingest import MANIFEST
+from dashboard.intake import corrections, historian
+from dashboard.intake.bulk import Turns
+from dashboard.intake.ingest import MANIFEST
+from dashboard.intake.read_options import remember
 from dashboard.models import BatchLine, Generator, Measurement, Outcome, Role, Who
-from dashboard.read_options import remember
 
 
 def stored_record(of: BatchLine | Measurement) -> Record:

@@ -18,11 +18,14 @@ from classifier.readers import File, ReadError, ReadOptions, Record, archives, l
 from classifier.readers.errors import within
 from classifier.sources import SOURCES
 from classifier.training.labelled import with_patterns
-from dashboard import audit, exports, ingest
+from dashboard import audit
+from dashboard.display import exports
+from dashboard.intake.repeats import digest_of
+from dashboard.intake.validation import fit_name
 from dashboard.labelling import actions, examples, names
 from dashboard.labelling.examples import Example
-from dashboard.model_files import zipped
 from dashboard.models import AuditEntry, ImportedPattern, Label, Measurement, StoredPattern
+from dashboard.training.model_files import zipped
 
 TABLE, OTHER_TABLE = "labels.csv", "other-labels.csv"
 _COLUMNS = ("file", "sources", "generator", "phase_offset_deg", "labelled_by", "labelled_at", "note")
@@ -74,7 +77,7 @@ class Outcome:
 
 def import_zip(file: File, user: User, replace: bool) -> Outcome:
     """All of it or none: raises `ReadError`. `replace` lets it overrule the labels of measurements."""
-    rows, origin = _read(file), ingest.fit_name(file.name)
+    rows, origin = _read(file), fit_name(file.name)
     tally: Counter[str] = Counter()
     labels, new = [], []
     known = ImportedPattern.objects.in_bulk([row.fingerprint for row in rows], field_name="digest")
@@ -112,7 +115,7 @@ def _add(new: list[tuple[_Row, StoredPattern]], origin: str, user: User, action:
     shared = {"origin": origin, "user": user, "action": action}
     rows = [
         ImportedPattern(
-            name=ingest.fit_name(row.label.file),
+            name=fit_name(row.label.file),
             generator=_generator(row),
             pattern=stored,
             digest=row.fingerprint,
@@ -125,7 +128,7 @@ def _add(new: list[tuple[_Row, StoredPattern]], origin: str, user: User, action:
 
 
 def _generator(row: _Row) -> str:
-    return ingest.fit_name(row.label.generator)
+    return fit_name(row.label.generator)
 
 
 def _read(file: File) -> list[_Row]:
@@ -136,7 +139,7 @@ def _read(file: File) -> list[_Row]:
     def records() -> Iterator[Record]:
         for record in readers.unpack([File("set.zip", file.data)]):
             for name in (record.name, *(each.name for each in record.files)):
-                digests[Path(name)] = ingest.digest_of(record)
+                digests[Path(name)] = digest_of(record)
             yield record
 
     patterns = [each.pattern for each in with_patterns(labels, records(), folder, ReadOptions(), 0)]

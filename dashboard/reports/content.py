@@ -10,11 +10,11 @@ from django.utils import formats, timezone
 from dashboard.charts import one_scale
 from dashboard.charts.figure import Json
 from dashboard.charts.trends import Trends
-from dashboard.diagnosis import diagnose, with_diagnosis
+from dashboard.display.diagnosis import diagnose, with_diagnosis
+from dashboard.display.phases import compare_phases
 from dashboard.forms.periods import Period
 from dashboard.health import Condition, condition_of, conditions_of
 from dashboard.models import Assessment, Generator, Grade, Measurement, Sensor
-from dashboard.phases import compare_phases
 from dashboard.reports import plots
 from dashboard.templatetags.pages import flags, qm, quantity
 

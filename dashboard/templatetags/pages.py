@@ -10,9 +10,9 @@ from django.urls import reverse
 from django.utils.html import format_html
 
 from classifier.result import QmState
-from dashboard import wording
 from dashboard.charts.figure import Json
-from dashboard.diagnosis import diagnose
+from dashboard.display import wording
+from dashboard.display.diagnosis import diagnose
 from dashboard.forms.periods import PeriodForm
 from dashboard.models import Measurement
 

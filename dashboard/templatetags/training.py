@@ -1,10 +1,11 @@
 from django import template
 
 from classifier.model import starter_model
-from dashboard import versions, wording
-from dashboard.diagnosis import in_words, terms_of
+from dashboard.display import wording
+from dashboard.display.diagnosis import in_words, terms_of
 from dashboard.models import ImportedPattern, Label
 from dashboard.models.measurements import split_sources
+from dashboard.training import versions
 
 register = template.Library()
 register.filter(versions.without_codes)

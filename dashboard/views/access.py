@@ -15,7 +15,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from classifier.text import printable
-from dashboard import exports
+from dashboard.display import exports
 from dashboard.forms.access import TokenForm, UserForm, grants_under, users_under
 from dashboard.models import AuditEntry, Feed, Grant, Role, Token
 from dashboard.views.common import find, long_page_of, posted, require_anywhere, saved

@@ -10,7 +10,7 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from dashboard import exports
+from dashboard.display import exports
 from dashboard.forms.health import LimitForm, PlantRuleForm, RecipientForm
 from dashboard.health import notices
 from dashboard.models import Limit, Recipient, Role, allows_everywhere

@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from dashboard import exports
+from dashboard.display import exports
 from dashboard.forms.health import AlertActionForm, AlertFilter
 from dashboard.health.condition import assessment_of
 from dashboard.models import Alert, Role

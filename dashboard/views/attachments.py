@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 
-from dashboard import exports
+from dashboard.display import exports
 from dashboard.forms.assets import DATE
 from dashboard.models import Attachment, Role
 from dashboard.views.common import find, posted, saved

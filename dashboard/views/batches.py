@@ -6,8 +6,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from dashboard import exports
-from dashboard.diagnosis import with_diagnosis
+from dashboard.display import exports
+from dashboard.display.diagnosis import with_diagnosis
 from dashboard.imports import settling
 from dashboard.imports.report import STATES, WAITING, rows_of
 from dashboard.models import Batch, BatchLine, Measurement, Outcome

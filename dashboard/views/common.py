@@ -15,7 +15,7 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404
 
 from dashboard import audit
-from dashboard.lists import ids_between
+from dashboard.display.lists import ids_between
 from dashboard.models import Plant, Role, allows, allows_anywhere, allows_everywhere
 
 M = TypeVar("M", bound=Model)

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from django.urls import reverse
 
-from dashboard import wording
-from dashboard.diagnosis import in_words
-from dashboard.exports import Cell, Table
+from dashboard.display import wording
+from dashboard.display.diagnosis import in_words
+from dashboard.display.exports import Cell, Table
 from dashboard.labelling import examples, names
 from dashboard.models import ImportedPattern, Measurement, ModelComparison, ModelVersion
 

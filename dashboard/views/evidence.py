@@ -5,12 +5,13 @@ from typing import Any
 from classifier.pipeline import Settings, explain
 from classifier.result import Verdict
 from classifier.sources import SOURCES, Source
-from dashboard import versions, wording
-from dashboard.active_model import active_model, model_named
 from dashboard.charts import patterns
-from dashboard.diagnosis import diagnose, in_words, terms_of
-from dashboard.exports import Table
+from dashboard.display import wording
+from dashboard.display.diagnosis import diagnose, in_words, terms_of
+from dashboard.display.exports import Table
 from dashboard.models import Analysis, Measurement
+from dashboard.training import versions
+from dashboard.training.active_model import active_model, model_named
 
 _FIGURES = ("Qm positive", "Qm negative", "95th percentile", "Pulses/s")
 

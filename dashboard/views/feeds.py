@@ -6,8 +6,10 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from dashboard import audit, exports, mqtt
-from dashboard.feed_reports import IS_KEPT, reports_on
+from dashboard import audit
+from dashboard.display import exports
+from dashboard.display.feed_reports import IS_KEPT, reports_on
+from dashboard.intake import mqtt
 from dashboard.models import AuditEntry, Feed, FeedError, Role
 from dashboard.views.common import find, page_of
 

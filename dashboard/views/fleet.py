@@ -10,12 +10,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 
-from dashboard import exports
-from dashboard.diagnosis import with_diagnosis
+from dashboard.display import exports
+from dashboard.display.diagnosis import with_diagnosis
+from dashboard.display.lists import at_sensors
 from dashboard.forms.health import FleetFilter
 from dashboard.health import Condition, conditions_of, ranking
 from dashboard.health.assessing import REST
-from dashboard.lists import at_sensors
 from dashboard.models import (
     Alert,
     Assessment,

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from dashboard import exports, tables
 from dashboard.charts import one_scale, patterns
 from dashboard.charts.figure import Json
-from dashboard.diagnosis import with_diagnosis
+from dashboard.display import exports, tables
+from dashboard.display.diagnosis import with_diagnosis
 from dashboard.forms.periods import PeriodForm
 from dashboard.models import Generator, Measurement, Sensor
 from dashboard.views.common import find, rights

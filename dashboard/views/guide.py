@@ -3,7 +3,7 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from dashboard import wording
+from dashboard.display import wording
 
 
 def guide(request: HttpRequest) -> HttpResponse:

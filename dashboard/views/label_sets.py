@@ -11,11 +11,11 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from classifier.readers import ReadError, limits
-from dashboard import exports
 from dashboard.charts import patterns
+from dashboard.display import exports
+from dashboard.display.lists import seen_by
 from dashboard.forms.labels import LabelImportForm
 from dashboard.labelling import examples, sets
-from dashboard.lists import seen_by
 from dashboard.models import ImportedPattern, Label, Measurement, Role, allows_everywhere
 from dashboard.views.common import for_fleet_admins, long_page_of, require_anywhere, user_of
 

@@ -7,11 +7,11 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from dashboard import wording
 from dashboard.charts import patterns, thumbnails
+from dashboard.display import wording
+from dashboard.display.lists import seen_by
 from dashboard.forms.labels import LabelForm, ReviewForm
 from dashboard.labelling import actions, queue
-from dashboard.lists import seen_by
 from dashboard.models import Label, Measurement, Role
 from dashboard.views import evidence
 from dashboard.views.common import find, posted, require_anywhere, user_of

@@ -7,9 +7,10 @@ from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from dashboard import corrections, exports
-from dashboard.diagnosis import diagnose, with_diagnosis
+from dashboard.display import exports
+from dashboard.display.diagnosis import diagnose, with_diagnosis
 from dashboard.forms.measurements import CorrectionForm
+from dashboard.intake import corrections
 from dashboard.models import CONDITIONS, Measurement, Role
 from dashboard.views import evidence
 from dashboard.views.common import find, posted, rights

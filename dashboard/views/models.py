@@ -11,11 +11,12 @@ from django.views.decorators.http import require_POST
 from classifier.model import Model, ModelError, starter_model
 from classifier.training.preparation import ENOUGH_LABELS, require_pytorch
 from classifier.training.retraining import check_enough
-from dashboard import exports, model_files, versions, wording
-from dashboard.active_model import active_model, load, standing_promotions
+from dashboard.display import exports, wording
 from dashboard.forms.labels import ImportForm
 from dashboard.labelling import examples
 from dashboard.models import Measurement, ModelComparison, ModelVersion, TrainingJob
+from dashboard.training import model_files, versions
+from dashboard.training.active_model import active_model, load, standing_promotions
 from dashboard.views import comparisons
 from dashboard.views.common import for_fleet_admins, user_of
 from dashboard.views.training_jobs import jobs_context, objection_to, start_job

@@ -14,9 +14,10 @@ from django.views import defaults
 from django.views.decorators.http import require_POST, require_safe
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
-from dashboard import audit, operations, training_jobs
+from dashboard import audit, operations
 from dashboard.metrics import FleetCollector
 from dashboard.models import AuditEntry, Measurement, Process, Role, Token, TrainingJob, allows_everywhere
+from dashboard.training import training_jobs
 from dashboard.views.common import for_fleet_admins, page_of, user_of
 
 UNAVAILABLE = (

@@ -12,11 +12,11 @@ from django.utils.formats import date_format
 from django.views.decorators.gzip import gzip_page
 
 from dashboard.charts import one_scale, patterns
-from dashboard.diagnosis import diagnose, with_diagnosis
+from dashboard.display.diagnosis import diagnose, with_diagnosis
+from dashboard.display.phases import compare_phases
 from dashboard.forms.periods import PeriodForm, day_field
 from dashboard.forms.widgets import LongSelect
 from dashboard.models import Generator, Measurement, Sensor
-from dashboard.phases import compare_phases
 from dashboard.templatetags.pages import qm
 from dashboard.views.common import find
 

@@ -9,9 +9,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 
-from dashboard import exports
 from dashboard.charts import rates as charts
-from dashboard.exports import Cell, Table
+from dashboard.display import exports
+from dashboard.display.exports import Cell, Table
 from dashboard.forms.periods import PeriodForm
 from dashboard.models import Generator, MonthCount, Plant, Sensor, Trouble
 from dashboard.rates import Rates, month_of, summed_by, total

@@ -5,7 +5,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
 from dashboard.charts.figure import Json
-from dashboard.exports import attachment
+from dashboard.display.exports import attachment
 from dashboard.models import Generator, Plant
 from dashboard.reports import content
 from dashboard.reports.typeset import typeset

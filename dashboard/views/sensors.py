@@ -7,11 +7,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from dashboard import corrections, exports, tables
-from dashboard.diagnosis import with_diagnosis
+from dashboard.display import exports, tables
+from dashboard.display.diagnosis import with_diagnosis
 from dashboard.forms.assets import PhaseReferenceForm
 from dashboard.forms.periods import PeriodForm
 from dashboard.health.condition import assessment_of
+from dashboard.intake import corrections
 from dashboard.models import Measurement, Role, Sensor
 from dashboard.views.common import find, long_page_of, rights
 

@@ -11,16 +11,16 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 
 from classifier.readers import Conditions, Kind
-from dashboard import corrections
-from dashboard.filing import NO_TIME
 from dashboard.forms.measurements import form_time
 from dashboard.forms.uploads import SettleForm
 from dashboard.imports import Order, settling
 from dashboard.imports.order import reason
 from dashboard.imports.report import Row, rows_of
+from dashboard.intake import corrections
+from dashboard.intake.filing import NO_TIME
+from dashboard.intake.preview import preview
+from dashboard.intake.read_options import options_for
 from dashboard.models import BatchLine, Measurement, Role
-from dashboard.preview import preview
-from dashboard.read_options import options_for
 from dashboard.views.batches import own_line
 from dashboard.views.common import find, posted
 

@@ -9,8 +9,8 @@ from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
 from classifier.model import ModelError
-from dashboard import training_jobs
 from dashboard.models import TrainingJob
+from dashboard.training import training_jobs
 from dashboard.views.common import for_fleet_admins, user_of
 
 JOBS_SHOWN = 5

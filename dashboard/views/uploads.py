@@ -13,14 +13,14 @@ from django.views.decorators.http import require_POST
 
 from classifier import readers
 from classifier.readers import TEMPLATES, File, Kind, ReadError
-from dashboard import exports
-from dashboard import preview as previews
-from dashboard.diagnosis import with_diagnosis
+from dashboard.display import exports
+from dashboard.display.diagnosis import with_diagnosis
+from dashboard.display.lists import seen_by
 from dashboard.forms.uploads import NamesField, UploadForm
 from dashboard.imports import deliver
 from dashboard.imports.delivery import refuse_too_large
 from dashboard.imports.order import reason
-from dashboard.lists import seen_by
+from dashboard.intake import preview as previews
 from dashboard.models import Batch, BatchLine, Measurement, Outcome, Role, allows_everywhere
 from dashboard.models.access import plant_ids
 from dashboard.models.measurements import SUMMARY_ONLY

@@ -13,8 +13,8 @@ from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
-from dashboard import mqtt
-from dashboard.ingest import fit_name
+from dashboard.intake import mqtt
+from dashboard.intake.validation import fit_name
 from dashboard.models import Feed
 from tasks.feeds.faults import own_up
 

@@ -17,10 +17,10 @@ from django.utils import timezone
 from classifier.readers import ReadError
 from classifier.text import printable
 from dashboard import audit
-from dashboard.filing import REPEATS
 from dashboard.imports import Order, deliver
 from dashboard.imports.order import reason
-from dashboard.ingest import fit_name
+from dashboard.intake.filing import REPEATS
+from dashboard.intake.validation import fit_name
 from dashboard.models import BatchLine, Feed, Measurement, Outcome, Sensor
 from tasks.feeds.arrivals import SLOWEST_POLL_S, Arrival, ChangedError, Scanner
 from tasks.feeds.faults import own_up

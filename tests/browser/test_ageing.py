@@ -9,7 +9,7 @@ from classifier.ageing.report import assess
 from classifier.readers import File, native
 from classifier.simulate.ageing import ageing_run
 from dashboard.ageing import versions
-from dashboard.ingest import ingest
+from dashboard.intake.ingest import ingest
 from dashboard.models import Plant, Role
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from dashboard.active_model import active_model
 from dashboard.models import Measurement
+from dashboard.training.active_model import active_model
 
 expect = pytest.importorskip("playwright.sync_api").expect
 

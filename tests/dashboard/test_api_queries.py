@@ -13,8 +13,8 @@ from schemathesis import GenerationMode
 
 from dashboard.api import filters
 from dashboard.api.urls import api as ninja_api
+from dashboard.intake.summaries import Summary, ingest_summary
 from dashboard.models import Analysis, Measurement, Role, Token
-from dashboard.summaries import Summary, ingest_summary
 
 START = datetime(2025, 1, 1, tzinfo=UTC)
 MONTH = timedelta(days=365.25 / 12)

@@ -4,8 +4,8 @@ import pytest
 from django.core.exceptions import ValidationError
 
 from classifier.readers import Conditions, File, ReadOptions
-from dashboard.corrections import correct, read_again, remove, set_phase_offset
-from dashboard.ingest import ingest
+from dashboard.intake.corrections import correct, read_again, remove, set_phase_offset
+from dashboard.intake.ingest import ingest
 from dashboard.models import Analysis, Measurement, OriginalFile, Sensor, Status, StoredPattern, Upload
 
 

@@ -8,8 +8,8 @@ import pytest
 from django.core.exceptions import BadRequest
 from python_calamine import CalamineWorkbook
 
-from dashboard import exports
-from dashboard.exports import Table
+from dashboard.display import exports
+from dashboard.display.exports import Table
 
 FORMULAS = ["=1+1", "+1", "-1", "@SUM(A1)", " =1", "\t=1", "\r=1"]
 TEXTS = ["三峡 1", 'Åna, "Sira"', "007", "https://example.com/", "{=1}"]

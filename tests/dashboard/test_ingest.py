@@ -10,7 +10,7 @@ from django.db import connection
 from django.utils import timezone
 
 from classifier.readers import Conditions, File, ReadOptions
-from dashboard.ingest import ingest
+from dashboard.intake.ingest import ingest
 from dashboard.models import Measurement, Priority, Status, Upload
 
 NOON = datetime(2026, 3, 4, 12, tzinfo=UTC)

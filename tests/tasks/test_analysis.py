@@ -12,9 +12,10 @@ from django.utils import timezone
 
 from classifier.pipeline import Settings, analyse
 from classifier.readers import File
-from dashboard import corrections, jobs
+from dashboard import jobs
 from dashboard.celery import app
-from dashboard.ingest import ingest
+from dashboard.intake import corrections
+from dashboard.intake.ingest import ingest
 from dashboard.models import Analysis, Measurement, Priority, Sensor, SourceLevel, Status, StoredPattern
 from tasks import analysis, leases, sweeper
 

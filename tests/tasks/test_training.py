@@ -4,8 +4,8 @@ import pytest
 from django.utils import timezone
 
 from classifier.model import ModelError
-from dashboard import training_jobs
 from dashboard.models import Plant, TrainingJob
+from dashboard.training import training_jobs
 from tasks import training
 
 Kind, State = TrainingJob.Kind, TrainingJob.State

@@ -10,7 +10,8 @@ from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError
 from django.db import transaction
 
-from dashboard import audit, mqtt, setup
+from dashboard import audit, setup
+from dashboard.intake import mqtt
 from dashboard.management.commands.create_token import add_name_and_plants, plants_named
 from dashboard.models import AuditEntry, Feed, Plant, Sensor, Token
 from tasks.feeds import broker

@@ -4,7 +4,7 @@ import pytest
 from django.utils import timezone
 
 from classifier.readers import Conditions
-from dashboard.summaries import Summary, store_summaries, summary_reading
+from dashboard.intake.summaries import Summary, store_summaries, summary_reading
 
 
 @pytest.fixture

@@ -8,9 +8,9 @@ import pytest
 from PIL import Image
 
 from classifier.readers import File, native, read
-from dashboard.corrections import correct, remove
 from dashboard.imports import Order, deliver
-from dashboard.ingest import ingest
+from dashboard.intake.corrections import correct, remove
+from dashboard.intake.ingest import ingest
 from dashboard.models import (
     Attachment,
     Batch,

@@ -3,9 +3,9 @@ from datetime import UTC, datetime
 import pytest
 
 from classifier.readers import File, ReadError, SensorHint
-from dashboard.corrections import correct
-from dashboard.filing import named_sensor
-from dashboard.ingest import ingest
+from dashboard.intake.corrections import correct
+from dashboard.intake.filing import named_sensor
+from dashboard.intake.ingest import ingest
 from dashboard.models import Measurement, Status
 
 NOON = datetime(2026, 3, 4, 12, tzinfo=UTC)

@@ -6,10 +6,10 @@ import pytest
 from django.db import connection
 
 from classifier.readers import Conditions, File
-from dashboard import bulk
-from dashboard.corrections import correct
 from dashboard.imports.settling import undo
-from dashboard.ingest import ingest
+from dashboard.intake import bulk
+from dashboard.intake.corrections import correct
+from dashboard.intake.ingest import ingest
 from dashboard.models import (
     LoggedConditions,
     Measurement,

@@ -5,8 +5,8 @@ import pytest
 from django.core.exceptions import ValidationError
 
 from classifier.quantities import QM_METHOD
+from dashboard.intake.summaries import Summary, ingest_summary
 from dashboard.models import Measurement, Status
-from dashboard.summaries import Summary, ingest_summary
 
 NOON = datetime(2026, 3, 4, 12, tzinfo=UTC)
 

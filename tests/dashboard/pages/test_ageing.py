@@ -12,7 +12,7 @@ from classifier.ageing.model import shipped_model
 from classifier.readers import File, native
 from classifier.simulate.ageing import ageing_run
 from dashboard.ageing import history, periods, versions
-from dashboard.ingest import ingest
+from dashboard.intake.ingest import ingest
 from dashboard.models import AgeingVersion, AuditEntry, Measurement, Plant, StagePeriod, TrainingJob
 from tasks import training
 

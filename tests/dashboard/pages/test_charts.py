@@ -14,9 +14,9 @@ from classifier.pattern import Pattern
 from classifier.pipeline import explain
 from classifier.readers import File, native
 from classifier.sources import Source
-from dashboard import wording
 from dashboard.charts import patterns
-from dashboard.ingest import ingest
+from dashboard.display import wording
+from dashboard.intake.ingest import ingest
 from dashboard.models import Generator, Measurement, Plant, Sensor
 from dashboard.templatetags.pages import number, percent
 

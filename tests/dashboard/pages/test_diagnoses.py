@@ -8,7 +8,7 @@ from django.urls import reverse
 
 from classifier.result import Flag, Verdict
 from classifier.sources import LAYERS
-from dashboard import wording
+from dashboard.display import wording
 from dashboard.models import Label, Measurement
 
 CODES = re.compile(r"\b(InV|InD|DCI|Trk|ANGPD|und)\b|exciter_pulses|below_floor")

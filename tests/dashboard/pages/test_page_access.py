@@ -21,7 +21,6 @@ from classifier.readers import TEMPLATES
 from dashboard import audit
 from dashboard.ageing import versions
 from dashboard.api.urls import api
-from dashboard.model_files import to_zip
 from dashboard.models import (
     AuditEntry,
     Batch,
@@ -34,6 +33,7 @@ from dashboard.models import (
     Token,
     TrainingJob,
 )
+from dashboard.training.model_files import to_zip
 
 OPEN = {"healthz", "login"}
 ACCOUNT = {"logout", "password_change", "api_docs", "api:openapi-json", "api:api-root"}

@@ -6,8 +6,9 @@ from django.urls import reverse
 from django.utils import timezone
 
 from classifier.readers import File
-from dashboard import corrections, rates
-from dashboard.ingest import ingest
+from dashboard import rates
+from dashboard.intake import corrections
+from dashboard.intake.ingest import ingest
 from dashboard.models import Assessment, MonthCount, Sensor
 
 QUIET = {"has_result": True, "status": "done", "verdict": "und", "unit": "mV", "noise_rejection": 1}

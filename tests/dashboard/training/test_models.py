@@ -12,10 +12,10 @@ from classifier.arrays import pack, unpack
 from classifier.evaluation import Rate
 from classifier.model import starter_model
 from classifier.training.retraining import Candidate
-from dashboard import model_files, training_jobs, versions
-from dashboard.active_model import active_model
 from dashboard.labelling import names
 from dashboard.models import AuditEntry, Generator, Measurement, ModelVersion, Promotion, TrainingJob
+from dashboard.training import model_files, training_jobs, versions
+from dashboard.training.active_model import active_model
 from dashboard.views import comparisons
 from tasks import reanalysis, retraining
 

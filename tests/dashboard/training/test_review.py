@@ -2,7 +2,7 @@ import pytest
 from django.urls import reverse
 
 from classifier.sources import Source
-from dashboard import corrections
+from dashboard.intake import corrections
 from dashboard.labelling import actions, examples, queue
 from dashboard.models import AuditEntry, Change, Label, Measurement, Role
 

@@ -10,10 +10,10 @@ from classifier import cli
 from classifier.pattern import Pattern
 from classifier.readers import ReadOptions
 from classifier.training.labelled import read_folder
-from dashboard import corrections
+from dashboard.intake import corrections
 from dashboard.labelling import examples, names
-from dashboard.model_files import zipped
 from dashboard.models import ImportedPattern, Label, Measurement, Role, StoredPattern
+from dashboard.training.model_files import zipped
 
 
 @pytest.fixture

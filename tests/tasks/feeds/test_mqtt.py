@@ -6,7 +6,7 @@ import pytest
 from django.db import OperationalError
 from django.urls import reverse
 
-from dashboard import mqtt
+from dashboard.intake import mqtt
 from dashboard.models import Feed, Measurement, Sensor
 from tasks.feeds import runner
 

@@ -6,7 +6,7 @@ from django.urls import reverse
 from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
-from dashboard.ingest import ingest
+from dashboard.intake.ingest import ingest
 from dashboard.models import AuditEntry, Feed, Measurement, Priority, Process, Role, Token, TrainingJob
 from tasks import analysis, leases, results
 from tasks.heartbeat import Heart

@@ -6,7 +6,7 @@ from datetime import timedelta, tzinfo
 from django.db.models import QuerySet
 from django.utils.formats import date_format
 
-from dashboard import wording
+from dashboard.display import wording
 from dashboard.health import Reading, Series, fit_trend, readings_of, series_of
 from dashboard.health.assessing import baselines_of
 from dashboard.health.likeness import spread_evenly

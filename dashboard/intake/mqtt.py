@@ -16,10 +16,10 @@ from dashboard import audit
 from dashboard.api import refusals
 from dashboard.api.receiving import Moment
 from dashboard.imports import Order, deliver
-from dashboard.ingest import ingest
+from dashboard.intake.ingest import ingest
+from dashboard.intake.read_options import options_for
+from dashboard.intake.summaries import Summary, ingest_summary
 from dashboard.models import CONDITIONS, AuditEntry, Feed, Outcome, Role, Sensor
-from dashboard.read_options import options_for
-from dashboard.summaries import Summary, ingest_summary
 
 ROOT = "statorwatch"
 _TABLES = {Kind.PAST_READINGS, Kind.CONDITIONS}

@@ -7,18 +7,21 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 
 from classifier.readers import Conditions, ReadOptions
-from dashboard import historian, jobs
-from dashboard.filing import UNPLACED
-from dashboard.ingest import checked_conditions, checked_options, checked_time
+from dashboard import jobs
+from dashboard.intake import historian
+from dashboard.intake.filing import UNPLACED
+from dashboard.intake.validation import checked_conditions, checked_options, checked_time
 from dashboard.models import Measurement, Priority, Sensor, Status, StoredPattern, Upload
+from dashboard.models.figures import Figures
 
 NO_FILE = "This reading has no measurement file to read again."
-# The columns of a measurement that its job fills.
-_READ = ("pattern", "duration_s", "notes", "unit")
-_ANALYSIS = ("analysis", "has_result", "model", "pipeline")
-_VERDICT = ("verdict", "sources", "flags", "confidence", "needs_review", "disputed")
-_QM = ("qm_positive", "qm_negative", "qm_positive_state", "qm_negative_state", "qm_method", "larger_raw_qm")
-_RATES = ("nqn_positive", "nqn_negative", "pulses_per_s", "noise_pulses_per_s", "noise_rejection")
+_FILLED_BY_JOB = (
+    "pattern",
+    "duration_s",
+    "notes",
+    "analysis",
+    *(field.name for field in Figures._meta.fields),
+)
 
 
 @transaction.atomic
@@ -57,7 +60,7 @@ def read_again(measurement: Measurement, options: ReadOptions | None = None) -> 
     if not has_file(row):
         raise ValidationError(NO_FILE)
     blank = Measurement()
-    changes = {name: getattr(blank, name) for name in (*_READ, *_ANALYSIS, *_VERDICT, *_QM, *_RATES)}
+    changes = {name: getattr(blank, name) for name in _FILLED_BY_JOB}
     if options is not None:
         changes["read_options"] = checked_options(options)
     _update(measurement, changes | jobs.queued(Priority.FRESH))

@@ -1,13 +1,13 @@
-"""The tables of a sensor and of a generator, for dashboard/exports.py."""
+"""The tables of a sensor and of a generator, for dashboard/display/exports.py."""
 
 from collections.abc import Iterator
 
 from django.db.models import QuerySet
 from django.utils.text import capfirst
 
-from dashboard import wording
-from dashboard.diagnosis import DIAGNOSED_FROM, diagnose_columns
-from dashboard.exports import Cell, Table
+from dashboard.display import wording
+from dashboard.display.diagnosis import DIAGNOSED_FROM, diagnose_columns
+from dashboard.display.exports import Cell, Table
 from dashboard.models import CONDITIONS, Generator, Measurement, Sensor
 
 _COPIED = {

@@ -9,7 +9,7 @@ from operator import attrgetter
 from django.db.models import Count, F, Q, Window
 from django.db.models.functions import RowNumber
 
-from dashboard import mqtt
+from dashboard.intake import mqtt
 from dashboard.models import Feed, FeedError, Grant, Measurement, Plant, Sensor
 from dashboard.models.measurements import UNREAD
 

@@ -8,11 +8,11 @@ from itertools import combinations
 from classifier.pattern import Pattern
 from classifier.sources import Disturbance
 from classifier.three_phases import Copy, Link, find_copies, outline
-from dashboard import wording
 from dashboard.charts import one_scale, patterns
 from dashboard.charts.figure import Json
+from dashboard.display import wording
+from dashboard.display.wording import Term
 from dashboard.models import Label, Measurement, Sensor
-from dashboard.wording import Term
 
 ONE_VISIT = timedelta(hours=24)
 _TERMS = {

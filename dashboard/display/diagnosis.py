@@ -9,11 +9,11 @@ from django.db.models import Case, F, QuerySet, When
 
 from classifier.result import Verdict
 from classifier.sources import SYMMETRIC_SOURCES, Source
-from dashboard import wording
+from dashboard.display import wording
+from dashboard.display.wording import Term
 from dashboard.health.methods import is_offline
 from dashboard.models import Measurement
 from dashboard.models.measurements import split_sources
-from dashboard.wording import Term
 
 Rows = TypeVar("Rows", bound=QuerySet[Measurement])
 

@@ -4,8 +4,8 @@ from datetime import datetime
 from functools import lru_cache
 
 from classifier.model import Model, starter_model
-from dashboard import model_files
 from dashboard.models import ModelVersion, Promotion, StoredModel
+from dashboard.training import model_files
 
 
 def active_model() -> Model:

@@ -14,8 +14,10 @@ from classifier.readers import UNITS, Conditions
 from classifier.readers.patterns.draft import LARGEST_VALUE
 from classifier.result import QmState
 from classifier.text import printable
-from dashboard import bulk, historian
-from dashboard.ingest import Receipt, checked_conditions, checked_time, lock
+from dashboard.intake import bulk, historian
+from dashboard.intake.ingest import Receipt
+from dashboard.intake.repeats import lock
+from dashboard.intake.validation import checked_conditions, checked_time
 from dashboard.models import Measurement, Sensor, Status
 from dashboard.models.changes import note_change
 

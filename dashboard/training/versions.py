@@ -12,10 +12,12 @@ from django.utils import timezone
 
 from classifier.model import Model, ModelError, starter_model
 from classifier.result import PIPELINE_VERSION
-from dashboard import audit, model_files, wording
-from dashboard.active_model import active_model, model_named, standing_promotions
+from dashboard import audit
+from dashboard.display import wording
 from dashboard.labelling import names
 from dashboard.models import AuditEntry, Measurement, ModelComparison, ModelVersion, Promotion, StoredModel
+from dashboard.training import model_files
+from dashboard.training.active_model import active_model, model_named, standing_promotions
 
 STARTER_CAVEAT = "The starter model was trained and scored on simulated patterns."
 CHANGED = "The active model changed while this page was open, so nothing was done. Look again."

@@ -9,10 +9,10 @@ from classifier import readers
 from classifier.readers import AmbiguousError, Kind, Option, ReadError, Record, Recording, SensorHint, limits
 from dashboard.charts.figure import INK, Json
 from dashboard.charts.patterns import as_measured
-from dashboard.filing import one_sensor
 from dashboard.imports.order import Order, counted
+from dashboard.intake.filing import one_sensor
+from dashboard.intake.read_options import with_line_frequency
 from dashboard.models import Sensor
-from dashboard.read_options import with_line_frequency
 
 MOST_BYTES = 50 * limits.MB  # A preview is made in the web process, which must stay small and quick.
 TOO_LARGE = f"A record of over {MOST_BYTES // limits.MB} MB has no preview. It is read once it is uploaded."

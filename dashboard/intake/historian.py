@@ -7,7 +7,7 @@ from typing import Any
 
 from django.db import transaction
 
-from dashboard import bulk
+from dashboard.intake import bulk
 from dashboard.models import CONDITIONS, Generator, LoggedConditions, Measurement
 from dashboard.models.changes import note_change
 

@@ -1,0 +1,1 @@
+"""What the pages, exports and reports say, apart from their charts."""

@@ -1,0 +1,1 @@
+"""What arrives: checking, filing, storing and correcting it. Start at ingest.py."""

@@ -1,0 +1,1 @@
+"""Model versions, the active one, and the jobs that train and compare them."""
