@@ -92,6 +92,8 @@ def _add_analyses(finished: list[Finished]) -> None:
         if result := outcome.result:
             row.analysis = Analysis(
                 measurement=row,
+                sensor_id=row.sensor_id,
+                measured_at=row.measured_at,
                 model=result.model,
                 pipeline=result.pipeline,
                 phase_offset_deg=outcome.sensor.phase_offset_deg,

@@ -141,7 +141,8 @@ def _copy_readings() -> None:
 
 def _copy_results() -> None:
     own = {"measurement_id": "plan.id"}
-    analyses, dated = Analysis.objects.filter(pk__lt=FIRST_ID), own | {"analysed_at": "plan.at"}
+    analyses, dated = Analysis.objects.filter(pk__lt=FIRST_ID), own | {"sensor_id": "sensor"}
+    dated |= dict.fromkeys(("measured_at", "analysed_at"), "plan.at")
     model = f"CASE WHEN outdated THEN '{OLD_MODEL}' ELSE model END"
     _copy(analyses, "measurement", id="plan.id", model=model, **dated)
     earlier = {"id": "plan.id + (SELECT count(*) FROM plan)", "model": f"'{OLD_MODEL}'"}

@@ -35,8 +35,8 @@ class AnalysisFilters(Filters):
     model: Name | None = None
 
 
-def _analyses() -> QuerySet[Analysis]:
-    return Analysis.objects.select_related("measurement")
+def _visible(request: Request) -> QuerySet[Analysis]:
+    return Analysis.objects.visible_to(request.auth).select_related("measurement")
 
 
 @router.get("/analyses", response=list[AnalysisOut])
@@ -47,12 +47,12 @@ def list_analyses(
     """Newest first."""
     scope, rows = Scope(place.sensors(request.auth), period), Analysis.objects.filter(filters.condition())
     return LongList(
-        to_find=rows.filter(scope.by_id("measurement__")),
-        to_count=rows.filter(scope.by_sensor("measurement__")),
-        to_read=_analyses(),
+        to_find=rows.filter(scope.by_id()),
+        to_count=rows.filter(scope.by_sensor()),
+        to_read=_visible(request),
     )
 
 
 @router.get("/analyses/{int:analysis_id}", response=AnalysisOut)
 def get_analysis(request: Request, analysis_id: int) -> Analysis:
-    return found(_analyses().visible_to(request.auth), analysis_id)  # type: ignore[attr-defined]
+    return found(_visible(request), analysis_id)

@@ -40,9 +40,9 @@ class Filters(Schema):
 
     LOOKUPS: ClassVar[dict[str, str]] = {}
 
-    def condition(self, via: str = "") -> Q:
+    def condition(self) -> Q:
         given = self.model_dump(exclude_none=True)
-        return Q(**{via + self.LOOKUPS.get(name, name): value for name, value in given.items()})
+        return Q(**{self.LOOKUPS.get(name, name): value for name, value in given.items()})
 
 
 class Period(Filters):
@@ -65,10 +65,7 @@ class Place(Filters):
 
 @dataclass(frozen=True)
 class Scope:
-    """The measurements of some sensors in a period, as two conditions that the same rows meet.
-
-    `via` leads from a row to its measurement.
-    """
+    """Measurements or analyses of some sensors in a period, as two conditions that the same rows meet."""
 
     sensors: QuerySet[Sensor]
     period: Period
@@ -78,15 +75,15 @@ class Scope:
         """Only from the ids themselves can PostgreSQL tell how long these histories are."""
         return list(self.sensors.order_by().values_list("pk", flat=True))
 
-    def by_sensor(self, via: str = "") -> Q:
+    def by_sensor(self) -> Q:
         """The database goes through the period of each sensor's history."""
-        period = self.period.condition(via)
+        period = self.period.condition()
         if self.sensors.query.has_filters() or self.period.since:
-            return Q(**{f"{via}sensor__in": self._sensor_ids}) & period
+            return Q(sensor__in=self._sensor_ids) & period
         return period  # Most of the fleet's history, for which one plain scan is quicker.
 
-    def by_id(self, via: str = "") -> Q:
+    def by_id(self) -> Q:
         """If they are too many to look up and sort, it goes through all in the order of id."""
         if Measurement.objects.filter(self.by_sensor())[MOST_SORTED:].exists():
-            return at_sensors(self.sensors, via) & self.period.condition(via)
-        return self.by_sensor(via)
+            return at_sensors(self.sensors) & self.period.condition()
+        return self.by_sensor()

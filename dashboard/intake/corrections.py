@@ -48,6 +48,7 @@ def correct(
     if (row.sensor_id != former_id or row.status != Status.DONE) and has_file(row):
         changes |= jobs.queued(Priority.FRESH)
     _update(measurement, changes)
+    row.analyses.update(sensor=row.sensor, measured_at=row.measured_at)
     if joined := historian.columns_for(measurement):
         _update(measurement, joined)
     _free_unused_span(former_id, row.unit)

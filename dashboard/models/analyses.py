@@ -7,6 +7,7 @@ from django.db import models
 
 from classifier.sources import Source
 from dashboard.models.access import PlantScoped
+from dashboard.models.assets import Sensor
 from dashboard.models.measurements import Measurement, split_sources
 from dashboard.models.uploads import StoredPattern
 
@@ -19,6 +20,9 @@ class Analysis(models.Model):
     PLANT_PATH = OF_MEASUREMENT
 
     measurement = models.ForeignKey(Measurement, models.CASCADE, "analyses", db_index=False)
+    # Copies of the measurement's, since a join makes a count of a million too slow. They grant no access.
+    sensor = models.ForeignKey(Sensor, models.DO_NOTHING, "+", null=True, db_index=False, db_constraint=False)
+    measured_at = models.DateTimeField(null=True)
     model = models.CharField(max_length=100)
     pipeline = models.PositiveSmallIntegerField()
     phase_offset_deg = models.FloatField()  # The sensor's, at the time.
@@ -29,7 +33,10 @@ class Analysis(models.Model):
 
     class Meta:
         # A list skips and counts here, since a row is mostly its result.
-        indexes = [models.Index(name="analysis_list", fields=["id", "measurement", "model"])]
+        indexes = [
+            models.Index(name="analysis_list", fields=["id", "sensor", "measured_at", "model"]),
+            models.Index(name="analysis_history", fields=["sensor", "measured_at", "model", "id"]),
+        ]
         constraints = [
             models.UniqueConstraint(
                 name="one_analysis_a_version", fields=["measurement", "model", "pipeline"]

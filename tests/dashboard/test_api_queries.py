@@ -13,8 +13,9 @@ from schemathesis import GenerationMode
 
 from dashboard.api import filters
 from dashboard.api.urls import api as ninja_api
+from dashboard.intake import corrections
 from dashboard.intake.summaries import Summary, ingest_summary
-from dashboard.models import Analysis, Measurement, Role, Token
+from dashboard.models import Measurement, Role, Token
 
 START = datetime(2025, 1, 1, tzinfo=UTC)
 MONTH = timedelta(days=365.25 / 12)
@@ -57,6 +58,11 @@ def test_pages_neither_overlap_nor_skip(get, history):
     assert {page["count"] for page in pages} == {7}
 
 
+def add_analysis(row, model, **more):
+    copied = {"sensor": row.sensor, "measured_at": row.measured_at}
+    row.analyses.create(model=model, pipeline=1, phase_offset_deg=0, result={}, **copied, **more)
+
+
 @pytest.mark.parametrize("most_sorted", [0, 10_000])
 @pytest.mark.parametrize("route", ["measurements", "analyses"])
 def test_every_way_to_a_page_gives_the_same_rows_and_count(
@@ -64,10 +70,8 @@ def test_every_way_to_a_page_gives_the_same_rows_and_count(
 ):
     monkeypatch.setattr(filters, "MOST_SORTED", most_sorted)
     foreign = ingest_summary(other_sensor, Summary("mV", qm_positive=1), START).measurement.pk
-    for pk in [*history, foreign]:
-        Analysis.objects.create(
-            pk=pk, measurement_id=pk, model="m", pipeline=1, phase_offset_deg=0, result={}
-        )
+    for row in Measurement.objects.filter(pk__in=[*history, foreign]):
+        add_analysis(row, "m", pk=row.pk)
     client = Client(headers={"Authorization": f"Bearer {Token.issue('own', [plant])}"})
     own = {"status": "done"} if route == "measurements" else {"model": "m"}
     cases = [
@@ -93,8 +97,17 @@ def test_a_label_decides_which_source_a_measurement_is_listed_under(get, slot_me
     assert get("measurements", verdict="und")["items"][0]["label"]["kind"] == "und"
 
 
+def test_analyses_follow_a_corrected_measurement(get, slot_measurement):
+    add_analysis(slot_measurement, "retired")
+    former = slot_measurement.sensor
+    right = former.generator.sensors.create(phase="C", position="right")
+    corrections.correct(slot_measurement, sensor=right, measured_at=START - MONTH)
+    assert get("analyses", sensor=former.pk)["count"] == 0
+    assert get("analyses", sensor=right.pk, until=START)["count"] == 2
+
+
 def test_analyses_of_earlier_models_stay_listed(get, slot_measurement):
-    slot_measurement.analyses.create(model="retired", pipeline=1, phase_offset_deg=0, result={})
+    add_analysis(slot_measurement, "retired")
     listed = get("analyses", sensor=slot_measurement.sensor_id)["items"]
     assert [(each["model"], each["current"]) for each in listed] == [
         ("retired", False),

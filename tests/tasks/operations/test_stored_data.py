@@ -66,6 +66,9 @@ def assert_whole(site):
     assert site.request(QUEUED)["analysis"]["model"] == "site-1"
     assert within(ANSWERS, {path: site.request(f"/api/v1/{path}") for path in ANSWERS}) == ANSWERS
 
+    listed = site.request("/api/v1/analyses?sensor=1&since=2000-01-01")
+    assert (listed["count"], [each["id"] for each in listed["items"]]) == (2, [2, 1])
+
     inside = json.loads(site.run("shell", "--no-imports", "-c", LOOK_INSIDE).stdout)
     pulses = ANSWERS["analyses/1"]["result"]["pulses"]
     assert inside == {"password": True, "pulses": [pulses, pulses], "pages": [200]}
