@@ -16,7 +16,8 @@ from classifier.result import Result
 from classifier.text import printable
 from dashboard.models import Measurement, Priority, Sensor, Status
 from dashboard.training.active_model import active_model
-from tasks import leases, reading, results
+from tasks import leases, results
+from tasks.reading import Reader
 from tasks.results import Outcome
 
 ANALYSE = "statorwatch.analyse"
@@ -60,18 +61,18 @@ def _finish(claim: leases.Claim, jobs: Sequence[Measurement]) -> None:
 
 
 def _work_for_a_slice(jobs: Sequence[Measurement]) -> Iterator[Outcome]:
-    model, until = cache(active_model), time.monotonic() + SLICE_S
+    reader, model, until = Reader(jobs), cache(active_model), time.monotonic() + SLICE_S
     for job in jobs:
-        yield _work_on(job, model)
+        yield _work_on(job, reader, model)
         if time.monotonic() > until:
             return
 
 
-def _work_on(job: Measurement, model: Callable[[], Model]) -> Outcome:
+def _work_on(job: Measurement, reader: Reader, model: Callable[[], Model]) -> Outcome:
     try:
         if job.pattern:
             return Outcome.done(job, _result(job.sensor, job.pattern.load(), model()))
-        read = reading.read(job)
+        read = reader.read(job)
         return Outcome.done(job, _result(read.sensor, read.pattern, model()), read)
     except ReadError as error:
         return Outcome(job, {"status": Status.REJECTED, "error": printable(str(error))})

@@ -16,7 +16,7 @@ from dashboard.models import Assessment, Change, Grade, Sensor
 from tasks.leases import OUTAGES
 
 ASSESS, QUEUE = "statorwatch.assess", "health"
-SLICE_S = 0.15  # Of a worker's processor time, before it looks at the other queues again.
+SLICE_S = 0.1  # Then a worker looks at the other queues again.
 LEASE, AFTER_A_BUG = timedelta(seconds=60), timedelta(minutes=10)
 CHANGES_AT_ONCE = 5000
 BUG = "StatorWatch failed to assess {sensor}. Tell your admin."
@@ -33,13 +33,13 @@ def has_work() -> bool:
 
 
 def run() -> None:
-    until = time.thread_time() + SLICE_S
     collect_changes()
     for recipient in notices.due()[:1]:
         notices.send_waiting(recipient)
+    until = time.monotonic() + SLICE_S
     while (row := _claim()) is not None:
         _assess(row)
-        if time.thread_time() > until:
+        if time.monotonic() > until:
             return
 
 
@@ -80,15 +80,11 @@ def _mark_stale_counts(sensors_and_months: Iterable[tuple[int, str]]) -> None:
 
 
 def _claim() -> Assessment | None:
-    for row in due().order_by("due_at").select_related("sensor__generator__plant")[:3]:
-        lease = timezone.now() + LEASE
-        if Assessment.objects.filter(pk=row.pk, due_at=row.due_at).update(due_at=lease):
-            # Read again: a change that came before the claim will not make it due a second time.
-            return (
-                Assessment.objects.select_related("sensor__generator__plant")
-                .filter(pk=row.pk, due_at=lease)
-                .first()
-            )
+    for pk, due_at in due().order_by("due_at").values_list("pk", "due_at")[:3]:
+        row, lease_end = Assessment.objects.filter(pk=pk), timezone.now() + LEASE
+        if row.filter(due_at=due_at).update(due_at=lease_end):
+            # Read only now: a change that came before the claim will not make it due a second time.
+            return row.filter(due_at=lease_end).select_related("sensor__generator__plant").first()
     return None
 
 

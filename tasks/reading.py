@@ -1,13 +1,17 @@
 """The first half of a new job: from the stored files to recordings, each with its sensor and time."""
 
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 from django.core.exceptions import ValidationError
+from django.db.models import Case, Exists, OuterRef, When
 
 from classifier.pattern import Pattern
-from classifier.readers import Conditions, ReadError, ReadOptions, Record, Recording, SensorHint
+from classifier.readers import Conditions, File, ReadError, ReadOptions, Record, Recording, SensorHint
 from classifier.text import printable
 from dashboard import jobs
 from dashboard.intake import historian
@@ -15,8 +19,19 @@ from dashboard.intake.filing import NO_TIME, REPEATS, named_sensor
 from dashboard.intake.ingest import MANIFEST
 from dashboard.intake.read_options import with_line_frequency
 from dashboard.intake.validation import checked_conditions, checked_time, fit_name
-from dashboard.models import CONDITIONS, Measurement, Priority, Sensor, Status, StoredPattern
+from dashboard.models import (
+    CONDITIONS,
+    Generator,
+    LoggedConditions,
+    Measurement,
+    OriginalFile,
+    Priority,
+    Sensor,
+    Status,
+    StoredPattern,
+)
 
+SMALL_BYTES = 1_000_000
 UNCLEAR_DATE = "The file's date could have the day or the month first. Set the date order, or enter the time."
 
 
@@ -30,24 +45,55 @@ class FirstRead:
     further_channels: list[Measurement]
 
 
-def read(job: Measurement) -> FirstRead:
-    """Nothing is saved. Raises `ReadError`."""
-    own, *others = _recordings(job)
-    columns = _describe(job, own)
-    return FirstRead(
-        sensor=columns["sensor"],
-        pattern=own.pattern,
-        stored_pattern=own.pattern.to_bytes(),
-        columns=columns,
-        is_placed_by_file=_is_placed_by_file(job, columns),
-        further_channels=[_further_channel(job, recording) for recording in others],
-    )
+class Reader:
+    """Reads the files of one batch of jobs. What they all need is fetched once."""
+
+    def __init__(self, jobs: Sequence[Measurement]) -> None:
+        self.jobs = [job for job in jobs if job.pattern_id is None]
+
+    def read(self, job: Measurement) -> FirstRead:
+        """Nothing is saved. Raises `ReadError`."""
+        files = tuple(original.load() for original in self._originals_of(job))
+        own, *others = _recordings(job, files)
+        columns = _describe(job, own, self._generators_with_log)
+        return FirstRead(
+            sensor=columns["sensor"],
+            pattern=own.pattern,
+            stored_pattern=own.pattern.to_bytes(),
+            columns=columns,
+            is_placed_by_file=_is_placed_by_file(job, columns),
+            further_channels=[_further_channel(job, each, self._generators_with_log) for each in others],
+        )
+
+    def _originals_of(self, job: Measurement) -> Iterable[OriginalFile]:
+        """Popping them frees their bytes. Another channel of the same files then fetches its own."""
+        return self._originals.pop((job.upload_id, job.record), None) or job.originals()
+
+    @cached_property
+    def _originals(self) -> dict[tuple[int | None, int], list[OriginalFile]]:
+        """By upload and record. A large file's bytes are fetched only when its turn comes."""
+        rows = OriginalFile.objects.filter(
+            upload__in={job.upload_id for job in self.jobs}, record__in={job.record for job in self.jobs}
+        )
+        if_small = Case(When(size__lte=SMALL_BYTES, then="compressed"))
+        by_record = defaultdict(list)
+        for original in rows.defer("compressed").annotate(if_small=if_small).order_by("pk"):
+            if original.if_small is not None:
+                original.compressed = original.if_small
+            by_record[original.upload_id, original.record].append(original)
+        return dict(by_record)
+
+    @cached_property
+    def _generators_with_log(self) -> set[int]:
+        """A file may name any sensor of its job's plant."""
+        plants = {job.sensor.generator.plant_id for job in self.jobs}
+        has_log = Exists(LoggedConditions.objects.filter(generator=OuterRef("pk")))
+        return set(Generator.objects.filter(has_log, plant__in=plants).values_list("pk", flat=True))
 
 
-def _recordings(job: Measurement) -> list[Recording]:
+def _recordings(job: Measurement, files: tuple[File, ...]) -> list[Recording]:
     """The job's own recording first, then any other channels that have no measurement yet."""
     options = with_line_frequency(ReadOptions.from_dict(job.read_options), job.sensor)
-    files = tuple(original.load() for original in job.originals())
     record = Record(job.name, files, MANIFEST.validate_python(job.manifest))
     recordings = _with_binding_hints(record, record.read(options))
     if not job.channel:
@@ -58,7 +104,7 @@ def _recordings(job: Measurement) -> list[Recording]:
     return own[:1] or recordings
 
 
-def _describe(job: Measurement, recording: Recording) -> dict[str, Any]:
+def _describe(job: Measurement, recording: Recording, generators_with_log: set[int]) -> dict[str, Any]:
     """The columns that a recording fills. What a person entered outranks what the file says."""
     try:
         columns = _conditions(job, recording) | {"measured_at": job.measured_at or _time(job, recording)}
@@ -70,7 +116,8 @@ def _describe(job: Measurement, recording: Recording) -> dict[str, Any]:
     placed = Measurement(**known | columns)
     if _is_placed_by_file(job, columns) and (twin := placed.twins().values_list("pk", flat=True).first()):
         raise ReadError(f"{REPEATS} {twin}, which is kept. Remove this copy.")
-    columns |= historian.columns_for(placed)
+    if sensor.generator_id in generators_with_log or job.joined_conditions:
+        columns |= historian.columns_for(placed)
     return columns | {
         "notes": [printable(note) for note in recording.notes],
         "duration_s": recording.pattern.duration_s,
@@ -82,14 +129,14 @@ def _is_placed_by_file(job: Measurement, columns: dict[str, Any]) -> bool:
     return (columns["sensor"], columns["measured_at"]) != (job.sensor, job.measured_at)
 
 
-def _further_channel(job: Measurement, recording: Recording) -> Measurement:
+def _further_channel(job: Measurement, recording: Recording, generators_with_log: set[int]) -> Measurement:
     """An unsaved measurement, with a job of its own, for another channel or sheet of the same files."""
     shared = ("sensor", "measured_at", "upload", "record", "digest", "delivery", "read_options", "manifest")
     columns = {
         name: getattr(job, name) for name in (*shared, "simulated", *historian.JOINED_COLUMNS)
     } | _names(recording)
     try:
-        columns |= _describe(Measurement(**columns), recording)
+        columns |= _describe(Measurement(**columns), recording, generators_with_log)
     except ReadError as error:
         return Measurement(**columns, status=Status.REJECTED, error=printable(str(error)))
     pattern = StoredPattern(data=recording.pattern.to_bytes())

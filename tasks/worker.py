@@ -1,6 +1,7 @@
 """One worker process: Celery with its tasks, and a sweeper beside it."""
 
 import faulthandler
+import gc
 import os
 import signal
 import sys
@@ -68,6 +69,7 @@ def work(trains: bool) -> None:
     threading.Thread(target=_stop_with_supervisor, daemon=True).start()
     if not trains:
         starter_model().network.check()  # So that the first upload does not wait for it to load.
+    gc.freeze()  # What is loaded by now stays, so no collection need look through it.
     with heartbeat.beating(Process.Role.TRAINING if trains else Process.Role.ANALYSIS, leases.tend) as heart:
         sweeping = (sweep_training if trains else sweep, heart)
         threading.Thread(target=sweep_forever, args=sweeping, daemon=True).start()

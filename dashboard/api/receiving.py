@@ -64,8 +64,9 @@ def receive_record(request: Request, sent: Any, uploaded: list[UploadedFile]) ->
     # The record, its audit entry and its count then wait for the disk once, and not three times.
     is_small = sum(len(file.data) for file in files) <= SMALL_BYTES
     with transaction.atomic() if is_small else nullcontext():
-        with audit.trail(order.by):
-            [receipt] = ingest(sensor, files, order.measured_at, by=order.by, one_record=True, **how)
+        [receipt] = ingest(sensor, files, order.measured_at, by=order.by, one_record=True, **how)
+        if not receipt.repeated and (upload := receipt.measurement.upload):
+            audit.record_upload(order.by, upload, sensor.plant)
         Feed.objects.count_for(request.auth, receipt.repeated)  # Last, since all its requests share this row.
     return receipt
 

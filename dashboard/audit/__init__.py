@@ -27,7 +27,7 @@ from django.urls import is_valid_path
 
 from dashboard.audit import rows
 from dashboard.middleware import View
-from dashboard.models import AuditEntry, Plant, Token, Who
+from dashboard.models import AuditEntry, Plant, Token, Upload, Who
 
 COMMAND_LINE = "Command line"
 ROWS_A_MODEL = 100  # The rest of a bulk change is counted in one entry.
@@ -84,6 +84,13 @@ def record(by: Who | str, kind: AuditEntry.Kind, summary: str, plant: Plant | No
         current.recorded = True
 
 
+def record_upload(by: Who, upload: Upload, plant: Plant) -> None:
+    """The entry that the trail would make at its end, now and without looking anything up."""
+    record(by, AuditEntry.Kind.UPLOAD, rows.upload_summary(upload.pk, upload.name), plant)
+    if current := _current.get():
+        current.before.pop((Upload, upload.pk), None)
+
+
 @contextmanager
 def trail(by: Who | str) -> Iterator[_Trail]:
     """Log what the block changes. Start a transaction before it, and the two are stored together."""
@@ -98,8 +105,6 @@ def trail(by: Who | str) -> Iterator[_Trail]:
     for entry in entries:
         entry.actor = _actor(current.by)
     AuditEntry.objects.bulk_create(entries)
-    if entries and (around := _current.get()):
-        around.recorded = True
 
 
 def watch(row: Model) -> None:

@@ -134,6 +134,10 @@ def _plant_id(row: Model) -> int | None:
     return getattr(row, "plant_id", None)
 
 
+def upload_summary(pk: int, name: str) -> str:
+    return f"Sent upload {pk} ({name})"
+
+
 def _upload_entries(pk: int) -> list[AuditEntry]:
     """One for each plant that it brought something for."""
     of_readings = Measurement.objects.filter(upload=pk).values_list(Measurement.PLANT_PATH, flat=True)
@@ -143,7 +147,7 @@ def _upload_entries(pk: int) -> list[AuditEntry]:
         .distinct()
     ]
     return [
-        AuditEntry(kind=Kind.UPLOAD, summary=f"Sent upload {pk} ({name})", plant_id=plant_id)
+        AuditEntry(kind=Kind.UPLOAD, summary=upload_summary(pk, name), plant_id=plant_id)
         for name in Upload.objects.filter(pk=pk).values_list("name", flat=True)
         for plant_id in plants or [None]
     ]
