@@ -1,6 +1,7 @@
 """What the benchmarks do inside an installation, through `Installation.call`."""
 
 import time
+from collections import Counter
 from dataclasses import replace
 
 from django.contrib.auth.models import User
@@ -10,20 +11,23 @@ from django.db.models.functions import Length
 
 from benchmarks.speed.installation import wait_for
 from classifier.model import starter_model
+from classifier.result import PIPELINE_VERSION
 from dashboard.models import Measurement, OriginalFile, Plant, Process, Sensor, Status, Token, TrainingJob
 from dashboard.training import training_jobs, versions
 from dashboard.training.active_model import active_model
 from tasks import supervisor
 
-POLL_S = 0.1
+PATIENCE_S = 600
 
 
 def add_fleet(generators: int) -> tuple[str, list[int]]:
-    """A token, and the sensors' ids."""
+    """A token, and the ids of all sensors, with those that were there before."""
     plant = Plant.objects.create(name="Simulated", slug="simulated", simulated=True)
-    units = [plant.generators.create(name=f"G{number}") for number in range(generators)]
-    sensors = [Sensor.objects.create(generator=unit, phase=phase) for unit in units for phase in "ABC"]
-    return Token.issue("instruments", [plant]), [sensor.pk for sensor in sensors]
+    for number in range(generators):
+        generator = plant.generators.create(name=f"G{number}")
+        for phase in "ABC":
+            generator.sensors.create(phase=phase)
+    return Token.issue("instruments", Plant.objects.all()), list(Sensor.objects.values_list("pk", flat=True))
 
 
 def await_workers() -> None:
@@ -31,27 +35,29 @@ def await_workers() -> None:
 
 
 def await_analysed(count: int) -> float:
-    """The time at which that many measurements had their result."""
-    while Measurement.objects.filter(due_at__isnull=False).exists():
-        time.sleep(POLL_S)
+    """The time at which the newest `count` measurements had their results."""
+    wait_for(lambda: not Measurement.objects.filter(due_at__isnull=False).exists(), PATIENCE_S)
     finished = time.time()
-    if (done := Measurement.objects.filter(status=Status.DONE, has_result=True).count()) != count:
-        raise RuntimeError(f"{done} of {count} measurements were analysed.")
+    newest = Measurement.objects.order_by("-pk").values_list("status", "has_result")[:count]
+    if (states := Counter(newest)) != {(Status.DONE, True): count}:
+        raise RuntimeError(f"Not all of {count} measurements were analysed: {states}")
     return finished
 
 
-def reanalyse() -> float:
-    """Promote a copy of the starter model, and go through the history as an admin would. In seconds."""
-    admin = User.objects.get()
+def reanalyse(count: int) -> float:
+    """Promote a copy of the starter model and re-analyse history, as an admin would.
+
+    Returns the seconds until `count` measurements had a new result.
+    """
+    admin = User.objects.get(username="admin")
     version = versions.add(replace(starter_model(), name="copy"), admin)
     versions.promote(version, admin, in_place_of=active_model().name)
+    renewed = Measurement.objects.filter(model=version.name, pipeline=PIPELINE_VERSION)
     start = time.perf_counter()
-    training_jobs.start(TrainingJob.Kind.REANALYSIS, admin)
-    while training_jobs.unfinished().exists():
-        time.sleep(POLL_S)
+    job = training_jobs.start(TrainingJob.Kind.REANALYSIS, admin)
+    wait_for(lambda: renewed.count() >= count, PATIENCE_S)
     took_s = time.perf_counter() - start
-    if left := Measurement.objects.exclude(model=version.name).count():
-        raise RuntimeError(f"{left} measurements were not analysed again.")
+    training_jobs.cancel(job)
     return took_s
 
 

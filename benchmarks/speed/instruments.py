@@ -13,7 +13,7 @@ from classifier.readers import native
 from classifier.simulate import simulate
 
 SEED, PATTERNS, CONNECTIONS = 8008, 307, 4
-FIRST_READING = datetime(2026, 1, 1, tzinfo=UTC)
+FIRST_READING = datetime.now(UTC)
 
 
 @cache

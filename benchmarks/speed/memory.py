@@ -28,7 +28,7 @@ def measure(jobs: int = JOBS) -> list[Row]:
             [worker] = [each for each in psutil.Process(supervisor.pid).children() if _analyses(each)]
             resident_mb = []
             for _ in range(ROUNDS - 1):
-                site.call(f"{INSIDE}.reanalyse")
+                site.call(f"{INSIDE}.reanalyse", readings)
                 resident_mb.append(worker.memory_info().rss / 1e6)
             peak_mb = _peak_mb(worker)
     first, last = resident_mb[0], resident_mb[-1]

@@ -23,7 +23,7 @@ from benchmarks.speed.table import Row, print_table
 
 PAGE_TARGET_MS, DRAWING_TARGET_MS = 150, 1000
 # Of a page or a list, by each person, after one to warm up. One that takes over half its target gets more.
-FEW_REQUESTS, MORE_REQUESTS = 4, 8
+FEW_REQUESTS, MORE_REQUESTS = 5, 15
 VISITS = 3
 HOURLY_SENSOR = "/sensors/1/"
 # What is no page or list grows with what it holds, and has no target.

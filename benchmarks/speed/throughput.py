@@ -1,17 +1,17 @@
 """Ingest through the API, re-analysis and storage, on both databases.
 
-python -m benchmarks.speed.throughput [READINGS [DATABASE]]
+python -m benchmarks.speed.throughput
 
 The instruments, the server, the workers and the database all share this machine's cores.
 """
 
 import os
-import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
+from dataclasses import dataclass
 from itertools import cycle, islice
 
 import cv2
@@ -25,64 +25,75 @@ from benchmarks.speed.table import Row, print_table
 from classifier.pipeline import analyse
 from classifier.readers import File, ReadOptions, native
 
-READINGS, WARM_UP, GENERATORS = 5000, 300, 50
+READINGS, WARM_UP, GENERATORS = 4000, 300, 50
 INGEST_PER_S, REANALYSIS_PER_S, STORAGE_KB = 100, 200, 15
 INSIDE = "benchmarks.speed.inside"
 
 
-def measure(readings: int = READINGS, databases: tuple[str, ...] = DATABASES) -> list[Row]:
-    empty = f"An empty view and task on Redis: {_empty_site_per_s(readings):,.0f} a second"
-    bare = f"The bare pipeline on every core: {_bare_pipeline_per_s():,.0f} a second"
-    by_database = []
-    for database in databases:
-        with installed(database) as site, site.serving():
-            by_database.append(_rows(site, readings, empty, bare))
-    return [row for alike in zip(*by_database, strict=True) for row in alike]
+@dataclass(frozen=True)
+class Pace:
+    per_s: float
+    cost: str  # What each part of the installation spent on a reading.
+
+    def __str__(self) -> str:
+        return f"{self.per_s:.0f} a second (ms of CPU: {self.cost})"
 
 
-def _rows(site: Installation, readings: int, empty: str, bare: str) -> list[Row]:
-    instruments = Instruments(site.port, *site.call(f"{INSIDE}.add_fleet", GENERATORS))
-    instruments.send(range(WARM_UP))
-    site.call(f"{INSIDE}.await_analysed", WARM_UP)
-    bytes_before, total = site.call(f"{INSIDE}.bytes_beyond_originals"), WARM_UP + readings
-    with _processor_time(readings) as ingest_cost:
-        start = time.time()
-        instruments.send(range(WARM_UP, total))
-        ingest = readings / (site.call(f"{INSIDE}.await_analysed", total) - start)
-    kb = (site.call(f"{INSIDE}.bytes_beyond_originals") - bytes_before) / readings / 1000
-    with _processor_time(total) as reanalysis_cost:
-        reanalysis = total / site.call(f"{INSIDE}.reanalyse")
+@dataclass(frozen=True)
+class Run:
+    where: str
+    ingest: Pace
+    reanalysis: Pace
+    storage_kb: float
+
+
+def measure() -> list[Row]:
+    empty = f"An empty view and task on Redis, {_empty_site_per_s():,.0f} a second"
+    bare = f"The bare pipeline on every core, {_bare_pipeline_per_s():,.0f} a second"
+    runs = [_run(database, years) for database in DATABASES for years in (0, 10)]
     return [
-        Row(
-            f"Ingest through the API, stored and analysed, {site.database}",
-            f"{ingest:.0f} a second ({ingest_cost()})",
-            empty,
-            f"≥ {INGEST_PER_S} a second",
-            ingest >= INGEST_PER_S,
-        ),
-        Row(
-            f"Re-analysis of stored history, {site.database}",
-            f"{reanalysis:.0f} a second ({reanalysis_cost()})",
-            bare,
-            f"≥ {REANALYSIS_PER_S} a second",
-            reanalysis >= REANALYSIS_PER_S,
-        ),
-        Row(
-            f"Storage for a pattern and its result, beyond the original, {site.database}",
-            f"{kb:.1f} kB, with indexes",
-            "128 kB raw",
-            f"≤ {STORAGE_KB} kB",
-            kb <= STORAGE_KB,
-        ),
+        *(_pace_row(f"Ingest through the API, {run.where}", run.ingest, empty, INGEST_PER_S) for run in runs),
+        *(_pace_row(f"Re-analysis, {run.where}", run.reanalysis, bare, REANALYSIS_PER_S) for run in runs),
+        *map(_storage_row, runs),
     ]
 
 
-@contextmanager
-def _processor_time(readings: int) -> Iterator[Callable[[], str]]:
-    """Yields a way to tell afterwards what each part of the installation spent on a reading."""
-    before, spent = _seconds_by_part(), Counter[str]()
-    yield lambda: "ms of CPU: " + ", ".join(f"{part} {1000 * s / readings:.1f}" for part, s in spent.items())
-    spent.update({part: s for part, s in (_seconds_by_part() - before).items() if s / readings > 5e-5})
+def _pace_row(work: str, pace: Pace, baseline: str, target: int) -> Row:
+    return Row(work, str(pace), baseline, f"≥ {target} a second", pace.per_s >= target)
+
+
+def _storage_row(run: Run) -> Row:
+    work, kb = f"Storage for a pattern and its result, {run.where}", run.storage_kb
+    return Row(work, f"{kb:.1f} kB", "128 kB raw", f"≤ {STORAGE_KB} kB", kb <= STORAGE_KB)
+
+
+def _run(database: str, years: int) -> Run:
+    with installed(database) as site:
+        if years:
+            site.call("benchmarks.speed.fleet.build", years)
+        instruments = Instruments(site.port, *site.call(f"{INSIDE}.add_fleet", 0 if years else GENERATORS))
+        with site.serving():
+            _ingest(site, instruments, range(WARM_UP))
+            bytes_before = site.call(f"{INSIDE}.bytes_beyond_originals")
+            ingest = _pace(lambda: _ingest(site, instruments, range(WARM_UP, WARM_UP + READINGS)))
+            added_kb = (site.call(f"{INSIDE}.bytes_beyond_originals") - bytes_before) / 1000
+            reanalysis = _pace(lambda: site.call(f"{INSIDE}.reanalyse", READINGS))
+    where = f"{database} with {f'{years * 100_000:,} readings' if years else 'no history'}"
+    return Run(where, ingest, reanalysis, added_kb / READINGS)
+
+
+def _ingest(site: Installation, instruments: Instruments, numbers: range) -> float:
+    """The seconds from the first request to the last result."""
+    start = time.time()
+    instruments.send(numbers)
+    return site.call(f"{INSIDE}.await_analysed", len(numbers)) - start
+
+
+def _pace(seconds_of_work: Callable[[], float]) -> Pace:
+    before = _seconds_by_part()
+    seconds = seconds_of_work()
+    ms = {part: 1000 * spent / READINGS for part, spent in (_seconds_by_part() - before).items()}
+    return Pace(READINGS / seconds, ", ".join(f"{part} {ms[part]:.1f}" for part in ms if ms[part] >= 0.05))
 
 
 def _seconds_by_part() -> Counter[str]:
@@ -96,7 +107,7 @@ def _seconds_by_part() -> Counter[str]:
     return seconds
 
 
-def _empty_site_per_s(readings: int) -> float:
+def _empty_site_per_s() -> float:
     module = "-m", "benchmarks.speed.empty_site"
     with (
         installed(POSTGRESQL) as site,
@@ -106,11 +117,11 @@ def _empty_site_per_s(readings: int) -> float:
         redis.from_url(site.env["REDIS_URL"]) as broker,
     ):
         wait_for(site.answers)
-        for count in (WARM_UP, readings):
+        for count in (WARM_UP, READINGS):
             start = time.perf_counter()
             Instruments(site.port, "", [1]).send(range(count))
             wait_for(lambda: not broker.llen("celery"), every_s=0.01)
-        return readings / (time.perf_counter() - start)
+        return READINGS / (time.perf_counter() - start)
 
 
 def _bare_pipeline_per_s() -> float:
@@ -132,4 +143,4 @@ def _analyses_per_s(count: int) -> float:
 
 
 if __name__ == "__main__":
-    print_table(measure(int(sys.argv[1]) if sys.argv[1:] else READINGS, tuple(sys.argv[2:]) or DATABASES))
+    print_table(measure())
