@@ -72,7 +72,9 @@ def unless_locked(jobs: QuerySet[Measurement]) -> QuerySet[Measurement]:
 def take(claim: Claim) -> list[Measurement]:
     """The jobs that are neither finished nor another worker's. The attempt counts even if this one dies."""
     free = Q(status=Status.QUEUED) | Q(due_at__lte=claim.at)
-    wanted = Measurement.objects.filter(free, pk__in=claim.ids, attempts__lt=MOST_ATTEMPTS)
+    # An old copy of a batch's message must not bring its suspects together again.
+    most_attempts = MOST_ATTEMPTS if len(claim.ids) == 1 else 1
+    wanted = Measurement.objects.filter(free, pk__in=claim.ids, attempts__lt=most_attempts)
     running = {"status": Status.RUNNING, "claimed_at": claim.at, "due_at": claim.at + _lease()}
     if not _update_unless_locked(wanted, **running, attempts=F("attempts") + 1):
         return []

@@ -1,6 +1,5 @@
 """The first half of a new job: from the stored files to recordings, each with its sensor and time."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -8,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from django.core.exceptions import ValidationError
-from django.db.models import Case, Exists, OuterRef, When
+from django.db.models import Case, When
 
 from classifier.pattern import Pattern
 from classifier.readers import Conditions, File, ReadError, ReadOptions, Record, Recording, SensorHint
@@ -21,8 +20,6 @@ from dashboard.intake.read_options import with_line_frequency
 from dashboard.intake.validation import checked_conditions, checked_time, fit_name
 from dashboard.models import (
     CONDITIONS,
-    Generator,
-    LoggedConditions,
     Measurement,
     OriginalFile,
     Priority,
@@ -41,7 +38,7 @@ class FirstRead:
     pattern: Pattern
     stored_pattern: bytes  # Packed here, so that no lock is held meanwhile.
     columns: dict[str, Any]
-    is_placed_by_file: bool
+    may_repeat: bool
     further_channels: list[Measurement]
 
 
@@ -55,14 +52,14 @@ class Reader:
         """Nothing is saved. Raises `ReadError`."""
         files = tuple(original.load() for original in self._originals_of(job))
         own, *others = _recordings(job, files)
-        columns = _describe(job, own, self._generators_with_log)
+        columns = _describe(job, own)
         return FirstRead(
             sensor=columns["sensor"],
             pattern=own.pattern,
             stored_pattern=own.pattern.to_bytes(),
             columns=columns,
-            is_placed_by_file=_is_placed_by_file(job, columns),
-            further_channels=[_further_channel(job, each, self._generators_with_log) for each in others],
+            may_repeat=_may_repeat(job, columns),
+            further_channels=[_further_channel(job, each) for each in others],
         )
 
     def _originals_of(self, job: Measurement) -> Iterable[OriginalFile]:
@@ -76,19 +73,12 @@ class Reader:
             upload__in={job.upload_id for job in self.jobs}, record__in={job.record for job in self.jobs}
         )
         if_small = Case(When(size__lte=SMALL_BYTES, then="compressed"))
-        by_record = defaultdict(list)
+        by_record: dict[tuple[int | None, int], list[OriginalFile]] = {}
         for original in rows.defer("compressed").annotate(if_small=if_small).order_by("pk"):
             if original.if_small is not None:
                 original.compressed = original.if_small
-            by_record[original.upload_id, original.record].append(original)
-        return dict(by_record)
-
-    @cached_property
-    def _generators_with_log(self) -> set[int]:
-        """A file may name any sensor of its job's plant."""
-        plants = {job.sensor.generator.plant_id for job in self.jobs}
-        has_log = Exists(LoggedConditions.objects.filter(generator=OuterRef("pk")))
-        return set(Generator.objects.filter(has_log, plant__in=plants).values_list("pk", flat=True))
+            by_record.setdefault((original.upload_id, original.record), []).append(original)
+        return by_record
 
 
 def _recordings(job: Measurement, files: tuple[File, ...]) -> list[Recording]:
@@ -104,7 +94,7 @@ def _recordings(job: Measurement, files: tuple[File, ...]) -> list[Recording]:
     return own[:1] or recordings
 
 
-def _describe(job: Measurement, recording: Recording, generators_with_log: set[int]) -> dict[str, Any]:
+def _describe(job: Measurement, recording: Recording) -> dict[str, Any]:
     """The columns that a recording fills. What a person entered outranks what the file says."""
     try:
         columns = _conditions(job, recording) | {"measured_at": job.measured_at or _time(job, recording)}
@@ -112,31 +102,29 @@ def _describe(job: Measurement, recording: Recording, generators_with_log: set[i
         raise ReadError(error.messages[0]) from error
     sensor = job.sensor if job.sensor_settled else named_sensor(recording.sensor_hint, job.sensor)
     columns |= _names(recording) | {"sensor": sensor, "sensor_settled": True}
-    known = {name: getattr(job, name) for name in ("pk", "digest", *historian.JOINED_COLUMNS)}
-    placed = Measurement(**known | columns)
-    if _is_placed_by_file(job, columns) and (twin := placed.twins().values_list("pk", flat=True).first()):
+    placed = Measurement(pk=job.pk, digest=job.digest, **columns)
+    if _may_repeat(job, columns) and (twin := placed.twins().values_list("pk", flat=True).first()):
         raise ReadError(f"{REPEATS} {twin}, which is kept. Remove this copy.")
-    if sensor.generator_id in generators_with_log or job.joined_conditions:
-        columns |= historian.columns_for(placed)
     return columns | {
         "notes": [printable(note) for note in recording.notes],
         "duration_s": recording.pattern.duration_s,
     }
 
 
-def _is_placed_by_file(job: Measurement, columns: dict[str, Any]) -> bool:
-    """Ingest could not tell a repeat whose sensor or time only the file knew."""
-    return (columns["sensor"], columns["measured_at"]) != (job.sensor, job.measured_at)
+def _may_repeat(job: Measurement, columns: dict[str, Any]) -> bool:
+    """Ingest could not tell a repeat whose sensor, time or channel only the file knew."""
+    as_sent = job.sensor, job.measured_at, job.channel
+    return job.pk is None or (columns["sensor"], columns["measured_at"], columns["channel"]) != as_sent
 
 
-def _further_channel(job: Measurement, recording: Recording, generators_with_log: set[int]) -> Measurement:
+def _further_channel(job: Measurement, recording: Recording) -> Measurement:
     """An unsaved measurement, with a job of its own, for another channel or sheet of the same files."""
     shared = ("sensor", "measured_at", "upload", "record", "digest", "delivery", "read_options", "manifest")
     columns = {
         name: getattr(job, name) for name in (*shared, "simulated", *historian.JOINED_COLUMNS)
     } | _names(recording)
     try:
-        columns |= _describe(Measurement(**columns), recording, generators_with_log)
+        columns |= _describe(Measurement(**columns), recording)
     except ReadError as error:
         return Measurement(**columns, status=Status.REJECTED, error=printable(str(error)))
     pattern = StoredPattern(data=recording.pattern.to_bytes())

@@ -8,6 +8,7 @@ from django.db import transaction
 from pydantic import TypeAdapter
 
 from classifier import result as science
+from dashboard.intake import historian
 from dashboard.intake.repeats import lock
 from dashboard.models import Analysis, Measurement, Sensor, SourceLevel, Status, StoredPattern
 from tasks import leases
@@ -33,8 +34,12 @@ class Outcome:
         return (self.read or self.job).sensor
 
     @property
-    def is_placed_by_file(self) -> bool:
-        return bool(self.read and self.read.is_placed_by_file)
+    def further_channels(self) -> list[Measurement]:
+        return self.read.further_channels if self.read else []
+
+    @property
+    def may_repeat(self) -> bool:
+        return bool(self.read and self.read.may_repeat)
 
 
 Finished = tuple[Measurement, Outcome]  # The row as it is now, locked, and with the outcome's columns set.
@@ -44,16 +49,19 @@ Finished = tuple[Measurement, Outcome]  # The row as it is now, locked, and with
 def store(claim: leases.Claim, outcomes: Sequence[Outcome]) -> None:
     """A worker that outlived its lease still finishes a job, as long as no other has claimed it."""
     finished = _without_repeats(_lock(claim, outcomes))
-    _add_patterns(finished)
+    _add_what_was_read(finished)
     _add_analyses(finished)
-    changed = {"due_at", "claimed_at", "pattern", "analysis"}.union(*(each.columns for each in outcomes))
+    changed = {"due_at", "claimed_at", "pattern", "analysis", *historian.JOINED_COLUMNS}
+    changed.update(*(each.columns for each in outcomes))
     rows = [row for row, _ in finished]
     # An upsert of rows that exist. Django's `bulk_update` would take longer than their analyses.
     Measurement.objects.bulk_create(rows, update_conflicts=True, unique_fields=["id"], update_fields=changed)
 
 
 def _lock(claim: leases.Claim, outcomes: Sequence[Outcome]) -> list[Finished]:
-    for sensor_id in sorted({each.sensor.pk for each in outcomes if each.is_placed_by_file}):
+    sensors = {each.sensor.pk for each in outcomes if each.may_repeat}
+    sensors |= {channel.sensor_id for each in outcomes for channel in each.further_channels}
+    for sensor_id in sorted(sensors):
         lock(sensor_id)
     rows = {row.pk: row for row in leases.unless_locked(claim.held)}
     finished = [(rows[each.job.pk], each) for each in outcomes if each.job.pk in rows]
@@ -65,23 +73,27 @@ def _lock(claim: leases.Claim, outcomes: Sequence[Outcome]) -> list[Finished]:
 
 def _without_repeats(finished: list[Finished]) -> list[Finished]:
     """Two copies of a file that were read at once did not see each other. The second is read again."""
-    kept, seen = [], set()
+    kept: list[Finished] = []
+    seen: list[dict[str, Any]] = []
     for row, outcome in finished:
-        identity = tuple(row.identity.values())
-        if not (outcome.is_placed_by_file and (identity in seen or row.twins().exists())):
+        channels = [each for each in outcome.further_channels if each.status != Status.REJECTED]
+        doubtful = [row, *channels] if outcome.may_repeat else channels
+        if not any(each.identity in seen or each.twins().exists() for each in doubtful):
             kept.append((row, outcome))
-            seen.add(identity)
+            seen += [each.identity for each in (row, *channels)]
     return kept
 
 
-def _add_patterns(finished: list[Finished]) -> None:
-    channels = []
+def _add_what_was_read(finished: list[Finished]) -> None:
+    """The patterns, the further channels, and the conditions in the historian's log as it is now."""
+    channels = [channel for _, outcome in finished for channel in outcome.further_channels]
+    readings = [channel for channel in channels if channel.pattern]
     for row, outcome in finished:
         if outcome.read:
             row.pattern = StoredPattern(data=outcome.read.stored_pattern)
-            channels += outcome.read.further_channels
-    new = [row for row, outcome in finished if outcome.read] + channels
-    StoredPattern.objects.bulk_create(row.pattern for row in new if row.pattern)
+            readings.append(row)
+    historian.fill(readings)
+    StoredPattern.objects.bulk_create(row.pattern for row in readings if row.pattern)
     Measurement.objects.bulk_create(channels)
 
 

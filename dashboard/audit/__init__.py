@@ -18,7 +18,9 @@ from typing import Any
 from axes.signals import user_locked_out
 from django.apps import apps
 from django.conf import settings
+from django.contrib import messages
 from django.contrib.auth.models import User
+from django.db import Error as DatabaseError
 from django.db import connection, transaction
 from django.db.models import Model, signals
 from django.dispatch import receiver
@@ -32,7 +34,15 @@ from dashboard.models import AuditEntry, Plant, Token, Upload, Who
 COMMAND_LINE = "Command line"
 ROWS_A_MODEL = 100  # The rest of a bulk change is counted in one entry.
 # The starts of the names of routes that read stored files, wait for another server, or check a password.
-SLOW_ROUTES = ("upload", "api:", "alert_recipient_test", "login", "password_change")
+SLOW_ROUTES = (
+    "upload",
+    "measurement_read_again",
+    "feeds_message",
+    "api:",
+    "alert_recipient_test",
+    "login",
+    "password_change",
+)
 # A batch and a feed's counts only account for a sending, and one of repeats changes nothing.
 _WRITE = re.compile(r'(INSERT (OR \w+ )?INTO|UPDATE|DELETE FROM) "dashboard_(?!batch|feed")')
 
@@ -119,7 +129,7 @@ def record_changes(get_response: View) -> View:
         if request.method in ("GET", "HEAD", "OPTIONS"):
             return get_response(request)
         is_brief = _is_brief(request)
-        with transaction.atomic() if is_brief else nullcontext(), trail(request.user) as current:
+        with _one_commit(request) if is_brief else nullcontext(), trail(request.user) as current:
             response = _undone_on_failure(get_response, request) if is_brief else get_response(request)
             current.by = getattr(request, "auth", None) or request.user
             if response.status_code < 400 and request.resolver_match:
@@ -137,13 +147,29 @@ def _is_brief(request: HttpRequest) -> bool:
     return bool(match and not match.view_name.startswith(SLOW_ROUTES))
 
 
+@contextmanager
+def _one_commit(request: HttpRequest) -> Iterator[None]:
+    try:
+        with transaction.atomic():
+            yield
+    except DatabaseError:
+        _take_back_messages(request)
+        raise
+
+
 @transaction.atomic
 def _undone_on_failure(get_response: View, request: HttpRequest) -> HttpResponse:
     """Django has already turned an exception into a response, so nothing else would roll back."""
     response = get_response(request)
     if response.status_code >= 500:
         transaction.set_rollback(True)
+        _take_back_messages(request)
     return response
+
+
+def _take_back_messages(request: HttpRequest) -> None:
+    """The view may already have said "Saved", for the next page. To read a message is to use it up."""
+    list(messages.get_messages(request))
 
 
 def _actor(by: Who | str) -> str:

@@ -17,6 +17,7 @@ from dashboard.health.readings import Reading, common_unit
 from dashboard.health.reconciling import reconcile
 from dashboard.health.thinning import worth_reading
 from dashboard.models import Assessment, Limit, Sensor
+from dashboard.models.changes import note_change
 from dashboard.rates import recount
 
 RENEW_AFTER = timedelta(days=1)  # Like sensors move, and dated maintenance comes due.
@@ -51,6 +52,8 @@ def assess(row: Assessment) -> None:
             unchanged = stored.filter(due_at=row.due_at)
             unchanged.update(due_at=due_at, counts_are_stale=counts_wait_until is not None)
             reconcile(sensor, judgement, now)
+        elif "counts_rest_until" in outcome:
+            note_change([sensor.pk])  # These counts may have overwritten newer ones.
     if group != row.peers:
         peers.renew({group, row.peers}, len(like), but=sensor)
 

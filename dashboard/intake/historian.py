@@ -6,8 +6,9 @@ from datetime import UTC, datetime, time, timedelta
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Exists, OuterRef
 
-from dashboard.intake import bulk
+from dashboard.intake import bulk, repeats
 from dashboard.models import CONDITIONS, Generator, LoggedConditions, Measurement
 from dashboard.models.changes import note_change
 
@@ -26,6 +27,17 @@ def columns_for(measurement: Measurement) -> dict[str, Any]:
     return changes(measurement.sensor.generator, [row])[0]
 
 
+def fill(measurements: Sequence[Measurement]) -> None:
+    """Set those columns. Nothing is saved."""
+    generators = Generator.objects.filter(pk__in={each.sensor.generator_id for each in measurements})
+    has_log = Exists(LoggedConditions.objects.filter(generator=OuterRef("pk")))
+    with_log = set(generators.filter(has_log).values_list("pk", flat=True)) if measurements else set()
+    for measurement in measurements:
+        if measurement.sensor.generator_id in with_log or measurement.joined_conditions:
+            for name, value in columns_for(measurement).items():
+                setattr(measurement, name, value)
+
+
 def changes(generator: Generator, rows: Sequence[bulk.Columns]) -> list[dict[str, Any]]:
     """For each measurement's time and `JOINED_COLUMNS`, the columns to update. Nothing is saved."""
     # In UTC, since sums and differences of local times go by the clock, even where the clocks change.
@@ -39,6 +51,9 @@ def changes(generator: Generator, rows: Sequence[bulk.Columns]) -> list[dict[str
 
 def join(generator: Generator, first: datetime, last: datetime, turns: bulk.Turns) -> int:
     """Bring the measurements of a period up to date with the log. Returns how many changed."""
+    for sensor_id in generator.sensors.values_list("pk", flat=True):
+        with transaction.atomic():
+            repeats.lock(sensor_id)  # A worker may be giving a reading its time, and have missed the log.
     period = Measurement.objects.filter(
         sensor__generator=generator, measured_at__range=(first - REACH, last + REACH)
     )

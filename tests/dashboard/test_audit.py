@@ -2,7 +2,7 @@ from contextlib import suppress
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
-from django.db import transaction
+from django.db import OperationalError, transaction
 from django.test import Client
 from django.urls import get_resolver, reverse
 
@@ -116,3 +116,17 @@ def test_the_page_filters_and_exports(admin_client, admin_user):
     for query in ({"kind": "promotion"}, {"q": "MODEL"}, {"kind": "promotion", "format": "csv"}):
         text = admin_client.get(reverse("access_audit"), query).text
         assert ("Promoted model two" in text, "Changed a sensor" in text) == (True, False)
+
+
+def test_a_change_that_could_not_be_stored_is_not_confirmed(post, admin_client, monkeypatch):
+    def disk_full(entries):
+        raise OperationalError("database or disk is full")
+
+    token, admin_client.raise_request_exception = Token.find(Token.issue("gateway", None)), False
+    with monkeypatch.context() as patch:
+        patch.setattr(AuditEntry.objects, "bulk_create", disk_full)
+        assert post("access_token_revoke", token).status_code == 503
+    assert Token.objects.get().revoked_at is None
+    assert "Revoked: gateway" not in admin_client.get(reverse("access_tokens")).text
+    post("access_token_revoke", token)
+    assert "Revoked: gateway" in admin_client.get(reverse("access_tokens")).text

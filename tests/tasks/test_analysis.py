@@ -16,7 +16,16 @@ from dashboard import jobs
 from dashboard.celery import app
 from dashboard.intake import corrections
 from dashboard.intake.ingest import ingest
-from dashboard.models import Analysis, Measurement, Priority, Sensor, SourceLevel, Status, StoredPattern
+from dashboard.models import (
+    Analysis,
+    Batch,
+    Measurement,
+    Priority,
+    Sensor,
+    SourceLevel,
+    Status,
+    StoredPattern,
+)
 from tasks import analysis, leases, sweeper
 
 NOON = datetime(2026, 3, 4, 12, tzinfo=UTC)
@@ -46,6 +55,10 @@ def during_analysis(monkeypatch):
         monkeypatch.setattr(analysis, "analyse", interrupted)
 
     return arrange
+
+
+def log_line():
+    return Batch.objects.create().lines.create(name="log.csv", record=0)
 
 
 def statuses():
@@ -100,6 +113,7 @@ def test_the_jobs_of_a_dead_workers_batch_are_tried_again_one_at_a_time(batch):
     assert leases.offer(Priority.FRESH, 1) == [batch]
     leases.take(leases.Claim(batch))
     let_leases_run_out()
+    assert not leases.take(leases.Claim(batch))
     assert leases.offer(Priority.FRESH, 1) == [[pk] for pk in batch]
 
 
@@ -144,6 +158,24 @@ def test_a_locked_row_holds_up_no_other_result(transactional_db, batch, during_a
             worker.submit(connections.close_all)
     assert meanwhile == [Status.DONE, Status.RUNNING, Status.DONE]
     assert leases.offer(Priority.FRESH, 1) == [[batch[1]]]
+
+
+def test_a_log_that_arrives_in_mid_job_is_joined(sensor, simulated_file, during_analysis, run_jobs):
+    ingest(sensor, [File("2026-03-04T12-00.npz", simulated_file().data)])
+    at = sensor.plant.localise(datetime(2026, 3, 4, 12))
+    during_analysis(lambda: sensor.generator.logged_conditions.create(at=at, load_mw=50, line=log_line()))
+    run_jobs()
+    assert Measurement.objects.values_list("measured_at", "load_mw").get() == (at, 50)
+
+
+@pytest.mark.parametrize("order", ["AB", "BA", "BC"])
+def test_one_three_phase_file_sent_to_two_sensors_gives_one_reading_a_phase(order, sensor, run_jobs):
+    sensors = {"A": sensor} | {phase: sensor.generator.sensors.create(phase=phase) for phase in "BC"}
+    rows = "".join(f"{channel},{phase},5\n" for channel in "ABC" for phase in range(0, 360, 10))
+    for phase in order:
+        ingest(sensors[phase], [File("all.csv", f"channel,phase_deg,amplitude_mV\n{rows}".encode())], NOON)
+    run_jobs()
+    assert sorted(Measurement.objects.with_results().values_list("sensor__phase", flat=True)) == list("ABC")
 
 
 def test_conditions_logged_in_mid_job_are_kept(batch, during_analysis, run_jobs):
