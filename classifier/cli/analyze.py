@@ -44,7 +44,7 @@ def run(arguments: Namespace) -> int:
 
 def _in_words(recording: Recording, result: Result) -> str:
     lines = [
-        f"{recording.name}: {_headline(result)} (confidence {result.confidence:.0%})",
+        f"{recording.name}: {_headline(result)}",
         f"Qm {_pair(result.qm, result.unit)}; raw {_pair(result.qm_raw, result.unit)}"
         if result.pulses_per_s is not None
         else "Qm is unknown, since the file states no duration. Give --duration.",
@@ -59,11 +59,13 @@ def _in_words(recording: Recording, result: Result) -> str:
 
 
 def _headline(result: Result) -> str:
+    confidence = f"(confidence {result.confidence:.0%})"
     if result.verdict == Verdict.UND:
-        return "inconclusive" if result.needs_review else "no valid PD"
+        # The confidence is in "no valid PD", so beside "inconclusive" it would read as an all-clear.
+        return "inconclusive" if result.needs_review else f"no valid PD {confidence}"
     if result.verdict == Verdict.UNRECOGNISED:
-        return "unrecognised activity"
-    return f"suspected {_names(result.sources, result.voids_or_delamination)}"
+        return f"unrecognised activity {confidence}"
+    return f"suspected {_names(result.sources, result.voids_or_delamination)} {confidence}"
 
 
 def _names(sources: tuple[Source, ...], either: bool) -> str:
