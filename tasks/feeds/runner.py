@@ -13,7 +13,8 @@ from django.db import connection
 from django.utils import timezone
 
 from classifier.text import printable
-from dashboard.models import Feed
+from dashboard.models import Feed, Process
+from tasks import heartbeat
 from tasks.feeds.broker import Subscriber
 from tasks.feeds.folder import Watcher
 
@@ -64,7 +65,8 @@ def running(names: Collection[str] = ()) -> Iterator[None]:
     keeper = threading.Thread(target=_keep, args=(names, stop), daemon=True)
     keeper.start()
     try:
-        yield
+        with heartbeat.beating(Process.Role.FEEDS):
+            yield
     finally:
         stop.set()
         keeper.join(GRACE_S)

@@ -6,8 +6,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 
-from dashboard.models import Feed, Process
-from tasks import heartbeat
+from dashboard.models import Feed
 from tasks.feeds import runner
 
 
@@ -24,7 +23,7 @@ class Command(BaseCommand):
         self.stdout.write(f"Running {', '.join(names) or 'every feed'}. Stop with Ctrl-C.")
         self.stdout.flush()
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        with heartbeat.beating(Process.Role.FEEDS), runner.running(names), suppress(KeyboardInterrupt):
+        with runner.running(names), suppress(KeyboardInterrupt):
             while True:
                 time.sleep(3600)
 

@@ -44,6 +44,14 @@ def test_feeds_go_on_after_kill_9(way, request, broker, inbox, drop, slot_file):
     site.wait_for(lambda: site.count("done") == 3 and any(inbox.glob("stored/*/*.npz")))
 
 
+def test_an_embedded_server_counts_as_the_feeds_process_until_it_ends(site):
+    server = site.serve("--workers", "0")
+    site.wait_for(lambda: site.run("alive", "feeds", check=False).returncode == 0, patience_s=15)
+    server.terminate()
+    server.wait(30)
+    assert site.run("alive", "feeds", check=False).returncode == 1
+
+
 def test_one_process_at_a_time_holds_a_feed(add_feed, inbox):
     feed = add_feed("--folder", inbox)
     first, second = runner._Run(feed), runner._Run(feed)
