@@ -71,7 +71,9 @@ def read_picture(path: Path) -> Image:
     file = File(path.name, path.read_bytes())
     kind, _, image_format = (attachments.media_type(file) or "").partition("/")
     if kind != "image":
-        raise ReadError("This is no PNG, JPEG, GIF, BMP, TIFF or WebP picture. Move it away.")
+        raise ReadError(
+            "This is no PNG, JPEG, GIF, BMP, TIFF or WebP picture, and this network takes only those."
+        )
     with only_read_errors(), warnings.catch_warnings(action="ignore"):
         attachments.check_pixels(file, image_format.upper())
         picture = ImageOps.exif_transpose(Picture.open(io.BytesIO(file.data), formats=[image_format.upper()]))

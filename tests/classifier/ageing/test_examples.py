@@ -105,7 +105,7 @@ def test_a_picture_is_read_as_a_viewer_shows_it(tmp_path, mode, colour, suffix, 
     assert np.array_equal(read_picture(path), np.full((128, 128, 3), grey))
 
 
-@pytest.mark.parametrize(("content", "cause"), [(b"\x89PNG\r\n", "damaged"), (b"%PDF-1", "no PNG, JPEG")])
+@pytest.mark.parametrize(("content", "cause"), [(b"\x89PNG\r\n", "damaged"), (b"%PDF-1", "takes only those")])
 def test_what_is_no_picture_is_named(tmp_path, content, cause):
     (tmp_path / "end/a").mkdir(parents=True)
     (tmp_path / "end/a/1.png").write_bytes(content)
