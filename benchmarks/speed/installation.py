@@ -109,3 +109,8 @@ def wait_for(condition: Callable[[], object], patience_s: float = PATIENCE_S, ev
         if time.monotonic() > deadline:
             raise TimeoutError(f"Waited {patience_s:.0f} s.")
         time.sleep(every_s)
+
+
+def peak_memory_mb(pid: int) -> float:
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6

@@ -4,11 +4,10 @@ python -m benchmarks.speed.memory [JOBS]
 """
 
 import sys
-from pathlib import Path
 
 import psutil
 
-from benchmarks.speed.installation import SQLITE, installed
+from benchmarks.speed.installation import SQLITE, installed, peak_memory_mb
 from benchmarks.speed.instruments import Instruments
 from benchmarks.speed.table import Row, print_table
 
@@ -30,7 +29,7 @@ def measure(jobs: int = JOBS) -> list[Row]:
             for _ in range(ROUNDS - 1):
                 site.call(f"{INSIDE}.reanalyse", readings)
                 resident_mb.append(worker.memory_info().rss / 1e6)
-            peak_mb = _peak_mb(worker)
+            peak_mb = peak_memory_mb(worker.pid)
     first, last = resident_mb[0], resident_mb[-1]
     return [
         Row(
@@ -44,11 +43,6 @@ def measure(jobs: int = JOBS) -> list[Row]:
 
 def _analyses(process: psutil.Process) -> bool:
     return process.cmdline()[-1] == "analysis"
-
-
-def _peak_mb(process: psutil.Process) -> float:
-    status = Path(f"/proc/{process.pid}/status").read_text()
-    return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
 
 
 if __name__ == "__main__":
