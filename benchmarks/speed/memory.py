@@ -13,7 +13,7 @@ from benchmarks.speed.table import Row, print_table
 
 JOBS, ROUNDS, GENERATORS = 100_000, 10, 50
 TARGET_MB = 300
-FLAT_MB = 10  # The most that it may grow between the end of the second round and the end of the last.
+FLAT_MB = 5  # The most that it may grow in the second half. Each round but the first loads another model.
 INSIDE = "benchmarks.speed.inside"
 
 
@@ -25,18 +25,19 @@ def measure(jobs: int = JOBS) -> list[Row]:
             instruments.send(range(readings))
             site.call(f"{INSIDE}.await_analysed", readings)
             [worker] = [each for each in psutil.Process(supervisor.pid).children() if _analyses(each)]
-            resident_mb = []
+            resident_mb = [worker.memory_info().rss / 1e6]
             for _ in range(ROUNDS - 1):
                 site.call(f"{INSIDE}.reanalyse", readings)
                 resident_mb.append(worker.memory_info().rss / 1e6)
             peak_mb = peak_memory_mb(worker.pid)
-    first, last = resident_mb[0], resident_mb[-1]
+    first, half, last = resident_mb[0], resident_mb[ROUNDS // 2 - 1], resident_mb[-1]
     return [
         Row(
             "Memory of a worker",
-            f"{first:.0f} MB after {2 * readings:,} jobs, {last:.0f} after {jobs:,}, peak {peak_mb:.0f}",
+            f"{first:.0f} MB after {readings:,} jobs, {half:.0f} after {jobs // 2:,}, "
+            f"{last:.0f} after {jobs:,}, peak {peak_mb:.0f}",
             target=f"≤ {TARGET_MB} MB, flat over {JOBS:,} jobs",
-            met=peak_mb <= TARGET_MB and last - first <= FLAT_MB if jobs >= JOBS else None,
+            met=peak_mb <= TARGET_MB and last - half <= FLAT_MB if jobs >= JOBS else None,
         )
     ]
 

@@ -10,8 +10,9 @@ from dashboard.training import model_files
 
 def active_model() -> Model:
     """The model that analyses new measurements. Workers ask before every job."""
-    promotion = standing_promotions(1)
-    return load(promotion[0].version) if promotion else starter_model()
+    for promotion in standing_promotions(1):
+        return _active(promotion.version.files_id, promotion.version.created_at)
+    return starter_model()
 
 
 def model_named(name: str) -> Model | None:
@@ -29,10 +30,13 @@ def standing_promotions(most: int) -> list[Promotion]:
 
 
 def load(version: ModelVersion) -> Model:
-    return _load(version.files_id, version.created_at)
+    return _recent(version.files_id, version.created_at)
 
 
-@lru_cache(maxsize=4)
-def _load(files_id: int, created_at: datetime) -> Model:
+def _read(files_id: int, created_at: datetime) -> Model:
     """After a backup is restored an id may come again, but not with the same time."""
     return model_files.from_zip(bytes(StoredModel.objects.get(pk=files_id).data))
+
+
+# Each takes about 15 MB, and a worker needs only the active one.
+_active, _recent = lru_cache(maxsize=1)(_read), lru_cache(maxsize=4)(_read)
