@@ -146,5 +146,9 @@ LOGGING = {
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"django": {"level": "WARNING"}, "waitress.queue": {"level": "ERROR"}},
+    "loggers": {
+        "django": {"level": "WARNING"},
+        "waitress.queue": {"level": "ERROR"},
+        "kombu.transport.virtual.base": {"level": "ERROR"},
+    },
 }

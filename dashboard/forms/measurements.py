@@ -1,15 +1,16 @@
 """Where, when and under what conditions a measurement was made."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from django import forms
-from django.db.models import Field
+from django.db.models import Field, QuerySet
 from django.forms.models import fields_for_model
 
 from classifier.readers import Conditions
 from dashboard.forms.widgets import LongSelect
 from dashboard.models import CONDITIONS, Measurement, Role, Sensor, Who
+from dashboard.models.assets import sensor_name
 
 
 class PlantTimeField(forms.DateTimeField):
@@ -32,26 +33,47 @@ def _with_limits(column: Field, **options: Any) -> forms.Field | None:
     return column.formfield(**options, **bounds)
 
 
+class ListedSensor(NamedTuple):
+    """A fleet has too many sensors to make a model of each for every form."""
+
+    pk: int
+    plant: str
+    generator: str
+    phase: str
+    position: str
+    time_zone: str
+    simulated: bool
+
+
+def _listed(sensors: QuerySet[Sensor]) -> list[ListedSensor]:
+    names = ("generator__plant__name", "generator__name", "phase", "position")
+    of_plant = ("generator__plant__time_zone", "generator__plant__simulated")
+    return [ListedSensor(*row) for row in sensors.order_by(*names).values_list("pk", *names, *of_plant)]
+
+
 class FilingForm(forms.Form):
+    NO_SENSOR = "Choose a sensor"
+
     sensor = forms.TypedChoiceField(coerce=int, widget=LongSelect)
     measured_at = PlantTimeField(help_text="In the plant's time zone.")
 
     def __init__(self, who: Who, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        allowed = Sensor.objects.visible_to(who, Role.TECHNICIAN).with_plant()
-        in_order = allowed.order_by("generator__plant__name", "generator__name", "phase", "position")
-        self.sensors = {sensor.pk: sensor for sensor in in_order}
-        self.fields["sensor"].choices = [("", "Choose a sensor"), *self._sensors_by_plant()]  # type: ignore[attr-defined]
+        self._allowed = Sensor.objects.visible_to(who, Role.TECHNICIAN)
+        self.sensors = _listed(self._allowed)
+        self.fields["sensor"].choices = [("", self.NO_SENSOR), *self._sensors_by_plant()]  # type: ignore[attr-defined]
         self.fields.update(fields_for_model(Measurement, CONDITIONS, formfield_callback=_with_limits))
 
     def _sensors_by_plant(self) -> list[tuple[str, list[tuple[int, str]]]]:
         groups: dict[str, list[tuple[int, str]]] = {}
-        for pk, sensor in self.sensors.items():
-            groups.setdefault(sensor.plant.name, []).append((pk, f"{sensor.generator} · {sensor}"))
+        for sensor in self.sensors:
+            label = f"{sensor.generator} · {sensor_name(sensor.phase, sensor.position)}"
+            groups.setdefault(sensor.plant, []).append((sensor.pk, label))
         return list(groups.items())
 
     def clean_sensor(self) -> Sensor | None:
-        return self.sensors.get(self.cleaned_data["sensor"])
+        chosen = self.cleaned_data["sensor"]
+        return self._allowed.with_plant().filter(pk=chosen).first() if chosen else None
 
     @property
     def condition_fields(self) -> list[forms.BoundField]:

@@ -68,6 +68,8 @@ def _option_field(option: Option) -> forms.Field:
 class OrderForm(FilingForm):
     """Nothing is required: a file may state it all."""
 
+    NO_SENSOR = "As each file says"
+
     remember = forms.BooleanField(label="Remember these for later files", required=False, initial=True)
     afresh = forms.BooleanField(label="Leave out what was remembered", required=False)
     keep_attachments = forms.BooleanField(label="Keep screenshots and PDFs as attachments", required=False)
@@ -83,7 +85,6 @@ class OrderForm(FilingForm):
         super().__init__(who, *args, **kwargs)
         self.who = who
         self.fields["sensor"].required = self.fields["measured_at"].required = False
-        self.fields["sensor"].choices = [("", "As each file says"), *self._sensors_by_plant()]  # type: ignore[attr-defined]
         self.fields["measured_at"].help_text += " Leave it empty for files that state their own."  # type: ignore[operator]
         self.fields.update({option.name: _option_field(option) for option in OPTIONS})
 
@@ -140,7 +141,7 @@ class UploadForm(OrderForm):
 
     @property
     def zones(self) -> dict[int, str]:
-        return {pk: sensor.plant.time_zone for pk, sensor in self.sensors.items()}
+        return {sensor.pk: sensor.time_zone for sensor in self.sensors}
 
     @property
     def sent_files(self) -> list[File]:

@@ -1,9 +1,10 @@
 from collections.abc import Iterable
+from html import escape
 from typing import Any
 
 from django import forms
 from django.forms.utils import flatatt
-from django.utils.html import format_html, format_html_join
+from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 
@@ -13,15 +14,17 @@ class LongSelect(forms.Select):
     def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
         options = _options(self.choices, self.format_value(value) or [])  # type: ignore[arg-type]
         attributes = flatatt(self.build_attrs(self.attrs, attrs))
-        return format_html('<select name="{}"{}>{}</select>', name, attributes, options)
+        return format_html('<select name="{}"{}>{}</select>', name, attributes, SafeString(options))
 
 
-def _options(choices: Iterable[tuple[Any, Any]], chosen: list[str]) -> SafeString:
-    def option(value: Any, label: Any) -> SafeString:
+def _options(choices: Iterable[tuple[Any, Any]], chosen: list[str]) -> str:
+    """Markup, with every value and label escaped."""
+
+    def option(value: str, label: Any) -> str:
         if isinstance(label, list):
-            return format_html('<optgroup label="{}">{}</optgroup>', value, _options(label, chosen))
-        return format_html(
-            '<option value="{}"{}>{}</option>', value, " selected" * (str(value) in chosen), label
+            return f'<optgroup label="{escape(value)}">{_options(label, chosen)}</optgroup>'
+        return (
+            f'<option value="{escape(value)}"{" selected" * (value in chosen)}>{escape(str(label))}</option>'
         )
 
-    return format_html_join("", "{}", ([option(*choice)] for choice in choices))
+    return "".join(option(str(value), label) for value, label in choices)

@@ -133,6 +133,10 @@ class SensorQuerySet(PlantScoped["Sensor"]):
         return self.select_related("generator__plant")
 
 
+def sensor_name(phase: str, position: str) -> str:
+    return f"Phase {phase}, {position}" if position else f"Phase {phase}"
+
+
 class Sensor(models.Model):
     PLANT_PATH = "generator__plant"
 
@@ -186,7 +190,7 @@ class Sensor(models.Model):
         ]
 
     def __str__(self) -> str:
-        return f"Phase {self.phase}, {self.position}" if self.position else f"Phase {self.phase}"
+        return sensor_name(self.phase, self.position)
 
     @property
     def plant(self) -> Plant:

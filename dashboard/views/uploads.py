@@ -45,7 +45,7 @@ def upload(request: HttpRequest) -> HttpResponse:
         "may_upload": may_upload,
         "templates": TEMPLATES.values(),
         "can_add_plant": allows_everywhere(request.user, Role.ADMIN),
-        "in_demo": any(sensor.plant.simulated for sensor in form.sensors.values()),
+        "in_demo": any(sensor.simulated for sensor in form.sensors),
     }
     return render(request, "uploads/upload.html", context | _recent(request))
 

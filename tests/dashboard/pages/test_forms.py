@@ -3,9 +3,11 @@
 from datetime import UTC, datetime
 
 import pytest
+from bs4 import BeautifulSoup
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
+from dashboard.forms.widgets import LongSelect
 from dashboard.models import Generator, Measurement, Plant, Sensor
 
 
@@ -118,3 +120,13 @@ def test_nothing_that_has_measurements_can_be_removed(post, slot_measurement, se
     post("generator_edit", sensor.generator_id, remove="")
     assert not Generator.objects.exists()
     assert not Sensor.objects.exists()
+
+
+def test_a_long_select_keeps_names_as_text():
+    choices = [('"><b>', [(1, "<i>A & B"), (2, "C")])]
+    page = BeautifulSoup(LongSelect(choices=choices).render("sensor", 2), "html.parser")
+    assert page.optgroup["label"] == '"><b>'
+    assert [(each.text, each.has_attr("selected")) for each in page("option")] == [
+        ("<i>A & B", False),
+        ("C", True),
+    ]
