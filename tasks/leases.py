@@ -75,7 +75,7 @@ def take(claim: Claim) -> list[Measurement]:
     # An old copy of a batch's message must not bring its suspects together again.
     most_attempts = MOST_ATTEMPTS if len(claim.ids) == 1 else 1
     wanted = Measurement.objects.filter(free, pk__in=claim.ids, attempts__lt=most_attempts)
-    running = {"status": Status.RUNNING, "claimed_at": claim.at, "due_at": claim.at + _lease()}
+    running = {"status": Status.RUNNING, "claimed_at": claim.at, "due_at": claim.at + lease()}
     if not _update_unless_locked(wanted, **running, attempts=F("attempts") + 1):
         return []
     jobs = claim.held.select_related("sensor__generator__plant", "upload", "pattern")
@@ -101,9 +101,9 @@ def tend() -> None:
     """For another thread. A slow job stays with its worker, and an outage uses up none of its attempts."""
     now = timezone.now()
     for claim in _in_hand.copy():
-        ending = claim.held.filter(due_at__lt=now + _lease() * 2 / 3)
-        if claim.at < now - _lease() / 3 and ending.exists():
-            _update_unless_locked(ending, status=Status.RUNNING, due_at=now + _lease())
+        ending = claim.held.filter(due_at__lt=now + lease() * 2 / 3)
+        if claim.at < now - lease() / 3 and ending.exists():
+            _update_unless_locked(ending, status=Status.RUNNING, due_at=now + lease())
     while _interrupted:
         _give_back(_interrupted[0], due_at=now + AFTER_AN_OUTAGE)
         _interrupted.popleft()
@@ -122,5 +122,5 @@ def _update_unless_locked(jobs: QuerySet[Measurement], **columns: object) -> int
     return Measurement.objects.filter(pk__in=unless_locked(jobs).values("pk")).update(**columns)
 
 
-def _lease() -> timedelta:
+def lease() -> timedelta:
     return timedelta(seconds=settings.JOB_LEASE_S)

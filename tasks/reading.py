@@ -34,12 +34,15 @@ UNCLEAR_DATE = "The file's date could have the day or the month first. Set the d
 
 @dataclass(frozen=True)
 class FirstRead:
-    sensor: Sensor
     pattern: Pattern
     stored_pattern: bytes  # Packed here, so that no lock is held meanwhile.
     columns: dict[str, Any]
     may_repeat: bool
     further_channels: list[Measurement]
+
+    @property
+    def sensor(self) -> Sensor:
+        return self.columns["sensor"]
 
 
 class Reader:
@@ -54,7 +57,6 @@ class Reader:
         own, *others = _recordings(job, files)
         columns = _describe(job, own)
         return FirstRead(
-            sensor=columns["sensor"],
             pattern=own.pattern,
             stored_pattern=own.pattern.to_bytes(),
             columns=columns,

@@ -11,10 +11,9 @@ import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
-from django.conf import settings
 from django.db import transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
@@ -23,7 +22,7 @@ from django.utils.module_loading import import_string
 from classifier.model import ModelError
 from dashboard.models import TrainingJob
 from dashboard.training.training_jobs import ended
-from tasks.leases import MOST_ATTEMPTS, OFFER_AGAIN_AFTER, OUTAGES
+from tasks.leases import MOST_ATTEMPTS, OFFER_AGAIN_AFTER, OUTAGES, lease
 
 Progress = Callable[[float, str], None]  # The share done, and the step at hand. It raises to end the run.
 Store = Callable[[], object]
@@ -139,4 +138,4 @@ def _mine(job: TrainingJob) -> QuerySet[TrainingJob]:
 
 
 def _lease_end(share: float = 1) -> datetime:
-    return timezone.now() + timedelta(seconds=share * settings.JOB_LEASE_S)
+    return timezone.now() + share * lease()

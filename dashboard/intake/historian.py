@@ -23,8 +23,7 @@ LONGEST_GAP = timedelta(hours=12)
 
 def columns_for(measurement: Measurement) -> dict[str, Any]:
     """The columns to update, once a measurement has its sensor and time."""
-    row = {name: getattr(measurement, name) for name in ("measured_at", *JOINED_COLUMNS)}
-    return changes(measurement.sensor.generator, [row])[0]
+    return changes(measurement.sensor.generator, [_columns(measurement)])[0]
 
 
 def fill(measurements: Sequence[Measurement]) -> None:
@@ -32,10 +31,18 @@ def fill(measurements: Sequence[Measurement]) -> None:
     generators = Generator.objects.filter(pk__in={each.sensor.generator_id for each in measurements})
     has_log = Exists(LoggedConditions.objects.filter(generator=OuterRef("pk")))
     with_log = set(generators.filter(has_log).values_list("pk", flat=True)) if measurements else set()
+    by_generator: dict[Generator, list[Measurement]] = {}
     for measurement in measurements:
         if measurement.sensor.generator_id in with_log or measurement.joined_conditions:
-            for name, value in columns_for(measurement).items():
+            by_generator.setdefault(measurement.sensor.generator, []).append(measurement)
+    for generator, own in by_generator.items():
+        for measurement, new in zip(own, changes(generator, list(map(_columns, own))), strict=True):
+            for name, value in new.items():
                 setattr(measurement, name, value)
+
+
+def _columns(measurement: Measurement) -> bulk.Columns:
+    return {name: getattr(measurement, name) for name in ("measured_at", *JOINED_COLUMNS)}
 
 
 def changes(generator: Generator, rows: Sequence[bulk.Columns]) -> list[dict[str, Any]]:

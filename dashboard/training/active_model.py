@@ -9,10 +9,11 @@ from dashboard.training import model_files
 
 
 def active_model() -> Model:
-    """The model that analyses new measurements. Workers ask before every job."""
-    for promotion in standing_promotions(1):
-        return _active(promotion.version.files_id, promotion.version.created_at)
-    return starter_model()
+    """The model that analyses new measurements. Workers ask before every batch of jobs."""
+    if not (standing := standing_promotions(1)):
+        return starter_model()
+    version = standing[0].version
+    return _active(version.files_id, version.created_at)
 
 
 def model_named(name: str) -> Model | None:
