@@ -11,7 +11,7 @@ from dashboard.models.changes import Change, note_change
 from dashboard.models.feeds import Feed, FeedError
 from dashboard.models.health import Assessment, Grade, Limit, Trouble
 from dashboard.models.imports import Attachment, Batch, BatchLine, LoggedConditions, Outcome
-from dashboard.models.measurements import CONDITIONS, Measurement, Priority, Status
+from dashboard.models.measurements import CONDITIONS, Measurement, OperatingPoint, Priority, Status
 from dashboard.models.processes import Process
 from dashboard.models.rates import MonthCount
 from dashboard.models.training import TrainingJob
@@ -45,6 +45,7 @@ __all__ = [
     "ModelVersion",
     "MonthCount",
     "Notice",
+    "OperatingPoint",
     "OriginalFile",
     "Outcome",
     "Plant",

@@ -1,5 +1,6 @@
 """What is watched: plants, their generators, and the sensors on each stator."""
 
+import re
 import zoneinfo
 from datetime import datetime
 from functools import cache
@@ -11,6 +12,11 @@ from django.db import models
 
 from dashboard.models.access import PlantScoped
 from dashboard.models.fields import between, optional_number
+
+# Not "bus": the machine side of a pair of bus couplers is called that too.
+_SYSTEM_SIDE = re.compile(
+    r"(?<![^\W\d_])(sys|syst[eè]me?|sistema|grid|netz)(side|seite)?(?![^\W\d_])", re.IGNORECASE
+)
 
 
 @cache
@@ -137,6 +143,11 @@ def sensor_name(phase: str, position: str) -> str:
     return f"Phase {phase}, {position}" if position else f"Phase {phase}"
 
 
+def sensor_role(stated: str, position: str) -> str:
+    """Return the stated role, or else the one that the sensor's name implies."""
+    return stated or (Sensor.Role.SYSTEM if _SYSTEM_SIDE.search(position) else Sensor.Role.WINDING)
+
+
 class Sensor(models.Model):
     PLANT_PATH = "generator__plant"
 
@@ -152,12 +163,23 @@ class Sensor(models.Model):
         UHF = "uhf", "UHF antenna"
         OTHER = "other"
 
+    class Role(models.TextChoices):
+        WINDING = "winding"
+        SYSTEM = "system"
+
     generator = models.ForeignKey(Generator, models.CASCADE, "sensors")
     phase = models.CharField("stator phase", max_length=1, choices=Phase)
     position = models.CharField(
         max_length=100, blank=True, help_text="Tells apart several sensors on one phase, such as line end."
     )
     kind = models.CharField(max_length=16, choices=Kind, blank=True)
+    stated_role = models.CharField(
+        "role",
+        max_length=8,
+        choices=Role,
+        blank=True,
+        help_text="A system sensor sees the bus and the grid, and stays out of the winding's grade.",
+    )
     interval_days = optional_number(
         "expected interval (days)", 0.0001, 3660, help_text="How often this sensor should be read."
     )
@@ -195,6 +217,10 @@ class Sensor(models.Model):
     @property
     def plant(self) -> Plant:
         return self.generator.plant
+
+    @property
+    def role(self) -> str:
+        return sensor_role(self.stated_role, self.position)
 
     @property
     def maintenance(self) -> models.QuerySet[MaintenanceEvent]:

@@ -18,7 +18,8 @@ from dashboard.models.uploads import OriginalFile, StoredPattern, Upload
 CONDITIONS = tuple(field.name for field in fields(Conditions))
 # To write one of these is to change a sensor's history.
 _HISTORY = {"has_result", "label", "label_id", "sensor", "sensor_id", "measured_at", *CONDITIONS}
-IN_DOUBT = models.Q(label=None) & (models.Q(needs_review=True) | models.Q(disputed=True))
+_HISTORY |= {"operating_point", "full_scale", "visit_date"}
+IN_DOUBT = models.Q(label=None, best_range_id=None) & (models.Q(needs_review=True) | models.Q(disputed=True))
 # Not `status__in`, which SQLite cannot match to a partial index.
 UNREAD = models.Q(status="rejected") | models.Q(status="failed")
 SUMMARY_ONLY = models.Q(has_result=True, pattern=None)
@@ -35,6 +36,17 @@ class Status(models.TextChoices):
 class Priority(models.IntegerChoices):
     FRESH = 0  # Someone is waiting.
     BULK = 1
+
+
+class OperatingPoint(models.TextChoices):
+    """In the order in which they are preferred for a sensor's main trend."""
+
+    FLH = "FLH", "Full load, hot"
+    FLC = "FLC", "Full load, cold"
+    PLH = "PLH", "Part load, hot"
+    PLC = "PLC", "Part load, cold"
+    NLH = "NLH", "No load, hot"
+    NLC = "NLC", "No load, cold"
 
 
 class MeasurementQuerySet(PlantScoped["Measurement"]):
@@ -98,6 +110,13 @@ class Measurement(Figures):
     gas_pressure_kpa = optional_number("gas pressure (kPa)", 0, 5000)
     joined_conditions = models.JSONField(default=dict, editable=False)  # Those from the historian's log.
 
+    # As a file or a person stated them. dashboard/health/visits.py infers those that are empty.
+    operating_point = models.CharField(max_length=3, choices=OperatingPoint, blank=True)
+    visit_date = models.DateField("day of the visit", null=True, blank=True)
+    full_scale = models.FloatField("top of the gain range", null=True, blank=True)  # In `unit`.
+    # The measurement that counts in place of this one, which was taken on a worse gain range.
+    best_range_id = models.BigIntegerField(null=True, editable=False)
+
     # Where it came from. A summary-only reading has no pattern and no analysis, and may have no upload.
     upload = models.ForeignKey(Upload, models.PROTECT, "measurements", null=True, editable=False)
     record = models.PositiveIntegerField(default=0, editable=False)
@@ -146,7 +165,7 @@ class Measurement(Figures):
             # Two partial indexes repeat their conditions' columns, or SQLite would prefer a full one.
             models.Index(
                 name="measurement_review",
-                fields=["sensor", "confidence", "label", "needs_review", "disputed"],
+                fields=["sensor", "confidence", "label", "needs_review", "disputed", "best_range_id"],
                 condition=IN_DOUBT,
             ),
             models.Index(name="measurement_unread", fields=["status", "sensor", "upload"], condition=UNREAD),
