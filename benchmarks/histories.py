@@ -144,7 +144,7 @@ def _plant_rise(rng, course, layout, first_day, held_from) -> Rise:
     # 4.5 times is still 3 times on a new instrument with the lowest gain.
     least, most = (4.5, 8) if layout == "new-instrument" else (2.55, rng.uniform(2.55, 8))
     if course == "jump":
-        return Rise(held_from - rng.uniform(1, 120), MINUTE, rng.uniform(least, most))
+        return Rise(held_from - rng.uniform(1, 120), 1e-9, rng.uniform(least, most))
     doubling_days, reached = rng.uniform(3, 12) * MONTH, held_from - rng.uniform(0, 45)
     if layout == "young":
         reached, doubling_days = held_from, rng.uniform(0.5, 1) * (held_from - first_day) / np.log2(least)
