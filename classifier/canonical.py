@@ -29,6 +29,7 @@ class Canonical:
     full_scale: float  # The linear magnitude at the top edge.
     seam: int  # The column, at or before 0, where negative PD starts. Positive PD starts 128 later.
     magnitudes: Floats  # The distinct linear magnitudes as measured, ascending.
+    steps: Floats  # The height that each stands for: a matrix's row, or a converter's step.
     # For each cell of the measured pattern:
     cell_magnitude: Ints  # its index into `magnitudes`,
     cell_pixel: Ints  # and its flat index into `counts`.
@@ -63,7 +64,7 @@ def canonicalise(pattern: Pattern, phase_offset_deg: float = 0.0) -> Canonical:
     column_of_bin = (((np.arange(pattern.phase_bins) + 0.5) * width).astype(np.int64) + shift) % COLUMNS
     cell_size = float(min(heights.max(initial=0), ROWS)), width
     pixels = rows * COLUMNS + column_of_bin.take(pattern.columns)
-    return Canonical(counts, full_scale, _seam(counts), magnitudes, cell_magnitude, pixels, cell_size)
+    return Canonical(counts, full_scale, _seam(counts), magnitudes, steps, cell_magnitude, pixels, cell_size)
 
 
 def linear(amplitude: Floats, in_decibels: bool) -> Floats:

@@ -15,7 +15,9 @@ from classifier.result import Pair, QmState
 # Qm is the magnitude reached or exceeded this often. Some instruments count per magnitude window instead.
 QM_PULSES_PER_S = 10
 QM_METHOD = "cumulative, 10 pulses/s"
-NQN_WINDOWS = 16
+NQN_WINDOWS = 16  # In a sensor's span.
+# Past the equal windows, each edge is this many times the one before.
+EQUAL_NQN_WINDOWS, NQN_GROWTH = 32, 1.125
 # The top level is a pile of clipped pulses if it holds this many, and this many times the levels below.
 CLIPPED_PULSES, CLIPPED_EXCESS = 10, 3
 
@@ -26,6 +28,7 @@ class Spectrum:
 
     pattern: Pattern
     magnitudes: Floats  # Linear, ascending.
+    steps: Floats  # The height that each magnitude stands for.
     counts: Pair[Floats]
 
     def only(self, parts: Collection["Spectrum"]) -> "Spectrum":
@@ -60,17 +63,23 @@ class Spectrum:
         return Pair(state(self.counts.positive), state(self.counts.negative))
 
     def nqn(self, span: float) -> Pair[float | None]:
-        """The area under log10(pulses/s) over 16 windows of magnitude from 0 to `span`.
+        """The area under log10(pulses/s) against magnitude. A window under 1 pulse/s counts as zero.
 
-        A window under 1 pulse/s counts as zero, and the last window takes the pulses beyond the span.
+        The pulses of a matrix's row or a converter's step are taken as evenly spread in it.
         """
         if not (duration_s := self.pattern.duration_s):
             return Pair(None, None)
-        windows = np.minimum(self.magnitudes * (NQN_WINDOWS / span), NQN_WINDOWS - 1).astype(np.int64)
+        if not len(self.magnitudes):
+            return Pair(0.0, 0.0)
+        halfway = (self.magnitudes[1:] + self.magnitudes[:-1]) / 2
+        bottoms = np.maximum(self.magnitudes - self.steps / 2, np.append(0, halfway))
+        tops = np.minimum(self.magnitudes + self.steps / 2, np.append(halfway, np.inf))
+        bounds, edges = np.column_stack([bottoms, tops]).ravel(), nqn_edges(span, tops[-1])
 
         def area(counts: Floats) -> float:
-            pulses_per_s = np.bincount(windows, counts) / duration_s
-            return float(np.log10(np.maximum(pulses_per_s, 1)).sum() * span / NQN_WINDOWS)
+            below = np.interp(edges[1:], bounds, np.append(0, counts.cumsum()).repeat(2)[1:-1])
+            pulses_per_s = np.diff(below, prepend=0) / duration_s
+            return float(np.log10(np.maximum(pulses_per_s, 1)) @ np.diff(edges))
 
         return Pair(area(self.counts.positive), area(self.counts.negative))
 
@@ -131,7 +140,19 @@ def spectrum(pattern: Pattern, canonical: Canonical, shares: Floats | float = 1.
     """Count that share of each measured cell's pulses."""
     size = len(canonical.magnitudes)
     counts = np.bincount(canonical.cell_spectrum_bin, pattern.counts * shares, 2 * size).astype(float)
-    return Spectrum(pattern, canonical.magnitudes, Pair(counts[size:], counts[:size]))
+    return Spectrum(pattern, canonical.magnitudes, canonical.steps, Pair(counts[size:], counts[:size]))
+
+
+def nqn_edges(span: float, top: float) -> Floats:
+    """Return the edges of NQN's windows, from 0 to past `top`. The span alone fixes where they lie.
+
+    Equal windows without end would thin large pulses to under 1 a second in each, so that NQN fell as they
+    grew. The widening ones also stay few, whatever the magnitudes.
+    """
+    width = span / NQN_WINDOWS
+    end = width * EQUAL_NQN_WINDOWS
+    widening = math.ceil(math.log(max(top / end, 1), NQN_GROWTH))
+    return np.append(width * np.arange(EQUAL_NQN_WINDOWS), end * NQN_GROWTH ** np.arange(widening + 2))
 
 
 def default_nqn_span(canonical: Canonical) -> float:

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 from classifier.sources import Source
 
 # Raise this when a change to the pipeline or to one of its stages can change a result.
-PIPELINE_VERSION = 1
+PIPELINE_VERSION = 2
 
 T = TypeVar("T")
 
@@ -81,7 +81,7 @@ class Result:
     qm_method: str
     nqn: Pair[float | None]
     nqn_raw: Pair[float | None]
-    nqn_span: float | None  # The magnitude that NQN's 16 windows cover. NQNs compare only at equal spans.
+    nqn_span: float | None  # What NQN's first 16 windows cover. NQNs compare only at equal spans.
     pulses_per_s: float | None  # Of the kept pulses.
     pulses_per_s_raw: float | None
     by_source: tuple[SourceLevel, ...]

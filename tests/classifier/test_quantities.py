@@ -3,8 +3,11 @@ import pytest
 
 from classifier.canonical import canonicalise
 from classifier.pattern import Pattern
-from classifier.quantities import spectrum
+from classifier.quantities import nqn_edges, spectrum
 from classifier.result import Pair, QmState
+from classifier.simulate.instrument import Instrument
+from classifier.simulate.scene import Scenario, simulate
+from classifier.sources import MAIN_SOURCES
 
 
 def spectrum_of(pattern, shares=1.0):
@@ -60,6 +63,38 @@ def test_nqn_is_the_area_under_the_log_rate():
     # Windows of 10 mV: 1,000 pulses/s in one, 100 in another, and half a pulse a second in a third.
     pattern = positive_pulses([15] * 2000 + [35] * 200 + [155], 2)
     assert spectrum_of(pattern).nqn(160) == Pair(pytest.approx(10 * (3 + 2)), 0)
+
+
+def test_nqn_adds_windows_past_the_span():
+    # Equal windows of 10 mV reach 320 mV, and the next ends at 360 mV.
+    pattern = positive_pulses([155] * 10 + [165] * 100 + [315] * 1000 + [350] * 10, 1)
+    assert spectrum_of(pattern).nqn(160).positive == pytest.approx(10 * (1 + 2 + 3) + 40 * 1)
+
+
+def test_a_row_wider_than_a_window_is_spread_over_its_windows():
+    counts = np.zeros((4, 8), int)
+    counts[1, 1] = 500  # From 50 to 100 mV: 100 pulses/s in each of five windows.
+    pattern = Pattern.from_matrix(counts, (0, 200), "mV", 1.0)
+    assert spectrum_of(pattern).nqn(160) == Pair(0, pytest.approx(50 * 2))
+
+
+@pytest.mark.parametrize("bins", [(256, 256), (64, 64), None])
+@pytest.mark.parametrize("source", MAIN_SOURCES)
+def test_nqn_grows_with_the_pulses_whatever_the_first_range(source, bins):
+    sample = simulate(np.random.default_rng(0), Scenario([source], disturbed=False))
+    pulses, full_scale = sample.layer(source), sample.instrument.full_scale
+    gains = 2.0 ** np.arange(-6, 7)
+    patterns = [Instrument(full_scale * gain, bins).record(pulses.moved(gain=gain)) for gain in gains]
+    steps = np.diff([spectrum_of(each).nqn(200).positive for each in patterns])
+    assert (steps > -1e-6).all()  # Level while one window holds them all.
+    assert (steps[4:] > 0).all()
+
+
+def test_absurd_magnitudes_need_few_windows():
+    # 32 equal windows reach 2e-12, and log(5e26) / log(1.125) is 522.
+    edges = nqn_edges(1e-12, 1e15)
+    assert edges[-1] > 1e15
+    assert len(edges) < 32 + 530
 
 
 def test_a_share_of_the_pulses_has_its_own_qm_and_rate():

@@ -26,7 +26,9 @@ def blank():
 def canonical_of():
     """Wrap a drawn image as it is, with no zoom."""
     nothing = np.empty(0, int)
-    return lambda counts: Canonical(counts.astype(np.float32), 1.0, 0, np.empty(0), nothing, nothing, (1, 1))
+    return lambda counts: Canonical(
+        counts.astype(np.float32), 1.0, 0, *np.empty((2, 0)), nothing, nothing, (1, 1)
+    )
 
 
 @pytest.fixture(scope="session")
