@@ -9,7 +9,8 @@ import numpy as np
 
 from classifier.arrays import Floats, Ints, Mask
 from classifier.canonical import COLUMNS, ROWS, Canonical, share_of_mask
-from classifier.images import middle_deg
+from classifier.decomposition import Decomposition
+from classifier.images import middle_deg, window_sums
 from classifier.network.grid import CELL_OF_PIXEL
 from classifier.sources import (
     LAYERS,
@@ -25,6 +26,8 @@ from classifier.verdict import Decision
 
 _NOISE = LAYERS.index(Disturbance.NOISE)
 _EVERY_PIXEL = np.arange(ROWS * COLUMNS)
+# A labelled main source with less than this share of the main clouds has not been told from the others.
+LEAST_MAIN_SHARE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +48,25 @@ class Attribution:
         shares[_NOISE] = (1 - shares.sum(axis=0)).clip(0)
         return cls(tuple(masks), shares, _EVERY_PIXEL)
 
+    @classmethod
+    def from_label(
+        cls, shares: Floats, label: Decision, model: Decision, parts: Decomposition, smeared: bool
+    ) -> Self:
+        """As `from_network`, but find pulses for the labelled layers that the model did not name.
+
+        Where the pulses are `smeared` over every phase, nothing tells PD from noise, and all of them count.
+        """
+        kept, counts = label.kept_layers, parts.measured.ravel()
+        clouds = np.maximum(shares[:PD_LAYERS].sum(axis=0)[CELL_OF_PIXEL], 1 if smeared else _locked(parts))
+        shares = (_routes(kept) @ shares)[:, CELL_OF_PIXEL]
+        added = [LAYERS.index(layer) for layer in kept if layer not in model.kept_layers]
+        _reclaim(shares, clouds, added, counts * (_EVERY_PIXEL // COLUMNS + 0.5))
+        mains = [LAYERS.index(source) for source in mains_among(kept)]
+        pulses = shares @ counts
+        if any(pulses[each] < LEAST_MAIN_SHARE * pulses[mains].sum() for each in added if each in mains):
+            shares[mains] = shares[mains].mean(axis=0)
+        return cls(kept, shares, _EVERY_PIXEL)
+
     def of_cells(self, canonical: Canonical) -> dict[str, Floats]:
         """Each kept layer's share of each measured cell."""
         places = self.place_of_pixel.take(canonical.cell_pixel)
@@ -60,6 +82,25 @@ class Attribution:
         shares = self.shares[[LAYERS.index(source) for source in mains]].sum(axis=0)
         counts = shares.take(self.place_of_pixel).reshape(ROWS, COLUMNS) * canonical.counts
         return middle_deg(np.arange(ROWS, dtype=np.float32) @ counts)
+
+
+def _locked(parts: Decomposition) -> Floats:
+    """The share of each pixel that is neither an exciter's stripe nor the same at every phase."""
+    signal = parts.signal
+    around = window_sums(signal.counts, 3, 3) / 9
+    return (around / (around + signal.level[:, None] + 1e-6)).ravel()
+
+
+def _reclaim(shares: Floats, clouds: Floats, added: list[int], weights: Floats) -> None:
+    """Give the clouds that lie in no kept layer to each of the `added` layers that they outweigh.
+
+    A source that is only renamed has its clouds already, and so takes on no cross-talk.
+    """
+    removed = shares[PD_LAYERS:].sum(axis=0)
+    unclaimed = (clouds + removed - 1).clip(0)
+    if heirs := [layer for layer in added if shares[layer] @ weights < unclaimed @ weights]:
+        shares[heirs] += unclaimed / len(heirs)
+        shares[PD_LAYERS:] *= (1 - unclaimed / np.maximum(removed, 1e-6)).clip(0)
 
 
 @cache

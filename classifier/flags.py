@@ -28,9 +28,13 @@ def has_phase_structure(canonical: Canonical) -> bool:
     return bool((np.cbrt(chi_squared / (_SECTORS - 1)) - 1 + variance) / np.sqrt(variance) > STRUCTURE_SIGMAS)
 
 
+def has_lost_reference(chances: Floats) -> bool:
+    return bool(chances[Finding.REFERENCE_LOST] > 0.5)
+
+
 def raise_flags(chances: Floats, spectra: Spectra, main_cloud_deg: float | None) -> tuple[Flag, ...]:
     raised = {
-        Flag.PHASE_REFERENCE_LOST: chances[Finding.REFERENCE_LOST] > 0.5,
+        Flag.PHASE_REFERENCE_LOST: has_lost_reference(chances),
         Flag.PHASE_REFERENCE_SHIFTED: main_cloud_deg is not None and _is_misplaced(main_cloud_deg),
         Flag.CLIPPING: spectra.raw.is_clipped,
         Flag.EXCITER_PULSES: chances[Finding.EXCITER] > 0.5,

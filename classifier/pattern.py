@@ -88,6 +88,14 @@ class Pattern:
             return 0.0, 0.0
         return float(self.levels[0] - self.level_step / 2), float(self.levels[-1] + self.level_step / 2)
 
+    @property
+    def full_scale(self) -> float | None:
+        """The top of a matrix's gain range, in `unit`. A list of pulses does not show its range."""
+        low, high = self.amplitude_range
+        top = round(high, 6) if self.in_decibels else max(-low, high)
+        # Rounded, so that two matrices of one range agree whatever their rows.
+        return float(f"{top:.9g}") if self.level_step else None
+
     def to_matrix(self, most_rows: int = 256) -> tuple[Ints, tuple[float, float]]:
         """Dense counts and their amplitude range, for drawing. A matrix that fits comes back as it was."""
         low, high = self.amplitude_range

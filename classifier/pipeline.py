@@ -8,7 +8,7 @@ from classifier.canonical import Canonical, canonicalise
 from classifier.cascade import Answer, source_masks
 from classifier.decomposition import Decomposition, decompose
 from classifier.features import Features, extract
-from classifier.flags import has_phase_structure, raise_flags
+from classifier.flags import has_lost_reference, has_phase_structure, raise_flags
 from classifier.fusion import Recognizer
 from classifier.model import Model, starter_model
 from classifier.pattern import Pattern
@@ -23,6 +23,8 @@ class Settings:
     recognizer: str = Recognizer.BOTH  # Whose sources the verdict takes. Both always give their opinion.
     phase_offset_deg: float = 0.0  # Added to every measured phase.
     nqn_span: float | None = None  # A sensor fixes its own, so that its NQNs compare.
+    # What a person says the pattern holds, in place of the verdict: sources, UNRECOGNISED alone, or nothing.
+    labelled: tuple[str, ...] | None = None
 
 
 DEFAULT_SETTINGS = Settings()
@@ -78,10 +80,15 @@ def recognise(examined: Examined, model: Model, settings: Settings = DEFAULT_SET
     answer = model.cascade.classify(examined.features)
     separation = model.network.separate(canonical.counts)
     opinions = model.fusion.weigh(answer, separation.logits)
-    decision = decide(opinions.chances, opinions.sources(settings.recognizer), has_phase_structure(canonical))
+    phase_locked = has_phase_structure(canonical)
+    decision = decide(opinions.chances, opinions.sources(settings.recognizer), phase_locked)
 
     # Give each pulse to a source or to the noise.
-    if settings.recognizer == Recognizer.CASCADE and decision.sources:
+    if settings.labelled is not None and set(settings.labelled) != set(decision.kept_layers):
+        own, decision = decision, decision.overruled(settings.labelled)
+        smeared = not phase_locked or has_lost_reference(opinions.chances)
+        attribution = Attribution.from_label(separation.shares, decision, own, decomposition, smeared)
+    elif settings.recognizer == Recognizer.CASCADE and decision.sources:
         attribution = Attribution.from_cascade(canonical, source_masks(decomposition, answer))
     else:
         attribution = Attribution.from_network(separation.shares, decision)

@@ -1,7 +1,7 @@
 """From probabilities to a verdict, its confidence, and the reasons to doubt it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from classifier.arrays import Floats
 from classifier.canonical import HALF_CYCLE, Canonical
@@ -36,6 +36,12 @@ class Decision:
     @property
     def kept_layers(self) -> tuple[str, ...]:
         return (UNRECOGNISED,) if self.verdict == Verdict.UNRECOGNISED else self.sources
+
+    def overruled(self, kept_layers: tuple[str, ...]) -> "Decision":
+        """Return the decision of a person who keeps these layers. The probabilities stay the model's."""
+        sources = tuple(source for source in SOURCES if source in kept_layers)
+        verdict = Verdict.SOURCES if sources else Verdict.UNRECOGNISED if kept_layers else Verdict.UND
+        return replace(self, verdict=verdict, sources=sources)
 
     @property
     def voids_or_delamination(self) -> bool:

@@ -14,10 +14,11 @@ from classifier.pipeline import Settings, analyse
 from classifier.readers import ReadError
 from classifier.result import Result
 from classifier.text import printable
+from dashboard.labelling.layers import kept_layers, layers_of
 from dashboard.models import Measurement, Priority, Sensor, Status
 from dashboard.training.active_model import active_model
 from tasks import leases, results
-from tasks.reading import Reader
+from tasks.reading import FirstRead, Reader
 from tasks.results import Outcome
 
 ANALYSE = "statorwatch.analyse"
@@ -71,9 +72,9 @@ def _work_for_a_slice(jobs: Sequence[Measurement]) -> Iterator[Outcome]:
 def _work_on(job: Measurement, reader: Reader, model: Callable[[], Model]) -> Outcome:
     try:
         if job.pattern:
-            return Outcome.done(job, _result(job.sensor, job.pattern.load(), model()))
+            return _analysed(job, job.pattern.load(), model())
         read = reader.read(job)
-        return Outcome.done(job, _result(read.sensor, read.pattern, model()), read)
+        return _analysed(job, read.pattern, model(), read)
     except ReadError as error:
         return Outcome(job, {"status": Status.REJECTED, "error": printable(str(error))})
     except leases.OUTAGES:
@@ -87,10 +88,23 @@ def _failed(job: Measurement) -> Outcome:
     return Outcome(job, {"status": Status.FAILED, "error": BUG, "traceback": traceback.format_exc()})
 
 
-def _result(sensor: Sensor, pattern: Pattern, model: Model) -> Result:
+def _analysed(job: Measurement, pattern: Pattern, model: Model, read: FirstRead | None = None) -> Outcome:
+    """Analyse the pattern, and measure it again if a label disagrees with the model."""
+    sensor = (read or job).sensor
+    result = in_force = _result(sensor, pattern, model)
+    if (labelled := kept_layers(job.label)) not in (None, layers_of(result.verdict, result.sources)):
+        in_force = analyse(pattern, model, _settings(sensor, pattern, labelled))
+    return Outcome.done(job, result, in_force, pattern.full_scale, read)
+
+
+def _settings(sensor: Sensor, pattern: Pattern, labelled: tuple[str, ...] | None = None) -> Settings:
     span = sensor.nqn_spans.get(pattern.unit)
-    result = analyse(pattern, model, Settings(phase_offset_deg=sensor.phase_offset_deg, nqn_span=span))
-    if span is None and result.nqn_span:
+    return Settings(phase_offset_deg=sensor.phase_offset_deg, nqn_span=span, labelled=labelled)
+
+
+def _result(sensor: Sensor, pattern: Pattern, model: Model) -> Result:
+    result = analyse(pattern, model, settings := _settings(sensor, pattern))
+    if settings.nqn_span is None and result.nqn_span:
         fixed = _fix_span(sensor, pattern.unit, result.nqn_span)
         if fixed != result.nqn_span:
             return _result(sensor, pattern, model)  # Another job fixed the span first.

@@ -23,11 +23,22 @@ class Outcome:
     columns: dict[str, Any]
     result: science.Result | None = None
     read: FirstRead | None = None
+    levels: Sequence[science.SourceLevel] = ()
+    full_scale: float | None = None
 
     @classmethod
-    def done(cls, job: Measurement, result: science.Result, read: FirstRead | None = None) -> Self:
-        columns = {"status": Status.DONE, "error": ""} | _summary(result) | (read.columns if read else {})
-        return cls(job, columns, result, read)
+    def done(
+        cls,
+        job: Measurement,
+        result: science.Result,
+        in_force: science.Result,
+        full_scale: float | None,
+        read: FirstRead | None,
+    ) -> Self:
+        """`result` is the model's own. The figures are those of `in_force`, which follows the label."""
+        columns = {"status": Status.DONE, "error": ""} | _verdict(result) | _figures(in_force)
+        columns |= read.columns if read else {}
+        return cls(job, columns, result, read, in_force.by_source, full_scale)
 
     @property
     def sensor(self) -> Sensor:
@@ -51,7 +62,7 @@ def store(claim: leases.Claim, outcomes: Sequence[Outcome]) -> None:
     finished = _without_repeats(_lock(claim, outcomes))
     _add_what_was_read(finished)
     _add_analyses(finished)
-    changed = {"due_at", "claimed_at", "pattern", "analysis", *historian.JOINED_COLUMNS}
+    changed = {"due_at", "claimed_at", "pattern", "analysis", "full_scale", *historian.JOINED_COLUMNS}
     changed.update(*(each.columns for each in outcomes))
     rows = [row for row, _ in finished]
     # An upsert of rows that exist. Django's `bulk_update` would take longer than their analyses.
@@ -68,6 +79,8 @@ def _lock(claim: leases.Claim, outcomes: Sequence[Outcome]) -> list[Finished]:
     for row, outcome in finished:
         for name, value in (outcome.columns | {"due_at": None, "claimed_at": None}).items():
             setattr(row, name, value)
+        if row.full_scale is None:
+            row.full_scale = outcome.full_scale
     return finished
 
 
@@ -112,7 +125,7 @@ def _add_analyses(finished: list[Finished]) -> None:
                 result=_RESULT.dump_python(result),
             )
             analyses.append(row.analysis)
-            levels += [_level(row, level) for level in result.by_source]
+            levels += [_level(row, level) for level in outcome.levels]
     Analysis.objects.bulk_create(
         analyses,
         update_conflicts=True,
@@ -129,10 +142,9 @@ def _level(row: Measurement, level: science.SourceLevel) -> SourceLevel:
     return SourceLevel(measurement=row, **own, **_quantities(level))
 
 
-def _summary(result: science.Result) -> dict[str, Any]:
-    """The measurement's columns that copy its result."""
-    raw_qms = [qm for qm in (result.qm_raw.positive, result.qm_raw.negative) if qm is not None]
-    return _quantities(result) | {
+def _verdict(result: science.Result) -> dict[str, Any]:
+    """The measurement's columns that copy what the model said."""
+    return {
         "has_result": True,
         "verdict": result.verdict,
         "sources": "+".join(result.sources),
@@ -140,6 +152,14 @@ def _summary(result: science.Result) -> dict[str, Any]:
         "confidence": result.confidence,
         "needs_review": result.needs_review,
         "disputed": len({opinion.sources for opinion in result.opinions.values()}) > 1,
+        "model": result.model,
+        "pipeline": result.pipeline,
+    }
+
+
+def _figures(result: science.Result) -> dict[str, Any]:
+    raw_qms = [qm for qm in (result.qm_raw.positive, result.qm_raw.negative) if qm is not None]
+    return _quantities(result) | {
         "unit": result.unit,
         "qm_positive_state": result.qm_state.positive,
         "qm_negative_state": result.qm_state.negative,
@@ -147,8 +167,6 @@ def _summary(result: science.Result) -> dict[str, Any]:
         "noise_rejection": result.noise_rejection,
         "noise_pulses_per_s": result.pulses_per_s_raw and result.pulses_per_s_raw * result.noise_rejection,
         "larger_raw_qm": max(raw_qms, default=None),
-        "model": result.model,
-        "pipeline": result.pipeline,
     }
 
 

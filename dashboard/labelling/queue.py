@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from itertools import takewhile
+from typing import Any
 
 from django.db.models import OuterRef, Q, QuerySet, Subquery
 
@@ -64,7 +65,7 @@ def run_around(measurement: Measurement) -> list[Measurement]:
     """The unlabelled readings of its sensor, oldest first, as far each way as they stay like it."""
     at = measurement.measured_at
     others = Measurement.objects.filter(sensor=measurement.sensor_id, analysis__isnull=False)
-    others = others.exclude(pk=measurement.pk).select_related("pattern")
+    others = others.exclude(pk=measurement.pk).select_related("pattern", "analysis")
     earlier, later = (
         list(takewhile(lambda other: _is_like(measurement, other), side[:RUN_EACH_WAY]))
         for side in (
@@ -77,6 +78,8 @@ def run_around(measurement: Measurement) -> list[Measurement]:
 
 def _is_like(one: Measurement, other: Measurement) -> bool:
     same = all(getattr(one, name) == getattr(other, name) for name in ("verdict", "sources", "unit"))
-    levels = [(one.pulses_per_s, other.pulses_per_s), (one.larger_raw_qm, other.larger_raw_qm)]
+    # The model's rates, since a row's own follows its label.
+    rates = [each.analysis and each.analysis.result["pulses_per_s"] for each in (one, other)]
+    levels: list[list[Any]] = [rates, [one.larger_raw_qm, other.larger_raw_qm]]
     sizes = (sorted(abs(level or 0) for level in pair) for pair in levels)
     return same and all(larger <= LIKE_WITHIN * smaller for smaller, larger in sizes)

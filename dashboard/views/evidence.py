@@ -9,6 +9,7 @@ from dashboard.charts import patterns
 from dashboard.display import wording
 from dashboard.display.diagnosis import diagnose, in_words, terms_of
 from dashboard.display.exports import Table
+from dashboard.labelling.layers import kept_layers
 from dashboard.models import Analysis, Measurement
 from dashboard.training import versions
 from dashboard.training.active_model import active_model, model_named
@@ -25,12 +26,17 @@ def of(measurement: Measurement) -> dict[str, Any]:
     sources = measurement.source_list
     terms = terms_of(sources, result["voids_or_delamination"])
     names: dict[str, wording.Term] = dict(zip(sources, terms, strict=True))
-    explanation = explain(pattern, model, Settings(phase_offset_deg=analysis.phase_offset_deg))
+    diagnosis = diagnose(measurement)
+    names |= dict(zip(diagnosis.sources, diagnosis.terms, strict=False))
+    settings = Settings(phase_offset_deg=analysis.phase_offset_deg, labelled=kept_layers(measurement.label))
+    explanation = explain(pattern, model, settings)
     redrawn = explanation.result
-    standing = diagnose(measurement).sources
     return {
         "result": result,
-        "levels": [(names[each["source"]], each, each["source"] in standing) for each in result["by_source"]],
+        "levels": [
+            (names.get(source, wording.SOURCES[source]), level, source in diagnosis.sources)
+            for source, level in _levels(measurement, result)
+        ],
         "raw": patterns.as_measured(pattern, analysis.phase_offset_deg),
         "stages": patterns.stages(explanation, pattern, wording.LAYERS | names),
         "path": explanation.answer.path,
@@ -43,6 +49,17 @@ def of(measurement: Measurement) -> dict[str, Any]:
         **said_in(result),
         **_at_180(measurement, analysis),
     }
+
+
+def _levels(measurement: Measurement, result: dict[str, Any]) -> list[tuple[Source, dict[str, Any]]]:
+    """The figures in force, and the model's own for a source that the label rules out."""
+    levels = {each["source"]: each for each in result["by_source"]}
+    for row in measurement.levels.values() if measurement.label_id else ():
+        levels[row["source"]] = {
+            **row,
+            "qm": {"positive": row["qm_positive"], "negative": row["qm_negative"]},
+        }
+    return [(source, levels[source]) for source in SOURCES if source in levels]
 
 
 def table(name: str | None, measurement: Measurement, context: dict[str, Any]) -> Table:

@@ -4,21 +4,25 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 from datetime import UTC, datetime, timedelta
 
+import numpy as np
 import psycopg
 import pytest
 from django.db import OperationalError, connection, connections
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from classifier.pattern import Pattern
 from classifier.pipeline import Settings, analyse
-from classifier.readers import File
+from classifier.readers import File, native
 from dashboard import jobs
 from dashboard.celery import app
 from dashboard.intake import corrections
 from dashboard.intake.ingest import ingest
+from dashboard.labelling import actions
 from dashboard.models import (
     Analysis,
     Batch,
+    Label,
     Measurement,
     Priority,
     Sensor,
@@ -231,6 +235,48 @@ def test_an_offset_changed_in_mid_job_is_not_missed(job, sensor, during_analysis
     during_analysis(lambda: corrections.set_phase_offset(sensor, 90))
     run_jobs()
     assert Analysis.objects.get().phase_offset_deg == 90
+
+
+@pytest.mark.parametrize("kind", ["interference", "sources"])
+def test_a_label_given_in_mid_job_is_not_lost(kind, slot_measurement, admin_user, during_analysis, run_jobs):
+    def give(kind):
+        label = Label(measurement=slot_measurement, kind=kind, sources="Slot" * (kind == "sources"))
+        actions.give([label], admin_user)
+
+    give("und")
+    during_analysis(lambda: give(kind))
+    run_jobs()
+    row = Measurement.objects.get()
+    assert (row.label.kind, row.status) == (kind, Status.DONE)
+    assert row.qm_positive == (slot_measurement.qm_positive if kind == "sources" else None)
+
+
+@pytest.mark.parametrize(
+    ("amplitude_range", "unit", "top"),
+    [((-250, 250), "mV", 250), ((-0.3, 0.1), "mV", 0.3), ((0, 700), "pC", 700), ((-70, 0), "dBm", 0)],
+)
+def test_a_matrix_gives_its_full_scale(amplitude_range, unit, top, sensor, run_jobs):
+    pattern = Pattern.from_matrix(np.ones((30, 64), int), amplitude_range, unit, 1.0, 50.0)
+    ingest(sensor, [File("matrix.npz", native.to_npz(pattern))], NOON)
+    run_jobs()
+    assert Measurement.objects.get().full_scale == top
+
+
+def test_a_list_of_pulses_gives_no_full_scale(sensor, run_jobs):
+    rows = "".join(f"{phase},{phase + 5}\n" for phase in range(0, 360, 7))
+    ingest(sensor, [File("list.csv", f"phase_deg,amplitude_mV\n{rows}".encode())], NOON)
+    run_jobs()
+    assert Measurement.objects.values_list("status", "full_scale").get() == (Status.DONE, None)
+
+
+@pytest.mark.parametrize(("stated", "stored"), [(None, 250), (340, 340)])
+def test_a_reanalysis_fills_only_an_empty_full_scale(
+    stated, stored, slot_measurement, during_analysis, run_jobs
+):
+    jobs.requeue(Measurement.objects.all())
+    during_analysis(lambda: Measurement.objects.update(full_scale=stated))
+    run_jobs()
+    assert Measurement.objects.get().full_scale == stored
 
 
 def test_a_measurement_removed_in_mid_job_leaves_nothing(job, during_analysis, run_jobs):

@@ -1,17 +1,19 @@
 """The shipped model on textbook patterns, drawn by arithmetic and not by the simulator that trained it."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from classifier.model import starter_model
+from classifier.network import Network
 from classifier.pattern import Pattern
 from classifier.pipeline import Settings, analyse, explain
 from classifier.result import Flag, Verdict
-from classifier.sources import LAYERS
+from classifier.sources import LAYERS, UNRECOGNISED
 
 DURATION_S = 700 / 60
 
@@ -88,6 +90,63 @@ def test_a_symmetric_source_under_a_taller_one_gets_its_own_qm(rng):
     voids, slot = analyse(pattern).by_source
     assert (voids.source, slot.source) == ("InV", "Slot")
     assert voids.qm.positive < 45 < 90 < slot.qm.positive
+
+
+def qm_of(parts):
+    """The 117th largest positive pulse."""
+    return np.sort(np.concatenate([magnitude[phase_deg >= 180] for phase_deg, magnitude in parts]))[-117]
+
+
+def labelled(pattern, *layers, model=None):
+    return analyse(pattern, model, Settings(labelled=layers))
+
+
+class BlindNetwork(Network):
+    """Names nothing, and gives every pulse to the noise."""
+
+    def separate(self, counts, look_again=True):
+        seen = super().separate(counts, look_again)
+        shares, logits = np.zeros_like(seen.shares), np.full_like(seen.logits, -500)
+        shares[LAYERS.index("noise")], logits[0] = 1, 500
+        return replace(seen, shares=shares, logits=logits)
+
+
+@pytest.mark.parametrize("layer", ["Slot", "Gap", UNRECOGNISED])
+def test_a_label_takes_back_the_clouds_that_the_model_gave_to_the_noise(rng, layer):
+    model, slot = starter_model(), TEXTBOOK["Slot"](rng)
+    blind = replace(model, network=BlindNetwork.from_files(model.network.to_files()))
+    pattern = recorded(floor(rng), stripes(rng), slot)
+    assert analyse(pattern, blind).verdict == Verdict.UND
+    result = labelled(pattern, layer, model=blind)
+    assert result.qm.positive == pytest.approx(qm_of(slot), rel=0.1)
+    assert result.pulses_per_s == pytest.approx(sum((m > 3).sum() for _, m in slot) / DURATION_S, rel=0.15)
+    assert [each.qm for each in result.by_source] == [result.qm] * (layer != UNRECOGNISED)
+
+
+@pytest.mark.parametrize(("named", "label"), [("InV", "Slot"), ("Slot", "Gap"), ("Gap", "Slot")])
+def test_a_label_takes_over_the_clouds_of_the_source_that_it_replaces(rng, named, label):
+    parts = TEXTBOOK[named](rng)
+    [level] = labelled(recorded(floor(rng), parts), label).by_source
+    assert (level.source, level.qm.positive) == (label, pytest.approx(qm_of(parts), rel=0.02))
+
+
+def test_a_source_that_is_ruled_out_leaves_qm_and_a_label_that_agrees_changes_nothing(rng):
+    voids = TEXTBOOK["InV"](rng)
+    pattern = recorded(floor(rng), voids, gap(rng))
+    assert labelled(pattern, "Gap", "InV") == analyse(pattern)
+    assert labelled(pattern, "InV").qm.positive == pytest.approx(qm_of(voids), rel=0.05)
+    assert labelled(pattern).pulses_per_s == 0
+
+
+def test_main_sources_that_cannot_be_told_apart_share_the_clouds(rng):
+    result = labelled(recorded(floor(rng), TEXTBOOK["InV"](rng)), "InV", "Slot")
+    assert [each.pulses_per_s for each in result.by_source] == pytest.approx([result.pulses_per_s / 2] * 2)
+
+
+def test_a_labelled_source_has_its_qm_under_a_lost_reference(rng):
+    smeared = [(rng.uniform(0, 360, len(m)), m) for _, m in TEXTBOOK["Slot"](rng)]
+    result = labelled(recorded(floor(rng), smeared), "Slot")
+    assert result.qm.positive == pytest.approx(qm_of(smeared), rel=0.05)
 
 
 def test_exciter_pulses_are_flagged_and_kept_out_of_qm(rng):
@@ -176,7 +235,8 @@ def test_a_nearly_empty_record_asks_for_review(rng, pulses):
 def test_any_matrix_gives_a_result_that_is_strict_json(seed, shape, fill, most, span, unit):
     rng = np.random.default_rng(seed)
     counts = rng.integers(1, most + 1, shape) * (rng.random(shape) < fill)
-    result = analyse(Pattern.from_matrix(counts, span, unit, 1.0))
+    label = [None, ("InV", "Slot", "Gap"), ()][seed % 3]
+    result = analyse(Pattern.from_matrix(counts, span, unit, 1.0), settings=Settings(labelled=label))
     assert json.loads(json.dumps(asdict(result), allow_nan=False))["pulses"] == counts.sum()
     assert 0 <= result.confidence <= 1
     assert 0 <= result.noise_rejection <= 1

@@ -51,7 +51,9 @@ def test_a_reading_is_disputed_when_the_recognisers_differ(measure):
 def test_a_run_ends_at_the_first_unlike_reading(reading, slot_measurement, other_sensor):
     like = [reading(-1), reading(1), reading(2)]
     reading(-2, sources="Gap")
-    reading(3, pulses_per_s=slot_measurement.pulses_per_s * 2.1)
+    busier = reading(3).analysis
+    busier.result["pulses_per_s"] *= 2.1
+    busier.save()
     for day, columns in ((-3, {}), (4, {}), (1, {"sensor": other_sensor})):
         reading(day, **columns)
     assert queue.run_around(slot_measurement) == like
