@@ -29,6 +29,7 @@ from dashboard.models import (
 )
 
 SMALL_BYTES = 1_000_000
+_OF_VISIT = ("operating_point", "visit_date")
 UNCLEAR_DATE = "The file's date could have the day or the month first. Set the date order, or enter the time."
 
 
@@ -103,6 +104,7 @@ def _describe(job: Measurement, recording: Recording) -> dict[str, Any]:
     except ValidationError as error:
         raise ReadError(error.messages[0]) from error
     sensor = job.sensor if job.sensor_settled else named_sensor(recording.sensor_hint, job.sensor)
+    columns |= {name: getattr(job, name) or said for name in _OF_VISIT if (said := getattr(recording, name))}
     columns |= _names(recording) | {"sensor": sensor, "sensor_settled": True}
     placed = Measurement(pk=job.pk, digest=job.digest, **columns)
     if _may_repeat(job, columns) and (twin := placed.twins().values_list("pk", flat=True).first()):
@@ -123,7 +125,7 @@ def _further_channel(job: Measurement, recording: Recording) -> Measurement:
     """An unsaved measurement, with a job of its own, for another channel or sheet of the same files."""
     shared = ("sensor", "measured_at", "upload", "record", "digest", "delivery", "read_options", "manifest")
     columns = {
-        name: getattr(job, name) for name in (*shared, "simulated", *historian.JOINED_COLUMNS)
+        name: getattr(job, name) for name in (*shared, "simulated", *_OF_VISIT, *historian.JOINED_COLUMNS)
     } | _names(recording)
     try:
         columns |= _describe(Measurement(**columns), recording)

@@ -16,7 +16,7 @@ A file passes through these, from the top down:
     tables/      The tables without a pattern, and their templates.
     cells/       Shared: text and workbooks become sheets of cells.
     patterns/    Shared: grids and columns of numbers become a checked `Recording`.
-    words/       Shared: what headings, units, dates and file names mean.
+    words/       Shared: what headings, units, dates, file names and a test report's terms mean.
 
 The other modules hold the types, options, errors and limits that all of these use.
 """
@@ -38,7 +38,7 @@ from classifier.readers.tables import (
 )
 from classifier.readers.tables.rows import Asset, ConditionsSample, Label, ManifestEntry, PastReading
 from classifier.readers.tables.templates import TEMPLATES, Template
-from classifier.readers.words import names
+from classifier.readers.words import names, visits
 
 __all__ = [
     "OPTIONS",
@@ -73,4 +73,5 @@ __all__ = [
     "read_manifest",
     "read_past_readings",
     "unpack",
+    "visits",
 ]

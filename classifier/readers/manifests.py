@@ -79,12 +79,20 @@ def _described(recording: Recording, entries: Sequence[ManifestEntry], alone: bo
     rows = own or [entry for entry in entries if not entry.channel or (alone and not channel)]
     if not rows:
         return recording
-    if len({(row.sensor_hint, row.measured_at, row.conditions) for row in rows}) > 1:
+    if len({(row.sensor_hint, row.measured_at, row.conditions, row.operating_point) for row in rows}) > 1:
         raise ReadError(
             f"Rows {rows[0].row} and {rows[-1].row} of the manifest disagree on this file. Keep one."
         )
     row = rows[0]
     # A named sensor is complete, and a guess from the file's name could only contradict it.
     hint = row.sensor_hint | (SensorHint() if row.sensor_hint.sensor else recording.sensor_hint)
-    measured_at = row.measured_at or recording.measured_at
-    return replace(recording, sensor_hint=hint, measured_at=measured_at, conditions=row.conditions)
+    unclear = (f"The manifest's {cell} was not understood, so it is inferred." for cell in row.unclear)
+    return replace(
+        recording,
+        sensor_hint=hint,
+        measured_at=row.measured_at or recording.measured_at,
+        conditions=row.conditions,
+        operating_point=row.operating_point,
+        visit_date=row.visit_date,
+        notes=(*recording.notes, *unclear),
+    )

@@ -1,7 +1,7 @@
 """What goes into a reader, and what comes out."""
 
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import PurePosixPath
 from typing import Self
 
@@ -56,6 +56,8 @@ class Recording:
     measured_at: datetime | None = None
     sensor_hint: SensorHint = SensorHint()
     conditions: Conditions = Conditions()
+    operating_point: str | None = None  # A code such as FLH. Only a manifest states this and the visit.
+    visit_date: date | None = None
     notes: tuple[str, ...] = ()  # Sentences on how it was read.
     orientation: str | None = None  # Of a matrix in the file, as in `ReadOptions`. None for a list.
     # The fields of `ReadOptions` that would settle what was assumed or left open.

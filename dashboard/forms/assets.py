@@ -70,7 +70,19 @@ class SensorForm(ChildForm):
 
     class Meta:
         model = Sensor
-        fields = ["phase", "position", "kind", "interval_days", "phase_offset_deg", "phase_confirmed"]
+        fields = [
+            "phase",
+            "position",
+            "kind",
+            "stated_role",
+            "interval_days",
+            "phase_offset_deg",
+            "phase_confirmed",
+        ]
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["stated_role"].widget.choices = [("", "Inferred from the name"), *Sensor.Role.choices]
 
     def save(self, commit: bool = True) -> Sensor:
         if self.instance.pk is None:

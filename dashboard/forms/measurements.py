@@ -1,15 +1,17 @@
 """Where, when and under what conditions a measurement was made."""
 
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any, NamedTuple
 
 from django import forms
 from django.db.models import Field, QuerySet
 from django.forms.models import fields_for_model
 
-from classifier.readers import Conditions
+from classifier.readers import Conditions, visits
+from dashboard.forms.assets import DATE
 from dashboard.forms.widgets import LongSelect
-from dashboard.models import CONDITIONS, Measurement, Role, Sensor, Who
+from dashboard.intake.corrections import Stated
+from dashboard.models import CONDITIONS, Measurement, OperatingPoint, Role, Sensor, Who
 from dashboard.models.assets import sensor_name
 
 
@@ -97,7 +99,30 @@ def form_time(measurement: Measurement) -> datetime | None:
 
 
 class CorrectionForm(FilingForm):
+    operating_point = forms.ChoiceField(choices=[("", "Inferred"), *OperatingPoint.choices], required=False)
+    visit_date = forms.DateField(label="Day of the visit", required=False, widget=DATE)
+    full_scale = forms.FloatField(label="Top of the gain range", required=False)
+
     def __init__(self, who: Who, measurement: Measurement, data: Any = None) -> None:
-        initial = {name: getattr(measurement, name) for name in CONDITIONS}
+        initial = {name: getattr(measurement, name) for name in (*CONDITIONS, *Stated.__annotations__)}
         initial |= {"sensor": measurement.sensor_id, "measured_at": form_time(measurement)}
         super().__init__(who, data, initial=initial)
+        if measurement.unit:
+            self.fields["full_scale"].label = f"Top of the gain range ({measurement.unit})"
+
+    def clean_visit_date(self) -> date | None:
+        """A slip in the year would move the measurement along its trend."""
+        day, moment = self.cleaned_data["visit_date"], self.cleaned_data.get("measured_at")
+        if day and moment and abs(day - moment.date()) > visits.LONGEST_VISIT:
+            raise forms.ValidationError(
+                f"Give a day within {visits.LONGEST_VISIT.days} days of the measurement, or leave it empty."
+            )
+        return day
+
+    @property
+    def stated_fields(self) -> list[forms.BoundField]:
+        return [self[name] for name in Stated.__annotations__]
+
+    @property
+    def stated(self) -> dict[str, Any]:
+        return {name: self.cleaned_data[name] for name in Stated.__annotations__ if name in self.data}

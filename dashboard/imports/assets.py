@@ -10,7 +10,7 @@ from classifier.readers import Asset, ReadError, Record, read_assets
 from classifier.readers.errors import quoted
 from classifier.text import printable
 from dashboard.forms.assets import free_slug
-from dashboard.imports.order import Imported, Order, counted, in_row
+from dashboard.imports.order import Imported, Order, counted, in_row, left_to_infer
 from dashboard.intake import corrections
 from dashboard.models import BatchLine, Generator, Plant, Role, Sensor, Who, allows, allows_everywhere
 
@@ -32,7 +32,7 @@ def import_assets(order: Order, record: Record, line: BatchLine) -> Imported:
                 if row.phase or _position(row):
                     fleet.sensor(row, generator, only_one=on_phase[_phase_of(row)] == 1)
     order.forget_sensors()
-    return Imported(bool(fleet.changes), _told(fleet.changes))
+    return Imported(bool(fleet.changes), " ".join([_told(fleet.changes), *left_to_infer(rows)]))
 
 
 class _Fleet:
@@ -73,6 +73,7 @@ class _Fleet:
             sensor,
             position=position or None,
             kind=_choice(Sensor.Kind, row.sensor_kind),
+            stated_role=row.role,
             interval_days=row.interval_days,
             phase_offset_deg=row.phase_offset_deg,
         )

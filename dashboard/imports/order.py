@@ -1,6 +1,6 @@
 """What the sender says of the files, and what each kind of import answers."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -9,10 +9,12 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.template.defaultfilters import pluralize
 
-from classifier.readers import Conditions, ReadError, ReadOptions, Record, SensorHint
+from classifier.readers import Asset, Conditions, PastReading, ReadError, ReadOptions, Record, SensorHint
 from dashboard.intake.filing import path_hint
 from dashboard.intake.read_options import options_for
 from dashboard.models import Role, Sensor, Who
+
+MOST_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,15 @@ class Imported:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{pluralize(number)}"
+
+
+def left_to_infer(rows: Sequence[PastReading | Asset]) -> list[str]:
+    """Return a sentence on the cells that were not understood, if there are any."""
+    firsts = {cell: row.row for row in reversed(rows) for cell in row.unclear}
+    named = [f"{cell} (row {firsts[cell]})" for cell in sorted(firsts, key=firsts.__getitem__)[:MOST_NAMED]]
+    listed = ", ".join(named) + ", …" * (len(firsts) > MOST_NAMED)
+    count = counted(sum(bool(row.unclear) for row in rows), "row")
+    return [f"Not understood in {count}, and left to be inferred: {listed}."] if firsts else []
 
 
 @contextmanager

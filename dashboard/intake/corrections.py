@@ -1,7 +1,7 @@
 """Put right what was filed or read wrongly. Callers check access; these keep the rows consistent."""
 
-from datetime import datetime
-from typing import Any
+from datetime import date, datetime
+from typing import Any, TypedDict, Unpack
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
@@ -10,6 +10,7 @@ from classifier.readers import Conditions, ReadOptions
 from dashboard import jobs
 from dashboard.intake import historian
 from dashboard.intake.filing import UNPLACED
+from dashboard.intake.summaries import check_figures, qm_state
 from dashboard.intake.validation import checked_conditions, checked_options, checked_time
 from dashboard.models import Measurement, Priority, Sensor, Status, StoredPattern, Upload
 from dashboard.models.figures import Figures
@@ -18,10 +19,19 @@ NO_FILE = "This reading has no measurement file to read again."
 _FILLED_BY_JOB = (
     "pattern",
     "duration_s",
+    "full_scale",
     "notes",
     "analysis",
     *(field.name for field in Figures._meta.fields),
 )
+
+
+class Stated(TypedDict, total=False):
+    """An empty value leaves it to be inferred."""
+
+    operating_point: str
+    visit_date: date | None
+    full_scale: float | None
 
 
 @transaction.atomic
@@ -31,10 +41,14 @@ def correct(
     sensor: Sensor | None = None,
     measured_at: datetime | None = None,
     conditions: Conditions | None = None,
+    **stated: Unpack[Stated],
 ) -> None:
     """Change what is given; `conditions` replace all seven. Raises `ValidationError`."""
     row = _locked(measurement)
     changes: dict[str, Any] = checked_conditions(conditions) if conditions else {}
+    changes |= stated
+    if (full_scale := stated.get("full_scale", row.full_scale)) != row.full_scale:
+        changes |= _following_range(row, full_scale)
     former_id = row.sensor_id
     # A form sends the sensor even if it was left alone, and a file not yet read may still name another.
     if sensor and (sensor.pk != former_id or UNPLACED in row.error):
@@ -91,6 +105,19 @@ def set_phase_offset(sensor: Sensor, offset_deg: float) -> int:
     if not changed.update(phase_offset_deg=offset_deg):
         return 0
     return jobs.requeue(sensor.measurements.all())
+
+
+def _following_range(row: Measurement, full_scale: float | None) -> dict[str, Any]:
+    """The other columns that change with the top of the range."""
+    check_figures(row.unit, full_scale)
+    if full_scale == 0:
+        raise ValidationError("A gain range cannot end at 0. Give its top, or leave it empty.")
+    if row.has_result and row.pattern_id is None:
+        return {
+            f"{qm}_state": qm_state(getattr(row, qm), full_scale) for qm in ("qm_positive", "qm_negative")
+        }
+    # The job takes an empty one from the pattern.
+    return jobs.queued(Priority.FRESH) if row.pattern_id and full_scale is None else {}
 
 
 def _locked(measurement: Measurement) -> Measurement:

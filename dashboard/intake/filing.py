@@ -20,14 +20,26 @@ def named_sensor(hint: SensorHint, chosen: Sensor) -> Sensor:
     return one_sensor(hint, list(Sensor.objects.with_plant().filter(generator__plant=chosen.plant)), chosen)
 
 
-def one_sensor(hint: SensorHint, sensors: Sequence[Sensor], chosen: Sensor | None = None) -> Sensor:
-    """The one of `sensors` that the hint names, with `chosen` for what it leaves open."""
+def one_sensor(
+    hint: SensorHint, sensors: Sequence[Sensor], chosen: Sensor | None = None, role: str | None = None
+) -> Sensor:
+    """The one of `sensors` that the hint names, with `role` and `chosen` for what it leaves open."""
     fitting = _fitting(hint, sensors, chosen)
-    for trait in ("generator_id", "phase", "position") if chosen else ():
-        fitting = [each for each in fitting if getattr(each, trait) == getattr(chosen, trait)] or fitting
+    if chosen:
+        fitting = _preferring(
+            _preferring(fitting, "generator_id", chosen.generator_id), "phase", chosen.phase
+        )
+    if len({(each.generator_id, each.phase) for each in fitting}) == 1:  # A role never picks the phase.
+        fitting = _preferring(fitting, "role", role)
+    if chosen:
+        fitting = _preferring(fitting, "position", chosen.position)
     if len(fitting) == 1:
         return fitting[0]
     raise _unclear(hint, "sensor")
+
+
+def _preferring(sensors: list[Sensor], trait: str, value: object) -> list[Sensor]:
+    return [each for each in sensors if getattr(each, trait) == value] or sensors
 
 
 def one_generator(hint: SensorHint, sensors: Sequence[Sensor], chosen: Sensor | None = None) -> Generator:

@@ -9,6 +9,9 @@ from django.db.models import Q
 from classifier.readers import File, Record
 from dashboard.models import Measurement, Sensor, Status
 
+# Stored hashes were made without these fields of a manifest's row.
+_NOT_HASHED = ("operating_point", "visit_date", "unclear")
+
 
 def lock(sensor_id: int) -> None:
     """Until the transaction ends. It makes the same reading, sent twice at once, one measurement."""
@@ -26,7 +29,8 @@ def delivery_of(new: Measurement) -> str:
     """A hash of the digest and of all that was said of the record."""
     # Where the time may come from the name, two quiet readings with equal bytes are still two.
     name = "" if new.measured_at else File(new.name, b"").path.name
-    said = [new.sensor_id, new.digest, new.measured_at and new.measured_at.timestamp(), name, new.manifest]
+    manifest = [{key: row[key] for key in row if key not in _NOT_HASHED} for row in new.manifest]
+    said = [new.sensor_id, new.digest, new.measured_at and new.measured_at.timestamp(), name, manifest]
     return hashlib.sha256(json.dumps(said).encode()).hexdigest()
 
 

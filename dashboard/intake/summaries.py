@@ -2,15 +2,17 @@
 
 import hashlib
 import json
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, replace
+from datetime import date, datetime
+from itertools import chain
 from typing import Any, NamedTuple
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
-from classifier.readers import UNITS, Conditions
+from classifier.readers import UNITS, Conditions, visits
 from classifier.readers.patterns.draft import LARGEST_VALUE
 from classifier.result import QmState
 from classifier.text import printable
@@ -18,11 +20,16 @@ from dashboard.intake import bulk, historian
 from dashboard.intake.ingest import Receipt
 from dashboard.intake.repeats import lock
 from dashboard.intake.validation import checked_conditions, checked_time
-from dashboard.models import Measurement, Sensor, Status
+from dashboard.models import Measurement, OperatingPoint, Sensor, Status
 from dashboard.models.changes import note_change
 
 # It starts every such reading's Qm method, so that no trend runs from one into an analysed pattern's Qm.
 REPORTED = "as reported"
+Row = dict[str, Any]
+_POINTS = OperatingPoint.values
+_TELLING = ("operating_point", "full_scale")  # They tell apart measurements with the same figures and time.
+_STATES = ("qm_positive_state", "qm_negative_state")
+_COMPLETED = ("id", "digest", "visit_date", *_TELLING, *_STATES)
 
 
 @dataclass(frozen=True)
@@ -36,6 +43,7 @@ class Summary:
     nqn_negative: float | None = None
     full_scale: float | None = None  # The top of the instrument's range.
     qm_method: str | None = None  # The instrument or its method, in the sender's words.
+    operating_point: str | None = None  # A code such as FLH, or words such as "full load, hot".
 
     @property
     def figures(self) -> tuple[float | None, ...]:
@@ -51,6 +59,7 @@ class CheckedReading(NamedTuple):
     measured_at: datetime
     conditions: Conditions
     name: str
+    visit_date: date | None = None
 
 
 def ingest_summary(
@@ -67,9 +76,10 @@ def ingest_summary(
     """
     row = _columns(sensor, summary_reading(sensor, summary, measured_at, conditions or Conditions()))
     with transaction.atomic():
-        added = _store(sensor, [row | {"simulated": simulated}])
-        stored = Measurement.objects.get(pk=_stored(sensor, [row])[row["delivery"]])
-    return Receipt(stored, repeated=not added)
+        tally = _store(sensor, [row | {"simulated": simulated}])
+        same = _repeated(row, _stored(sensor, [row])[row["delivery"]])
+        assert same is not None
+        return Receipt(Measurement.objects.get(pk=same["id"]), repeated=not tally["added"])
 
 
 def summary_reading(
@@ -77,55 +87,95 @@ def summary_reading(
 ) -> CheckedReading:
     _check(summary)
     checked_conditions(conditions)
+    if summary.operating_point and summary.operating_point not in _POINTS:
+        if not (point := visits.operating_point(summary.operating_point, conditions.winding_temperature_c)):
+            raise ValidationError(f"The operating point must be one of {', '.join(_POINTS)}.")
+        summary = replace(summary, operating_point=point)
     return CheckedReading(summary, checked_time(measured_at, sensor.plant), conditions, name)
 
 
 def store_summaries(
     sensor: Sensor, readings: Sequence[CheckedReading], turns: bulk.Turns | None = None, **shared: Any
-) -> int:
-    """Returns how many were new. `shared` are further columns, the same for all."""
-    parts = (turns or bulk.Turns()).over(readings)
-    return sum(_store(sensor, [_columns(sensor, reading) | shared for reading in part]) for part in parts)
+) -> Counter[str]:
+    """Count those "added", and the stored ones "completed". `shared` are further columns for all."""
+    tally = Counter[str]()
+    for part in (turns or bulk.Turns()).over(readings):
+        tally += _store(sensor, [_columns(sensor, reading) | shared for reading in part])
+    return tally
 
 
 @transaction.atomic(savepoint=False)
-def _store(sensor: Sensor, rows: list[dict[str, Any]]) -> int:
+def _store(sensor: Sensor, rows: list[Row]) -> Counter[str]:
     lock(sensor.pk)
-    repeats = set(_stored(sensor, rows))
-    new = []
+    stored, new, completed = _stored(sensor, rows), [], {}
     for row in rows:
-        if row["delivery"] not in repeats:
-            repeats.add(row["delivery"])
+        alike = stored[row["delivery"]]
+        if (same := _repeated(row, alike)) is None:
+            alike.append(row)
             new.append(row)
+        elif _complete(same, row) and "id" in same:
+            completed[same["id"]] = same
     if new:
         joined = historian.changes(sensor.generator, new)
         bulk.insert(Measurement, [row | logged for row, logged in zip(new, joined, strict=True)])
-        note_change([sensor.pk], min(row["measured_at"] for row in new))
-    return len(new)
+    bulk.update(Measurement, [{name: row[name] for name in _COMPLETED} for row in completed.values()])
+    if changed := [*new, *completed.values()]:
+        note_change((row["sensor_id"] for row in changed), min(row["measured_at"] for row in changed))
+    return Counter(added=len(new), completed=len(completed))
 
 
-def _stored(sensor: Sensor, rows: list[dict[str, Any]]) -> dict[str, int]:
-    """The ids of those that are here, by delivery. One may have moved to another sensor of the plant."""
-    alike = Measurement.objects.filter(delivery__in=[row["delivery"] for row in rows])
-    found = alike.values_list("delivery", "pk", Measurement.PLANT_PATH)
-    return {delivery: pk for delivery, pk, plant_id in found if plant_id == sensor.plant.pk}
+def _stored(sensor: Sensor, rows: list[Row]) -> dict[str, list[Row]]:
+    """Those of like figures and time, by delivery. One may have moved to another sensor of the plant."""
+    alike = Measurement.objects.filter(delivery__in=[row["delivery"] for row in rows]).order_by("pk")
+    found = defaultdict(list)
+    for row in alike.values(*_COMPLETED, "delivery", "sensor_id", "measured_at", Measurement.PLANT_PATH):
+        if row[Measurement.PLANT_PATH] == sensor.plant.pk:
+            found[row["delivery"]].append(row)
+    return found
 
 
-def _columns(sensor: Sensor, reading: CheckedReading) -> dict[str, Any]:
+def _repeated(row: Row, alike: list[Row]) -> Row | None:
+    """The one that `row` repeats. Digests tell what was sent, whatever a person has corrected since."""
+
+    def agrees(other: Row) -> bool:
+        return all(not (row[name] and other[name]) or row[name] == other[name] for name in _TELLING)
+
+    as_sent = (each for each in alike if each["digest"] == row["digest"])
+    unstated = (each for each in alike if each["digest"] == row["figures_digest"])
+    return next(chain(as_sent, filter(agrees, alike), unstated), None)
+
+
+def _complete(stored: Row, row: Row) -> bool:
+    """Fill the blanks of `stored` from its repeat, and return whether that changed it."""
+    news = {name: row[name] for name in (*_TELLING, "visit_date") if row[name] and not stored[name]}
+    if news.keys() & _TELLING or stored["digest"] == row["figures_digest"] != row["digest"]:
+        news["digest"] = row["digest"]
+    if "full_scale" in news:
+        news |= {name: row[name] for name in _STATES}
+    stored |= news
+    return bool(news)
+
+
+def _columns(sensor: Sensor, reading: CheckedReading) -> Row:
     summary = reading.summary
     digest = _hash([summary.unit, *(each and float(each) for each in summary.figures)])
+    point, full_scale = summary.operating_point or "", float(summary.full_scale or 0) or None
     return {
         "sensor_id": sensor.pk,
         "sensor_settled": True,
         "name": reading.name,
         "measured_at": reading.measured_at,
-        "digest": digest,
+        "digest": _hash([digest, point, full_scale]) if point or full_scale else digest,
+        "figures_digest": digest,  # No column has it.
         "delivery": _hash([sensor.pk, digest, reading.measured_at.timestamp()]),
         "status": Status.DONE,
         "has_result": True,
         "unit": summary.unit,
         "qm_method": printable(f"{REPORTED}: {summary.qm_method}")[:100] if summary.qm_method else REPORTED,
         "joined_conditions": {},
+        "operating_point": point,
+        "full_scale": full_scale,
+        "visit_date": reading.visit_date,
         **_figures(summary),
         **vars(reading.conditions),
     }
@@ -136,20 +186,28 @@ def _check(summary: Summary) -> None:
         raise ValidationError(f"The unit must be one of {', '.join(UNITS)}.")
     if summary.is_empty:
         raise ValidationError("The reading has no Qm and no NQN. Give at least one.")
-    lowest = -LARGEST_VALUE if summary.unit.startswith("dB") else 0
-    for figure in (*summary.figures, summary.full_scale):
+    check_figures(summary.unit, *summary.figures, summary.full_scale)
+
+
+def check_figures(unit: str, *figures: float | None) -> None:
+    lowest = -LARGEST_VALUE if unit.startswith("dB") else 0
+    for figure in figures:
         if figure is not None and not lowest <= figure <= LARGEST_VALUE:
             raise ValidationError(f"{figure:g} cannot be a Qm, an NQN or a full scale. Give its magnitude.")
 
 
-def _figures(summary: Summary) -> dict[str, Any]:
+def qm_state(qm: float | None, full_scale: float | None) -> QmState:
     """Monitors send 0 for a measurement that did not finish, and full scale when they are swamped."""
+    if not qm:
+        return QmState.NOT_MEASURED
+    return QmState.CLIPPED if full_scale and qm >= full_scale else QmState.VALUE
+
+
+def _figures(summary: Summary) -> dict[str, Any]:
     columns: dict[str, Any] = {}
     for polarity in ("positive", "negative"):
         qm, nqn = getattr(summary, f"qm_{polarity}"), getattr(summary, f"nqn_{polarity}")
-        state = QmState.VALUE if qm else QmState.NOT_MEASURED
-        if qm and summary.full_scale and qm >= summary.full_scale:
-            state = QmState.CLIPPED
+        state = qm_state(qm, summary.full_scale)
         columns[f"qm_{polarity}"], columns[f"qm_{polarity}_state"] = qm or None, state
         columns[f"nqn_{polarity}"] = nqn if qm else nqn or None
     return columns

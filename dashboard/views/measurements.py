@@ -53,7 +53,11 @@ def edit(request: HttpRequest, pk: int) -> HttpResponse:
         sensor = form.cleaned_data["sensor"]
         try:
             corrections.correct(
-                measurement, sensor=sensor, measured_at=form.new_time, conditions=form.conditions
+                measurement,
+                sensor=sensor,
+                measured_at=form.new_time,
+                conditions=form.conditions,
+                **form.stated,
             )
         except ValidationError as error:
             form.add_error(None, error)

@@ -41,6 +41,16 @@ def _must_be_decimal(mark: str, number: str) -> bool:
     return number.count(mark) == 1 and not re.match(_GROUPED["," if mark == "." else "."], number)
 
 
+def value_of(text: str, mark: str | None) -> float | None:
+    """One number from within a cell. `mark` settles only what the number itself leaves open."""
+    text, values = text.strip(), {}
+    for decimal, group in (".,", ",."):
+        plain = re.sub(rf"[{group}'\s]", "", text) if re.match(_GROUPED[decimal], text) else text
+        if re.fullmatch(rf"[-+]?\d+([{decimal}]\d+)?", plain):
+            values[decimal] = float(plain.replace(",", "."))
+    return next(iter(values.values())) if len(set(values.values())) == 1 else values.get(mark or "")
+
+
 def parse(cells: pl.Series, mark: str | None) -> tuple[pl.Series, set[str]]:
     """The values, null where a cell is no number, and whatever is written after them, such as a unit."""
     if mark == ".":

@@ -78,6 +78,14 @@ class Fields:
                 raise ReadError(f"{place} holds {quoted(text)}. Write {wanted}, or remove the row.")
         return [values[text] if text else None for text in texts]
 
+    def stated(self, *roles: str, qualifier: str | None = None) -> list[tuple[Heading, list[str | None]]]:
+        """The columns of these roles, which may be several, with None for each missing value."""
+        return [
+            (each, [None if (text or "").lower() in MISSING else text for text in self.sheet.texts(column)])
+            for column, each in enumerate(self.sheet.layout.headings)
+            if each.role in roles and each.qualifier.upper() in ("", qualifier)
+        ]
+
     def numbers(self, role: str, scales: Scales | None = None) -> list[float | None]:
         if (column := self.sheet.column(role)) is None:
             return [None] * len(self.sheet.body)

@@ -11,6 +11,7 @@ from classifier.readers.errors import ReadError
 from classifier.readers.kinds import CONDITION_ROLES, READING_ROLES, Kind
 from classifier.readers.recording import SensorHint
 from classifier.readers.tables.fields import KILOVOLTS, Fields, Scales
+from classifier.readers.tables.inferable import Inferable
 from classifier.readers.tables.rows import (
     OTHER_FINDINGS,
     Asset,
@@ -19,7 +20,7 @@ from classifier.readers.tables.rows import (
     ManifestEntry,
     PastReading,
 )
-from classifier.readers.words import names
+from classifier.readers.words import names, visits
 from classifier.readers.words.units import AMPLITUDE_UNITS, SECONDS_PER, unit_named
 from classifier.sources import Source
 
@@ -41,20 +42,25 @@ def _rows(row_type: type[T], **columns: Sequence[Any]) -> list[T]:
 def past_readings(fields: Fields) -> list[PastReading]:
     moments, readings = fields.required(fields.date_role, fields.moments()), []
     for qualifier, own in fields.side_by_side(READING_ROLES).items():
-        units = _reading_units(own)
+        units, conditions, stated = _reading_units(own), own.conditions(), Inferable(own, qualifier)
+        qms = [list(map(_magnitude, own.numbers(role), units)) for role in ("qm_positive", "qm_negative")]
         readings += _rows(
             PastReading,
             row=own.sheet.row_numbers,
             measured_at=moments,
             unit=units,
-            qm_positive=list(map(_magnitude, own.numbers("qm_positive"), units)),
-            qm_negative=list(map(_magnitude, own.numbers("qm_negative"), units)),
+            qm_positive=qms[0],
+            qm_negative=qms[1],
             nqn_positive=list(map(_magnitude, own.numbers("nqn_positive"))),
             nqn_negative=list(map(_magnitude, own.numbers("nqn_negative"))),
             sensor_hint=_reading_sensors(own, qualifier),
-            conditions=own.conditions(),
-            full_scale=own.numbers("full_scale"),
+            conditions=conditions,
+            full_scale=stated.full_scales(units, *qms),
             qm_method=own.texts("qm_method"),
+            operating_point=stated.operating_points(conditions),
+            visit=stated.visit_texts(),
+            role=stated.roles(),
+            unclear=stated.unclear,
         )
     return readings
 
@@ -91,6 +97,7 @@ def _amplitude_unit(text: str) -> str | None:
 
 
 def assets(fields: Fields) -> list[Asset]:
+    stated = Inferable(fields)
     return _rows(
         Asset,
         row=fields.sheet.row_numbers,
@@ -108,6 +115,8 @@ def assets(fields: Fields) -> list[Asset]:
         sensor_kind=fields.texts("sensor_kind"),
         interval_days=fields.numbers("interval", _DAYS),
         phase_offset_deg=fields.numbers("phase_offset", _DEGREES),
+        role=stated.roles(),
+        unclear=stated.unclear,
     )
 
 
@@ -138,15 +147,24 @@ def conditions(fields: Fields) -> list[ConditionsSample]:
 
 
 def manifest(fields: Fields) -> list[ManifestEntry]:
+    sensors, moments, conditions = fields.sensor_hints(), fields.moments(), fields.conditions()
+    stated = Inferable(fields)
+    mentions = [
+        ((sensor.plant, sensor.generator or sensor.sensor), visit, moment.date() if moment else None)
+        for sensor, visit, moment in zip(sensors, stated.visit_texts(), moments, strict=True)
+    ]
     return _rows(
         ManifestEntry,
         row=fields.sheet.row_numbers,
         file=fields.required_texts("file"),
         channel=fields.texts("channel"),
-        sensor_hint=fields.sensor_hints(),
-        measured_at=fields.moments(),
-        conditions=fields.conditions(),
+        sensor_hint=sensors,
+        measured_at=moments,
+        conditions=conditions,
         duration_s=fields.numbers("duration", _SECONDS),
+        operating_point=stated.operating_points(conditions),
+        visit_date=visits.visit_days(mentions),
+        unclear=stated.unclear,
     )
 
 

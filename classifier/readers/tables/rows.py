@@ -1,7 +1,7 @@
 """The rows of the tables that hold no pattern. `row` is the row's number in the user's file."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 
 from classifier.readers.recording import Conditions, SensorHint
 from classifier.sources import Source
@@ -23,6 +23,10 @@ class PastReading:
     conditions: Conditions
     full_scale: float | None = None
     qm_method: str | None = None
+    operating_point: str | None = None  # A code such as FLH.
+    visit: str | None = None  # A date or a label, as written.
+    role: str | None = None  # "winding" or "system".
+    unclear: tuple[str, ...] = ()  # The cells that were not understood, and so are left to be inferred.
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,8 @@ class Asset:
     sensor_kind: str | None = None
     interval_days: float | None = None
     phase_offset_deg: float | None = None
+    role: str | None = None
+    unclear: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -64,6 +70,10 @@ class ManifestEntry:
     measured_at: datetime | None
     conditions: Conditions
     duration_s: float | None
+    # Entries are stored as JSON, so a field that earlier releases lacked needs a default.
+    operating_point: str | None = None
+    visit_date: date | None = None
+    unclear: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

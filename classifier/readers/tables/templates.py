@@ -44,18 +44,20 @@ TEMPLATES = dict(
             "past-readings.csv",
             "Past readings",
             Kind.PAST_READINGS,
-            "date,plant,generator,phase,qm_positive_mV,qm_negative_mV,nqn_positive,nqn_negative,full_scale_mV,load_MW",
-            "2024-03-25 10:30,North Falls,G1,A,120,95,260,210,850,82",
-            "2024-09-23 09:15,North Falls,G1,A,131,99,275,214,850,80",
+            "date,plant,generator,phase,qm_positive_mV,qm_negative_mV,nqn_positive,nqn_negative,range_mV,load_MW,"
+            "operating_point,visit,role",
+            "2024-03-25 10:30,North Falls,G1,A,120,95,260,210,50 to 850,82,FLH,Spring 2024,winding",
+            "2024-09-23 09:15,North Falls,G1,A,131,99,275,214,50 to 850,80,FLH,Autumn 2024,winding",
         ),
         _template(
             "assets.csv",
             "Plants, generators and sensors",
             Kind.ASSETS,
-            "plant,time_zone,line_hz,generator,rating_MVA,voltage_kV,cooling,insulation,phase,sensor,sensor_kind,interval_days",
+            "plant,time_zone,line_hz,generator,rating_MVA,voltage_kV,cooling,insulation,"
+            "phase,sensor,sensor_kind,role,interval_days",
             *(
-                f"North Falls,America/Toronto,60,G1,95,13.8,air,epoxy-mica,{phase},{phase}1,coupler,30"
-                for phase in "ABC"
+                f"North Falls,America/Toronto,60,G1,95,13.8,air,epoxy-mica,{each},{each}1,coupler,winding,30"
+                for each in "ABC"
             ),
         ),
         _template(
@@ -70,9 +72,9 @@ TEMPLATES = dict(
             "manifest.csv",
             "Manifest of a ZIP or folder",
             Kind.MANIFEST,
-            "file,plant,generator,phase,measured_at,duration_s,load_MW,winding_temperature_C",
-            "pulse-list.csv,North Falls,G1,A,2024-03-25 10:30,,82,74",
-            "matrix.csv,North Falls,G1,B,2024-03-25 10:40,10,82,74",
+            "file,plant,generator,phase,measured_at,duration_s,load_MW,winding_temperature_C,operating_point,visit",
+            "pulse-list.csv,North Falls,G1,A,2024-03-25 10:30,,82,74,FLH,Spring 2024",
+            "matrix.csv,North Falls,G1,B,2024-03-25 10:40,10,82,74,FLH,Spring 2024",
         ),
     ]
 )

@@ -31,6 +31,12 @@ _NAMES = {
     "nqn_positive": "nqnpositive nqnpos nqnplus positivenqn posnqn",
     "nqn_negative": "nqnnegative nqnneg nqnminus negativenqn negnqn",
     "full_scale": "fullscale",
+    "gain_range": "gainrange measuringrange measurementrange magnituderange sensitivityrange rangemax"
+    " messbereich",
+    "operating_point": "operatingpoint testcondition testconditions operatingcondition operatingconditions"
+    " condition loadcondition loadpoint testpoint betriebspunkt",
+    "visit": "visit visitdate visitid visitno visitnumber campaign",
+    "role": "role sensorrole couplerrole side",
     "qm_method": "qmmethod instrument",
     "online": "online running breaker",
     "voltage": "voltage statorvoltage terminalvoltage ratedvoltage",

@@ -5,6 +5,7 @@ import unicodedata
 AMPLITUDE_UNITS = ("V", "mV", "µV", "pC", "nC", "dBmV", "dBµV", "dBm", "dB", "raw")
 DEGREES_PER = {"degrees": 1.0, "radians": 57.29577951308232, "cycles": 360.0}
 SECONDS_PER = {"s": 1.0, "ms": 1e-3, "µs": 1e-6, "ns": 1e-9, "min": 60.0}
+_LINEAR = ({"V": 1e6, "mV": 1e3, "µV": 1.0}, {"nC": 1e3, "pC": 1.0})
 _OTHERS = (
     "C",
     "F",
@@ -54,6 +55,14 @@ def folded(text: str) -> str:
 _UNITS = {folded(unit): unit for unit in (*AMPLITUDE_UNITS, *DEGREES_PER, *SECONDS_PER, *_OTHERS)} | {
     spelling: unit for unit, spellings in _SPELLINGS.items() for spelling in spellings.split()
 }
+
+
+def converted(amplitude: float, unit: str, to: str) -> float | None:
+    """None if the units do not convert. Amplitudes without a unit are taken to share the other's."""
+    if unit == to or (to == "raw" and unit in AMPLITUDE_UNITS):
+        return amplitude
+    sizes = next((sizes for sizes in _LINEAR if unit in sizes and to in sizes), None)
+    return round(amplitude * sizes[unit] / sizes[to], 9) if sizes else None
 
 
 def unit_named(text: str) -> str | None:

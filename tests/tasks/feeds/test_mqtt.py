@@ -116,6 +116,11 @@ def test_a_summary_may_start_with_a_byte_order_mark(store):
     assert Measurement.objects.get().qm_positive == 217
 
 
+def test_a_summary_keeps_its_range_and_operating_point(store):
+    store(encoded(full_scale=850, operating_point="FLH"))
+    assert Measurement.objects.values_list("full_scale", "operating_point").get() == (850, "FLH")
+
+
 def test_a_table_of_past_readings_is_imported_once(store):
     table = b"date,Qm+ (mV),Qm- (mV)\n2020-01-15,100,50\n2020-07-15,110,55\n"
     assert [store(table), store(table)] == [True, False]
