@@ -1,22 +1,27 @@
-"""What the first release stored opens whole, after every migration since.
+"""What each release stored opens whole, after every migration since.
 
-The files in stored/ were written under migration 0001, and are never written again. They hold one simulated
-installation, as a database and as a backup, and what its API answered. It has a summary-only reading, a
-labelled slot discharge with its analysis, an acknowledged alert, a promoted model and a queued reading.
-The model was trained on simulated patterns. Its trunk's weights were then zeroed, to keep the files small.
+The files in stored/ are named for the migration that they were written under, and are never written again.
+Each set holds one simulated installation, as a database and as a backup, and what its API answered.
+
+0001 has a summary-only reading, a labelled slot discharge with its analysis, an acknowledged alert, a
+promoted model and a queued reading. The model was trained on simulated patterns. Its trunk's weights were
+then zeroed, to keep the files small.
+
+0002 has three patterns that came with manifests, of which the second is labelled and the third queued, a
+limit and an e-mail recipient with notices waiting. Each phase of its G2 has two years of summaries with a
+fast rise, and an alert. Phase B's is acknowledged with a comment. What the health rules make of those
+alerts may change, so it is not among the answers.
 """
 
 import gzip
 import json
+from dataclasses import dataclass
 from pathlib import Path
 from zipfile import ZipFile
 
 import pytest
 
 STORED = Path(__file__).parent / "stored"
-BACKUP = STORED / "0001-backup.zip"
-ANSWERS = json.loads((STORED / "0001-api.json").read_text())
-QUEUED = "/api/v1/measurements/3"
 # Rows of work to do, or that are worked out again, may go.
 TRANSIENT = {"dashboard_change", "dashboard_assessment", "dashboard_monthcount"}
 LOOK_INSIDE = """
@@ -25,18 +30,50 @@ import numpy as np
 from django.contrib.auth.models import User
 from django.db import connection
 from django.test import Client
-from dashboard.models import Measurement
+from dashboard.models import AlertEvent, Measurement
 
 admin, browser = User.objects.get(), Client(HTTP_HOST="localhost")
 browser.force_login(admin)
-original = np.load(io.BytesIO(browser.get("/measurements/2/files/1/").getvalue()))
-pages = ["/", "/sensors/1/", "/measurements/2/", "/alerts/1/", "/models/1/"]
+original = np.load(io.BytesIO(browser.get(f"/measurements/{pattern}/files/1/").getvalue()))
+stored = Measurement.objects.get(pk=pattern).pattern.load()
+pages += ["/", "/sensors/1/", "/measurements/2/", "/alerts/1/"]
 print(json.dumps({
     "password": admin.check_password("password"),
-    "pulses": [int(original["counts"].sum()), int(Measurement.objects.get(pk=2).pattern.load().counts.sum())],
+    "pulses": [int(original["counts"].sum()), int(stored.counts.sum())],
+    "comments": [event.text for event in AlertEvent.objects.filter(user=admin)],
     "pages": sorted({browser.get(page).status_code for page in pages}),
 }))
 """
+
+
+@dataclass(frozen=True)
+class Release:
+    name: str
+    pattern: int  # The measurement of analysis 1 and original file 1.
+    queued: int
+    model: str  # The start of the name of the one that analyses the queued measurement.
+    analyses: list[int]  # Of sensor 1, once that is done.
+    pages: list[str]
+    comments: tuple[str, ...] = ()
+
+    @property
+    def backup(self):
+        return STORED / f"{self.name}-backup.zip"
+
+
+RELEASES = [
+    Release("0001", pattern=2, queued=3, model="site-1", analyses=[2, 1], pages=["/models/1/"]),
+    Release(
+        "0002",
+        pattern=1,
+        queued=42,
+        model="starter-",
+        analyses=[3, 2, 1],
+        pages=["/generators/2/", "/sensors/3/", "/measurements/41/", "/alerts/2/", "/alerts/3/"],
+        comments=("Inspection planned for the spring outage.",),
+    ),
+]
+each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
 
 
 def within(old, new):
@@ -55,37 +92,46 @@ def rows_in(backup):
         }
 
 
-def assert_whole(site):
+def assert_whole(site, release):
+    answers = json.loads((STORED / f"{release.name}-api.json").read_text())
     site.token = site.run("create_token", "checker", "--all-plants").stdout.split()[-1]
     site.run("backup", "now.zip")
-    then, now = rows_in(BACKUP), rows_in(site.folder / "now.zip")
+    then, now = rows_in(release.backup), rows_in(site.folder / "now.zip")
     assert [name for name in then.keys() - TRANSIENT if now.get(name, 0) < then[name]] == []
 
     site.serve("--workers", "1")
-    site.wait_for(lambda: site.request(QUEUED)["status"] not in ("queued", "running"))
-    assert site.request(QUEUED)["analysis"]["model"] == "site-1"
-    assert within(ANSWERS, {path: site.request(f"/api/v1/{path}") for path in ANSWERS}) == ANSWERS
+    queued = f"/api/v1/measurements/{release.queued}"
+    site.wait_for(lambda: site.request(queued)["status"] not in ("queued", "running"))
+    assert site.request(queued)["analysis"]["model"].startswith(release.model)
+    assert within(answers, {path: site.request(f"/api/v1/{path}") for path in answers}) == answers
 
     listed = site.request("/api/v1/analyses?sensor=1&since=2000-01-01")
-    assert (listed["count"], [each["id"] for each in listed["items"]]) == (2, [2, 1])
+    assert (listed["count"], [each["id"] for each in listed["items"]]) == (
+        len(release.analyses),
+        release.analyses,
+    )
 
-    inside = json.loads(site.run("shell", "--no-imports", "-c", LOOK_INSIDE).stdout)
-    pulses = ANSWERS["analyses/1"]["result"]["pulses"]
+    look = f"pattern, pages = {release.pattern}, {release.pages}{LOOK_INSIDE}"
+    inside = json.loads(site.run("shell", "--no-imports", "-c", look).stdout)
+    pulses = answers["analyses/1"]["result"]["pulses"]
+    assert set(release.comments) <= set(inside.pop("comments"))
     assert inside == {"password": True, "pulses": [pulses, pulses], "pages": [200]}
 
 
-def test_the_first_releases_database_opens_whole(site):
+@each_release
+def test_a_releases_database_opens_whole(site, release):
     home = Path(site.env["STATORWATCH_HOME"])
     home.mkdir()
     (home / "statorwatch.sqlite3").write_bytes(
-        gzip.decompress((STORED / "0001-database.sqlite3.gz").read_bytes())
+        gzip.decompress((STORED / f"{release.name}-database.sqlite3.gz").read_bytes())
     )
-    assert_whole(site)
+    assert_whole(site, release)
 
 
+@each_release
 @pytest.mark.parametrize("database", ["sqlite", "postgres"])
-def test_the_first_releases_backup_is_restored_whole(site, database, request):
+def test_a_releases_backup_is_restored_whole(site, release, database, request):
     if database == "postgres":
         site.env["DATABASE_URL"] = request.getfixturevalue("postgres").url()
-    site.run("restore", BACKUP)
-    assert_whole(site)
+    site.run("restore", release.backup)
+    assert_whole(site, release)
