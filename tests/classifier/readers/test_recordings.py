@@ -14,7 +14,7 @@ def read_all(*paths):
 
 
 def test_every_recording_is_read(recordings):
-    folders = {"pulse-lists": 3, "split-lists": 1, "matrices": 3, "uhf-xml": 19}
+    folders = {"pulse-lists": 3, "split-lists": 1, "matrices": 3, "uhf-xml": 21}
     for folder, records in folders.items():
         assert [each.pattern.pulses > 1000 for each in read_all(recordings / folder)] == [True] * records
 
