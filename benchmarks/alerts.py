@@ -1,159 +1,182 @@
-"""How soon the health rules catch a doubling, and how often they cry wolf, on a simulated fleet.
+"""Whether simulated generators get the grades that they deserve, and how often an alert is false.
 
-    python -m benchmarks.alerts [--seed N] [--generators N] [weekly hourly monthly six-monthly]
+    python -m benchmarks.alerts [--seed N] [--each N] [hourly daily weekly monthly six-monthly]
 
-The readings are simulated figures and verdicts, not patterns. Each sensor's history is replayed through the
-same `judge` that the workers call. Set the rules on seeds from 100 up, and report on the default one.
+benchmarks/histories.py simulates figures and verdicts, not patterns. They go through the same `values_of`
+and `judge` that the workers call. Set the rules on seeds from 100 up, and report on the default one.
 """
 
 import argparse
 import os
 import tempfile
-import time
 from collections import Counter
-from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
 
 import django
 import numpy as np
-from scipy.signal import lfilter
+import polars as pl
 
 os.environ["DJANGO_SETTINGS_MODULE"] = "dashboard.settings"
 HOME = tempfile.TemporaryDirectory()
 os.environ["STATORWATCH_HOME"] = HOME.name
 django.setup()
 
-from classifier.sources import MAIN_SOURCES  # noqa: E402
-from dashboard.health.findings import Setting  # noqa: E402
+from benchmarks.histories import MONTH, RATES, YEAR, Case, History, shapes_for, simulate  # noqa: E402
+from dashboard.health import history, quality, visits  # noqa: E402
+from dashboard.health.findings import Peers, Setting  # noqa: E402
 from dashboard.health.grading import judge  # noqa: E402
-from dashboard.health.readings import FAMILY_OF, MONTH_DAYS, Figures, Method, Reading  # noqa: E402
-from dashboard.health.thinning import LOOK_BACK, NEWEST  # noqa: E402
+from dashboard.health.reconciling import by_defect  # noqa: E402
+from dashboard.health.values import FAMILY_OF, Values, column_of  # noqa: E402
+from dashboard.models import Assessment, Grade  # noqa: E402
 
-INTERVAL_DAYS = {"weekly": 7, "hourly": 1 / 24, "monthly": MONTH_DAYS, "six-monthly": 6 * MONTH_DAYS}
-YEARS, START = 5, datetime(2020, 1, 1, tzinfo=UTC)
-DAYS = 365.25 * YEARS
-LOOK_EVERY_DAYS = 28
-GRACE_DAYS = 3 * MONTH_DAYS
-METHOD = Method("mV", "cumulative", "simulated")
+START_DAY = 18_262.4  # 1 January 2020.
+LOOK_EVERY_DAYS = 7  # An alert stands for 30 days or more, so none falls between two looks.
+RATING_MVA = 100
 
 
-@dataclass(frozen=True)
-class Case:
-    readings: list[Reading]
-    onset: float = np.inf  # The day on which it starts to grow.
-    doubled: float = np.inf
-
-
-def simulate_generator(rng: np.random.Generator, interval: float, ailing: bool) -> list[Case]:
-    days = np.arange(rng.uniform(0, interval), DAYS, interval)
-    days += rng.uniform(-0.1, 0.1, len(days)) * interval
-    season = np.sin(2 * np.pi * (days / 365.25 + rng.random()))
-    swing = rng.uniform(0.03, 0.2)
-    load = np.clip(0.8 + swing * (0.6 * season + rng.standard_normal(len(days))), 0.3, 1)
-    conditions = np.stack([rng.normal(13.8, 0.08, len(days)), 100 * load, 40 + 50 * load**2 + 4 * season], 1)
-    stopped = (days + rng.uniform(0, 365)) % 365.25 < 21
-    logged = rng.random() < 0.8
-    return [
-        _simulate_sensor(rng, days, load, conditions if logged else None, stopped, ailing and phase == 0)
-        for phase in range(3)
-    ]
-
-
-def _simulate_sensor(rng, days, load, conditions, stopped, ailing) -> Case:
-    source = MAIN_SOURCES[rng.integers(5)] if ailing or rng.random() < 0.6 else None
-    onset, months = (rng.uniform(90, DAYS - 480), rng.uniform(3, 12)) if ailing else (np.inf, 1)
-    level = 2 ** np.clip((days - onset) / (months * MONTH_DAYS), 0, 3) * _healthy_level(rng, days, load)
-    scatter = rng.lognormal(0, 0.04, (len(days), 2)) * [1, rng.uniform(0.5, 1)]
-    readings = []
-    for at, (day, mistake) in enumerate(zip(days, rng.random(len(days)), strict=True)):
-        named = None if stopped[at] else _verdict(rng, source, mistake)
-        figures = Figures(*(level[at] * scatter[at]).tolist(), pulses_per_s=800.0) if named else Figures()
-        kv, mw, celsius = (None,) * 3 if conditions is None else conditions[at].tolist()
-        method = METHOD._replace(offline=bool(stopped[at] and conditions is not None))
-        said = ({named: figures}, "sources") if named else ({}, "und")
-        known = {"voltage_kv": kv, "load_mw": mw, "winding_temperature_c": celsius}
-        readings.append(Reading(at, START + timedelta(days=day), method, figures, *said, **known))
-    return Case(readings, onset, onset + months * MONTH_DAYS)
-
-
-def _healthy_level(rng, days, load):
-    """Up to 1.7 times from half to full load, ±20% by season, ageing of up to 10% a year, and weather."""
-    seasons = rng.uniform(0, 0.2) * np.sin(2 * np.pi * (days / 365.25 + rng.random()))
-    memory = np.exp(-np.diff(days).mean() / 3)
-    weather = lfilter([(1 - memory**2) ** 0.5], [1, -memory], rng.normal(0, 0.08, len(days)))
-    scatter = rng.normal(0, rng.uniform(0.05, 0.15), len(days))
-    outliers = (
-        (rng.random(len(days)) < 0.03) * rng.choice([-1, 1, 1], len(days)) * rng.uniform(0.7, 1.6, len(days))
+def frame_of(sensor: History) -> pl.DataFrame:
+    """Return the measurements as `history.load` would."""
+    count = len(sensor.days)
+    blank = {
+        name: "" if kind == pl.String else None for name, kind in (history.PLACING | history.EVIDENCE).items()
+    }
+    columns = {
+        "id": np.arange(count),
+        "time": ((sensor.days + START_DAY) * 86_400_000).astype("datetime64[ms]"),
+        "qm_method": sensor.instrument,
+        "offline": np.zeros(count, bool) if sensor.online is None else ~sensor.online,
+        "larger_raw_qm": sensor.raw_qm,
+        **{name: getattr(sensor, name) for name in ("full_scale", *history.CONDITIONS[:3])},
+    }
+    for name in ("qm_positive", "qm_negative"):
+        qm = getattr(sensor, name)
+        columns[name] = np.where(qm > 0, qm, np.nan)
+        columns[f"{name}_state"] = np.where(qm >= sensor.full_scale, "clipped", "value")
+        for source, family in FAMILY_OF.items() if sensor.source is not None else ():
+            own = columns.get(column_of(name, family), np.nan)
+            columns[column_of(name, family)] = np.where(sensor.source == source, qm, own)
+    if sensor.source is not None:
+        columns |= {"sources": sensor.source, "verdict": np.where(sensor.source == "", "und", "sources")}
+    blank |= {"unit": "mV", "needs_review": False, "label__kind": None, "visit_date": None}
+    kinds = history.PLACING | history.EVIDENCE
+    frame = pl.DataFrame(columns, nan_to_null=True).with_columns(
+        pl.col("time").dt.replace_time_zone("UTC"),
+        **{name: pl.lit(value, kinds[name]) for name, value in blank.items() if name not in columns},
     )
-    ageing = rng.uniform(-0.03, 0.1) * days / 365.25
-    return (
-        rng.lognormal(4, 0.6)
-        * load ** rng.uniform(0, 0.75)
-        * np.exp(seasons + weather + scatter + outliers + ageing)
+    return visits.with_tops(history.tidied(frame))
+
+
+def values_from(measurements: pl.DataFrame) -> Values:
+    bounds = visits.Bounds.of(RATING_MVA, measurements)
+    return Values.from_frame(visits.values_of(visits.placed(measurements, bounds, "UTC")))
+
+
+def load(seed: int, plan: tuple[str, str, int]) -> tuple[Case, list[Values]]:
+    rate, shape, number = plan
+    case = simulate(np.random.default_rng([seed, list(RATES).index(rate), number]), rate, shape)
+    values = [values_from(frame_of(each)) for each in case.sensors]
+    return Case(**vars(case) | {"sensors": []}), values
+
+
+def peers_of(fleet: list[tuple[Case, list[Values]]]) -> dict[str, Peers]:
+    """All generators are alike, the sick ones too."""
+    sensors = [each for _, values in fleet for each in values]
+    levels = [judge(each, Setting(), each.until.max()).level for each in sensors]
+    noise = [quality.noise_level(each)[0] for each in sensors]
+    return {
+        name: Peers(
+            "like generators", len(fleet), [each for each in own if each is not None and each == each]
+        )
+        for name, own in (("peers", levels), ("noise_peers", noise))
+    }
+
+
+def look(sensors: list[Values], setting: Setting, day: float) -> tuple[Grade, dict]:
+    """Return the generator's grade and its alerts, by the values up to that day."""
+    known = [each[each.until <= day] for each in sensors]
+    now = max(each.until.max() for each in known)
+    judged = {Assessment(pk=pk): judge(each, setting, now).findings for pk, each in enumerate(known)}
+    alerts = {defect: sightings[0][1] for defect, sightings in by_defect(judged).items()}
+    return max(own[0].grade for own in judged.values()), alerts
+
+
+def score(peers: dict[str, Peers], replayed: bool, generator: tuple[Case, list[Values]]) -> Counter:
+    case, sensors = generator
+    setting = Setting(interval_days=case.interval_days, **peers)
+    grade = look(sensors, setting, np.inf)[0]
+    deserved = Grade[case.least.upper()] <= grade <= Grade[case.most.upper()]
+    tally = Counter({f"{case.shape} {grade.name.lower()}": not deserved})
+    if case.healthy:
+        tally.update(healthy=1, normal=grade == Grade.NORMAL, alarming=grade >= Grade.INVESTIGATE)
+        return Counter(dict(tally) | (false_alerts(sensors, setting) if replayed else {}))
+    tally.update(
+        graded=1, deserved=deserved, tripled=case.tripled, missed=case.tripled and grade == Grade.NORMAL
     )
-
-
-def _verdict(rng, source, mistake):
-    """2% miss the source, 3% name any main source, and 15% flicker within the family."""
-    if mistake < 0.02:
-        return None
-    if mistake < 0.05:
-        return MAIN_SOURCES[rng.integers(5)]
-    return (
-        FAMILY_OF[source].value[::-1][FAMILY_OF[source].value.index(source)]
-        if source and mistake < 0.2
-        else source
-    )
-
-
-def _as_loaded(readings: list[Reading]) -> list[Reading]:
-    """What `worth_reading` takes from the database."""
-    older, newest = readings[: -NEWEST - 1], readings[-NEWEST - 1 :]
-    firsts = {(each.at.date(), each.at.hour // 10): each for each in older[::-1]}
-    return [each for each in [*firsts.values()][::-1] if each.at >= newest[0].at - LOOK_BACK] + newest
-
-
-def replay(case: Case, interval: float, look_every: float) -> Counter:
-    """An alert before the onset, or on a sensor without one, is false each time that it is raised."""
-    days = np.array([each.day for each in case.readings]) - START.timestamp() / 86_400
-    deadline = case.doubled + GRACE_DAYS
-    looks = [*np.arange(look_every, min(DAYS, deadline), look_every), min(DAYS, deadline)]
-    tally, standing = Counter(planted=int(case.onset < np.inf)), set()
-    for count in np.unique(np.searchsorted(days, looks).clip(1)):
-        history = _as_loaded(case.readings[:count])
-        alerts = judge(history, Setting(interval_days=interval), history[-1].at).alerts
-        if days[count - 1] < case.onset:
-            tally.update(f"false {alerts[defect].kind}" for defect in alerts.keys() - standing)
-            standing = set(alerts)
-        elif any(each.kind == "fast_rise" for each in alerts.values()):
-            tally["caught"] = 1
-            break
+    if case.shape == "doubling/plain":
+        alerts = look(sensors, setting, START_DAY + case.doubled_day + 3 * MONTH)[1]
+        tally.update(doublings=1, prompt=any(each.kind == "fast_rise" for each in alerts.values()))
     return tally
+
+
+def false_alerts(sensors: list[Values], setting: Setting) -> dict[str, float]:
+    """Replay a healthy generator. Each time that an alert is raised counts."""
+    days = np.unique(sensors[0].visit) + 2
+    tally, standing = Counter(years=(days[-1] - days[0]) / YEAR), set()
+    for day in days[np.unique(days // LOOK_EVERY_DAYS, return_index=True)[1]][1:]:
+        alerts = look(sensors, setting, day)[1]
+        tally.update(f"false {alerts[defect].kind}" for defect in alerts.keys() - standing)
+        standing = set(alerts)
+    return tally
+
+
+def report(name: str, tally: Counter, details: bool) -> None:
+    def share(part: str, whole: str) -> str:
+        return f"{tally[part]} of {tally[whole]} ({tally[part] / max(tally[whole], 1):.1%})"
+
+    false = sum(count for kind, count in tally.items() if kind.startswith("false"))
+    print(
+        f"{name}\n  tripled and Normal: {share('missed', 'tripled')}; "
+        f"sick or young, as deserved: {share('deserved', 'graded')}\n"
+        f"  healthy and Normal: {share('normal', 'healthy')}; "
+        f"Investigate or worse: {share('alarming', 'healthy')}\n"
+        f"  false alerts: {false} in {tally['years']:.0f} generator-years, or "
+        f"{50 * false / max(tally['years'], 1):.2f} in 50; doublings that alert within three months: "
+        f"{share('prompt', 'doublings')}",
+        flush=True,
+    )
+    if details:
+        print("  wrong:", {kind: count for kind, count in sorted(tally.items()) if " " in kind and count})
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("cadences", nargs="*", default=list(INTERVAL_DAYS))
+    parser.add_argument("rates", nargs="*", default=list(RATES))
     parser.add_argument("--seed", type=int, default=3)
-    parser.add_argument("--generators", type=int, default=100, help="half get a doubling")
-    parser.add_argument("--look-every", type=float, default=LOOK_EVERY_DAYS, help="days between replays")
-    options = parser.parse_args()
-    print(f"Simulated: {options.generators} generators, 3 sensors each, {YEARS} years, seed {options.seed}")
-    for name in options.cadences:
-        interval, tally, began = INTERVAL_DAYS[name], Counter(), time.process_time()
-        for number in range(options.generators):
-            for case in simulate_generator(
-                np.random.default_rng([options.seed, number]), interval, number % 2 == 0
-            ):
-                tally += replay(case, interval, options.look_every)
-        false = {kind: count for kind, count in tally.items() if kind.startswith("false")}
-        rate = 50 * sum(false.values()) / (options.generators * YEARS)
-        print(
-            f"{name:12} caught within 3 months: {tally['caught']} of {tally['planted']}; "
-            f"false alerts in 50 generator-years: {rate:.1f} {false or ''} "
-            f"({time.process_time() - began:.0f} s)",
-            flush=True,
-        )
+    parser.add_argument(
+        "--each", type=int, default=10, help="generators a sick shape; a healthy one has thrice"
+    )
+    parser.add_argument(
+        "--no-replay", action="store_true", help="leave out the false alerts, which take longest"
+    )
+    parser.add_argument("--details", action="store_true", help="list the wrong grades by shape")
+    options, total = parser.parse_args(), Counter()
+    print(f"Simulated: three sensors a generator, about five years, seed {options.seed}")
+    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+        for rate in options.rates:
+            shapes = [
+                shape for shape in shapes_for(rate) for _ in range(options.each * (1 if "/" in shape else 3))
+            ]
+            fleet = list(
+                pool.map(partial(load, options.seed), [(rate, *each[::-1]) for each in enumerate(shapes)])
+            )
+            tally = Counter()
+            for each in pool.map(partial(score, peers_of(fleet), not options.no_replay), fleet, chunksize=4):
+                tally.update(each)
+            report(rate, tally, options.details)
+            total.update(tally)
+    report("all rates", total, details=False)
 
 
 if __name__ == "__main__":

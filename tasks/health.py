@@ -3,16 +3,17 @@
 import logging
 import time
 from collections.abc import Iterable
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 from django.db import transaction
-from django.db.models import Q, QuerySet, Value
-from django.db.models.functions import Coalesce, Greatest
+from django.db.models import Case, QuerySet, Value, When
+from django.db.models.functions import Coalesce, Greatest, Least
 from django.utils import timezone
 
 from dashboard.health import notices
 from dashboard.health.assessing import assess
 from dashboard.models import Assessment, Change, Grade, Sensor
+from dashboard.rates import month_of
 from tasks.leases import OUTAGES
 
 ASSESS, QUEUE = "statorwatch.assess", "health"
@@ -57,7 +58,7 @@ def collect_changes(rested: bool = False) -> None:
     now = timezone.now()
     with transaction.atomic():
         oldest = Change.objects.order_by("pk").select_for_update(skip_locked=True)
-        changes = list(oldest.values_list("pk", "sensor_id", "month", named=True)[:CHANGES_AT_ONCE])
+        changes = list(oldest.values_list("pk", "sensor_id", "since", named=True)[:CHANGES_AT_ONCE])
         changed = {each.sensor_id for each in changes}
         sensors = Sensor.objects.filter(pk__in=changed).order_by("pk")
         new = sensors.filter(assessment=None).values_list("pk", flat=True)
@@ -67,16 +68,23 @@ def collect_changes(rested: bool = False) -> None:
         list(rows.order_by("pk").select_for_update().values_list("pk"))
         soon = Value(now) if rested else Greatest(Coalesce("rests_until", Value(now)), Value(now))
         rows.filter(due_at__gt=now).update(due_at=soon)
-        _mark_stale_counts((each.sensor_id, each.month) for each in changes)
+        _mark_stale((each.sensor_id, each.since) for each in changes)
         Change.objects.filter(pk__in=[each.pk for each in changes]).delete()
 
 
-def _mark_stale_counts(sensors_and_months: Iterable[tuple[int, str]]) -> None:
-    first_months = dict(sorted(sensors_and_months, reverse=True))
-    for month in set(first_months.values()):
-        rows = Assessment.objects.filter(pk__in=[pk for pk, first in first_months.items() if first == month])
-        covered = Q(counts_are_stale=True, counts_stale_from__lte=month)
-        rows.exclude(covered).update(counts_are_stale=True, counts_stale_from=month)
+def _mark_stale(sensors_and_times: Iterable[tuple[int, datetime]]) -> None:
+    firsts: dict[datetime, list[int]] = {}
+    for pk, since in dict(sorted(sensors_and_times, reverse=True)).items():
+        firsts.setdefault(since, []).append(pk)
+    for since, ids in firsts.items():
+        month = Value(month_of(since.astimezone(UTC)))
+        Assessment.objects.filter(pk__in=ids).update(
+            values_stale_from=Least(Coalesce("values_stale_from", Value(since)), Value(since)),
+            counts_stale_from=Case(
+                When(counts_are_stale=True, then=Least("counts_stale_from", month)), default=month
+            ),
+            counts_are_stale=True,
+        )
 
 
 def _claim() -> Assessment | None:

@@ -22,7 +22,7 @@ def measure() -> list[Row]:
             sensor_id = site.call("benchmarks.speed.one_sensor.add_history", *history)
             found = site.call("benchmarks.speed.one_sensor.cost", sensor_id)
             measured = (
-                "{assess_ms:.0f} ms of CPU and {queries} queries for {read:,} of the readings, in a "
+                "{assess_ms:.0f} ms of CPU and {queries} queries for {read:,} values, in a "
                 "process of {memory_mb:.0f} MB; {count_ms:.0f} ms to count the newest months"
             )
             baseline = "{count_all_ms:.0f} ms for the database to count the whole history"

@@ -17,7 +17,7 @@ from classifier.readers import File, native
 from classifier.simulate import simulate
 from classifier.sources import Source
 from dashboard.health.assessing import assess
-from dashboard.health.thinning import worth_reading
+from dashboard.health.stored_values import renewed
 from dashboard.intake.ingest import ingest
 from dashboard.models import Assessment, Measurement, Plant
 from dashboard.rates import month_of, recount
@@ -64,12 +64,13 @@ def cost(sensor_id: int) -> dict[str, float]:
     """Of the assessment that a new reading sets off, and of counting that reading's month again."""
     health.run_due()
     row = Assessment.objects.select_related("sensor__generator__plant").get(pk=sensor_id)
+    row.values_stale_from = timezone.now()
     with CaptureQueriesContext(connection) as queries:
         assess(row)
     month = month_of(timezone.now().date() - timedelta(days=30))
     return {
         "queries": len(queries),
-        "read": worth_reading(row.sensor).count(),
+        "read": len(renewed(row.sensor, None).frame),
         "assess_ms": _least_ms(lambda: assess(row)),
         "count_ms": _least_ms(lambda: recount(sensor_id, month)),
         "count_all_ms": _least_ms(lambda: recount(sensor_id)),

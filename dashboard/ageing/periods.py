@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
+import numpy as np
 from django.db.models import QuerySet, Value
 
 from classifier.ageing.examples import check_enough
 from classifier.ageing.images import Image, draw
 from dashboard.forms.periods import Period
-from dashboard.health.likeness import spread_evenly
-from dashboard.health.methods import is_offline
 from dashboard.models import Generator, Label, Measurement, StagePeriod, StoredPattern
+from dashboard.models.measurements import IS_OFFLINE
 
 T = TypeVar("T")
 Staged = dict[tuple[str, Generator], list[int]]  # The ids of readings, by stage and generator.
@@ -24,7 +24,7 @@ _NO_EVIDENCE = (Label.Kind.BAD_MEASUREMENT, Label.Kind.INTERFERENCE)
 def usable(generator: Generator) -> QuerySet[Measurement]:
     """Its patterns, oldest first. A stopped unit or a faulty measurement says nothing of the insulation."""
     patterns = Measurement.objects.with_results().filter(sensor__generator=generator, pattern__isnull=False)
-    return patterns.exclude(is_offline()).exclude(label__kind__in=_NO_EVIDENCE).order_by("measured_at", "pk")
+    return patterns.exclude(IS_OFFLINE).exclude(label__kind__in=_NO_EVIDENCE).order_by("measured_at", "pk")
 
 
 def covered(period: StagePeriod) -> QuerySet[Measurement]:
@@ -65,7 +65,7 @@ def check_trainable(found: Staged) -> None:
 
 def evenly(items: Sequence[T], most: int) -> list[T]:
     """Spread over the whole, with the first and the last."""
-    return [items[at] for at in spread_evenly(len(items), most)]
+    return [items[at] for at in np.linspace(0, len(items) - 1, min(len(items), most)).round().astype(int)]
 
 
 def images(readings: Sequence[Measurement]) -> Iterator[Image]:

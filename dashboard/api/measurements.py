@@ -38,6 +38,9 @@ class MeasurementOut(Accepted):
     channel: str
     simulated: bool
     conditions: dict[str, bool | float | None]
+    operating_point: str = Field(description="As it was stated. If empty, it is inferred.")
+    full_scale: float | None
+    best_range: int | None = Field(alias="best_range_id", description="The measurement that counts instead.")
     notes: list[str]
     error: str | None
     unit: str

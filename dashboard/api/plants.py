@@ -1,15 +1,18 @@
 """Plants and their generators."""
 
 from datetime import date
+from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Prefetch, QuerySet
 from ninja import Field, Router, Schema
 from ninja.pagination import paginate
 
 from dashboard.api.access import Request, found
 from dashboard.api.filters import Slug
+from dashboard.api.grades import Graded
 from dashboard.api.paging import Paging
-from dashboard.models import Generator, Plant
+from dashboard.health.condition import Condition
+from dashboard.models import Generator, Plant, Sensor
 
 router = Router(tags=["plants"])
 
@@ -30,7 +33,7 @@ class MaintenanceOut(Schema):
     note: str
 
 
-class GeneratorOut(Schema):
+class GeneratorOut(Graded):
     id: int
     plant: str = Field(alias="plant.slug")
     name: str
@@ -40,6 +43,18 @@ class GeneratorOut(Schema):
     insulation: str
     next_outage: date | None
     maintenance: list[MaintenanceOut] = Field(alias="events")
+
+    @staticmethod
+    def resolve_grade(generator: Generator) -> int:
+        return Condition.of(generator.sensors.all()).grade
+
+    @staticmethod
+    def resolve_reason(generator: Generator) -> str:
+        return Condition.of(generator.sensors.all()).reason
+
+    @staticmethod
+    def resolve_findings(generator: Generator) -> list[dict[str, Any]]:
+        return Condition.of(generator.sensors.all()).findings
 
 
 @router.get("/plants", response=list[PlantOut])
@@ -54,7 +69,10 @@ def get_plant(request: Request, plant_id: int) -> Plant:
 
 
 def _generators(request: Request) -> QuerySet[Generator]:
-    return Generator.objects.visible_to(request.auth).select_related("plant").prefetch_related("events")
+    sensors = Prefetch("sensors", Sensor.objects.select_related("assessment"))
+    return (
+        Generator.objects.visible_to(request.auth).select_related("plant").prefetch_related("events", sensors)
+    )
 
 
 @router.get("/generators", response=list[GeneratorOut])

@@ -1,16 +1,20 @@
+from typing import Any
+
 from django.db.models import QuerySet
-from ninja import Field, Query, Router, Schema
+from ninja import Field, Query, Router
 from ninja.pagination import paginate
 
 from dashboard.api.access import Id, Request, found
 from dashboard.api.filters import Filters, Slug
+from dashboard.api.grades import Graded
 from dashboard.api.paging import Paging
+from dashboard.health.condition import assessment_of, findings_of
 from dashboard.models import Sensor
 
 router = Router(tags=["sensors"])
 
 
-class SensorOut(Schema):
+class SensorOut(Graded):
     id: int
     plant: str = Field(alias="generator.plant.slug")
     generator: str = Field(alias="generator.name")
@@ -21,6 +25,19 @@ class SensorOut(Schema):
     interval_days: float | None
     phase_offset_deg: float
     phase_confirmed: bool
+    role: Sensor.Role
+
+    @staticmethod
+    def resolve_grade(sensor: Sensor) -> int:
+        return assessment_of(sensor).grade
+
+    @staticmethod
+    def resolve_reason(sensor: Sensor) -> str:
+        return assessment_of(sensor).reason
+
+    @staticmethod
+    def resolve_findings(sensor: Sensor) -> list[dict[str, Any]]:
+        return findings_of(assessment_of(sensor))
 
 
 class SensorFilters(Filters):
@@ -31,12 +48,16 @@ class SensorFilters(Filters):
     phase: Sensor.Phase | None = None
 
 
+def _sensors(request: Request) -> QuerySet[Sensor]:
+    return Sensor.objects.visible_to(request.auth).with_plant().select_related("assessment")
+
+
 @router.get("/sensors", response=list[SensorOut])
 @paginate(Paging)
 def list_sensors(request: Request, filters: Query[SensorFilters]) -> QuerySet[Sensor]:
-    return Sensor.objects.visible_to(request.auth).filter(filters.condition()).with_plant().order_by("pk")
+    return _sensors(request).filter(filters.condition()).order_by("pk")
 
 
 @router.get("/sensors/{int:sensor_id}", response=SensorOut)
 def get_sensor(request: Request, sensor_id: int) -> Sensor:
-    return found(Sensor.objects.visible_to(request.auth).with_plant(), sensor_id)
+    return found(_sensors(request), sensor_id)

@@ -9,10 +9,11 @@ import polars as pl
 from classifier.result import QmState
 from dashboard.charts import series
 from dashboard.charts.figure import INK, MUTED, Json, axis, figure, plain
+from dashboard.health.trends import SERIES
 from dashboard.models import MaintenanceEvent
 
 POLARITIES = {"positive": "+", "negative": "−"}
-RAW_COLOUR = "#b4bfcd"
+RAW_COLOUR, CURVE_COLOUR, BAND_COLOUR = "#b4bfcd", "#2f6fdb", "rgba(47,111,219,0.15)"
 # For the series before the newest. None is a source's colour.
 OLDER_COLOURS = ("#7d8fb3", "#a68a64", "#6b9e9b", "#a67c9b")
 CROWDED_POINTS = 150
@@ -46,31 +47,44 @@ class Timeline:
     events: Sequence[MaintenanceEvent]
 
     def magnitudes(
-        self, readings: pl.DataFrame, name: str, lines: list[Line], colour: str = INK
+        self,
+        readings: pl.DataFrame,
+        name: str,
+        lines: list[Line],
+        colour: str = INK,
+        curve: pl.DataFrame | None = None,
     ) -> list[Chart]:
         """Units never convert, so each has a chart of its own, the newest first."""
         units = readings["unit"].reverse().unique(maintain_order=True)
         return [
             chart
             for unit in units
-            for chart in self.charts(readings.filter(unit=unit), name, unit, lines, colour)
+            for chart in self.charts(readings.filter(unit=unit), name, unit, lines, colour, curve)
         ]
 
     def charts(
-        self, readings: pl.DataFrame, name: str, unit: str, lines: list[Line], colour: str = INK
+        self,
+        readings: pl.DataFrame,
+        name: str,
+        unit: str,
+        lines: list[Line],
+        colour: str = INK,
+        curve: pl.DataFrame | None = None,
     ) -> list[Chart]:
-        """One chart, or none where it would be empty. No line joins two series."""
+        """One chart, or none where it would be empty. No line joins two series, nor does the `curve`."""
         traces, keys = [], []
         for (number,), own in sorted(readings.partition_by("series", as_dict=True).items()):
             own_colour = OLDER_COLOURS[(int(number) - 1) % len(OLDER_COLOURS)] if number else colour
             if drawn := list(_traces(own, lines, own_colour)):
                 traces += drawn
+                if curve is not None:
+                    traces += _curve(curve.join(own[:1], SERIES, "semi"))
                 keys.append((own_colour, series_name(own)))
         if not traces:
             return []
         named: set[str] = set()
         for trace in traces:
-            trace["showlegend"] = len(lines) > 1 and trace["name"] not in named
+            trace["showlegend"] = len(lines) > 1 and trace["name"] not in named and "fill" not in trace
             named.add(trace["name"])
         return [Chart(name, self.figure(traces, level_axis(name, unit), readings), keys)]
 
@@ -102,11 +116,29 @@ def level_axis(name: str, unit: str) -> Json:
 
 
 def series_name(readings: pl.DataFrame) -> str:
-    method, model, pipeline, offline = readings.select("qm_method", "model", "pipeline", "offline").row(0)
-    origin = f"model {model}, pipeline {pipeline}" if model else "figures only, no pattern"
-    name = f"Qm {method or 'by an unknown method'}; {origin}" + "; unit off-line" * offline
-    until = readings["until"][0]
-    return f"{name}; before the work of {until.day} {until:%b %Y}" if until else name
+    method, model, until = readings.select("qm_method", "model", "until").row(0)
+    origin = "model {}, pipeline {}".format(*model.rsplit("/", 1)) if model else "figures only, no pattern"
+    name = f"Qm {method or 'by an unknown method'}; {origin}"
+    return f"{name}; before the work of {until}" if until else name
+
+
+def _curve(curve: pl.DataFrame) -> list[Json]:
+    """Draw the level curve over its band."""
+    if len(curve) < 2:
+        return []
+    shown = (
+        curve.gather_every(len(curve) // series.MOST_POINTS + 1)
+        .vstack(curve[-1:])
+        .unique("day", maintain_order=True)
+    )
+    x, common = times(shown), {"mode": "lines", "legendgroup": "curve"}
+    outline = {"x": x + x[::-1], "y": rounded(shown["high"]) + rounded(shown["low"])[::-1]}
+    band = {"name": "90% band", "fill": "toself", "fillcolor": BAND_COLOUR, "hoverinfo": "skip", "zorder": -2}
+    line = {"color": CURVE_COLOUR, "dash": "solid", "width": 2.5}
+    return [
+        common | outline | band | {"line": {"width": 0}},
+        common | {"x": x, "y": rounded(shown["level"]), "name": "Level curve", "line": line, "zorder": -1},
+    ]
 
 
 def points(readings: pl.DataFrame) -> Json:

@@ -1,12 +1,12 @@
 """The groups of charts of one sensor. Each reads only its own columns, and is fetched on its own."""
 
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime, time
 from functools import cached_property
 from typing import Any
 
 import polars as pl
-from django.db.models import F, Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from classifier.result import QmState
@@ -26,12 +26,13 @@ from dashboard.charts.history import (
 )
 from dashboard.display import wording
 from dashboard.display.diagnosis import DIAGNOSED_FROM, diagnose_columns
-from dashboard.display.fits import fits
 from dashboard.display.wording import Term
 from dashboard.forms.periods import Period
-from dashboard.health.assessing import baselines_of
-from dashboard.health.methods import is_offline
-from dashboard.models import Measurement, Sensor, SourceLevel
+from dashboard.health import history
+from dashboard.health.grading import USUALLY_HAS_QM
+from dashboard.health.trends import SERIES, SensorHistory, as_frame
+from dashboard.health.values import OFFLINE, QUANTITIES, Family, column_of, day_of
+from dashboard.models import Measurement, Sensor
 
 DIAGNOSIS_STEPS = 120
 AGAINST = {
@@ -60,43 +61,62 @@ class Trends:
 
     sensor: Sensor
     period: Period
+    asked_point: str = ""  # Or else the main operating point.
 
     def overview(self) -> dict[str, Any]:
-        """The diagnoses, and ±Qm with the larger raw Qm, in which a sensor that turns noisy shows."""
-        readings = self._load(self._rows, _numbers(*_QM, _RAW) | _QM_STATES | _KINDS)
+        """The diagnoses, and ±Qm with its curve and the larger raw Qm, in which a noisy sensor shows."""
+        readings = self._load(_numbers(*_QM, _RAW) | _QM_STATES | _KINDS)
         if readings.is_empty():
             return {}
-        qm = self._timeline.magnitudes(readings, "Qm", [*_QM, _RAW])
-        return {"readings": len(readings), "diagnoses": self._diagnoses(readings), "qm": qm}
+        own = self._at_point(readings)
+        lines = [*_QM, _RAW] if own["larger_raw_qm"].count() else _QM
+        return {
+            "readings": len(own),
+            "diagnoses": self._diagnoses(readings) if (readings["verdict"] != "").any() else None,
+            "qm": self._timeline.magnitudes(own, "Qm", lines, curve=self._curve("qm", None)),
+            "has_raw": _RAW in lines,
+            "sensor": self.sensor,
+            "points": list(self._history.points),
+            "point": self._point,
+        }
 
     def fits(self) -> dict[str, Any]:
-        return {"fits": fits(self.sensor, self._rows, whole=bool(self.period.first)), "period": self.period}
+        last = self.period.last
+        until = day_of(datetime.combine(last, time.max, self.period.zone)) if last else float("inf")
+        return {"fits": self._history.accounts(self._point, until)}
 
     def activity(self) -> dict[str, Any]:
-        return {"charts": self._activity(self._load(self._rows, _numbers(*_NQN, *_RATE)))}
+        return {"charts": self._activity(self._at_point(self._load(_numbers(*_NQN, *_RATE))))}
 
     def sources(self) -> dict[str, Any]:
-        """Each source's own quantities, but not where a person has ruled it out."""
-        stands = Q(measurement__label=None) | Q(measurement__label__sources__contains=F("source"))
-        inside = self.period.holds("measurement__measured_at")
-        rows = SourceLevel.objects.filter(stands, inside, measurement__sensor=self.sensor)
-        levels = self._load(
-            rows, {"source": pl.String} | _numbers(*_QM, *_NQN, *_RATE, _P95), "measurement__"
-        )
-        by_source = levels.partition_by("source", as_dict=True)
-        present = [
-            (term, by_source[source,]) for source, term in wording.SOURCES.items() if (source,) in by_source
-        ]
-        return {"sources": [(term, self._of_source(term, own)) for term, own in present]}
+        """Each family's own quantities, under the name of the source that it shows most."""
+        rows = self._at_point(self._load(history.APPRAISED_FROM, with_sources=True))
+        rows, charts = history.appraised(rows), []
+        for family in Family:
+            own = rows.filter(pl.col("named") & family.bits > 0)
+            if len(own) and column_of("qm_positive", family) in own:
+                term = wording.SOURCES[self._history.source_of(self._point, family, own["named"][-1])]
+                figures = own.with_columns(**{name: column_of(name, family) for name in QUANTITIES})
+                charts.append((term, self._of_source(term, family, figures)))
+        return {"sources": charts}
 
     def conditions(self) -> dict[str, Any]:
-        """Qm against each operating condition, in the newest series and with the unit running."""
-        columns = _numbers(*_QM) | _QM_STATES | dict.fromkeys(AGAINST, pl.Float64)
-        has_qm = Q(qm_positive__isnull=False) | Q(qm_negative__isnull=False)
-        running = self._rows.filter(has_qm).exclude(is_offline())
-        readings = self._load(running, columns).filter(series=0)
+        """Qm against each operating condition, by the newest method and with the unit running."""
+        readings = self._load(_numbers(*_QM) | _QM_STATES | dict.fromkeys(AGAINST, pl.Float64))
+        has_qm = pl.any_horizontal(pl.col("qm_positive", "qm_negative").is_not_null())
+        readings = readings.filter(has_qm, pl.col("point") != OFFLINE)
+        readings = readings.join(readings[-1:], SERIES[:-1], "semi", maintain_order="left")
         charts = [chart for column in AGAINST if (chart := _against(readings, column))]
         return {"charts": charts, "series": series_name(readings) if charts else ""}
+
+    @cached_property
+    def _history(self) -> SensorHistory:
+        return SensorHistory(self.sensor)
+
+    @cached_property
+    def _point(self) -> str:
+        points = list(self._history.points) or self._history.stored.frame["point"][-1:].to_list()
+        return self.asked_point if self.asked_point in points else next(iter(points), "")
 
     @property
     def _rows(self) -> QuerySet[Measurement]:
@@ -111,20 +131,42 @@ class Trends:
         events = self.sensor.maintenance.filter(date__range=(first, period.last or date.max))
         return Timeline(first, last, list(events))
 
-    def _load(self, rows: QuerySet, columns: dict[str, Any], via: str = "") -> pl.DataFrame:
-        return series.load(rows, self.period.zone, baselines_of(self.sensor), columns, via)
+    def _load(self, columns: dict[str, Any], with_sources: bool = False) -> pl.DataFrame:
+        rows = self._history.measurements(self.period.holds(), columns, with_sources)
+        setting = self._history.setting
+        ends = pl.Series([*map(setting.date, self._history.baselines), None], dtype=pl.String)
+        return self._local(rows).with_row_index("row").with_columns(until=ends.gather(rows["era"]))
+
+    def _local(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Plotly knows of no time zones."""
+        return rows.with_columns(
+            pl.col("time").dt.convert_time_zone(str(self.period.zone)).dt.replace_time_zone(None)
+        )
+
+    def _at_point(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Keep those of the chosen operating point, and number their series from the newest."""
+        own = rows.filter(point=self._point)
+        return own.with_columns(series=pl.col("row").max().over(SERIES).rank("dense", descending=True) - 1)
+
+    def _curve(self, quantity: str, family: Family | None) -> pl.DataFrame | None:
+        if not (curve := self._history.curve(self._point, quantity, family)):
+            return None
+        rows = self._local(self._history.in_series(as_frame(curve)))
+        inside = pl.col("time").dt.date().is_between(self._timeline.first, self._timeline.last)
+        return rows.filter(inside)
 
     def _activity(self, readings: pl.DataFrame, colour: str = INK) -> list[Chart]:
         nqn = self._timeline.magnitudes(readings, "NQN", _NQN, colour)
         return nqn + self._timeline.charts(readings, "Pulse rate", "pulses/s", _RATE, colour)
 
-    def _of_source(self, term: Term, levels: pl.DataFrame) -> list[Chart]:
+    def _of_source(self, term: Term, family: Family, levels: pl.DataFrame) -> list[Chart]:
         """One that is at times too rare for a Qm also gets its 95th percentile."""
-        is_rare = (levels["qm_positive"].is_null() & levels["qm_negative"].is_null()).any()
-        magnitudes = self._timeline.magnitudes(
-            levels, "Magnitude" if is_rare else "Qm", _QM + [_P95] * is_rare, term.colour
+        has_qm = levels["qm_positive"].is_not_null() | levels["qm_negative"].is_not_null()
+        name, lines = ("Qm", _QM) if has_qm.all() else ("Magnitude", [*_QM, _P95])
+        curve = self._curve("qm" if has_qm.sum() >= USUALLY_HAS_QM * len(levels) else "magnitude_p95", family)
+        return self._timeline.magnitudes(levels, name, lines, term.colour, curve) + self._activity(
+            levels, term.colour
         )
-        return magnitudes + self._activity(levels, term.colour)
 
     def _diagnoses(self, readings: pl.DataFrame) -> Json:
         """A row for each diagnosis, with a mark wherever a reading had it."""

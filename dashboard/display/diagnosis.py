@@ -11,15 +11,18 @@ from classifier.result import Verdict
 from classifier.sources import SYMMETRIC_SOURCES, Source
 from dashboard.display import wording
 from dashboard.display.wording import Term
-from dashboard.health.methods import is_offline
 from dashboard.models import Measurement
-from dashboard.models.measurements import split_sources
+from dashboard.models.measurements import IS_OFFLINE, split_sources
 
 Rows = TypeVar("Rows", bound=QuerySet[Measurement])
 
 _EITHER = F("analysis__result__voids_or_delamination")
-_OFFLINE = Case(When(is_offline(), then=True), default=False)
-DIAGNOSED_FROM = ("verdict", "sources", "needs_review", _OFFLINE, _EITHER, "label__kind", "label__sources")
+_OFFLINE = Case(When(IS_OFFLINE, then=True), default=False)
+_OTHER_RANGE = Case(When(best_range_id=None, then=False), default=True)
+DIAGNOSED_FROM = (
+    *("verdict", "sources", "needs_review", _OFFLINE, _EITHER),
+    *("label__kind", "label__sources", _OTHER_RANGE),
+)
 
 
 @dataclass(frozen=True)
@@ -28,14 +31,16 @@ class Diagnosis:
     sources: tuple[Source, ...] = ()
     confirmed: bool = False
     needs_review: bool = False
+    other_range: bool = False  # A measurement on a better gain range counts in its place.
 
     @property
     def suspected(self) -> bool:
-        return bool(self.sources) and not self.confirmed
+        return bool(self.sources) and not (self.confirmed or self.other_range)
 
     @property
     def standing(self) -> str:
         states = {"confirmed": self.confirmed, "suspected": self.suspected, "needs review": self.needs_review}
+        states["other range"] = self.other_range
         return ", ".join(word for word, holds in states.items() if holds)
 
     @property
@@ -56,9 +61,8 @@ def diagnose(measurement: Measurement) -> Diagnosis:
     """For a row of `with_diagnosis` that has a result."""
     row: Any = measurement
     of_label = (row.label.kind, row.label.sources) if row.label else (None, "")
-    return diagnose_columns(
-        row.verdict, row.sources, row.needs_review, row.offline, row.voids_or_delamination, *of_label
-    )
+    of_model = row.verdict, row.sources, row.needs_review, row.offline, row.voids_or_delamination
+    return diagnose_columns(*of_model, *of_label, row.best_range_id is not None)
 
 
 @lru_cache(maxsize=4096)
@@ -70,14 +74,16 @@ def diagnose_columns(
     voids_or_delamination: bool | None,
     label_kind: str | None,
     label_sources: str,
+    other_range: bool,
 ) -> Diagnosis:
     """For the values of DIAGNOSED_FROM, where there are too many rows to make a model of each."""
     if label_kind:
         named = tuple(split_sources(label_sources))
-        return Diagnosis(terms_of(named) or (_without_sources(label_kind, offline),), named, confirmed=True)
+        terms = terms_of(named) or (_without_sources(label_kind, offline),)
+        return Diagnosis(terms, named, confirmed=True, other_range=other_range)
     named, in_doubt = tuple(split_sources(sources)), needs_review or verdict == Verdict.UNRECOGNISED
     terms = terms_of(named, bool(voids_or_delamination)) or (_without_sources(verdict, offline, in_doubt),)
-    return Diagnosis(terms, named, needs_review=in_doubt)
+    return Diagnosis(terms, named, needs_review=in_doubt and not other_range, other_range=other_range)
 
 
 def _without_sources(verdict: str, offline: bool, in_doubt: bool = False) -> Term:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from classifier.evaluation import UND
 from classifier.result import Flag, Verdict
 from classifier.sources import NAMES, UNRECOGNISED, Disturbance, Source
-from dashboard.models import Label
+from dashboard.models import Grade, Label
 
 QUIET_COLOUR, DOUBT_COLOUR, ABSENT_COLOUR = "#9aa5b4", "#b8860b", "#566274"
 
@@ -173,6 +173,40 @@ FLAGS: dict[str, Term] = {
     ),
     Flag.TOO_FEW_PULSES: _flag(
         "Too few pulses", "The record is too thin to judge.", "Record for longer, and check the sensor."
+    ),
+}
+
+# Worst first: each grade in brief, and in full.
+GRADES = {
+    Grade.ACT: (
+        "rose fast, or over a limit",
+        "PD has doubled within a year and stayed up, or is over your action limit. Have a specialist look, "
+        "and consider an earlier outage. It stands until the level has lastingly fallen, or a repair has "
+        "lowered it.",
+    ),
+    Grade.INVESTIGATE: (
+        "grown, high or risky",
+        "PD has about tripled over the years, has doubled in two measurements running, is over your warning"
+        " limit, is many times that of its peers, or comes from a source of high risk. Find out why.",
+    ),
+    Grade.WATCH: (
+        "keep an eye on",
+        "PD is growing slowly, has doubled at a level far under its peers', is well over theirs, or jumped "
+        "in one measurement. Or a source is new or of medium risk, or the figures point to loose bars.",
+    ),
+    Grade.CHECK: (
+        "missing, stale or unlike",
+        "Measurements are missing, late, faulty, noisy or misdated, or the level jumped as the instrument "
+        "or the conditions changed. This is no all-clear.",
+    ),
+    Grade.BASELINE: (
+        "needs more history",
+        "Nothing is wrong so far, but it takes three visits over five months or more to show that the level"
+        " is not rising. The generator's page says what would settle it. This is no all-clear.",
+    ),
+    Grade.NORMAL: (
+        "measured, and not rising",
+        "Recent, sound measurements and enough history show no marked rise, and nothing above applies.",
     ),
 }
 

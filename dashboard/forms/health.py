@@ -30,7 +30,7 @@ class FilterForm(forms.Form):
 
     def given(self) -> dict[str, Any]:
         self.is_valid()
-        return {name: value for name, value in self.cleaned_data.items() if value}
+        return {name: value for name, value in self.cleaned_data.items() if value not in ("", None)}
 
 
 class FleetFilter(FilterForm):
@@ -123,7 +123,7 @@ class RecipientForm(PlantRuleForm):
         coerce=int,
         choices=[
             (Grade.CHECK, "Every alert"),
-            (Grade.WATCH, "All but silent sensors"),
+            (Grade.WATCH, "“Watch” and worse"),
             (Grade.INVESTIGATE, "“Investigate” and “Act now”"),
             (Grade.ACT, "“Act now” only"),
         ],

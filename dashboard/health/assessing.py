@@ -1,22 +1,21 @@
-"""Judge one sensor from its rows, and store the outcome: its assessment and its alerts."""
+"""Judge one sensor from its rows, and store the outcome: its values, its assessment and its alerts."""
 
+from dataclasses import asdict, replace
 from datetime import UTC, datetime, time, timedelta
 from typing import Any
 
+import numpy as np
 from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from dashboard.health import columns, peers
-from dashboard.health.cadence import Cadence
-from dashboard.health.findings import Setting, Threshold, Work
-from dashboard.health.grading import judge
-from dashboard.health.history import readings_of
-from dashboard.health.quality import overdue_at
-from dashboard.health.readings import Reading, common_unit
+from dashboard.health import levels, peers, quality, stored_values
+from dashboard.health.curves import Curve
+from dashboard.health.findings import Kind, Setting, Threshold, Work
+from dashboard.health.grading import Judgement, judge, this_winding
 from dashboard.health.reconciling import reconcile
-from dashboard.health.thinning import worth_reading
-from dashboard.models import Assessment, Limit, Sensor
+from dashboard.health.values import OFFLINE, YEAR_DAYS, Values, common_unit, day_of, moment_of
+from dashboard.models import Assessment, Generator, Limit, Sensor, Trouble
 from dashboard.models.changes import note_change
 from dashboard.rates import recount
 
@@ -24,89 +23,124 @@ RENEW_AFTER = timedelta(days=1)  # Like sensors move, and dated maintenance come
 REST = timedelta(seconds=2)
 FREQUENT = timedelta(minutes=5)
 NEVER = datetime.max.replace(tzinfo=UTC)
+SPARK_POINTS, SPARK_YEARS = 36, 3
+_TROUBLES = {Kind.SILENT_SENSOR: Trouble.SILENT, Kind.NOISY_SENSOR: Trouble.NOISY}
 
 
 def assess(row: Assessment) -> None:
     """`row` is as it was claimed. If a change has made it due again since, it stays due."""
     now, sensor = timezone.now(), row.sensor
-    setting, readings = setting_of(sensor), readings_of(worth_reading(sensor))
-    alone = judge(readings, setting, now)
-    group = peers.group_of(sensor, alone.level_from)
-    like = peers.levels_in(group, sensor, alone.level)
-    judgement, latest = alone.with_peers(like), readings[-1] if readings else None
-    outcome = columns.of_grade(judgement) | columns.of_level(judgement, setting, like)
-    outcome |= {
-        "peers": group,
-        "latest_at": latest and latest.at,
-        "assessed_at": now,
-        "rests_until": now + REST,
-    }
-    counts_wait_until = _counts_wait_until(row, judgement.cadence, now)
+    renewed = stored_values.renewed(sensor, row.values_stale_from)
+    values, setting = renewed.values, replace(setting_of(sensor), limits=_limits(sensor))
+    likeness = peers.likeness_of(sensor, this_winding(values, setting))
+    setting = replace(setting, **peers.peers_of(sensor, likeness))  # type: ignore[arg-type]
+    judgement = judge(values, setting, day_of(now))
+    outcome = _of_grade(judgement) | _of_level(judgement, values, setting) | _of_times(values, setting)
+    outcome |= likeness._asdict() | {"assessed_at": now, "rests_until": now + REST}
+    counts_wait_until = _counts_wait_until(row, values, now)
     if row.counts_are_stale and not counts_wait_until:
         outcome["counts_rest_until"] = now + recount(sensor.pk, row.counts_stale_from)
-    due_at = min(_next_look(latest, judgement.cadence, now), counts_wait_until or NEVER)
+    due_at = min(_next_look(values, setting, now), counts_wait_until or NEVER)
     stored = Assessment.objects.filter(pk=row.pk)
     with transaction.atomic():
-        # The update locks the row, and a slower worker with an older history finds nothing to update.
+        list(Generator.objects.filter(pk=sensor.generator_id).select_for_update(no_key=True).values("pk"))
+        # A slower worker with an older history finds nothing to update.
         if stored.exclude(assessed_at__gt=now).update(**outcome):
             unchanged = stored.filter(due_at=row.due_at)
-            unchanged.update(due_at=due_at, counts_are_stale=counts_wait_until is not None)
-            reconcile(sensor, judgement, now)
+            unchanged.update(
+                due_at=due_at, counts_are_stale=counts_wait_until is not None, values_stale_from=None
+            )
+            renewed.save()
+            reconcile(sensor.generator, now)
         elif "counts_rest_until" in outcome:
             note_change([sensor.pk])  # These counts may have overwritten newer ones.
-    if group != row.peers:
-        peers.renew({group, row.peers}, len(like), but=sensor)
+    peers.renew(sensor, row, outcome, setting.peers)
 
 
-def _counts_wait_until(row: Assessment, cadence: Cadence, now: datetime) -> datetime | None:
-    """When to come back, if the monthly counts are stale and still resting."""
+def _of_grade(judgement: Judgement) -> dict[str, Any]:
+    worst = judgement.findings[0]
+    return {
+        "grade": worst.grade,
+        # Of sensors with equal findings, the highest comes first.
+        "urgency": worst.urgency + np.clip(judgement.level or 0, 0, 30).item() / 1e4,
+        "reason": worst.summary,
+        "findings": [asdict(each) for each in judgement.findings],
+        "trouble": next((_TROUBLES[each.kind] for each in judgement.findings if each.kind in _TROUBLES), ""),
+    }
+
+
+def _of_level(judgement: Judgement, values: Values, setting: Setting) -> dict[str, Any]:
+    main, usual = judgement.main, setting.peers.levels
+    noise = quality.noise_level(this_winding(values, setting))[0]
+    limit = main and levels.limit_for(main.values.unit[-1], main.values.qm_method[-1], setting)
+    return {
+        "level": judgement.level,
+        "noise": None if np.isnan(noise) else noise,
+        "peers_level": setting.peers.quartiles[1] if usual else None,
+        "level_note": levels.level_note(main, setting) if main else "",
+        "level_assessed": bool(main and (limit or usual or main.is_quiet)),
+        "spark": sparkline(main) if main else [],
+    }
+
+
+def _of_times(values: Values, setting: Setting) -> dict[str, Any]:
+    if not len(values):
+        return {"latest_at": None, "overdue_at": None}
+    latest = values.until.max()
+    return {
+        "latest_at": moment_of(latest),
+        "overdue_at": moment_of(latest + quality.overdue_days(values, setting)),
+    }
+
+
+def sparkline(curve: Curve) -> list[tuple[float, float]]:
+    """Return the last three years of a curve, as shares of the time span and of the highest level."""
+    first, last = max(curve.days[0], curve.days[-1] - SPARK_YEARS * YEAR_DAYS), curve.days[-1]
+    shares = np.linspace(0, 1, SPARK_POINTS if last > first else 0)
+    level = np.interp(first + shares * (last - first), curve.days, curve.level)
+    heights = np.exp2(level - level.max(initial=-1e3)) * (not curve.values.quiet.all())
+    return list(zip(shares.round(3).tolist(), heights.round(3).tolist(), strict=True))
+
+
+def _counts_wait_until(row: Assessment, values: Values, now: datetime) -> datetime | None:
+    """Return when to come back, if the monthly counts are stale and still resting."""
     if not (row.counts_are_stale and row.counts_rest_until and row.counts_rest_until > now):
         return None
-    interval = timedelta(days=cadence.interval_days)
-    # A frequent sensor's next reading brings an assessment anyway, so the counts need none of their own.
-    return max(row.counts_rest_until, now + 2 * interval) if interval <= FREQUENT else row.counts_rest_until
+    is_frequent = len(values) and timedelta(days=1) / values.count[-2:].max() <= FREQUENT
+    # A frequent sensor's next measurement brings an assessment anyway, so the counts need none of their own.
+    return max(row.counts_rest_until, now + FREQUENT) if is_frequent else row.counts_rest_until
 
 
-def _next_look(latest: Reading | None, cadence: Cadence, now: datetime) -> datetime:
-    """If nothing changes: when the sensor falls overdue, or else in a day."""
-    overdue = latest and overdue_at(latest, cadence)
-    return overdue if overdue and now < overdue < now + RENEW_AFTER else now + RENEW_AFTER
+def _next_look(values: Values, setting: Setting, now: datetime) -> datetime:
+    """If nothing changes: when the sensor falls overdue or silent, or else in a day."""
+    heard = values.until[values.point != OFFLINE], values.until
+    overdue = (
+        moment_of(each.max() + quality.overdue_days(values, setting)) + REST for each in heard if len(each)
+    )
+    return min([now + RENEW_AFTER, *(each for each in overdue if each > now)])
 
 
 def setting_of(sensor: Sensor) -> Setting:
+    """Return all that curves need. Limits and peers are for the grade alone."""
+    zone, events = sensor.plant.zone, sensor.maintenance.order_by("date", "kind").values_list("date", "kind")
     return Setting(
         place=f"phase {sensor.phase} ({sensor.position})" if sensor.position else f"phase {sensor.phase}",
+        is_system=sensor.role == Sensor.Role.SYSTEM,
         interval_days=sensor.interval_days,
-        work=_work(sensor),
-        limits=[_threshold(limit) for limit in sorted(_limits(sensor), key=_breadth)],
-        zone=sensor.plant.zone,
+        work=[Work(day_of(datetime.combine(day, time(), zone)), kind) for day, kind in events],
+        zone=zone,
     )
 
 
-def baselines_of(sensor: Sensor) -> list[datetime]:
-    """When a new winding or a new sensor started a new series, oldest first."""
-    return Setting(work=_work(sensor)).baselines
-
-
-def _work(sensor: Sensor) -> list[Work]:
-    events = sensor.maintenance.order_by("date", "kind").values_list("date", "kind")
-    return [Work(datetime.combine(day, time(), sensor.plant.zone), kind) for day, kind in events]
-
-
-def _limits(sensor: Sensor) -> list[Limit]:
+def _limits(sensor: Sensor) -> list[Threshold]:
     plant = Q(plant=None) | Q(plant=sensor.generator.plant_id)
     generator = Q(generator=None) | Q(generator=sensor.generator_id)
-    return list(Limit.objects.filter(plant, generator, sensor_kind__in=("", sensor.kind)))
-
-
-def _breadth(limit: Limit) -> tuple[Any, ...]:
-    """Of equally narrow limits, the lower applies."""
-    scope = limit.generator_id, limit.plant_id, limit.sensor_kind, limit.qm_method
-    return *(not each for each in scope), _threshold(limit).warning
-
-
-def _threshold(limit: Limit) -> Threshold:
-    unit, factor = common_unit(limit.unit)
-    return Threshold(
-        unit, limit.warning * factor, limit.action and limit.action * factor, limit.basis, limit.qm_method
-    )
+    limits = []
+    for each in Limit.objects.filter(plant, generator, sensor_kind__in=("", sensor.kind)):
+        unit, factor = common_unit(each.unit)
+        breadth = tuple(
+            not scope for scope in (each.generator_id, each.plant_id, each.sensor_kind, each.qm_method)
+        )
+        action = each.action and each.action * factor
+        limits.append(Threshold(unit, each.warning * factor, action, each.basis, each.qm_method, breadth))
+    return limits

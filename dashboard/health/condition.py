@@ -1,21 +1,28 @@
-"""A generator's stored grade, reason and advice. Its worst sensor sets them."""
+"""A generator's stored grade, reason and advice. Its worst winding sensor sets them."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
+from dashboard.health.findings import Kind
 from dashboard.models import Assessment, Generator, Grade, Sensor
+from dashboard.models.health import said_once
 
-NO_SENSORS = "This generator has no sensors."
+NO_SENSORS = "This generator has no sensors on its winding."
 
 
 @dataclass(frozen=True)
 class Condition:
     assessments: Sequence[Assessment]  # One a sensor, worst first, each with its `sensor`.
 
+    @classmethod
+    def of(cls, sensors: Iterable[Sensor]) -> "Condition":
+        return cls(sorted(map(assessment_of, sensors), key=lambda each: (-each.grade, -each.urgency)))
+
     @property
     def worst(self) -> Assessment | None:
-        return next(iter(self.assessments), None)
+        return next((each for each in self.assessments if each.sensor.role == Sensor.Role.WINDING), None)
 
     @property
     def grade(self) -> Grade:
@@ -26,31 +33,36 @@ class Condition:
         return self.worst.reason if self.worst else NO_SENSORS
 
     @property
-    def provisional(self) -> bool:
-        return bool(self.worst and self.worst.provisional)
+    def findings(self) -> list[dict[str, Any]]:
+        """Those of every sensor, worst first."""
+        return sorted(
+            (one for each in self.assessments for one in findings_of(each)), key=lambda one: -one["grade"]
+        )
 
     @property
     def remarks(self) -> list[str]:
         """All else that is worth a sentence, on any sensor."""
-        said = ([each.reason] * (each.grade > Grade.NORMAL) + each.remarks for each in self.assessments)
-        return [sentence for sentence in _once(said) if sentence != self.reason]
+        return [each for each in said_once(one["summary"] for one in self.findings) if each != self.reason]
 
     @property
     def advice(self) -> list[str]:
         """What to do now."""
-        return _once(each.advice for each in self.assessments)
+        return said_once(each["advice"] for each in self.findings)
 
     @property
     def outage_work(self) -> list[str]:
-        return _once(each.outage_work for each in self.assessments)
+        return said_once(each["outage_work"] for each in self.findings)
 
     @property
     def level_assessed(self) -> bool:
         return any(each.level_assessed for each in self.assessments)
 
 
-def _once(lists: Iterable[list[str]]) -> list[str]:
-    return list(dict.fromkeys(sentence for sentences in lists for sentence in sentences))
+def findings_of(assessment: Assessment) -> list[dict[str, Any]]:
+    """Return them with their "sensor". That all is well is a reason, and no finding."""
+    return [
+        each | {"sensor": assessment.sensor_id} for each in assessment.findings if each["kind"] != Kind.STEADY
+    ]
 
 
 def conditions_of(generators: Iterable[Generator]) -> dict[int, Condition]:
@@ -58,8 +70,8 @@ def conditions_of(generators: Iterable[Generator]) -> dict[int, Condition]:
     ids = [generator.pk for generator in generators]
     found = defaultdict(list)
     for sensor in Sensor.objects.filter(generator__in=ids).select_related("assessment"):
-        found[sensor.generator_id].append(assessment_of(sensor))
-    return {pk: Condition(sorted(found[pk], key=lambda each: (-each.grade, -each.urgency))) for pk in ids}
+        found[sensor.generator_id].append(sensor)
+    return {pk: Condition.of(found[pk]) for pk in ids}
 
 
 def condition_of(generator: Generator) -> Condition:
@@ -68,6 +80,6 @@ def condition_of(generator: Generator) -> Condition:
 
 def assessment_of(sensor: Sensor) -> Assessment:
     stored = getattr(sensor, "assessment", None)
-    if stored and stored.assessed_at:
+    if stored and stored.reason:
         return stored
     return Assessment(sensor=sensor, reason=f"{sensor} has not been assessed yet.")

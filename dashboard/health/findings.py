@@ -1,83 +1,150 @@
-"""What the rules are given about a sensor, and what they find."""
+"""What the rules are given about a sensor, what they find, and the words that they share."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, tzinfo
+from enum import StrEnum
+from functools import cached_property
+from typing import NamedTuple
 
-from dashboard.health.readings import day_of
-from dashboard.models import Alert, Grade, MaintenanceEvent
+import numpy as np
 
-UNNAMED, SILENCE = "pd", "silence"  # Defects that are no family of sources.
+from dashboard.health.values import OFFLINE, moment_of
+from dashboard.models import Grade, MaintenanceEvent, OperatingPoint
 
-
-@dataclass(frozen=True)
-class Work:
-    """Maintenance, from the start of its day at the plant."""
-
-    at: datetime
-    kind: str
-
-    @property
-    def day(self) -> float:
-        return day_of(self.at)
-
-    @property
-    def starts_baseline(self) -> bool:
-        return self.kind in (MaintenanceEvent.Kind.REWIND, MaintenanceEvent.Kind.NEW_SENSOR)
+UNNAMED = "pd"  # The defect behind PD that no pattern has named.
+_Work = MaintenanceEvent.Kind
+REPAIRS = (_Work.CLEANING, _Work.REPAIR, _Work.REWEDGE)
+_TIMES = {2: "doubled", 3: "tripled"} | {
+    times: f"risen {word}fold"
+    for times, word in enumerate(["four", "five", "six", "seven", "eight", "nine", "ten"], 4)
+}
 
 
-@dataclass(frozen=True)
-class Threshold:
-    """A user's limit, in the unit that readings are trended in."""
+class Kind(StrEnum):
+    """The first six can be alerts."""
 
-    unit: str
-    warning: float
-    action: float | None = None
-    basis: str = ""
-    qm_method: str = ""  # Empty is any.
-
-
-@dataclass(frozen=True)
-class Setting:
-    place: str = "phase A"
-    interval_days: float | None = None
-    work: Sequence[Work] = ()  # Oldest first.
-    limits: Sequence[Threshold] = ()  # Narrowest first.
-    zone: tzinfo = UTC
-
-    @property
-    def baselines(self) -> list[datetime]:
-        return [each.at for each in self.work if each.starts_baseline]
-
-    def work_after(self, day: float) -> Work | None:
-        """The first on that day or later."""
-        return next((each for each in self.work if each.day > day - 1), None)
-
-    def date(self, moment: datetime) -> str:
-        local = moment.astimezone(self.zone)
-        return f"{local.day} {local:%b %Y}"
+    FAST_RISE = "fast_rise"
+    SLOW_RISE = "slow_rise"
+    HIGH_LEVEL = "high_level"
+    NEW_SOURCE = "new_source"
+    SILENT_SENSOR = "silent_sensor"
+    SYSTEM_ACTIVITY = "system_activity"
+    SOURCE = "source"
+    LOAD_EFFECT = "load_effect"
+    REPAIR_EFFECTIVE = "repair_effective"
+    REPAIR_NOT_EFFECTIVE = "repair_not_effective"
+    NOT_COMPARABLE = "not_comparable"
+    NOISY_SENSOR = "noisy_sensor"
+    COLLAPSED_ACTIVITY = "collapsed_activity"
+    DOUBTFUL_MEASUREMENT = "doubtful_measurement"
+    WRONG_CLOCK = "wrong_clock"
+    NO_DATA = "no_data"
+    TOO_EARLY = "too_early"
+    STEADY = "steady"
 
 
 @dataclass(frozen=True)
 class Finding:
-    """One sentence about a sensor. With a `kind`, it is an alert."""
+    """One sentence about a sensor."""
 
     grade: Grade
-    sentence: str
+    kind: Kind
+    summary: str
     advice: str = ""  # What to do now.
     outage_work: str = ""
     urgency: float = 0  # Ranks findings of one grade.
-    defect: str = ""
-    kind: Alert.Kind | None = None
-    since: datetime | None = None
-    provisional: bool = False
-    log_level: float | None = None  # In doublings, to tell when a defect that was closed has grown.
-    trouble: str = ""  # A `Trouble` of the sensor itself.
+    defect: str = ""  # A family of sources in lower case, UNNAMED, or a trouble of the sensor.
+    alert_since: float | None = None  # Only a finding that has this day raises an alert.
+    provisional: bool = False  # The conditions are unknown or unlike.
+    unconfirmed: bool = False  # It has yet to last.
 
     @property
     def rank(self) -> tuple[int, float]:
         return self.grade, self.urgency
 
 
+class Work(NamedTuple):
+    """Maintenance, from the start of its day at the plant."""
+
+    day: float
+    kind: str
+
+    @property
+    def name(self) -> str:
+        return _Work(self.kind).label.lower()
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """A user's limit, in the unit that measurements are trended in."""
+
+    unit: str
+    warning: float
+    action: float | None = None
+    basis: str = ""
+    qm_method: str = ""  # Empty is any.
+    breadth: tuple[bool, ...] = ()  # The narrowest sorts first.
+
+
+@dataclass(frozen=True)
+class Peers:
+    """The closest sensors that have a level to compare with."""
+
+    name: str = ""  # As in "3 sister units".
+    count: int = 0  # Of their generators.
+    levels: Sequence[float] = ()  # In doublings.
+
+    @cached_property
+    def quartiles(self) -> list[float]:
+        return np.quantile(self.levels, [0.25, 0.5, 0.75]).tolist()
+
+
+@dataclass(frozen=True)
+class Setting:
+    place: str = "phase A"
+    is_system: bool = False
+    interval_days: float | None = None
+    work: Sequence[Work] = ()  # Oldest first.
+    limits: Sequence[Threshold] = ()
+    peers: Peers = Peers()
+    noise_peers: Peers = Peers()  # With their raw Qm.
+    zone: tzinfo = UTC
+
+    def days_of(self, *kinds: str) -> list[float]:
+        return [each.day for each in self.work if each.kind in kinds]
+
+    def repair_between(self, before: float, after: float) -> Work | None:
+        return next((each for each in self.work if each.kind in REPAIRS and before < each.day <= after), None)
+
+    def date(self, day: float) -> str:
+        local = moment_of(day).astimezone(self.zone)
+        return f"{local.day} {local:%b %Y}"
+
+    def month(self, day: float) -> str:
+        return f"{moment_of(day).astimezone(self.zone):%B %Y}"
+
+
 def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
+
+
+def amount(value: float, unit: str) -> str:
+    return f"{value:,.0f} {unit}" if abs(value) >= 100 else f"{value:.3g} {unit}"
+
+
+def factor(doublings: float) -> str:
+    times = 2 ** min(doublings, 100)
+    return f"{times:,.0f}" if times >= 10 else f"{times:.1f}".removesuffix(".0")
+
+
+def risen(doublings: float) -> str:
+    """Word a gain so that it follows "has", as in "tripled" or "risen 2.4-fold"."""
+    times = 2 ** min(doublings, 100)
+    if round(times) in _TIMES and abs(times / round(times) - 1) < 0.05:
+        return _TIMES[round(times)]
+    return f"risen {factor(doublings)}-fold" if times > 2 else f"risen by {times - 1:.0%}"
+
+
+def point_name(point: str) -> str:
+    return "off-line" if point == OFFLINE else OperatingPoint(point).label.lower()

@@ -1,130 +1,210 @@
-"""Which of a sensor's series to watch for a rise, and how to say that one has risen."""
+"""How far and how fast a curve has risen. A rise stands until the level has lastingly fallen back."""
 
-from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from classifier.sources import NAMES
-from dashboard.health.cadence import HALF_YEAR_DAYS, Cadence
-from dashboard.health.findings import UNNAMED, Finding, Setting, capitalised
-from dashboard.health.presence import Presence
-from dashboard.health.readings import MONTH_DAYS, YEAR_DAYS, Reading
-from dashboard.health.rise import RATE_EXTRA, SHARP, Rise, gains_of, rise_in
-from dashboard.health.series import Series, series_of
-from dashboard.health.trend import fit_trend
-from dashboard.models import Alert, Grade, MaintenanceEvent
+from dashboard.health.curves import Curve, conditions_of
+from dashboard.health.findings import Kind, Setting, amount, point_name, risen
+from dashboard.health.values import MONTH_DAYS, OFFLINE, YEAR_DAYS, Floats, Ints, Mask, from_doublings
+from dashboard.models import Grade
 
-USUALLY_HAS_QM = 0.8
-NEARLY_THE_SAME = 1.33
-
-
-def dominant(standing: Sequence[Presence], readings: Sequence[Reading]) -> Presence | None:
-    """The source that sets the sensor's own Qm, and so answers for a rise or a level of that."""
-
-    def height(presence: Presence) -> float:
-        own = [
-            each.sources[name]
-            for each in readings[-30:]
-            for name in presence.family.value
-            if name in each.sources
-        ]
-        return float(np.median([figures.qm or -np.inf for figures in own] or [-np.inf]))
-
-    return max(standing, key=height, default=None)
+# Each grade, the gain in doublings that it takes, and within how many years. None is since the lowest level.
+TIERS = (
+    (Grade.ACT, 0.9, 1),
+    (Grade.ACT, 1.45, 2),
+    (Grade.INVESTIGATE, 1.25, None),
+    (Grade.WATCH, 0.85, None),
+    (Grade.WATCH, 0.6, 1),
+)
+LEAST_GAIN = min(gain for _, gain, _ in TIERS)
+FALLEN_BACK = 0.35  # A rise has gone once it is this far under its threshold.
+FALL_DAYS = 30
+# The share of a fast gain that must have lasted: on a sensor's main curve if its values are so far apart that
+# a median lags by months, and on any other.
+FIRM_SHARE_IF_RARE, FIRM_SHARE = 0.55, 0.8
+SEASON = 0.25  # Allowed for where a gain cannot be held against the same season.
+RATE_EXTRA = 0.8  # Pulse rates scatter far more than magnitudes.
+ALIKE = np.array([[0.3], [0.4], [0.36]])  # 11% of load, 10 °C and 2.5% of voltage, as in `conditions_of`.
+LIGHTER_LOAD = 0.85
+SLOWEST_MONTHS = 120  # A doubling time beyond this is called steady.
 
 
-def blamed(presence: Presence | None, setting: Setting) -> tuple[str, str]:
-    """The defect's key, and its name in a sentence."""
-    if presence is None:
-        return UNNAMED, f"PD on {setting.place}"
-    return presence.family.name.lower(), f"{NAMES[presence.source]} on {setting.place}"
+@dataclass(frozen=True)
+class Rise:
+    curve: Curve
+    grade: Grade
+    kind: Kind
+    start: int  # The last index at the old level,
+    shown: int  # and the first at which it counted as a rise.
+
+    @property
+    def gain(self) -> float:
+        return float(
+            self.curve.level[self.shown :].max() if self.is_receding else self.curve.level[-1]
+        ) - float(self.curve.level[self.start])
+
+    @property
+    def is_receding(self) -> bool:
+        return bool(self.curve.level[-1] < self.curve.level[self.shown] - FALLEN_BACK)
+
+    @property
+    def conditions_differ(self) -> bool:
+        return bool(unlike(self.curve, np.full(len(self.curve.days), self.start))[self.shown])
+
+    @property
+    def provisional(self) -> bool:
+        values, ends = self.curve.values, [self.start, self.shown]
+        return self.conditions_differ or bool(np.isnan(values.load_mw[ends]).any())
+
+    def words(self, setting: Setting) -> str:
+        """Say it so that it follows the subject, as in "has tripled since March 2025, to 300 mV"."""
+        curve, began = self.curve, self.curve.days[self.start]
+        since = setting.month(began) if curve.days[-1] - began > 2 * MONTH_DAYS else setting.date(began)
+        change = f"has {risen(self.gain)} since {since}"
+        if curve.values.quiet[self.start]:
+            change = f"has risen out of the noise since {since}"
+        if self.is_receding:
+            return f"{change}. It is now {level_words(curve)}, but that fall has yet to last at like load"
+        reached = self.shown + np.argmax(curve.level[self.shown :] > curve.level[-1] - FALLEN_BACK)
+        course = ""
+        if curve.days[-1] - curve.days[reached] > YEAR_DAYS - 2 * MONTH_DAYS:
+            course = f", and has stayed high since {setting.month(curve.days[reached])}"
+        if (
+            self.kind == Kind.SLOW_RISE
+            and curve.level[-1] - curve.level_at(curve.days[-1] - 2 * YEAR_DAYS) > FALLEN_BACK
+        ):
+            course = ", and is still rising"
+        return f"{change}, to {level_words(curve)}{course}"
 
 
-def is_live(series: Series, readings: Sequence[Reading], setting: Setting, cadence: Cadence) -> bool:
-    """What a series showed stands for a year after its method was last used, unless maintenance followed."""
-    last = series.readings[-1]
-    later = [each for each in readings[-10 * cadence.window :] if each.is_running and each.at > last.at]
-    if len(later) < cadence.confirming:
-        return True
-    # A new sensor mends no insulation, and its series is too young to show whether the rise goes on.
-    work = (each for each in setting.work if each.kind != MaintenanceEvent.Kind.NEW_SENSOR)
-    mended = any(last.day - 1 < each.day <= later[-1].day for each in work)
-    return later[-1].day - last.day < YEAR_DAYS and not mended
-
-
-def rise_findings(
-    readings: Sequence[Reading], standing: Sequence[Presence], setting: Setting, cadence: Cadence
-) -> Iterator[Finding]:
-    for presence, series in _watched(readings, standing, setting):
-        if len(series.readings) < 2 or not is_live(series, readings, setting, cadence):
-            continue
-        gains = gains_of(series, setting, cadence)
-        defect, name = blamed(presence, setting)
-        if rise := rise_in(series, gains, setting, cadence):
-            yield _risen(rise, defect, name, setting)
-        elif gains.over[-1] >= SHARP + RATE_EXTRA * (series.quantity == "pulses_per_s"):
-            sentence = (
-                f"{capitalised(name)} is twice its earlier level in the latest reading, which is unconfirmed."
-            )
-            yield Finding(Grade.WATCH, sentence, f"Measure {setting.place} again.", defect=defect)
-
-
-def _watched(
-    readings: Sequence[Reading], standing: Sequence[Presence], setting: Setting
-) -> Iterator[tuple[Presence | None, Series]]:
-    chief, baselines = dominant(standing, readings), setting.baselines
-    for quantity in ("qm_positive", "qm_negative"):
-        yield from ((chief, series) for series in series_of(readings, quantity, None, baselines))
-    for presence in standing:
-        levels = series_of(readings, "qm", presence.family, baselines)
-        shown = sum(each.shows(presence.family) for each in readings)
-        if sum(len(series.readings) for series in levels) < USUALLY_HAS_QM * shown:
-            rare = ("magnitude_p95", "pulses_per_s")
-            levels = [each for name in rare for each in series_of(readings, name, presence.family, baselines)]
-        yield from ((presence, series) for series in levels)
-
-
-def _risen(rise: Rise, defect: str, name: str, setting: Setting) -> Finding:
-    series, latest = rise.series, rise.series.readings[-1]
-    subject = f"The pulse rate of {name}" if series.quantity == "pulses_per_s" else capitalised(name)
-    change = "doubled" if rise.factor >= 2**SHARP else f"risen by {round(rise.factor - 1, 1):.0%}"
-    basis = "(provisional: load unknown or unlike)" if rise.provisional else "at like load"
-    sentence = f"{subject} has {change} in {_duration(_months(rise))} {basis}."
-    grade, advice = Grade.ACT, f"Have a PD specialist review {setting.place}, and measure it more often."
-    if not rise.confirmed:
-        grade, sentence = Grade.INVESTIGATE, f"{sentence} Retest now."
-        advice = f"Retest {setting.place} now, at the load and temperature of the earlier tests."
-    elif (latest.at - rise.until).days > HALF_YEAR_DAYS:
-        grade, sentence = (
-            Grade.INVESTIGATE,
-            f"{subject} rose fast until {setting.date(rise.until)}, and stays high.",
-        )
-    return Finding(
-        grade,
-        sentence,
-        advice,
-        f"Inspect the winding of {setting.place}, and test it off-line. Consider an earlier outage."
-        if grade == Grade.ACT
-        else f"Inspect the winding of {setting.place}.",
-        # A source's own series says it best. Among sensors, the fastest comes first.
-        urgency=5
-        + (series.family is not None) / 100
-        + min(1 / max(rise.months, 1), 1) / 200
-        - rise.provisional,
-        defect=defect,
-        kind=Alert.Kind.RISE,
-        since=rise.since,
-        provisional=rise.provisional,
+def level_words(curve: Curve) -> str:
+    """Word the present level, as in "562 mV at full load, hot"."""
+    values = curve.values
+    unit = "pulses/s" if curve.quantity == "pulses_per_s" else values.unit[-1]
+    level = "at least " * bool(values.clipped[-1]) + amount(
+        float(from_doublings(curve.level[-1], curve.in_db[-1])), unit
     )
+    if values.point[-1] == OFFLINE:
+        return f"{level} off-line"
+    is_assumed = values.point[-1] == "FLH" and np.isnan(values.load_mw[-1])
+    return level if is_assumed else f"{level} ({point_name(values.point[-1])})"
 
 
-def _months(rise: Rise) -> float:
-    """Pages show the fitted doubling time beside the sentence, so where the two nearly agree, say that."""
-    fitted = fit_trend(rise.series).doubling_months
-    is_near = fitted and 1 / NEARLY_THE_SAME < rise.months / fitted < NEARLY_THE_SAME
-    return fitted if fitted and is_near and rise.factor >= 2**SHARP else rise.months
+def rise_in(curve: Curve, is_main: bool = True, extra: float = 0, like_for_like: bool = True) -> Rise | None:
+    """Return the gravest rise that stands. Only the main curve is watched for small ones."""
+    extra += RATE_EXTRA * (curve.quantity == "pulses_per_s")
+    # The old level must have lasted too, unless the series is too young for a median to show two levels.
+    is_young = len(curve.days) <= 2 * curve.reach[0] + 2
+    firm_gain = curve.firm - np.minimum.accumulate(curve.level if is_young else curve.firm)
+    for grade, gain, years in TIERS:
+        if np.ptp(curve.level) < gain + extra or not (is_main or grade > Grade.WATCH):
+            continue
+        base, base_at = years_before(curve, years) if years else _lowest_before(curve)
+        bar = extra + like_for_like * unlike(curve, base_at)
+        is_early = (base_at - curve.start <= curve.reach) & (
+            curve.days - curve.days[base_at] < 1.2 * YEAR_DAYS
+        )
+        if grade == Grade.ACT:
+            bar += np.maximum(gain, 3 * curve.band) + is_early * np.clip(
+                2 * curve.scatter - SEASON, 0, SEASON
+            )
+            share = np.where(is_main & (curve.reach == 1), FIRM_SHARE_IF_RARE, FIRM_SHARE)
+            has_lasted = np.minimum(curve.firm - base, firm_gain) >= np.maximum(
+                gain * share, 2 * curve.scatter
+            )
+            rises = (curve.level - base >= bar) & has_lasted
+        else:  # These have had many years in which chance could fake one.
+            bar += gain + curve.band + is_early * SEASON
+            rises = (np.minimum(curve.firm, curve.level) - base >= bar) & (
+                firm_gain >= FIRM_SHARE_IF_RARE * bar
+            )
+        floor = base + bar - FALLEN_BACK / (1 if grade > Grade.WATCH else 3)
+        if (rises := rises & curve.lasting).any() and (rises := rises & stays_over(curve, floor)).any():
+            shown, kind = int(rises.argmax()), Kind.FAST_RISE if years else Kind.SLOW_RISE
+            return Rise(curve, grade, kind, _last_at(curve, base[shown], shown), shown)
+    return None
 
 
-def _duration(months: float) -> str:
-    days = max(round(months * MONTH_DAYS), 1)
-    return f"{months:.0f} months" if days > 50 else f"{days} day{'s' * (days > 1)}"
+def _lowest_before(curve: Curve) -> tuple[Floats, Ints]:
+    lowest = np.minimum.accumulate(curve.yearly)
+    return lowest, np.maximum.accumulate(np.where(curve.yearly == lowest, np.arange(len(lowest)), 0))
+
+
+def years_before(curve: Curve, years: int = 1) -> tuple[Floats, Ints]:
+    """Return the level that each value is held against, which cancels the seasons, and its index.
+
+    Nobody saw what happened between two values, so however far apart they are, it counts as within a year.
+    """
+    days, each = curve.days, np.arange(len(curve.days))
+    then = np.maximum(days - years * YEAR_DAYS, days[curve.start])
+    base = np.minimum(np.interp(then, days, curve.yearly), curve.yearly[np.maximum(each - 1, curve.start)])
+    return base, np.searchsorted(days, then, side="right") - 1
+
+
+def unlike(curve: Curve, base_at: Ints) -> Floats:
+    """Return the gain that each value's conditions could explain, beyond any up to its base."""
+    conditions = conditions_of(curve.values)
+    beyond = conditions - np.fmax.accumulate(conditions, axis=1)[:, base_at]
+    beyond[1] = np.fmax(beyond[1], np.fmin.accumulate(conditions[1])[base_at] - conditions[1])
+    # A clipped base may have been any higher.
+    return np.where(beyond > ALIKE, beyond, 0).sum(axis=0) + 10 * curve.values.clipped[base_at]
+
+
+def stays_over(curve: Curve, bounds: Floats | float) -> Mask:
+    """Tell for each value whether the level has not lastingly fallen under its bound since."""
+    days, load = curve.days, np.abs(curve.values.load_mw)
+    recent = min(
+        len(days) - 1 - curve.reach[-1], np.searchsorted(days, days[-1] - FALL_DAYS, side="right") - 1
+    )
+    recent = max(recent, curve.start[-1])
+    is_lighter = np.fmax.reduce(load[recent:]) < LIGHTER_LOAD * load - 2  # That is no recovery.
+    settled = np.where(days < days[-1] - YEAR_DAYS / 2, curve.yearly, np.inf)
+    lowest_after = np.append(np.minimum.accumulate(settled[::-1])[::-1][1:], np.inf)
+    return (lowest_after > bounds) & (is_lighter | (curve.level[recent:].max() > bounds))
+
+
+def _last_at(curve: Curve, level: float, before: int) -> int:
+    earlier = curve.level[: max(before, 1)]
+    return int(np.flatnonzero(earlier <= max(level, earlier.min()) + curve.scatter / 2)[-1])
+
+
+class Trend(NamedTuple):
+    """A curve over one year."""
+
+    visits: int
+    slope: float | None  # In doublings a month.
+    is_clear: bool  # Of chance, and faster than SLOWEST_MONTHS.
+    provisional: bool
+    sentence: str
+
+    @property
+    def doubling_months(self) -> float | None:
+        return 1 / self.slope if self.slope and self.slope > 0 and self.is_clear else None
+
+
+NO_TREND = Trend(0, None, False, True, "Too few visits for a trend: it takes three.")
+
+
+def trend_of(curve: Curve, setting: Setting, until: float = np.inf) -> Trend:
+    """Describe the year before the last value up to `until`."""
+    days = curve.days
+    end = max(int(np.searchsorted(days, until, side="right")) - 1, 0)
+    began = max(min(days[end] - YEAR_DAYS, days[max(end - 1, 0)]), days[0])
+    first = int(np.searchsorted(days, began, side="right")) - 1
+    provisional = Rise(curve, Grade.NORMAL, Kind.STEADY, first, end).provisional
+    if end < 2 or days[end] - began < 1:
+        return NO_TREND._replace(visits=end + 1)
+    gain, months = float(curve.level[end]) - curve.level_at(began), float(days[end] - began) / MONTH_DAYS
+    is_clear = abs(gain) > max(curve.band[end] + curve.band[first], months / SLOWEST_MONTHS)
+    words = "Steady"
+    if is_clear:
+        pace = months / abs(gain)
+        verb = "Doubling" if gain > 0 else "Halving"
+        words = f"{verb} every {pace:.{0 if pace >= 3 else 1}f} months on average"
+    elif curve.values.clipped[end]:
+        words = "Clipped, so no trend can be seen"
+    span = f"from {setting.month(began)} to {setting.month(days[end])}"
+    basis = " (provisional: conditions unknown or unlike)" * provisional
+    return Trend(end - first + 1, gain / months, bool(is_clear), provisional, f"{words} {span}{basis}.")

@@ -14,7 +14,7 @@ from django.db.models import Q, QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
-from dashboard.models import Alert, Measurement, Notice, Priority, Recipient
+from dashboard.models import Alert, Assessment, Measurement, Notice, Priority, Recipient
 
 SETTLE = timedelta(seconds=20)  # An alert that only a half-imported history implied is gone by then.
 QUIET = timedelta(minutes=15)
@@ -52,6 +52,7 @@ def send_waiting(recipient: Recipient) -> None:
         return
     notices = list(_ready(recipient).values_list("pk", "alert"))
     alerts = Alert.objects.filter(pk__in={alert for _, alert in notices}, state=Alert.State.OPEN)
+    alerts = alerts.filter(grade__gte=recipient.least_grade)
     if recipient.plant_id:
         alerts = alerts.filter(sensor__generator__plant=recipient.plant_id)
     wanted = list(alerts.select_related("sensor__generator__plant").order_by("-grade", "pk"))
@@ -73,11 +74,14 @@ def send_waiting(recipient: Recipient) -> None:
 
 
 def _ready(recipient: Recipient) -> QuerySet[Notice]:
-    """A history that is still being imported or analysed again may yet withdraw its alert."""
+    """A history that is still being imported or analysed again may yet withdraw its alert.
+
+    So may the first assessment of its peers. After an upgrade, that makes one message of all that is new.
+    """
     busy = Measurement.objects.filter(priority=Priority.BULK, due_at__isnull=False).values("sensor")
-    return recipient.notices.exclude(
-        alert__sensor__in=busy, alert__raised_at__gt=timezone.now() - LONGEST_HOLD
-    )
+    held = Q(alert__raised_at__gt=timezone.now() - LONGEST_HOLD)
+    is_starting = Assessment.objects.filter(assessed_at=None).exists()
+    return recipient.notices.exclude(held if is_starting else held & Q(alert__sensor__in=busy))
 
 
 def deliver(recipient: Recipient, alerts: Sequence[Alert]) -> None:

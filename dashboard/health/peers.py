@@ -1,43 +1,93 @@
-"""The like sensors of the fleet, from their stored assessments."""
+"""Find the closest sensors that have a level to compare with, from their stored assessments."""
 
-from datetime import timedelta
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
+import numpy as np
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
-from dashboard.health.levels import FEWEST_PEERS, NO_PD, Peers
-from dashboard.health.readings import Reading
+from dashboard.health.findings import Peers
+from dashboard.health.values import OFFLINE, Values
 from dashboard.models import Assessment, Sensor
 
 GAS_STEP_KPA = 100
+ENOUGH = 5  # Like generators, to be preferred to sister units.
+MANY = 20  # Among so many generators, one sensor hardly moves the median.
+MOVED = 0.1  # In doublings. A smaller change waits for the daily assessment.
 
 
-def group_of(sensor: Sensor, reading: Reading | None) -> str:
-    """Equal for like sensors. A machine whose voltage or cooling is unknown is like no other."""
-    machine = sensor.generator
-    if not (reading and machine.voltage_kv and machine.cooling):
-        return ""
-    gas_kpa = 0 if machine.cooling == machine.Cooling.AIR else reading.gas_pressure_kpa or 0
-    gas, method = round(gas_kpa / GAS_STEP_KPA), reading.method
-    return f"{machine.voltage_kv:.0f}|{machine.cooling}|{gas}|{sensor.kind}|{method.unit}|{method.qm_method}"
+class Likeness(NamedTuple):
+    """What a sensor must share with its peers. The fields are columns of `Assessment`."""
+
+    peers: str = ""  # Empty for a machine whose voltage is unknown, which is like no other.
+    unit: str = ""  # Empty for a sensor that has no peers, nor is one.
+    qm_method: str = ""
 
 
-def levels_in(group: str, sensor: Sensor, own_level: float) -> Peers:
-    """With the sensor's own new level in place of its stored one."""
-    if not group:
-        return []
-    others = Assessment.objects.filter(peers=group).exclude(pk=sensor.pk)
-    stored = others.values_list("sensor__generator", "level")
-    return [
-        (sensor.generator_id, own_level),
-        *((pk, NO_PD if level is None else level) for pk, level in stored),
+def likeness_of(sensor: Sensor, values: Values) -> Likeness:
+    """Go by the sensor's latest sound on-line value."""
+    online = np.flatnonzero(values.sound & (values.point != OFFLINE))
+    if not len(online) or sensor.role == Sensor.Role.SYSTEM:
+        return Likeness()
+    machine, last = sensor.generator, online[-1]
+    gas_kpa = 0 if machine.cooling == machine.Cooling.AIR else np.nan_to_num(values.gas_pressure_kpa[last])
+    alike = (
+        machine.voltage_kv and f"{machine.voltage_kv:.0f}|{machine.cooling}|{round(gas_kpa / GAS_STEP_KPA)}"
+    )
+    return Likeness(f"{alike}|{sensor.kind}" if alike else "", values.unit[last], values.qm_method[last])
+
+
+def peers_of(sensor: Sensor, own: Likeness) -> dict[str, Peers]:
+    """Return "peers" and "noise_peers", for a `Setting`."""
+    columns = "sensor__generator", "sensor__generator__plant", "sensor__phase", "peers", "qm_method"
+    rows = list(_related(sensor, own).values_list(*columns, "level", "noise", named=True))
+    return {
+        "peers": _closest(sensor, own, rows, "level"),
+        "noise_peers": _closest(sensor, own, rows, "noise"),
+    }
+
+
+def _closest(sensor: Sensor, own: Likeness, rows: list[Any], column: str) -> Peers:
+    rows = [row for row in rows if getattr(row, column) is not None]
+    others = [row for row in rows if row.sensor__generator != sensor.generator_id]
+    alike = [row for row in others if own.peers and row.peers == own.peers]
+    steps: list[tuple[str, int, list[Any], Callable[[Any], bool]]] = [
+        ("like generator", ENOUGH, alike, lambda row: row.qm_method == own.qm_method),
+        ("like generator", ENOUGH, alike, lambda row: True),
+        ("sister unit", 1, others, lambda row: row.sensor__generator__plant == sensor.generator.plant_id),
+        ("like generator", 1, alike, lambda row: True),
+        ("other phase", 1, rows, lambda row: row.sensor__phase != sensor.phase),
     ]
+    for noun, fewest, among, fits in steps:
+        chosen = list(filter(fits, among))
+        count = len({row.sensor__phase if among is rows else row.sensor__generator for row in chosen})
+        if count >= fewest:
+            return Peers(
+                f"{count:,} {noun}{'s' * (count > 1)}", count, [getattr(row, column) for row in chosen]
+            )
+    return Peers()
 
 
-def renew(groups: set[str], size: int, but: Sensor) -> None:
-    """One that joins or leaves moves the others' percentiles: the larger the group, the less."""
-    soon = timezone.now() + timedelta(seconds=size if size > 4 * FEWEST_PEERS else 0)
-    stale = Assessment.objects.filter(peers__in=groups - {""}, due_at__gt=soon).exclude(pk=but.pk)
-    with transaction.atomic():
-        free = list(stale.select_for_update(skip_locked=True).values_list("pk", flat=True))
-        Assessment.objects.filter(pk__in=free).update(due_at=soon)
+def _related(sensor: Sensor, own: Likeness) -> Any:
+    at_plant = Sensor.objects.filter(generator__plant=sensor.generator.plant_id, kind=sensor.kind)
+    related = Q(sensor__in=at_plant.values("pk")) | (Q(peers=own.peers) if own.peers else Q())
+    rows = Assessment.objects.filter(related, unit=own.unit).exclude(pk=sensor.pk)
+    return rows if own.unit else rows.none()
+
+
+def renew(sensor: Sensor, before: Assessment, after: dict[str, Any], peers: Peers) -> None:
+    """If the sensor's level or likeness has changed, assess again those whose peers that may have moved."""
+    was, now = (Likeness(*map(each.get, Likeness._fields)) for each in (vars(before), after))  # type: ignore[arg-type]
+    levels = np.array([[before.level, before.noise], [after["level"], after["noise"]]], dtype=float)
+    if was == now and np.allclose(levels[0], levels[1], rtol=0, atol=MOVED, equal_nan=True):
+        return
+    soon, usual = timezone.now(), after["peers_level"]
+    for likeness in {was, now}:
+        stale = _related(sensor, likeness).filter(due_at__gt=soon)
+        if usual is not None and peers.count >= MANY:
+            stale = stale.exclude(peers=now.peers, peers_level__range=(usual - MOVED, usual + MOVED))
+        with transaction.atomic():
+            free = list(stale.select_for_update(skip_locked=True).values_list("pk", flat=True))
+            Assessment.objects.filter(pk__in=free).update(due_at=soon)

@@ -1,126 +1,153 @@
-"""Whether the readings can be believed. None of this is news of the insulation, nor green."""
+"""Whether the values can be believed. None of this is news of the insulation, nor green."""
 
-from collections.abc import Iterator, Sequence
-from datetime import datetime, timedelta
+from collections.abc import Iterator
 
 import numpy as np
 
-from dashboard.health.cadence import Cadence, trailing
-from dashboard.health.findings import SILENCE, Finding, Setting, capitalised
-from dashboard.health.readings import Reading, newest
-from dashboard.health.series import in_doublings
-from dashboard.health.thinning import NEWEST
-from dashboard.models import Alert, Grade, Trouble
+from dashboard.health.curves import Curve, running_median
+from dashboard.health.findings import REPAIRS, Finding, Kind, Setting, capitalised, factor
+from dashboard.health.values import OFFLINE, YEAR_DAYS, Mask, Values, in_doublings
+from dashboard.health.visits import FEW
+from dashboard.models import Grade, MaintenanceEvent
 
-COLLAPSE = 0.1  # Of the pulse rate before.
-NOISY = 1.6  # In doublings: three times.
+USUAL_INTERVAL_DAYS, LONGEST_WAIT_DAYS = 183, 3 * YEAR_DAYS
+# In doublings.
+COLLAPSE, NOISY = 3.3, 1.6  # To a tenth, and three times.
+QUIET_UNDER_NOISE = 1.7
+# An instrument that loses its clock starts again from 1970, 1980 or 2000. Nobody kept such data before 1975.
+RESET_DAYS, FIRST_REAL_DAY = np.array([3652, 10957]), 1826
 
 
-def collapse_in(readings: Sequence[Reading], setting: Setting, cadence: Cadence) -> Reading | None:
-    """The reading from which activity has stayed under a tenth of what it was, with no maintenance since."""
-    running = [each for each in readings if each.is_running]
-    running = [each for each in running if each.method == running[-1].method]
-    if len(running) < 2 * cadence.confirming:
+def overdue_days(values: Values, setting: Setting) -> float:
+    """A monitor may miss two measurements, and a test be half its interval late."""
+    gaps = np.diff(np.unique(values.visit[values.point != OFFLINE])[-50:])
+    interval = setting.interval_days or (float(np.quantile(gaps, 0.85)) if len(gaps) else USUAL_INTERVAL_DAYS)
+    late = max(min(3 * interval, interval + 14), 1.5 * interval)
+    return min(max(late, 0.25 if setting.interval_days else 30), LONGEST_WAIT_DAYS)
+
+
+def silence_findings(values: Values, setting: Setting, now: float) -> Iterator[Finding]:
+    """A stopped unit's measurements show that the sensor works, but they are no all-clear."""
+    wait, online = overdue_days(values, setting), values.until[values.point != OFFLINE]
+    if len(online) and now <= online.max() + wait:
+        return
+    since, silent_from = (
+        f" since {setting.date(online.max())}" if len(online) else "",
+        values.until.max() + wait,
+    )
+    is_silent = now > silent_from
+    yield Finding(
+        Grade.CHECK,
+        Kind.SILENT_SENSOR if is_silent else Kind.NO_DATA,
+        f"{capitalised(setting.place)} has had no on-line measurement{since}.",
+        f"Measure {setting.place} with the unit running, or check its monitor and the link to it.",
+        urgency=5,
+        defect="silence",
+        # Nobody has said that a sensor without an interval should have been measured.
+        alert_since=float(silent_from) if is_silent and setting.interval_days else None,
+    )
+
+
+def doubt_findings(values: Values, main_point: str, setting: Setting) -> Iterator[Finding]:
+    """Look at the last visit, the last value of the main operating point, and a monitor's last two days."""
+    values = values[values.point != OFFLINE]
+    if not len(values):
+        return
+    latest = (values.visit == values.visit[-1]) | (
+        (values.count > FEW) & (values.visit >= values.visit[-1] - 1)
+    )
+    latest[np.flatnonzero(values.point == main_point)[-1:]] = True
+    for at in np.flatnonzero(latest & (values.doubt != ""))[-1:]:
+        which = "A share of the measurements" if values.count[at] > FEW else "The measurement"
+        summary = f"{which} of {setting.date(values.until[at])} on {setting.place} {values.doubt[at]}."
+        advice = f"Check the instrument and measure {setting.place} again, or have an analyst look."
+        yield Finding(Grade.CHECK, Kind.DOUBTFUL_MEASUREMENT, summary, advice, urgency=2)
+
+
+def misdated(values: Values) -> Mask:
+    """Mark the values that a reset clock dated: from its starting day, up to a gap of years."""
+    gaps = np.flatnonzero(np.diff(values.day) > LONGEST_WAIT_DAYS)
+    was_reset = len(gaps) and (np.abs(values.day[0] - RESET_DAYS - 1) < 2).any()
+    return values.day <= (values.day[gaps[0]] if was_reset else FIRST_REAL_DAY)
+
+
+def clock_finding(wrong: Values, level: float, setting: Setting) -> Finding:
+    """They may be the newest, so they matter unless they are known to be no higher than `level`."""
+    highest = np.fmax.reduce(in_doublings(wrong.figures("qm"), wrong.in_db))
+    is_harmless = (highest < level + 1 or wrong.quiet.all()) and not wrong.named.any()
+    summary = f"Measurements on {setting.place} are dated {setting.date(wrong.day[0])}, as by a reset clock"
+    return Finding(
+        Grade.NORMAL if is_harmless else Grade.CHECK,
+        Kind.WRONG_CLOCK,
+        f"{summary}{'' if is_harmless else ', and may show a newer state'}.",
+        f"Set the instrument's clock on {setting.place}, and correct or remove those measurements.",
+        urgency=-1 if is_harmless else 7,
+    )
+
+
+def collapse_in(curve: Curve, setting: Setting) -> float | None:
+    """Return the day from which activity has stayed under a tenth, and under all before, unmended."""
+    values, days = curve.values, curve.days
+    noise = np.nan_to_num(values.noise + curve.shift, nan=-99)
+    heights = np.where(values.quiet, noise - QUIET_UNDER_NOISE, curve.points)
+    if np.ptp(heights) < COLLAPSE:
         return None
-    activity = np.array([_activity(each) for each in running])
-    before = trailing(activity, max(cadence.window, 3), max(cadence.confirming, 2))
-    before[0] = activity[0] if cadence.confirming == 1 else -np.inf
-    half = cadence.window // 2  # Of a median about each reading.
-    steady = trailing(np.pad(activity, half, "reflect"), 2 * half + 1, half + 1)[2 * half :]
-    highest_after = np.maximum(np.maximum.accumulate(steady[::-1])[::-1], activity)
-    for at in np.flatnonzero(highest_after[1:] < COLLAPSE * before[:-1]) + 1:
-        if setting.work_after(running[at - 1].day) or any(each.overruled for each in running[at:]):
-            return None
-        if len(running) - at >= cadence.confirming:
-            return running[at]
+    firm = running_median(days, heights)[0]
+    after = np.maximum.accumulate(np.append(firm[:-1], min(firm[-1], heights[-1]))[::-1])[::-1][1:]
+    fell = (
+        (after < firm[:-1] - COLLAPSE) & (after < np.minimum.accumulate(firm)[:-1] - 1) & ~values.quiet[:-1]
+    )
+    worked = setting.days_of(*REPAIRS, MaintenanceEvent.Kind.NEW_SENSOR)
+    for at in np.flatnonzero(fell)[:1]:
+        if not (any(days[at] < day <= days[-1] for day in worked) or values.denied[at + 1 :].any()):
+            return float(days[at + 1])
     return None
 
 
-def _activity(reading: Reading) -> float:
-    """The pulse rate. An instrument's own figures have none, so their Qm stands in."""
-    if reading.verdict:
-        return (reading.whole.pulses_per_s or 1) if reading.shows_pd else 0
-    qm = reading.whole.qm
-    return 2 ** min(float(in_doublings(qm, reading.method.unit)), 100) if qm else 0
-
-
-def collapse_finding(first: Reading, setting: Setting) -> Finding:
+def collapse_finding(day: float, setting: Setting) -> Finding:
     return Finding(
         Grade.CHECK,
-        f"Activity on {setting.place} collapsed on {setting.date(first.at)} with no maintenance "
-        "on record, so the grade rests on the readings before.",
-        f"Check the sensor and cable on {setting.place}, then record the inspection or the repair.",
+        Kind.COLLAPSED_ACTIVITY,
+        f"Activity on {setting.place} collapsed on {setting.date(day)} with no repair on record, "
+        "so the grade rests on the measurements before.",
+        f"Check the sensor and cable on {setting.place}. Record any repair, or the sensor's replacement.",
         f"Test the sensor on {setting.place}.",
         urgency=4,
     )
 
 
-def overdue_at(reading: Reading, cadence: Cadence) -> datetime:
-    return reading.at + timedelta(days=cadence.overdue_days)
+def noise_level(values: Values) -> tuple[float, Values, np.ndarray]:
+    """Return the present raw Qm in doublings, the values that have one, and their running median."""
+    heard = values[~np.isnan(values.noise) & (values.point != OFFLINE) & values.sound]
+    heard = heard[heard.unit == heard.unit[-1:]] if len(heard) else heard
+    firm = running_median(heard.day, heard.noise)[0]
+    return float(firm[-1]) if len(heard) else np.nan, heard, firm
 
 
-def silence_findings(
-    readings: Sequence[Reading], setting: Setting, cadence: Cadence, now: datetime
-) -> Iterator[Finding]:
-    """A stopped unit's readings keep a sensor from falling silent, but do not end a silence."""
-    running = next((at for at in range(len(readings))[::-1] if not readings[at].method.offline), None)
-    heard = readings[running or 0 :]
-    following = [*(each.at for each in heard[1:]), now]
-    # Of older readings only three a day are read, and the hours between those are no silence.
-    thinned_until = readings[-NEWEST:][0].at
-    silences = (
-        one
-        for one, at in zip(heard, following, strict=True)
-        if overdue_at(one, cadence) < at and (one.at >= thinned_until or (at - one.at).days)
-    )
-    if last := next(silences, None):
-        yield Finding(
-            Grade.CHECK,
-            f"{capitalised(setting.place)} has had no on-line reading since {setting.date(heard[0].at)}."
-            if running is not None
-            else f"{capitalised(setting.place)} has had no reading since {setting.date(last.at)}.",
-            f"Measure {setting.place}, or check its monitor and the link to it.",
-            urgency=5,
-            defect=SILENCE,
-            trouble=Trouble.SILENT,
-            # Nobody has said that a sensor without an interval should have been read.
-            kind=Alert.Kind.SILENT if cadence.stated else None,
-            since=overdue_at(last, cadence),
-        )
-
-
-def doubt_findings(readings: Sequence[Reading], setting: Setting) -> Iterator[Finding]:
-    latest = max(newest(readings)[::-1], key=lambda each: bool(each.fault or each.doubt))
-    place = setting.place
-    if latest.method.offline:
-        sentence = f"The latest reading on {place} is of a stopped unit, which is no all-clear."
-        yield Finding(Grade.CHECK, sentence, f"Measure {place} with the unit running.", urgency=1)
-    elif latest.fault:
-        advice = f"Check the instrument and measure {place} again, or have an analyst label the reading."
-        yield Finding(Grade.CHECK, f"The latest reading on {place} {latest.fault}.", advice, urgency=2)
-    elif latest.doubt:
-        advice = f"Have an analyst look at the latest pattern of {place}."
-        yield Finding(Grade.CHECK, f"The latest reading on {place} {latest.doubt}.", advice, urgency=2)
-
-
-def noise_findings(readings: Sequence[Reading], setting: Setting, cadence: Cadence) -> Iterator[Finding]:
-    """Noise that stands three times as high as it used to, and as the PD, could hide a defect."""
-    heard = [each for each in readings if each.raw_qm is not None and not each.method.offline]
-    heard = [each for each in heard if each.method.unit == heard[-1].method.unit]
-    if len(heard) < 2 * cadence.confirming:
+def noise_findings(values: Values, setting: Setting) -> Iterator[Finding]:
+    """Noise could hide a defect at three times the PD, and three times its past level or its peers'."""
+    now, heard, firm = noise_level(values)
+    if not len(heard):
         return
-    unit, recent = heard[-1].method.unit, heard[-cadence.confirming :]
-    raw = in_doublings(np.array([each.raw_qm for each in heard]), unit)
-    pd = [float(in_doublings(each.whole.qm, unit)) for each in recent if each.shows_pd and each.whole.qm]
-    now, usual = float(np.median(raw[-len(recent) :])), float(np.quantile(raw[: -len(recent)], 0.25))
-    if now - max([usual, *pd]) >= NOISY:
-        first = heard[np.flatnonzero(raw < usual + NOISY / 2)[-1] :][:2][-1]
-        yield Finding(
-            Grade.CHECK,
-            f"The sensor on {setting.place} has been noisy since {setting.date(first.at)}: interference is "
-            f"{2 ** min(now - usual, 100):.0f} times its earlier level, and could hide PD.",
-            f"Check the cable, its screen and its earthing on {setting.place}.",
-            f"Test the sensor on {setting.place}.",
-            urgency=3,
-            trouble=Trouble.NOISY,
-        )
+    recent = heard[-3:]
+    pd = np.fmax.reduce(in_doublings(recent.figures("qm"), recent.in_db))
+    own, peers = float(np.quantile(firm, 0.1)), setting.noise_peers
+    if now - pd < NOISY:
+        return
+    if now - own >= NOISY:
+        began = setting.date(heard.day[np.flatnonzero(firm < own + NOISY / 2)[-1] + 1])
+        words = f"has been noisy since {began}: interference is {factor(now - own)} times its earlier level"
+    elif peers.levels and (excess := now - peers.quartiles[1]) >= NOISY:
+        words = f"is noisy: interference is {factor(excess)} times the raw Qm of {peers.name}"
+    elif not peers.levels and len(heard) >= FEW and (now - pd >= NOISY or recent.has_stripes.all()):
+        words = "is noisy: interference sets its raw Qm"
+    else:
+        return
+    yield Finding(
+        Grade.CHECK,
+        Kind.NOISY_SENSOR,
+        f"The sensor on {setting.place} {words}, and could hide PD.",
+        f"Check the cable, its screen and its earthing on {setting.place}.",
+        f"Test the sensor on {setting.place}.",
+        urgency=3,
+    )

@@ -8,6 +8,7 @@ from typing import Any
 from django.db.models import QuerySet
 
 from dashboard.models import Generator, Grade, Sensor
+from dashboard.models.assets import sensor_role
 
 
 @dataclass
@@ -38,12 +39,12 @@ def entries_of(generators: QuerySet[Generator]) -> list[Entry]:
     columns = generators.values_list("pk", "name", "plant", "plant__name", "next_outage")
     entries = {row[0]: Entry(*row) for row in columns}
     sensors = Sensor.objects.filter(generator__in=generators.values("pk")).order_by()
-    stored = sensors.values_list(
-        "generator", "assessment__grade", "assessment__urgency", "assessment__reason"
-    )
-    for pk, grade, urgency, reason in stored:
-        if entry := entries.get(pk):
-            rank = grade or Grade.CHECK, urgency or 0
+    assessed = "assessment__grade", "assessment__urgency", "assessment__reason"
+    for pk, stated, position, grade, urgency, reason in sensors.values_list(
+        "generator", "stated_role", "position", *assessed
+    ):
+        if (entry := entries.get(pk)) and sensor_role(stated, position) == Sensor.Role.WINDING:
+            rank = Grade.CHECK if grade is None else grade, urgency or 0
             entry.grade, entry.urgency = max(rank, (entry.grade, entry.urgency)) if entry.words else rank
             entry.words += f" {reason or ''}"
     return list(entries.values())

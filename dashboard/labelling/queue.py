@@ -43,7 +43,7 @@ def pressing(who: Who) -> int:
 def _tiers(sensors: QuerySet[Sensor], rows: QuerySet[Measurement]) -> Iterator[QuerySet[Measurement]]:
     yield turned(rows.filter(sensor__in=sensors, analysis__isnull=False))
     own = rows.filter(sensor=OuterRef("pk"))
-    unlabelled = own.filter(label=None, analysis__isnull=False)
+    unlabelled = own.filter(label=None, analysis__isnull=False, best_range_id=None)
     # Each sensor's first, at one index probe a sensor.
     for ordered in (own.filter(IN_DOUBT).order_by("confidence"), unlabelled.order_by("-measured_at")):
         yield Measurement.objects.filter(pk__in=sensors.values(head=Subquery(ordered.values("pk")[:1])))

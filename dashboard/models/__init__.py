@@ -9,7 +9,7 @@ from dashboard.models.assets import Generator, MaintenanceEvent, Plant, Sensor
 from dashboard.models.audit import AuditEntry
 from dashboard.models.changes import Change, note_change
 from dashboard.models.feeds import Feed, FeedError
-from dashboard.models.health import Assessment, Grade, Limit, Trouble
+from dashboard.models.health import Assessment, Grade, Limit, Trouble, ValuePage
 from dashboard.models.imports import Attachment, Batch, BatchLine, LoggedConditions, Outcome
 from dashboard.models.measurements import CONDITIONS, Measurement, OperatingPoint, Priority, Status
 from dashboard.models.processes import Process
@@ -65,6 +65,7 @@ __all__ = [
     "TrainingName",
     "Trouble",
     "Upload",
+    "ValuePage",
     "Who",
     "allows",
     "allows_anywhere",

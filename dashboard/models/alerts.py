@@ -16,22 +16,25 @@ class Alert(models.Model):
     class Kind(models.TextChoices):
         SILENT = "silent_sensor", "Silent sensor"
         NEW_SOURCE = "new_source", "New source"
-        LEVEL = "high_level", "Level over a limit"
+        LEVEL = "high_level", "High level"
         RISE = "fast_rise", "Fast rise"
+        SLOW_RISE = "slow_rise", "Slow rise"
+        SYSTEM = "system_activity", "System activity"
 
     class State(models.TextChoices):
         OPEN = "open"
         ACKNOWLEDGED = "acknowledged"
         CLOSED = "closed"
 
-    sensor = models.ForeignKey(Sensor, models.CASCADE, "alerts", db_index=False)
+    sensor = models.ForeignKey(Sensor, models.CASCADE, "alerts")  # Where the defect is gravest.
+    sensors = models.ManyToManyField(Sensor, "+")  # All that have shown it since it was last raised.
     defect = models.CharField(max_length=32)
     kind = models.CharField(max_length=16, choices=Kind)
     state = models.CharField(max_length=16, choices=State, default=State.OPEN, db_index=True)
     grade = models.PositiveSmallIntegerField(choices=Grade)
     summary = models.TextField()
     provisional = models.BooleanField(default=False)
-    since = models.DateTimeField()  # By the readings' own dates.
+    since = models.DateTimeField()  # By the measurements' own dates.
     raised_at = models.DateTimeField()
     holds = models.BooleanField(default=True)  # The history still shows it, even if a person has closed it.
     # The worst since it was last raised. Only something worse raises it again.
@@ -39,9 +42,6 @@ class Alert(models.Model):
     raised_log_level = models.FloatField(null=True)
 
     objects = PlantScoped.as_manager()
-
-    class Meta:
-        constraints = [models.UniqueConstraint(name="one_alert_a_defect", fields=["sensor", "defect"])]
 
     def __str__(self) -> str:
         return self.summary

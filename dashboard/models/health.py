@@ -1,5 +1,7 @@
 """What the health rules last made of each sensor, and the limits that they hold it to."""
 
+from collections.abc import Iterable
+
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
@@ -7,6 +9,7 @@ from django.db import models
 from classifier.readers.words.units import AMPLITUDE_UNITS
 from dashboard.models.access import PlantScoped
 from dashboard.models.assets import Generator, Plant, Sensor
+from dashboard.models.changes import LONG_AGO
 
 OF_SENSOR = f"sensor__{Sensor.PLANT_PATH}"
 _LEVEL = [MinValueValidator(-1e9), MaxValueValidator(1e9)]
@@ -15,7 +18,8 @@ _LEVEL = [MinValueValidator(-1e9), MaxValueValidator(1e9)]
 class Grade(models.IntegerChoices):
     """From best to worst. Only the first is green."""
 
-    NORMAL = 1, "Normal"
+    NORMAL = 0, "Normal"
+    BASELINE = 1, "Too early to tell"
     CHECK = 2, "Check data"
     WATCH = 3, "Watch"
     INVESTIGATE = 4, "Investigate"
@@ -41,34 +45,68 @@ class Assessment(models.Model):
     counts_rest_until = models.DateTimeField(null=True)  # Likewise, for `dashboard.rates.recount`.
     counts_are_stale = models.BooleanField(default=True)
     counts_stale_from = models.CharField(max_length=7, default="")  # A month. Empty is the first.
+    values_stale_from = models.DateTimeField(null=True, default=LONG_AGO)  # Empty while they are fresh.
 
     grade = models.PositiveSmallIntegerField(choices=Grade, default=Grade.CHECK)
     urgency = models.FloatField(default=0)  # Ranks sensors of one grade.
     reason = models.TextField(default="")
-    remarks = models.JSONField(default=list)  # Sentences on all else that was found.
-    advice = models.JSONField(default=list)  # Sentences: what to do now.
-    outage_work = models.JSONField(default=list)  # Sentences: what to do at the next outage.
+    findings = models.JSONField(default=list)  # Each a `dashboard.health.findings.Finding`, worst first.
     trouble = models.CharField(max_length=8, choices=Trouble, default="")
-    provisional = models.BooleanField(default=False)
-    sources = models.CharField(max_length=40, default="")  # Those that stand, as in "InV+Gap".
     latest_at = models.DateTimeField(null=True)
+    overdue_at = models.DateTimeField(null=True)
     spark = models.JSONField(default=list)  # Pairs of (share of the time span, share of the highest level).
-
-    level = models.FloatField(null=True)  # The recent Qm, of the higher polarity.
-    unit = models.CharField(max_length=16, default="")
     level_note = models.TextField(default="")  # What the level was held against, if anything.
     level_assessed = models.BooleanField(default=False)
+
+    # For dashboard/health/peers.py. Levels are in doublings.
+    level = models.FloatField(null=True)  # The present Qm, at the operating point where it is highest.
+    noise = models.FloatField(null=True)  # The present raw Qm.
+    unit = models.CharField(max_length=16, default="")
+    qm_method = models.CharField(max_length=100, default="")
     peers = models.CharField(max_length=255, default="", db_index=True)  # Equal for like sensors.
-    percentile = models.FloatField(null=True)  # 0 to 100.
+    peers_level = models.FloatField(null=True)  # The median that it was held against.
 
     objects = PlantScoped.as_manager()
 
     def __str__(self) -> str:
         return f"{self.sensor}: {self.get_grade_display()}"
 
+    @property
+    def advice(self) -> list[str]:
+        """What to do now."""
+        return said_once(each["advice"] for each in self.findings)
+
+    @property
+    def outage_work(self) -> list[str]:
+        return said_once(each["outage_work"] for each in self.findings)
+
+
+def said_once(sentences: Iterable[str]) -> list[str]:
+    """Drop those that are empty, or that an earlier one starts with."""
+    kept: list[str] = []
+    for each in filter(None, sentences):
+        if not any(earlier.startswith(each.removesuffix(".")) for earlier in kept):
+            kept.append(each)
+    return kept
+
+
+class ValuePage(models.Model):
+    """A run of one sensor's values, as dashboard/health/stored_values.py packs them. It is only a copy."""
+
+    sensor = models.ForeignKey(Sensor, models.CASCADE, "+", db_index=False)
+    number = models.PositiveIntegerField()
+    made_with = models.CharField(max_length=255)  # The format's version, and the settings behind the values.
+    data = models.BinaryField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(name="one_page_a_number", fields=["sensor", "number"])]
+
+    def __str__(self) -> str:
+        return f"Values of sensor {self.sensor_id}, page {self.number}"
+
 
 class Limit(models.Model):
-    """Levels of Qm that the user holds sensors to. Of those that fit a sensor, the narrowest applies."""
+    """Levels of Qm that the user sets. Of each level that fits a sensor, the narrowest applies."""
 
     PLANT_PATH = "plant"
 

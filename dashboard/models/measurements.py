@@ -22,6 +22,7 @@ _HISTORY |= {"operating_point", "full_scale", "visit_date"}
 IN_DOUBT = models.Q(label=None, best_range_id=None) & (models.Q(needs_review=True) | models.Q(disputed=True))
 # Not `status__in`, which SQLite cannot match to a partial index.
 UNREAD = models.Q(status="rejected") | models.Q(status="failed")
+IS_OFFLINE = models.Q(online=False) | models.Q(voltage_kv=0)
 SUMMARY_ONLY = models.Q(has_result=True, pattern=None)
 
 
@@ -77,8 +78,8 @@ class MeasurementQuerySet(PlantScoped["Measurement"]):
         return self.filter(has_result=True)
 
     def latest_of(self, sensors: models.QuerySet[Sensor]) -> Self:
-        """The newest result of each sensor, at one index probe a sensor."""
-        history = Measurement.objects.with_results().filter(sensor=models.OuterRef("pk"))
+        """The newest result of each sensor on its best range, at one index probe a sensor."""
+        history = Measurement.objects.with_results().filter(sensor=models.OuterRef("pk"), best_range_id=None)
         newest = history.order_by("-measured_at", "-digest", "-channel").values("pk")[:1]  # As the rules do.
         return self.filter(pk__in=sensors.order_by().values(newest=models.Subquery(newest)))
 

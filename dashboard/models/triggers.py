@@ -5,6 +5,7 @@ from typing import Any
 from django.db.models import Model
 from django.db.models.signals import post_delete, post_save, pre_save
 from django.dispatch import receiver
+from django.utils import timezone
 
 from dashboard.models.assets import Generator, MaintenanceEvent, Sensor
 from dashboard.models.changes import note_change
@@ -20,7 +21,7 @@ def _reading_changed(instance: Measurement, **signalled: Any) -> None:
 
 @receiver(post_save, sender=Sensor)
 def _sensor_changed(instance: Sensor, **signalled: Any) -> None:
-    note_change([instance.pk])
+    _note(pk=instance.pk)
 
 
 @receiver(post_save, sender=Generator)
@@ -39,4 +40,5 @@ def _limit_changed(instance: Limit, signal: Any, **signalled: Any) -> None:
 
 
 def _note(**scope: Any) -> None:
-    note_change(Sensor.objects.filter(**scope).values_list("pk", flat=True))
+    """None of these changes a past measurement."""
+    note_change(Sensor.objects.filter(**scope).values_list("pk", flat=True), timezone.now())

@@ -13,7 +13,7 @@ from dashboard.charts.trends import Trends
 from dashboard.display.diagnosis import diagnose, with_diagnosis
 from dashboard.display.phases import compare_phases
 from dashboard.forms.periods import Period
-from dashboard.health import Condition, condition_of, conditions_of
+from dashboard.health.condition import Condition, condition_of, conditions_of
 from dashboard.models import Assessment, Generator, Grade, Measurement, Sensor
 from dashboard.reports import plots
 from dashboard.templatetags.pages import flags, qm, quantity
@@ -128,7 +128,7 @@ def _evidence(
                 "reading": reading and _reading(reading, zone),
                 "pattern": plots.pattern(*gridded[reading.pk]) if reading and reading.pk in gridded else None,
                 "trends": [plots.trend(chart) for chart in trends.overview().get("qm", [])[:1]],
-                "fits": [(fit.name, fit.sentence) for fit in trends.fits()["fits"]],
+                "fits": trends.fits()["fits"],
             }
         )
     return sensors

@@ -12,7 +12,7 @@ from PIL import Image
 
 from classifier.arrays import Floats
 from dashboard.charts.figure import Json
-from dashboard.charts.history import CROWDED_POINTS, Chart
+from dashboard.charts.history import Chart
 from dashboard.charts.one_scale import Grid
 from dashboard.templatetags.pages import number
 
@@ -47,12 +47,19 @@ def trend(chart: Chart) -> Json:
     def across(time: str) -> float:
         return 0.02 + 0.96 * ((datetime.fromisoformat(time) - first) / (last - first))
 
-    lines = [trace for trace in traces if "line" in trace]
+    def up(level: float) -> float:
+        return (level - low) / (high - low)
+
+    lines = [trace for trace in traces if "line" in trace and "fill" not in trace]
+    bands = [
+        zip(map(across, each["x"]), map(up, each["y"]), strict=True) for each in traces if "fill" in each
+    ]
     return {
         "title": html.unescape(layout["yaxis"]["title"]["text"]),
         "across": [(across(f"{moment}"), text) for moment, text in _dates(first, last)],
         "up": _ticks(low, high),
-        "lines": [_line(trace, across, lambda y: (y - low) / (high - low)) for trace in reversed(lines)],
+        "lines": [_line(trace, across, up) for trace in reversed(lines)],
+        "bands": list(map(list, bands)),
         "legend": [_style(trace) | {"name": trace["name"]} for trace in lines if trace["showlegend"]],
         "events": [(across(shape["x0"]), shape["label"]["text"]) for shape in layout["shapes"]],
         "keys": chart.keys,
@@ -69,7 +76,7 @@ def _line(trace: Json, across: Callable[[str], float], up: Callable[[float], flo
         else:
             runs[-1].append((across(x), up(y)))
             clipped += runs[-1][-1:] if text else []
-    marked = len(trace["x"]) <= CROWDED_POINTS
+    marked = "markers" in trace["mode"]
     return _style(trace) | {"runs": [run for run in runs if run], "marked": marked, "clipped": clipped}
 
 

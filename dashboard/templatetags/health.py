@@ -6,7 +6,8 @@ from typing import Any
 from django import template
 from django.utils.html import format_html
 
-from dashboard.health import condition_of
+from dashboard.health.condition import condition_of
+from dashboard.health.findings import point_name
 from dashboard.models import Alert, Assessment, Generator, Grade, Measurement
 from dashboard.templatetags.pages import qm
 
@@ -47,6 +48,9 @@ def sparkline(assessment: Assessment | None) -> str:
         points,
         points,
     )
+
+
+register.filter("point_name", point_name)
 
 
 @register.filter

@@ -10,12 +10,13 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 
-from dashboard.display import exports
+from dashboard.display import exports, wording
 from dashboard.display.diagnosis import with_diagnosis
 from dashboard.display.lists import at_sensors
 from dashboard.forms.health import FleetFilter
-from dashboard.health import Condition, conditions_of, ranking
+from dashboard.health import ranking
 from dashboard.health.assessing import REST
+from dashboard.health.condition import Condition, conditions_of
 from dashboard.models import (
     Alert,
     Assessment,
@@ -37,13 +38,6 @@ _COLUMNS = (
     *("Generator", "Plant", "Grade", "Reason", "Also", "Level assessed"),
     *("What to do now", "Next outage", "Outage work"),
 )
-MEANINGS = {
-    Grade.ACT: "rising, high or confirmed",
-    Grade.INVESTIGATE: "suspected, or retest",
-    Grade.WATCH: "keep an eye on",
-    Grade.CHECK: "missing, stale or faulty",
-    Grade.NORMAL: "no sign of trouble",
-}
 
 
 @dataclass(frozen=True)
@@ -87,7 +81,7 @@ def _ranked(request: HttpRequest, plant: Plant | None) -> HttpResponse:
         "page": page,
         "rows": _rows([each.id for each in page]),
         "generators": len(entries),
-        "tiles": [(grade, counts[grade], meaning) for grade, meaning in MEANINGS.items()],
+        "tiles": [(grade, counts[grade], brief) for grade, (brief, _) in wording.GRADES.items()],
         "outages": plant and _outages(entries),
         "waiting": _unfinished(sensors),
         "most_counted": MOST_COUNTED,
@@ -120,7 +114,7 @@ def _rows(ids: list[int]) -> list[Row]:
 
 def _outages(entries: Sequence[ranking.Entry]) -> list[tuple[ranking.Entry, list[str]]]:
     """The work that waits for each generator, soonest outage first."""
-    ailing = [each for each in ranking.chosen(entries, order="outage") if each.grade > Grade.NORMAL]
+    ailing = [each for each in ranking.chosen(entries, order="outage") if each.grade > Grade.BASELINE]
     conditions = conditions_of(Generator(pk=each.id) for each in ailing)
     return [(each, work) for each in ailing if (work := conditions[each.id].outage_work)]
 

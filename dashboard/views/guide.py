@@ -1,4 +1,4 @@
-"""What each source, verdict and flag means."""
+"""What each grade, source, verdict and flag means."""
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -8,6 +8,7 @@ from dashboard.display import wording
 
 def guide(request: HttpRequest) -> HttpResponse:
     context = {
+        "grades": [(grade, meaning) for grade, (_, meaning) in wording.GRADES.items()],
         "sources": [*wording.SOURCES.values(), wording.VOIDS_OR_DELAMINATION],
         "verdicts": [*wording.VERDICTS.values(), wording.INCONCLUSIVE, wording.STOPPED],
         "flags": wording.FLAGS.values(),

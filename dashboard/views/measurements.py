@@ -10,6 +10,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from dashboard.display import exports
 from dashboard.display.diagnosis import diagnose, with_diagnosis
 from dashboard.forms.measurements import CorrectionForm
+from dashboard.health.trends import SensorHistory
 from dashboard.intake import corrections
 from dashboard.models import CONDITIONS, Measurement, Role
 from dashboard.views import evidence
@@ -30,6 +31,7 @@ def measurement(request: HttpRequest, pk: int) -> HttpResponse:
     if measurement.has_result:
         context |= Measurement.objects.with_results().neighbours(measurement) | evidence.of(measurement)
         context["diagnosis"] = diagnose(measurement)
+        context["point"], context["visit"] = SensorHistory(sensor).places([pk]).get(pk, (None, None))
     if exports.wanted(request):
         return exports.download(request, evidence.table(request.GET.get("table"), measurement, context))
     return render(request, "measurements/measurement.html", context)

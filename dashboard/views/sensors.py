@@ -12,6 +12,7 @@ from dashboard.display.diagnosis import with_diagnosis
 from dashboard.forms.assets import PhaseReferenceForm
 from dashboard.forms.periods import PeriodForm
 from dashboard.health.condition import assessment_of
+from dashboard.health.trends import SensorHistory
 from dashboard.intake import corrections
 from dashboard.models import Measurement, Role, Sensor
 from dashboard.views.common import find, long_page_of, rights
@@ -26,6 +27,9 @@ def sensor(request: HttpRequest, pk: int) -> HttpResponse:
     page = long_page_of(
         request, measurements.order_by("-measured_at", "-pk"), with_diagnosis(Measurement.objects.all())
     )
+    places = SensorHistory(sensor).places([each.pk for each in page])
+    for each in page:
+        each.point = places.get(each.pk, ("",))[0]
     context = {
         "sensor": sensor,
         "assessment": assessment_of(sensor),

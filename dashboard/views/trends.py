@@ -21,5 +21,5 @@ def charts(request: HttpRequest, pk: int, group: str) -> HttpResponse:
     sensor = find(request, Sensor.objects.with_plant(), pk)
     if group not in GROUPS:
         raise Http404
-    trends = Trends(sensor, PeriodForm(request.GET).period(sensor.plant.zone))
+    trends = Trends(sensor, PeriodForm(request.GET).period(sensor.plant.zone), request.GET.get("point", ""))
     return render(request, f"trends/{group}.html", GROUPS[group](trends) | {"most_points": MOST_POINTS})

@@ -6,6 +6,7 @@
 // Each grade's colour and ground, as in health.css.
 #let tones = (
   normal: (rgb("#12603a"), rgb("#e2f5ea")),
+  baseline: (rgb("#27457a"), rgb("#e6eefb")),
   check: (rgb("#3c4859"), rgb("#e8ecf2")),
   watch: (rgb("#6b4f00"), rgb("#fff4cf")),
   investigate: (rgb("#8a3c00"), rgb("#ffe6d1")),
@@ -69,10 +70,10 @@
   #grid(columns: (1fr, 1fr), gutter: 6mm)[
     - Each phase-resolved pattern is cleared of noise, and its clouds are named by two models. A source is _suspected_ until a person confirms it.
     - Qm is the pulse magnitude reached 10 times a second, unless a series names another method. +Qm is that of the negative half-cycle. Raw Qm has the noise left in. A triangle marks a clipped value.
-    - Doubling times come from a robust fit over readings at like voltage, load and winding temperature. Where those are unknown, the figure is provisional. No fit runs across a change of method, model or sensor, or a rewind.
-    - A generator's worst sensor sets its grade, from level, trend and the source's risk. Missing, stale or faulty data is never graded Normal.
+    - Every factor and doubling time comes from the level curve: a running median of each visit's Qm at one operating point, corrected for season, load and temperature. Its band is the 90% range. A step at a change of method or sensor does not count as growth.
+    - A generator's worst winding sensor sets its grade, from growth, level and the source's risk. Normal takes recent, sound measurements, and enough history to show no rise.
   ][
-    - Levels compare only between like sensors on like machines. They are held against limits that the owner has set, or against ten or more like generators. With neither, the level is not assessed.
+    - Levels compare only between like sensors on like machines. They are held against limits that the owner has set, and against the closest peers: like generators, sister units or the other phases.
     - The starter models were trained on simulated patterns. Have a specialist confirm a source before an outage is planned around it.
     - The risks and the advice are common field practice, not the text of a standard.
     - Partial discharge does not predict remaining life, and a sensor sees only part of a winding. Finding nothing does not prove a stator sound.

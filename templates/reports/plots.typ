@@ -42,6 +42,7 @@
       place(line(start: at((x, 0)), end: at((x, 1)), stroke: (paint: muted, thickness: 0.5pt, dash: "dashed")))
       place(bottom, dx: x * 100% - 7pt, dy: -2pt, rotate(-90deg, reflow: true, name))
     }
+    for band in plot.bands { place(polygon(fill: rgb("#2f6fdb26"), ..band.map(at))) }
     for each in plot.lines {
       let colour = rgb(each.colour)
       for run in each.runs {

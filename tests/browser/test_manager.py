@@ -23,13 +23,13 @@ def test_from_the_fleet_to_an_acknowledged_alert(page, sign_in, sensor, plant, m
     sign_in(make_user(Role.ANALYST, plant))
     worst = page.locator(".unit:not(.unit-head)").first
     expect(worst).to_contain_text("Act now")
-    expect(worst).to_contain_text("PD on phase A has doubled")
+    expect(worst).to_contain_text("PD on phase A has risen 2.6-fold since")
     expect(worst).to_contain_text("Inspect the winding of phase A")
     is_accessible()
 
-    page.get_by_label("Search").fill("doubled")
+    page.get_by_label("Search").fill("has risen")
     page.get_by_role("button", name="Apply").click()
-    page.wait_for_url("**search=doubled**")
+    page.wait_for_url("**search=has+risen**")
     expect(page.get_by_role("link", name="A0")).to_have_count(0)
 
     page.get_by_role("link", name="Alerts").click()

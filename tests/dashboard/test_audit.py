@@ -77,6 +77,7 @@ def test_a_label_and_its_withdrawal_are_logged(post, slot_measurement):
 
 
 def test_a_write_that_shows_in_no_field_is_logged_by_its_route(post, slot_measurement):
+    type(slot_measurement).objects.update(full_scale=None)  # Reading it again would empty this field.
     post("measurement_read_again", slot_measurement)
     assert log() == [("admin", "edit", "riverside")]
     assert AuditEntry.objects.get().summary.startswith("Measurement read again")

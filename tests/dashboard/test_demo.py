@@ -70,14 +70,14 @@ def test_the_noisy_sensor_names_no_source(story):
 @pytest.mark.parametrize(
     ("name", "phase", "words"),
     [
-        ("Alder 2", "B", "on phase B has doubled in"),
+        ("Alder 2", "B", "Slot discharge on phase B has risen"),
         ("Birch 1", "A", "Surface tracking on phase A ended with the cleaning"),
         ("Cedar 3", "C", "The sensor on phase C has been noisy"),
     ],
 )
 def test_each_story_is_told_in_a_sentence(story, name, phase, words):
     assessment = story(name, phase, *range(22))[0].sensor.assessment
-    assert words in " ".join([assessment.reason, *assessment.remarks])
+    assert words in " ".join(each["summary"] for each in assessment.findings)
     assert (assessment.grade == Grade.ACT) == (name == "Alder 2")
 
 

@@ -1,5 +1,6 @@
 import io
 import unicodedata
+from dataclasses import asdict
 from datetime import UTC, date, datetime, timedelta
 
 import numpy as np
@@ -12,6 +13,7 @@ from pypdf import PdfReader
 from dashboard.charts.one_scale import Grid
 from dashboard.charts.trends import Trends
 from dashboard.forms.periods import Period
+from dashboard.health.findings import Finding, Kind
 from dashboard.models import Assessment, Generator, Grade, Measurement, Plant
 from dashboard.reports import plots
 
@@ -34,8 +36,9 @@ def report(client, viewer):
     return text
 
 
-def assess(sensor, grade, **columns):
+def assess(sensor, grade, reason, **advice):
     now = timezone.now()
+    columns = {"reason": reason, "findings": [asdict(Finding(grade, Kind.FAST_RISE, reason, **advice))]}
     Assessment.objects.update_or_create(
         sensor=sensor, defaults={"due_at": now, "assessed_at": now, "grade": grade, **columns}
     )
@@ -60,8 +63,8 @@ def test_a_generators_report_has_the_verdict_the_work_the_evidence_and_the_limit
         sensor,
         Grade.ACT,
         reason="A stated reason.",
-        advice=["Retest now."],
-        outage_work=["Check the wedges."],
+        advice="Retest now.",
+        outage_work="Check the wedges.",
     )
     text = report("generator_report", generator.pk)
     for words in (
@@ -76,8 +79,8 @@ def test_a_generators_report_has_the_verdict_the_work_the_evidence_and_the_limit
 def test_the_fleets_report_ranks_by_grade_and_plans_by_date(report, sensor, plant, other_sensor):
     Generator.objects.update(next_outage=date(2099, 1, 1))
     worse = plant.generators.create(name="G2", next_outage=date(2099, 6, 1)).sensors.create(phase="A")
-    assess(sensor, Grade.WATCH, reason="Mild.", outage_work=["Sooner work."])
-    assess(worse, Grade.ACT, reason="Severe.", outage_work=["Later work."])
+    assess(sensor, Grade.WATCH, reason="Mild.", outage_work="Sooner work.")
+    assess(worse, Grade.ACT, reason="Severe.", outage_work="Later work.")
     for text in (report("fleet_report"), report("plant_report", plant.pk)):
         assert text.index("Severe.") < text.index("Mild.")
         assert text.index("Sooner work.") < text.index("Later work.")
@@ -105,9 +108,9 @@ def test_simulated_data_and_no_data_say_so(report, sensor):
 def test_odd_histories_stay_inside_their_plot(values, unit, report, sensor):
     add_readings(sensor, values, unit)
     [chart] = Trends(sensor, Period(None, None, UTC)).overview()["qm"]
-    [line] = plots.trend(chart)["lines"]
-    points = np.concatenate(line["runs"])
-    assert len(points) == Measurement.objects.exclude(qm_positive=None).count()
+    plot = plots.trend(chart)
+    assert sum(map(len, plot["lines"][-1]["runs"])) == Measurement.objects.exclude(qm_positive=None).count()
+    points = np.concatenate([*(run for line in plot["lines"] for run in line["runs"]), *plot["bands"]])
     assert ((points >= 0) & (points <= 1)).all()
     assert f"Qm ({unit})" in report("generator_report", sensor.generator_id)
 

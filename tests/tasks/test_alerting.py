@@ -20,7 +20,7 @@ def test_old_uploads_raise_the_alert_that_they_imply(way, request, slot_file, qu
         form = {"sensor": site.sensor, "measured_at": f"2021-{month:02}-01T12:00Z"}
         site.request("/api/v1/measurements", form | {"file": SimpleUploadedFile(file.name, file.data)})
     site.wait_for(lambda: site.request(f"/api/v1/alerts?sensor={site.sensor}&state=open")["count"])
-    assert [each["kind"] for each in site.request("/api/v1/alerts")["items"]] == ["new_source"]
+    assert [each["kind"] for each in site.request("/api/v1/alerts")["items"]] == ["fast_rise"]
 
 
 @pytest.fixture

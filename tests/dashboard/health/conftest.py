@@ -5,6 +5,7 @@ from django.utils import timezone
 
 from classifier.readers import Conditions
 from dashboard.intake.summaries import Summary, store_summaries, summary_reading
+from dashboard.models import Token
 
 
 @pytest.fixture
@@ -21,6 +22,12 @@ def report(sensor, run_jobs):
         run_jobs()
 
     return store
+
+
+@pytest.fixture
+def api(client, db):
+    bearer = {"Authorization": f"Bearer {Token.issue('reader', None)}"}
+    return lambda path: client.get(f"/api/v1/{path}", headers=bearer).json()
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 """From rows to stored grades and alerts, and on to the pages and the API."""
 
 import random
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
 import pytest
 from django.db import connection
@@ -9,73 +9,123 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from django.utils import timezone
 
-from dashboard.health import condition_of, thinning
-from dashboard.health.thinning import NEWEST, worth_reading
-from dashboard.models import Alert, Assessment, Grade, Limit, Measurement, Token
+from dashboard.health.condition import condition_of
+from dashboard.labelling import queue
+from dashboard.models import Alert, Assessment, Grade, Limit
 from tasks import health
 
 
-def test_old_readings_in_any_order_give_the_alert_that_they_imply(report, rising, sensor, client):
+def test_old_readings_in_any_order_give_the_alert_that_they_imply(report, rising, sensor, api):
     for at in random.Random(0).sample(range(len(rising)), len(rising)):
         report(rising, days_ago=900, only=[at])
-    bearer = {"Authorization": f"Bearer {Token.issue('reader', None)}"}
-    answer = client.get(f"/api/v1/alerts?sensor={sensor.pk}", headers=bearer).json()
+    answer = api(f"alerts?sensor={sensor.pk}")
     assert [(each["kind"], each["state"]) for each in answer["items"]] == [("fast_rise", "open")]
-    assert client.get(f"/api/v1/alerts?sensor={sensor.pk + 1}", headers=bearer).json()["count"] == 0
+    assert api(f"alerts?sensor={sensor.pk + 1}")["count"] == 0
 
 
 def test_volts_and_millivolts_are_one_series(report, rising):
     report([each / 1000 for each in rising], unit="V", only=range(14))
     report(rising, only=range(14, 18))
-    assert "doubled" in Alert.objects.get().summary
+    assert "to 260 mV" in Alert.objects.get().summary
 
 
-def test_a_dense_history_is_thinned_and_still_shows_its_rise(report, sensor):
-    report([100.0] * 600 + [250.0] * 400, every=1 / 24)
-    assert NEWEST + 3 * 29 <= worth_reading(sensor).count() <= NEWEST + 3 * 31
-    assert Alert.objects.get().kind == "fast_rise"
-
-
-def test_thinning_takes_the_first_result_in_each_part_of_a_day(sensor, monkeypatch):
-    monkeypatch.setattr(thinning, "NEWEST", 1)
-    start = datetime(2026, 3, 4, tzinfo=UTC)
-    Measurement.objects.bulk_create(
-        Measurement(sensor=sensor, measured_at=start + timedelta(hours=hour), has_result=hour != 24)
-        for hour in [*range(48), 100, 101, 102, 103]
-    )
-    times = worth_reading(sensor).values_list("measured_at", flat=True)
-    hours = sorted((at - start) / timedelta(hours=1) for at in times)
-    assert hours == [0, 10, 20, 25, 34, 44, 100, 102, 103]
-
-
-@pytest.mark.skipif(connection.vendor != "sqlite", reason="only SQLite counts its steps")
-def test_the_databases_work_does_not_grow_with_the_density_of_a_history(generator):
-    def steps(phase, count):
-        sensor, taken = generator.sensors.create(phase=phase), []
-        times = [timezone.now() - timedelta(days=10 * at / count) for at in range(count)]
-        Measurement.objects.bulk_create(
-            Measurement(sensor=sensor, measured_at=at, has_result=True) for at in times
-        )
-        connection.connection.set_progress_handler(lambda: taken.append(1), 100)
-        list(worth_reading(sensor).values_list("pk"))
-        connection.connection.set_progress_handler(None, 0)
-        return len(taken)
-
-    assert steps("A", 4000) < 1.3 * steps("B", 1000)
-
-
-def test_a_limit_takes_effect_and_the_narrowest_applies(report, generator, run_jobs, admin_client):
-    report([100.0] * 6)
+def test_a_limit_takes_effect_and_a_narrower_one_keeps_its_level_to_act_on(
+    report, generator, run_jobs, admin_client
+):
+    report([100.0] * 7)
     assert "level not assessed" in admin_client.get("/").text
     admin_client.post(
         reverse("alert_limit_add"), {"unit": "V", "warning": 0.05, "action": 0.09, "basis": "Ours"}
     )
+    own = Limit.objects.create(plant=generator.plant, generator=generator, warning=60, basis="Its own")
     run_jobs()
     assert (condition_of(generator).grade, Alert.objects.get().kind) == (Grade.ACT, "high_level")
-    Limit.objects.create(plant=generator.plant, generator=generator, warning=500, basis="Its own")
+    own.warning, own.action = 500, 900
+    own.save()
     run_jobs()
     assert (condition_of(generator).grade, Alert.objects.get().state) == (Grade.NORMAL, "closed")
     assert "level not assessed" not in admin_client.get("/").text
+
+
+def test_one_defect_on_several_couplers_is_one_alert_until_it_spreads(report, rising, sensor, generator, api):
+    twin = generator.sensors.create(phase="A", position="C2")
+    report(rising)
+    Alert.objects.update(state="acknowledged")
+    report([2 * each / 3 for each in rising], sensor=twin)
+    [alert] = api(f"alerts?sensor={twin.pk}")["items"]
+    assert (alert["state"], alert["sensor"], alert["sensors"]) == (
+        "acknowledged",
+        sensor.pk,
+        [sensor.pk, twin.pk],
+    )
+    assert alert["summary"].endswith("Also on: Phase A, C2.")
+    report(rising, sensor=generator.sensors.create(phase="B"))
+    assert Alert.objects.get().state == "open"
+
+
+def test_system_activity_stays_out_of_the_windings_grade_and_its_peers(
+    report, rising, sensor, generator, api
+):
+    system = generator.sensors.create(phase="B", position="System")
+    report([5.0] * 8)
+    report(rising, sensor=system)
+    said = api(f"generators/{generator.pk}")
+    assert (said["grade"], said["reason"].startswith("PD on phase A is at 5 mV")) == ("normal", True)
+    assert [(each["kind"], each["sensor"]) for each in said["findings"]] == [("system_activity", system.pk)]
+    assert [(each["role"], each["grade"]) for each in api("sensors")["items"]] == [
+        ("winding", "normal"),
+        ("system", "watch"),
+    ]
+    assert "no other sensor" in Assessment.objects.get(pk=sensor.pk).level_note
+
+
+def test_the_sentence_the_api_and_the_chart_quote_one_curve(report, sensor, api, admin_client):
+    report([100.0] * 14 + [100 * 2 ** (month / 6) for month in range(1, 13)])
+    assert "has risen fourfold since" in api(f"sensors/{sensor.pk}")["reason"]
+    [series] = api(f"sensors/{sensor.pk}/trends")["items"]
+    assert [series["curve"][at]["level"] for at in (0, -1)] == pytest.approx([100, 400])
+    assert series["fit"]["doubling_months"] == pytest.approx(6, rel=0.02)
+    panel = admin_client.get(reverse("sensor_charts", args=[sensor.pk, "fits"])).text
+    assert "has risen fourfold since" in panel
+    assert series["fit"]["sentence"] in panel
+
+
+def test_peers_widen_step_by_step_and_say_which_they_are(plant, generator, sensor, report):
+    def note_after(other):
+        report([100.0] * 7, sensor=other)
+        return Assessment.objects.get(pk=sensor.pk).level_note
+
+    report([3000.0] * 7)
+    assert "30 times the median of 1 other phase" in note_after(generator.sensors.create(phase="B"))
+    assert "of 1 sister unit" in note_after(plant.generators.create(name="G2").sensors.create(phase="A"))
+    far = type(plant).objects.create(name="Far", slug="far")
+    notes = [
+        note_after(far.generators.create(name=name, voltage_kv=13.8).sensors.create(phase="A"))
+        for name in "VWXYZ"
+    ]
+    assert ("sister" in notes[3], "of 5 like generators" in notes[4]) == (True, True)
+    assert (condition_of(generator).grade, Alert.objects.get().kind) == (Grade.INVESTIGATE, "high_level")
+
+
+def test_another_gain_range_raises_no_source_or_review(sensor, run_jobs, admin_client, admin_user):
+    done = {"has_result": True, "status": "done", "unit": "mV", "verdict": "sources", "qm_positive": 400}
+    now = timezone.now()
+    best = sensor.measurements.create(
+        measured_at=now - timedelta(minutes=3), full_scale=850, sources="InV", **done
+    )
+    other = sensor.measurements.create(
+        measured_at=now, full_scale=3400, sources="Slot", needs_review=True, **done
+    )
+    run_jobs()
+    assert (condition_of(sensor.generator).grade, queue.pressing(admin_user)) == (Grade.BASELINE, 0)
+    assert "Slot" not in admin_client.get("/").text
+    assert (
+        reverse("measurement", args=[best.pk])
+        in admin_client.get(reverse("measurement", args=[other.pk])).text
+    )
+    best.delete()
+    run_jobs()
+    assert (condition_of(sensor.generator).grade, queue.pressing(admin_user)) == (Grade.INVESTIGATE, 1)
 
 
 def test_a_closed_alert_stays_closed_until_the_defect_doubles_again(report, rising, admin_client):
@@ -110,11 +160,13 @@ def test_a_sensor_falls_silent_as_time_passes(report, sensor, monkeypatch):
     assert Alert.objects.get().kind == "silent_sensor"
 
 
-def test_a_label_changes_the_grade(slot_measurement, generator, admin_client, run_jobs):
-    assert condition_of(generator).grade == Grade.INVESTIGATE
-    admin_client.post(reverse("measurement_label", args=[slot_measurement.pk]), {"findings": ["Slot"]})
-    run_jobs()
-    assert condition_of(generator).grade == Grade.ACT
+def test_a_label_changes_the_grade_only_if_it_names_something_else(
+    slot_measurement, generator, admin_client, run_jobs
+):
+    for finding, grade in (("Slot", Grade.INVESTIGATE), ("Corona", Grade.WATCH)):
+        admin_client.post(reverse("measurement_label", args=[slot_measurement.pk]), {"findings": [finding]})
+        run_jobs()
+        assert condition_of(generator).grade == grade
 
 
 def test_a_change_during_an_assessment_is_not_lost(report, sensor, monkeypatch):
@@ -128,21 +180,14 @@ def test_a_change_during_an_assessment_is_not_lost(report, sensor, monkeypatch):
     assert health.due().exists()
 
 
-def test_ten_like_generators_give_a_percentile(plant, report):
-    for number in range(10):
-        like = plant.generators.create(name=f"U{number}", voltage_kv=11, cooling="air")
-        report([500.0 if number == 0 else 100.0 + number] * 4, sensor=like.sensors.create(phase="A"))
-    highest = Assessment.objects.get(sensor__generator__name="U0")
-    assert (highest.percentile, highest.grade) == (90, Grade.WATCH)
-
-
 @pytest.mark.parametrize(
     ("query", "names"),
     [
         ("", "G1 A0"),
         ("order=name", "A0 G1"),
         ("grade=5", "G1"),
-        ("search=doubled", "G1"),
+        ("grade=0", ""),
+        ("search=risen", "G1"),
         ("grade=x", "G1 A0"),
     ],
 )
@@ -175,7 +220,7 @@ def test_work_counts_only_for_the_phase_that_it_names(report, rising, sensor, ru
     assert sensor.alerts.get().state == state
 
 
-@pytest.mark.parametrize(("flags", "grade"), [("", Grade.NORMAL), ("clipping", Grade.CHECK)])
+@pytest.mark.parametrize(("flags", "grade"), [("", Grade.BASELINE), ("clipping", Grade.CHECK)])
 def test_a_clipped_reading_without_pd_is_no_all_clear(sensor, run_jobs, flags, grade):
     found = {"has_result": True, "status": "done", "verdict": "und", "unit": "mV", "flags": flags}
     sensor.measurements.create(measured_at=timezone.now(), **found)

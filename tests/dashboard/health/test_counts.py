@@ -31,8 +31,8 @@ def test_a_reading_that_moves_is_counted_once(old, measure, run_jobs):
 
 
 def test_resting_counts_wait_for_a_frequent_sensors_next_reading(report):
-    report([100.0] * 4, days_ago=0, every=1 / 1440)
+    report([100.0] * 3000, days_ago=0, every=1 / 1440)
     Assessment.objects.update(counts_rest_until=datetime.now(UTC) + timedelta(seconds=30))
-    report([100.0], days_ago=1 / 360)
+    report([100.0], days_ago=1 / 500)
     row = Assessment.objects.get()
-    assert (row.counts_are_stale, round((row.due_at - row.assessed_at).total_seconds())) == (True, 120)
+    assert (row.counts_are_stale, round((row.due_at - row.assessed_at).total_seconds())) == (True, 300)

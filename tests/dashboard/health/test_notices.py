@@ -39,7 +39,8 @@ def wait_until_due():
 
 
 def test_many_alerts_are_one_message_sent_once(desk, report, rising, generator, other_sensor, mailoutbox):
-    for sensor in (generator.sensors.create(phase="B"), generator.sensors.create(phase="C"), other_sensor):
+    sister = generator.plant.generators.create(name="G2")
+    for sensor in (generator.sensors.create(phase="B"), sister.sensors.create(phase="C"), other_sensor):
         report(rising, sensor=sensor)
     wait_until_due()
     wait_until_due()

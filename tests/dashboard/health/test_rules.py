@@ -1,241 +1,308 @@
 """The rules alone, on histories whose answer follows from arithmetic."""
 
-from dataclasses import replace
-from datetime import UTC, datetime, timedelta
-
 import numpy as np
 import pytest
 
-from classifier.sources import Source
-from dashboard.health import Figures, Method, Reading, fit_trend, percentile, series_of
-from dashboard.health.columns import sparkline
-from dashboard.health.findings import Setting, Threshold, Work
-from dashboard.health.grading import judge
+from dashboard.health.findings import Setting, Threshold
+from dashboard.health.growth import trend_of
 from dashboard.models import Grade
+from tests.dashboard.health.histories import (
+    HALF_YEAR,
+    MINUTE,
+    MONTH,
+    alerts,
+    grade,
+    judged,
+    peers,
+    placed,
+    reason,
+    row,
+    rows,
+    values,
+    work,
+)
 
-START, MONTH = datetime(2020, 1, 1, tzinfo=UTC), 365.25 / 12
-MV = Method("mV", "cumulative", "one")
-DOUBLING = [100] * 14 + [100 * 2 ** (month / 6) for month in range(1, 10)]
-
-
-def history(levels, every=MONTH, source=Source.SLOT, **more):
-    """A level of None is Und. Any other argument may be a list, with one value a reading."""
-    given = {"source": source, "method": MV, "load_mw": 100} | more
-    readings = []
-    for at, level in enumerate(levels):
-        own = {name: value[at] if isinstance(value, list) else value for name, value in given.items()}
-        named, figures = own.pop("source"), Figures(level, level and level / 2, pulses_per_s=500)
-        said = {"sources": {named: figures}, "verdict": "sources"} if level else {"verdict": "und"}
-        readings.append(Reading(at, START + timedelta(days=at * every), whole=figures, **said, **own))
-    return readings
-
-
-def judged(readings, late_days=0, **setting):
-    return judge(readings, Setting(**setting), readings[-1].at + timedelta(days=late_days))
+DOUBLING = [100] * 14 + [100 * 2 ** (month / 6) for month in range(1, 13)]
+STEP = [100] * 14 + [800] * 6
 
 
-def kinds(readings, **setting):
-    return [each.kind for each in judged(readings, **setting).alerts.values()]
+def test_a_rise_is_one_alert_with_its_real_factor_and_date():
+    history = rows(DOUBLING, source="Slot")
+    assert (grade(history), alerts(history)) == (Grade.ACT, ["fast_rise"])
+    assert (
+        reason(history)
+        == "Slot discharge on phase A has risen fourfold since January 2021, to 400 mV (full load, hot)."
+    )
+    assert trend_of(judged(history).main, Setting()).doubling_months == pytest.approx(6, rel=0.01)
 
 
-def work(month, kind):
-    return [Work(START + timedelta(days=month * MONTH), kind)]
+@pytest.mark.parametrize(
+    ("history", "least"),
+    [
+        (rows([100] * 24) + rows([400] * 6, after=36 * MONTH), Grade.ACT),
+        (rows([100] * 24) + rows([400] * 6, after=120 * MONTH), Grade.ACT),
+        (rows([20] * 6 + [42], HALF_YEAR) + rows([44, 46, 48, 50], after=37 * MONTH), Grade.ACT),
+        (rows([20] * 6 + [100] * 4), Grade.ACT),
+        (rows([100] * 60 + [300] * 340, 7), Grade.ACT),
+        ([*rows([100] * 5 + [300], HALF_YEAR), row(5 * HALF_YEAR + 7, 300)], Grade.ACT),
+        (rows(np.geomspace(100, 1750, 72).tolist()), Grade.INVESTIGATE),
+        (rows([100, 135, 180, 245, 330, 440], HALF_YEAR), Grade.INVESTIGATE),
+        (rows([100, 100, 250, 620], 4 * HALF_YEAR), Grade.INVESTIGATE),
+        (rows([100, 300, 900]), Grade.INVESTIGATE),
+        (rows([100] + [500] * 8), Grade.INVESTIGATE),
+        (rows([None] * 8 + [841] * 2, source="InV"), Grade.INVESTIGATE),
+        (rows([200, None] * 6, source="Slot", load_mw=[85, 40] * 6), Grade.INVESTIGATE),
+        (rows([100] * 14 + [300] * 4, qm_positive=400, qm_negative=[100] * 14 + [300] * 4), Grade.ACT),
+        (rows([100, 105, 98, 220], HALF_YEAR), Grade.WATCH),
+        (rows(np.geomspace(100, 230, 96).tolist()), Grade.WATCH),
+    ],
+)
+def test_awkward_histories_of_a_sick_winding(history, least):
+    assert least <= grade(history) <= max(least, Grade.ACT if least > Grade.WATCH else least)
 
 
-def test_a_doubling_is_one_alert_and_says_how_fast():
-    judgement = judged(history(DOUBLING))
-    assert (judgement.grade, kinds(history(DOUBLING))) == (Grade.ACT, ["fast_rise"])
-    assert judgement.findings[0].sentence == "Slot discharge on phase A has doubled in 6 months at like load."
+def test_slow_growth_says_how_far_it_has_come():
+    history = rows([100 * 1.3 ** (half / 2) for half in range(20)], HALF_YEAR)
+    assert (grade(history), alerts(history)) == (Grade.INVESTIGATE, ["slow_rise"])
+    assert (
+        "has risen 12-fold since January 2020, to 1,209 mV (full load, hot), and is still rising"
+        in reason(history)
+    )
 
 
-def test_a_doubling_without_conditions_alerts_as_provisional():
-    [alert] = judged(history(DOUBLING, load_mw=None)).alerts.values()
-    assert alert.provisional
+def test_a_rise_long_ago_says_since_when_it_has_stayed_high():
+    assert (
+        "tripled since July 2021, to 300 mV (full load, hot), and has stayed high since December 2021"
+        in reason(rows([100] * 4 + [300] * 10, HALF_YEAR))
+    )
 
 
-@pytest.mark.parametrize("flat", [0, 13])
-def test_a_steady_climb_alerts_as_soon_as_it_has_doubled(flat):
-    levels = [100] * flat + [100 * 2 ** (fortnight / 13) for fortnight in range(26 - flat + bool(flat))]
-    [alert] = judged(history(levels, 14, load_mw=None)).alerts.values()
-    assert "has doubled in 6 months" in alert.sentence
+def monitor(*stretches):
+    """Each is a level and its minutes. It measures every ten minutes until the last, and then each minute."""
+    history, day = [], 0
+    for level, minutes in stretches:
+        every = 1 if minutes < 1440 else 30
+        history += rows([level] * (minutes // every), every * MINUTE, day, full_scale=850)
+        day += minutes * MINUTE
+    return history
 
 
-def test_a_season_in_the_first_year_is_no_climb():
-    levels = 100 * (1 - 0.25 * np.cos(2 * np.pi * np.arange(26) / 26))
-    assert not any(kinds(history(levels[:count].tolist(), 14)) for count in range(1, 27))
+@pytest.mark.parametrize("until", [0, 15 * 60])  # The minutes start at 09:00, or at midnight.
+def test_minutes_on_a_monitor_change_nothing(until):
+    risen = (100, 30 * 1440), (250, 30 * 1440 + until)
+    assert grade(monitor(*risen, (100, 40))) == grade(monitor(*risen)) == Grade.ACT
+    assert grade(monitor((100, 160 * 1440 + until), (600, 6))) == Grade.NORMAL
 
 
-def test_six_db_is_a_doubling_and_three_is_not():
-    in_db = {"method": MV._replace(unit="dBm")}
-    assert kinds(history([-40] * 14 + [-34] * 4, **in_db)) == ["fast_rise"]
-    assert kinds(history([-40] * 14 + [-37] * 4, **in_db)) == []
+def test_a_wrong_clock_hides_nothing():
+    steady = monitor((100, 160 * 1440))
+    reset = rows([500] * 20, 1 / 24, after=-18_262.3)
+    assert (grade(steady + reset), "dated 1 Jan 1970" in reason(steady + reset)) == (Grade.CHECK, True)
+    swamped = rows([900] * 600, MINUTE, after=160, full_scale=850)
+    assert grade([*steady, row(160.96, 100, full_scale=850), *swamped], late_days=-0.5) >= Grade.CHECK
 
 
 @pytest.mark.parametrize(
     "change",
     [
-        {"load_mw": [50] * 14 + [100] * 6},
-        {"method": [MV] * 14 + [MV._replace(qm_method="by window")] * 6},
-        {"method": [MV] * 14 + [MV._replace(model="two")] * 6},
-        {"method": [MV] * 14 + [MV._replace(unit="pC")] * 6},
+        {"qm_method": ["one"] * 14 + ["two"] * 6},
+        {"model": [""] * 14 + ["one"] * 6},
+        {"load_mw": [50] * 14 + [100] * 6, "winding_temperature_c": [60] * 14 + [90] * 6},
+        {"load_mw": [72] * 14 + [100] * 6, "winding_temperature_c": [60] * 14 + [98] * 6},
     ],
 )
-def test_a_step_that_comes_with_another_change_raises_nothing(change):
-    assert kinds(history([100] * 14 + [210] * 6)) == ["fast_rise"]
-    assert kinds(history([100] * 14 + [210] * 6, **change)) == []
+def test_a_jump_across_another_change_is_check_data(change):
+    levels = [100] * 14 + [330] * 6
+    assert (grade(rows(levels, **change)), alerts(rows(levels, **change))) == (Grade.CHECK, [])
+    assert "do not compare" in reason(rows(levels, **change))
+
+
+def test_a_gradual_rise_with_load_and_temperature_is_check_data():
+    conditions = {
+        "load_mw": np.linspace(50, 100, 24).tolist(),
+        "winding_temperature_c": np.linspace(55, 95, 24).tolist(),
+    }
+    assert grade(rows(np.linspace(100, 330, 24).tolist(), **conditions)) >= Grade.CHECK
+
+
+def test_a_new_instrument_neither_fakes_a_rise_nor_clears_one():
+    methods = ["one"] * 26 + ["two"] * 20
+    assert grade(rows([100] * 26 + [150] * 20, qm_method=methods)) == Grade.NORMAL
+    assert grade(rows(DOUBLING + [100] * 20, qm_method=methods)) == Grade.ACT
+    assert grade(rows([100] * 26 + [100] * 2, unit=["mV"] * 26 + ["pC"] * 2)) == Grade.BASELINE
+
+
+def test_six_db_is_a_doubling_and_three_is_not():
+    assert alerts(rows([-40] * 14 + [-34] * 4, unit="dBm", qm_negative=None)) == ["fast_rise"]
+    assert alerts(rows([-40] * 14 + [-37] * 4, unit="dBm", qm_negative=None)) == []
+
+
+def test_a_rise_without_conditions_is_provisional():
+    assert judged(rows(DOUBLING, load_mw=None)).findings[0].provisional
+    assert not judged(rows(DOUBLING)).findings[0].provisional
+
+
+def test_seasons_and_outliers_raise_nothing():
+    levels = 100 * (1 - 0.22 * np.cos(2 * np.pi * np.arange(80) / 26))
+    levels[[20, 47]] *= 4
+    assert not any(alerts(rows(levels[:count].tolist(), 14)) for count in range(1, 81, 2))
+    assert grade(rows(levels.tolist(), 14)) == Grade.NORMAL
+
+
+def test_normal_takes_three_visits_over_five_months_and_says_so():
+    assert grade(rows([100] * 3, HALF_YEAR)) == grade(rows([None] * 7, source="InV")) == Grade.NORMAL
+    assert grade(rows([100] * 2, HALF_YEAR)) == grade(rows([100] * 500, 1 / 24)) == Grade.BASELINE
+    assert reason(rows([100])).endswith("That takes two more visits, the last after 30 May 2020.")
+    assert grade(rows([100, 108, 117, 126, 136, 147, 158])) > Grade.NORMAL
 
 
 @pytest.mark.parametrize("kind", ["rewind", "new_sensor"])
 def test_a_new_winding_or_sensor_starts_a_new_baseline(kind):
-    assert kinds(history([100] * 14 + [300] * 6), work=work(13.5, kind)) == []
+    assert grade(rows(STEP[:16]), work=work(13.5 * MONTH, kind)) == Grade.BASELINE
+    assert grade(rows(STEP), work=work(13.5 * MONTH, kind)) == Grade.NORMAL
 
 
-def test_a_new_sensor_clears_no_rise_but_work_on_the_winding_does():
-    readings, after = history(DOUBLING + [120] * 5), len(DOUBLING) - 0.5
-    assert kinds(readings, work=work(after, "new_sensor")) == ["fast_rise"]
-    assert kinds(readings, work=work(after, "new_sensor") + work(after, "rewedge")) == []
+def test_a_new_sensor_clears_no_rise_but_a_repair_that_lowers_it_does():
+    day = (len(DOUBLING) - 0.5) * MONTH
+    assert grade(rows(DOUBLING + [120] * 8), work=work(day, "new_sensor")) == Grade.ACT
+    for level, kind, expected in (
+        (120, "repair_effective", Grade.NORMAL),
+        (390, "repair_not_effective", Grade.ACT),
+    ):
+        judgement = judged(rows([*DOUBLING, level]), work=work(day, "rewedge"))
+        assert (judgement.grade, kind in [each.kind for each in judgement.findings]) == (expected, True)
 
 
-def test_readings_that_cannot_be_compared_do_not_rule_out_a_rise():
-    figures = [replace(each, verdict="", sources={}) for each in history([100] * 12)]
-    assert "no fast rise" in judged(figures).findings[0].sentence
-    figures[-1] = replace(figures[-1], method=MV._replace(qm_method="another instrument's"))
-    assert "too few" in judged(figures).findings[0].sentence
+def test_the_best_range_is_the_most_sensitive_that_does_not_clip():
+    test = [row(0, 560, full_scale=3400), row(0.001, 600, full_scale=850), row(0.002, 600, full_scale=170)]
+    assert placed(test)["best"].to_list() == [1, None, 1]
+    assert values(test).figures("qm").tolist() == [600]
 
 
-def test_one_doubling_means_retest_on_a_test_and_nothing_yet_on_a_monitor():
-    retest = judged(history([100, 105, 98, 220], 183))
-    assert retest.grade == Grade.INVESTIGATE
-    assert retest.alerts["positive"].sentence.endswith("Retest now.")
-    assert judged(history([100, 105, 98, 220, 240], 183)).grade == Grade.ACT
-    assert kinds(history([100, 105, 98, 220, 101], 183)) == []
-    assert kinds(history([100] * 50 + [250] * 3, 1 / 24)) == []
-    assert kinds(history([100] * 50 + [250] * 6, 1 / 24)) == ["fast_rise"]
+def test_a_visit_has_one_value_for_each_operating_point_and_may_run_overnight():
+    visit = rows([50, 150, 130, 131], 0.4, load_mw=[0, 95, 95, 95], winding_temperature_c=[30, 35, 85, 85])
+    own = values(visit)
+    assert (own.point.tolist(), len(set(own.visit))) == (["NLC", "FLC", "FLH"], 1)
+    stated = [visit[0] | {"operating_point": "FLH", "visit_date": "2019-12-30"}, *visit[1:]]
+    assert (values(stated).point.tolist(), len(set(values(stated).visit))) == (["FLH", "FLC", "FLH"], 2)
 
 
-def test_a_flicker_within_a_family_is_no_new_source_and_breaks_no_trend():
-    flicker = [Source.SLOT] * 12 + [Source.CORONA, Source.CORONA, Source.CORONA, Source.SLOT] * 3
-    assert kinds(history([100] * 23, source=flicker)) == []
-    assert list(judged(history(DOUBLING, source=flicker)).alerts) == ["positive"]
+def test_visits_at_different_loads_confirm_each_other():
+    loads = [90, 90, 45, 90, 90, 90, 45, 90]
+    assert grade(rows([100, 100, 90, 100, 100, 100, 300, 330], HALF_YEAR, load_mw=loads)) == Grade.ACT
 
 
-def test_a_new_source_takes_confirming_readings_by_the_same_model():
-    assert kinds(history([None] * 8 + [100] * 3)) == ["new_source"]
-    assert kinds(history([None] * 8 + [100, None, None])) == []
-    assert judged(history([None] * 8 + [100])).grade == Grade.WATCH
-    assert kinds(history([None] * 8 + [100] * 3, method=[MV] * 8 + [MV._replace(model="two")] * 3)) == []
+def test_growth_into_a_fixed_range_is_neither_steady_nor_a_gap_discharge():
+    history = rows([100] * 14 + [500] * 6, source="InV", full_scale=250)
+    for each in history[14:]:
+        each |= {"sources": "InV+Gap", "flags": "clipping", "qm_positive of SYMMETRIC": 250}
+    said = " ".join(each.summary for each in judged(history).findings)
+    assert (grade(history), "at least 250 mV" in said, "gap" in said) == (Grade.ACT, True, False)
 
 
-def test_only_a_person_makes_a_steady_source_the_worst_grade():
-    readings = history([100] * 12)
-    assert judged(readings).grade == Grade.INVESTIGATE
-    assert judged([*readings[:-1], replace(readings[-1], labelled=True)]).grade == Grade.ACT
-    voids = {"sources": {Source.INV: readings[-1].whole}, "overruled": frozenset([Source.SLOT])}
-    assert judged([*readings[:-1], replace(readings[-1], labelled=True, **voids)]).sources == (Source.INV,)
+def test_positive_pd_that_rises_with_load_points_to_loose_bars():
+    idle = rows([150] * 4, HALF_YEAR, load_mw=0, winding_temperature_c=30)
+    loaded = {"after": 0.05, "winding_temperature_c": 35}
+    assert "loose bars" in reason(idle + rows([450] * 4, HALF_YEAR, qm_negative=200, **loaded))
+    assert grade(idle + rows([450] * 4, HALF_YEAR, **loaded)) == Grade.NORMAL
 
 
-@pytest.mark.parametrize("method", [MV, MV._replace(offline=True)])
-def test_a_dead_sensor_or_a_stopped_unit_improves_nothing(method):
-    for months in (1, 3, 30):
-        readings = history(DOUBLING + [None] * months, method=[MV] * len(DOUBLING) + [method] * months)
-        assert (judged(readings).grade, kinds(readings)) == (Grade.ACT, ["fast_rise"])
-
-
-def test_a_fall_after_maintenance_clears_the_alert():
-    readings = history(DOUBLING + [None] * 4)
-    judgement = judged(readings, work=work(len(DOUBLING) - 0.5, "rewedge"))
-    assert (judgement.grade, judgement.alerts) == (Grade.NORMAL, {})
+def test_level_counts_beside_peers_and_weighs_growth():
+    assert alerts(rows([3000] * 8), peers=peers(100, 110)) == ["high_level"]
+    assert grade(rows([250] * 8), peers=peers(100, 110)) == Grade.NORMAL
+    doubled = rows([5] * 14 + [11] * 4)
+    assert (grade(doubled), grade(doubled, peers=peers(100, 110)), alerts(doubled)) == (
+        Grade.ACT,
+        Grade.WATCH,
+        ["fast_rise"],
+    )
 
 
 def test_a_level_hovering_at_its_limit_does_not_flap():
     levels, limits = [90] * 6 + [110] * 3 + [95, 96, 104, 92, 93, 94] + [75] * 4, [Threshold("mV", 100)]
-    alerting = [bool(kinds(history(levels[:count]), limits=limits)) for count in range(1, len(levels) + 1)]
-    assert alerting == [False] * 8 + [True] * 10 + [False]
-    assert kinds(history([110] * 9), limits=[Threshold("pC", 100)]) == []
+    alerting = [bool(alerts(rows(levels[:count]), limits=limits)) for count in range(1, len(levels) + 1)]
+    assert alerting == [False] * 7 + [True] * 10 + [False] * 2
+    assert alerts(rows([110] * 9), limits=[Threshold("pC", 100)]) == []
+
+
+def test_a_flicker_within_a_family_is_no_new_source_and_breaks_no_curve():
+    flicker = ["Slot"] * 14 + ["Corona", "Slot", "Slot", "Corona"] * 3
+    assert alerts(rows([100] * 26, source=flicker)) == []
+    assert [each.defect for each in judged(rows(DOUBLING, source=flicker)).findings] == ["positive"] * 2
+
+
+def test_a_new_source_must_last_and_be_new_to_the_same_model():
+    assert alerts(rows([None] * 8 + [12] * 3, source="Slot")) == ["new_source"]
+    assert grade(rows([None] * 8 + [12, None, None], source="Slot")) == Grade.NORMAL
+    assert grade(rows([None] * 8 + [12], source="Slot")) == Grade.WATCH
+    assert alerts(rows([None] * 8 + [12] * 3, source="Slot", model=["one"] * 8 + ["two"] * 3)) == []
+
+
+@pytest.mark.parametrize("levels", [[100] * 12, [None] * 11 + [12]])
+def test_confirming_a_source_leaves_the_grade(levels):
+    history = rows(levels, source="Slot")
+    assert grade(
+        [*history[:-1], history[-1] | {"label__kind": "sources", "label__sources": "Slot"}]
+    ) == grade(history)
+
+
+def test_a_label_that_denies_a_source_outweighs_the_model():
+    history = rows([100] * 12, source="Slot")
+    assert (
+        grade([*history[:-1], history[-1] | {"label__kind": "sources", "label__sources": "InV"}])
+        == Grade.NORMAL
+    )
+
+
+@pytest.mark.parametrize("offline", [False, True])
+def test_a_dead_sensor_or_a_stopped_unit_improves_nothing(offline):
+    for months in (1, 3, 30):
+        history = rows(DOUBLING + [None] * months, source="Slot", offline=[False] * 26 + [offline] * months)
+        assert (grade(history), alerts(history)) == (Grade.ACT, ["fast_rise"])
+    assert grade(rows([100] * 12 + [4])) == Grade.CHECK
 
 
 def test_a_rise_that_fell_back_returns_only_with_its_level():
-    fallen = [100] * 14 + [200] * 4 + [110] * 6
-    assert kinds(history(fallen)) == kinds(history(fallen + [140] * 4)) == []
-    assert kinds(history(fallen + [200] * 4)) == ["fast_rise"]
+    fallen = [100] * 14 + [220] * 4 + [110] * 6
+    assert alerts(rows(fallen)) == alerts(rows(fallen + [125] * 4)) == []
+    assert alerts(rows(fallen + [220] * 4)) == ["fast_rise"]
 
 
-def test_a_long_stop_on_an_hourly_monitor_is_no_silence():
-    hourly = history([None] * 600, 1 / 24, method=[MV] * 48 + [MV._replace(offline=True)] * 552)
-    as_read = [each for each in hourly[:-300] if each.at.hour % 10 == 0] + hourly[-300:]
-    assert kinds(as_read, interval_days=1 / 24) == []
-    assert kinds(as_read[:10] + as_read[16:], interval_days=1 / 24) == ["silent_sensor"]
+def test_a_sensor_is_noisy_beside_its_past_or_its_peers():
+    assert "noisy since" in reason(rows([None] * 24, source="InV", larger_raw_qm=[10] * 6 + [90] * 18))
+    always = rows([None] * 24, source="InV", larger_raw_qm=90)
+    assert "9 times the raw Qm of the sister units" in reason(always, noise_peers=peers(10, 10))
+    assert grade(rows([None] * 24, source="InV", larger_raw_qm=90, flags="exciter_pulses")) == Grade.CHECK
 
 
 def test_doubt_and_silence_are_never_green():
-    quiet = history([None] * 6)
-    assert judged(quiet).grade == Grade.NORMAL
-    assert judge([], Setting(), START).grade == judged(quiet, late_days=60).grade == Grade.CHECK
-    assert kinds(quiet, late_days=60) == []
-    assert kinds(quiet, late_days=60, interval_days=31) == ["silent_sensor"]
-    for change in ({"fault": "is inconclusive"}, {"doubt": "is odd"}, {"method": MV._replace(offline=True)}):
-        assert judged([*quiet[:-1], replace(quiet[-1], **change)]).grade == Grade.CHECK
+    quiet = rows([None] * 7, source="InV")
+    assert (grade(quiet, late_days=60), alerts(quiet, late_days=60)) == (Grade.CHECK, [])
+    assert alerts(quiet, late_days=60, interval_days=31) == ["silent_sensor"]
+    for change in ({"needs_review": True}, {"flags": "clipping"}, {"flags": "phase_reference_lost"}):
+        assert grade([*quiet[:-1], quiet[-1] | change]) == Grade.CHECK
 
 
-@pytest.mark.parametrize("hidden", [{"doubt": "is odd"}, {"sources": {Source.SLOT: Figures(100)}}])
-def test_a_quiet_reading_hides_no_other_of_the_same_time(hidden):
-    *earlier, quiet = history([None] * 6)
-    other = replace(quiet, **hidden)
-    assert judged([*earlier, other, quiet]).grade == judged([*earlier, quiet, other]).grade > Grade.NORMAL
+def test_a_long_stop_on_a_monitor_is_no_silence_and_no_all_clear():
+    stopped = rows([None] * 600, 1 / 24, source="InV", offline=[False] * 48 + [True] * 552)
+    assert (grade(stopped, interval_days=1 / 24), alerts(stopped, interval_days=1 / 24)) == (Grade.CHECK, [])
 
 
-def test_the_doubling_time_ignores_outliers_and_load():
-    loads = [60, 100, 100] * 4
-    levels = [load * 2 ** (month / 7) * (5 if month == 10 else 1) for month, load in enumerate(loads)]
-    trend = fit_trend(*series_of(history(levels, load_mw=loads), "qm"))
-    assert (trend.doubling_months, trend.provisional) == (pytest.approx(7), False)
-    assert "Too few readings" in fit_trend(*series_of(history(levels[:3]), "qm")).sentence
+def test_a_quiet_measurement_hides_no_other_of_the_same_time():
+    quiet, slot = rows([None] * 7, source="InV"), row(6 * MONTH, 100, "Slot")
+    assert grade([*quiet, slot]) == grade([slot, *quiet]) > Grade.NORMAL
 
 
-def test_the_range_of_a_slope_holds_the_truth_nine_times_in_ten():
-    rng, held = np.random.default_rng(0), 0
-    for _ in range(200):
-        levels = 100 * 2 ** (np.arange(40) * 7 / MONTH / 8 + rng.normal(0, 0.2, 40))
-        low, high = fit_trend(
-            *series_of(history(levels, 7, load_mw=[*rng.uniform(60, 100, 40)]), "qm")
-        ).slope_range
-        held += low < 1 / 8 < high
-    assert 168 <= held <= 194
+def test_a_system_sensor_has_a_finding_of_its_own():
+    assert (grade(rows(STEP), is_system=True), alerts(rows(STEP), is_system=True)) == (
+        Grade.WATCH,
+        ["system_activity"],
+    )
 
 
-def test_a_percentile_takes_ten_generators():
-    peers = [(number, 10.0 * number) for number in range(10)]
-    assert percentile(90, peers) == 90
-    assert percentile(80, peers[:9] * 3) is None
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_any_history_gets_a_grade_and_a_stopped_unit_never_improves_it(seed):
-    rng = np.random.default_rng(seed)
-
-    def some(count, *choices):
-        runs = rng.integers(len(choices), size=count).repeat(rng.choice([1, 5, 12]))
-        return [choices[at] for at in runs[:count]]
-
-    for _ in range(60):
-        count, every = int(rng.integers(1, 60)), rng.choice([0, 1 / 24, 7, 30, 183, 700])
-        readings = history(
-            some(count, None, 1e-6, 40, 100, 300, 1e9),
-            every,
-            some(count, *Source),
-            method=some(count, MV, MV, MV, MV._replace(unit="dB"), MV._replace(offline=True)),
-            load_mw=some(count, None, 0, -50, 100),
-            fault=some(count, "", "", "", "is odd"),
-            labelled=some(count, False, False, False, True),
-            raw_qm=some(count, None, 5, 500),
-        )
-        setting = {
-            "interval_days": every or 1,
-            "limits": [Threshold("mV", 90, 200)],
-            "work": work(3, "repair"),
-        }
-        stopped = replace(history([None])[0], at=readings[-1].at, method=MV._replace(offline=True))
-        before, after = judged(readings, **setting), judged([*readings, *[stopped] * 8], **setting)
-        assert after.grade >= max(before.grade, Grade.CHECK)
-        assert after.alerts.keys() >= before.alerts.keys()
-        assert all(0 <= share <= 1 for point in sparkline(before) for share in point)
+def test_the_band_holds_the_true_level_about_nine_times_in_ten():
+    rng, held = np.random.default_rng(0), []
+    for _ in range(20):
+        curve = judged(rows((100 * 2 ** rng.normal(0, 0.25, 60)).tolist())).main
+        held += list(np.abs(curve.level - np.log2(100)) < curve.band)
+    assert 0.84 < np.mean(held) < 0.96

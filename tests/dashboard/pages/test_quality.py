@@ -35,7 +35,7 @@ def test_the_und_rate_follows_labels_and_leaves_out_what_was_not_analysed(
     run_jobs()
     march = by_month()["2026-03"]
     assert (march.readings, march.analysed, march.und_rate, march.rejected) == (4, 3, 2 / 3, 1)
-    assert march.noise_rejection == (2 + slot_measurement.noise_rejection) / 3
+    assert march.noise_rejection == 1  # By that label, every pulse was noise.
 
 
 def test_a_rejected_file_counts_when_it_arrived_until_it_is_removed(sensor, run_jobs):

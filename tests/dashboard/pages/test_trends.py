@@ -123,7 +123,9 @@ def test_a_period_may_reach_the_ends_of_the_calendar(add, plant):
 def test_a_long_history_keeps_its_peaks_and_its_one_odd_diagnosis(add, chart, figures, sensor):
     values = np.random.default_rng(0).uniform(90, 110, 3 * MOST_POINTS).round(1)
     values[[700, 1501]] = 999, 1
-    columns = [{"qm_positive": value, "load_mw": value} for value in values.tolist()]
+    columns = [
+        {"qm_positive": value, "load_mw": value, "operating_point": "FLH"} for value in values.tolist()
+    ]
     columns[1234]["sources"] = "Gap"
     readings = add(*columns, step=timedelta(hours=1))
     [line] = lines(chart("overview", "Qm (mV)"), "+Qm")
@@ -144,7 +146,7 @@ def test_a_clipped_qm_is_marked_and_a_missing_one_is_a_gap(add, chart):
 
 
 def test_each_source_has_its_own_quantities(add, chart):
-    [reading] = add({"nqn_negative": 90, "pulses_per_s": 70})
+    [reading] = add({"sources": "Slot+Trk", "nqn_negative": 90, "pulses_per_s": 70})
     SourceLevel.objects.create(
         measurement=reading, source="Slot", probability=1, qm_negative=3, nqn_positive=4
     )
@@ -162,14 +164,26 @@ def test_each_source_has_its_own_quantities(add, chart):
         assert [each["y"] for each in lines(chart(group, title), name)] == [[value]]
 
 
-def test_a_source_that_has_gone_has_no_doubling_time_unless_its_period_is_chosen(add, read, sensor):
-    rising = add(
-        *[{"load_mw": 90}] * 6, *[{"verdict": "und", "sources": ""}] * 3, step=timedelta(days=365.25 / 12)
-    )
+def test_a_source_that_is_no_longer_seen_says_so(add, read, sensor):
+    rising = add(*[{"load_mw": 90}] * 6, *[{"sources": "InV"}] * 3, step=timedelta(days=365.25 / 12))
     for month, reading in enumerate(rising[:6]):
         reading.levels.create(source="Slot", probability=1, qm_positive=2 ** (month / 4))
-    assert "Slot discharge Not seen since 3 Aug 2026." in read("sensor_charts", sensor.pk, "fits")
-    assert "Doubling every 4 months" in read("sensor_charts", sensor.pk, "fits", first="2026-01-01")
+    text = read("sensor_charts", sensor.pk, "fits")
+    assert "Slot discharge It was last seen on 3 Aug 2026" in text
+    assert "Doubling every 4 months on average from March 2026 to August 2026" in text
+
+
+def test_a_chart_joins_one_operating_point_and_draws_its_curve_in_a_band(add, chart, read, sensor):
+    visit = [{"qm_positive": 50, "load_mw": 0}, {"qm_positive": 200, "load_mw": 90}]
+    add(*visit * 4, step=timedelta(days=20))
+    for query, level in (({}, 200), ({"point": "NLC"}, 50), ({"point": "nonsense"}, 200)):
+        drawn = chart("overview", "Qm (mV)", **query)
+        assert [lines(drawn, name)[0]["y"] for name in ("+Qm", "Level curve")] == [[level] * 4] * 2
+        band = lines(drawn, "90% band")[0]["y"]
+        assert min(band[:4]) > level > max(band[4:])
+    assert "Full load, hot No load, cold" in read("sensor_charts", sensor.pk, "overview").replace(
+        "hotNo", "hot No"
+    )
 
 
 def test_volts_and_millivolts_are_one_series_and_a_silence_breaks_its_line(add, chart):

@@ -24,6 +24,13 @@ import pytest
 STORED = Path(__file__).parent / "stored"
 # Rows of work to do, or that are worked out again, may go.
 TRANSIENT = {"dashboard_change", "dashboard_assessment", "dashboard_monthcount"}
+ASK = """
+import json
+from django.test import Client
+
+client = Client(HTTP_HOST="localhost", headers={"Authorization": f"Bearer {token}"})
+print(json.dumps({path: client.get(f"/api/v1/{path}").json() for path in paths}))
+"""
 LOOK_INSIDE = """
 import io, json
 import numpy as np
@@ -54,6 +61,7 @@ class Release:
     model: str  # The start of the name of the one that analyses the queued measurement.
     analyses: list[int]  # Of sensor 1, once that is done.
     pages: list[str]
+    alert_state: str  # Of the one alert that stands once all are assessed again. It is not raised anew.
     comments: tuple[str, ...] = ()
 
     @property
@@ -62,7 +70,15 @@ class Release:
 
 
 RELEASES = [
-    Release("0001", pattern=2, queued=3, model="site-1", analyses=[2, 1], pages=["/models/1/"]),
+    Release(
+        "0001",
+        pattern=2,
+        queued=3,
+        model="site-1",
+        analyses=[2, 1],
+        pages=["/models/1/"],
+        alert_state="acknowledged",
+    ),
     Release(
         "0002",
         pattern=1,
@@ -70,6 +86,7 @@ RELEASES = [
         model="starter-",
         analyses=[3, 2, 1],
         pages=["/generators/2/", "/sensors/3/", "/measurements/41/", "/alerts/2/", "/alerts/3/"],
+        alert_state="open",
         comments=("Inspection planned for the spring outage.",),
     ),
 ]
@@ -99,11 +116,23 @@ def assert_whole(site, release):
     then, now = rows_in(release.backup), rows_in(site.folder / "now.zip")
     assert [name for name in then.keys() - TRANSIENT if now.get(name, 0) < then[name]] == []
 
+    # Workers go on to assess the sensors again, which words their alerts anew.
+    alerts = {path: answers.pop(path) for path in list(answers) if path.startswith("alerts/")}
+    asked = site.run("shell", "--no-imports", "-c", f"token, paths = {site.token!r}, {list(alerts)}{ASK}")
+    assert within(alerts, json.loads(asked.stdout)) == alerts
+
     site.serve("--workers", "1")
     queued = f"/api/v1/measurements/{release.queued}"
     site.wait_for(lambda: site.request(queued)["status"] not in ("queued", "running"))
     assert site.request(queued)["analysis"]["model"].startswith(release.model)
     assert within(answers, {path: site.request(f"/api/v1/{path}") for path in answers}) == answers
+
+    site.wait_for(lambda: all(each["findings"] for each in site.request("/api/v1/generators")["items"]))
+    site.wait_for(
+        lambda: sorted(each["id"] for each in site.request("/api/v1/alerts")["items"] if each["holds"]) == [1]
+    )
+    assert site.request("/api/v1/alerts/1")["state"] == release.alert_state
+    assert site.request("/api/v1/alerts/1")["raised_at"] == json.loads(asked.stdout)["alerts/1"]["raised_at"]
 
     listed = site.request("/api/v1/analyses?sensor=1&since=2000-01-01")
     assert (listed["count"], [each["id"] for each in listed["items"]]) == (
