@@ -29,7 +29,7 @@ from dashboard.display.diagnosis import DIAGNOSED_FROM, diagnose_columns
 from dashboard.display.wording import Term
 from dashboard.forms.periods import Period
 from dashboard.health import history
-from dashboard.health.grading import USUALLY_HAS_QM
+from dashboard.health.points import USUALLY_HAS_QM
 from dashboard.health.trends import SERIES, SensorHistory, as_frame
 from dashboard.health.values import OFFLINE, QUANTITIES, Family, column_of, day_of
 from dashboard.models import Measurement, Sensor

@@ -179,7 +179,7 @@ FLAGS: dict[str, Term] = {
 # Worst first: each grade in brief, and in full.
 GRADES = {
     Grade.ACT: (
-        "rose fast, or over a limit",
+        "rose fast, or too high",
         "PD has doubled within a year and stayed up, or is over your action limit. Have a specialist look, "
         "and consider an earlier outage. It stands until the level has lastingly fallen, or a repair has "
         "lowered it.",
@@ -195,7 +195,7 @@ GRADES = {
         "in one measurement. Or a source is new or of medium risk, or the figures point to loose bars.",
     ),
     Grade.CHECK: (
-        "missing, stale or unlike",
+        "missing or in doubt",
         "Measurements are missing, late, faulty, noisy or misdated, or the level jumped as the instrument "
         "or the conditions changed. This is no all-clear.",
     ),
@@ -205,7 +205,7 @@ GRADES = {
         " is not rising. The generator's page says what would settle it. This is no all-clear.",
     ),
     Grade.NORMAL: (
-        "measured, and not rising",
+        "shown not to rise",
         "Recent, sound measurements and enough history show no marked rise, and nothing above applies.",
     ),
 }

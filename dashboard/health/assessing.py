@@ -12,7 +12,8 @@ from django.utils import timezone
 from dashboard.health import levels, peers, quality, stored_values
 from dashboard.health.curves import Curve
 from dashboard.health.findings import Kind, Setting, Threshold, Work
-from dashboard.health.grading import Judgement, judge, this_winding
+from dashboard.health.grading import Judgement, judge
+from dashboard.health.points import this_winding
 from dashboard.health.reconciling import reconcile
 from dashboard.health.values import OFFLINE, YEAR_DAYS, Values, common_unit, day_of, moment_of
 from dashboard.models import Assessment, Generator, Limit, Sensor, Trouble

@@ -21,6 +21,7 @@ def standing(curves: Sequence[Curve], setting: Setting) -> Finding:
         summary = f"{capitalised(setting.place)} has no recent level to judge."
         advice = f"Measure {setting.place} with the unit running, and give the duration, so that it has a Qm."
         return Finding(Grade.BASELINE, Kind.TOO_EARLY, summary, advice)
+    curves = sorted(curves, key=lambda each: each.quantity != "qm")
     wants = [_lack(curve, setting) for curve in curves]
     return wants[0] if wants[0] and all(wants) else _steady(curves[wants.index(None)], setting)
 
@@ -52,12 +53,11 @@ def _baseline_start(curve: Curve, setting: Setting) -> tuple[int, int, float]:
     """Return the index from which values compare, how many follow the last step, and any large step."""
     values, new_sensors = curve.values, setting.days_of(MaintenanceEvent.Kind.NEW_SENSOR)
     series, first, step, by_instrument = series_of(values, new_sensors), 0, 0.0, 0
+    era = np.searchsorted(new_sensors, values.day, side="right")
     for at in firsts(series)[1:].tolist():
         if series[at - 1] in series[at:]:
             continue  # The two run side by side.
-        is_new = values.unit[at] != values.unit[at - 1] or any(
-            values.day[at - 1] < each <= values.day[at] for each in new_sensors
-        )
+        is_new = values.unit[at] != values.unit[at - 1] or era[at] != era[at - 1]
         jump = float(curve.shift[at - 1] - curve.shift[at])
         if is_new or abs(jump) >= STEP:
             first, step = at, 0 if is_new else jump
@@ -67,10 +67,8 @@ def _baseline_start(curve: Curve, setting: Setting) -> tuple[int, int, float]:
 
 
 def _steady(curve: Curve, setting: Setting) -> Finding:
-    since = setting.month(curve.days[0])
+    since, words = setting.month(curve.days[0]), f"is at {level_words(curve)}, with no marked rise"
+    summary = f"PD on {setting.place} {words} since {since}."
     if curve.is_quiet:
-        return Finding(
-            Grade.NORMAL, Kind.STEADY, f"No valid PD on {setting.place}, in measurements since {since}."
-        )
-    summary = f"PD on {setting.place} is at {level_words(curve)}, with no marked rise since {since}."
-    return Finding(Grade.NORMAL, Kind.STEADY, summary, urgency=1.2)
+        summary = f"No valid PD on {setting.place}, in measurements since {since}."
+    return Finding(Grade.NORMAL, Kind.STEADY, summary, urgency=0 if curve.is_quiet else 1.2)

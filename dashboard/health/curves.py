@@ -6,6 +6,7 @@ It is a running median, so it passes over outliers, and keeps steps and steady c
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.ndimage import median_filter
@@ -78,11 +79,11 @@ def curve_of(
     if not known.any():
         return None
     values, points = (values, points) if known.all() else (values[known], points[known])
-    days, shift = values.day, np.zeros(len(values))
+    shift = np.zeros(len(values))
     if not as_measured:
-        shift = _shifts(days, points, series_of(values, new_sensors))
+        shift = _shifts(values, points, series_of(values, new_sensors), repairs)
         points = points + shift - _explained(values, points + shift)
-    return _fitted(quantity, family, values, points, shift, repairs)
+    return Curve(quantity, family, values, points, shift, *_fitted(values.day, points, repairs))
 
 
 def bridged(curves: Sequence[Curve], repairs: Sequence[float]) -> Curve | None:
@@ -95,9 +96,7 @@ def bridged(curves: Sequence[Curve], repairs: Sequence[float]) -> Curve | None:
     for other in curves[1:]:
         among = (other.days > main.days[0] - 2) & (other.days < main.days[-1] + 2)
         gaps = (np.interp(other.days, main.days, main.firm) - other.points)[among]
-        is_loaded = (
-            other.values.point[0].startswith("PL") and other.values.method[-1] == main.values.method[-1]
-        )
+        is_loaded = other.values.point[0][0] == "P" and other.values.method[-1] == main.values.method[-1]
         lacking = ~np.isin(other.values.visit, values.visit) & (other.days > main.days[0])
         if lacking.any() and (len(gaps) > 2 or is_loaded):
             more = other.values[lacking]
@@ -110,25 +109,18 @@ def bridged(curves: Sequence[Curve], repairs: Sequence[float]) -> Curve | None:
     if values is main.values:
         return None
     order = np.argsort(values.day)
-    return _fitted(main.quantity, None, values[order], points[order], shift[order], repairs)
+    values, points = values[order], points[order]
+    return Curve(main.quantity, None, values, points, shift[order], *_fitted(values.day, points, repairs))
 
 
-def _fitted(
-    quantity: str,
-    family: Family | None,
-    values: Values,
-    points: Floats,
-    shift: Floats,
-    repairs: Sequence[float],
-) -> Curve:
-    days, scatter = values.day, _scatter(points)
-    starts = _mended(days, points, repairs)
+def _fitted(days: Floats, points: Floats, repairs: Sequence[float]) -> list[Any]:
+    """Return the last fields of a `Curve`. No median reaches across a repair that worked."""
+    scatter, starts = _scatter(points), _mended(days, points, repairs)
     pieces = [
         (*_smoothed(days[start:stop], points[start:stop], scatter), np.full(stop - start, start))
         for start, stop in zip(starts, [*starts[1:], len(days)], strict=True)
     ]
-    level, firm, yearly, reach, lasting, start = map(np.concatenate, zip(*pieces, strict=True))
-    return Curve(quantity, family, values, points, shift, level, firm, yearly, reach, lasting, start, scatter)
+    return [*map(np.concatenate, zip(*pieces, strict=True)), scatter]
 
 
 def series_of(values: Values, new_sensors: Sequence[float]) -> Ints:
@@ -166,14 +158,17 @@ def _stops(days: Floats, points: Floats) -> Mask:
     return low
 
 
-def _shifts(days: Floats, points: Floats, series: Ints) -> Floats:
+def _shifts(values: Values, points: Floats, series: Ints, repairs: Sequence[float]) -> Floats:
     """Start each new method where the curve stood, since the change alone can look like a doubling."""
-    shift, joined = np.zeros(len(days)), series == series[0]
+    days, shift, joined = values.day, np.zeros(len(values)), series == series[0]
     for first in firsts(series)[1:]:
         own, scatter = series == series[first], _scatter((points + shift)[joined])
         before = _smoothed(days[joined], (points + shift)[joined], scatter)[0]
         begins = _smoothed(days[own], points[own], scatter)[0][0]
         shift[own] = np.interp(days[first], days[joined], before) - begins
+        is_repaired = any(days[first - 1] < each <= days[first] for each in repairs)
+        if is_repaired and values.unit[first] == values.unit[first - 1]:  # Then a fall is the repair's.
+            shift[own] = min(shift[first], shift[first - 1])
         joined |= own
     return shift - shift[-1]
 
@@ -195,10 +190,8 @@ def _explained(values: Values, points: Floats) -> Floats | float:
     if not causes:
         return 0
     most, across = 3 * np.quantile(np.abs(swings), 0.68), np.array(changes)
-    weights = np.linalg.solve(
-        across @ across.T + RIDGE * np.eye(len(across)), across @ swings.clip(-most, most)
-    )
-    return weights @ np.array(causes)
+    normal = across @ across.T + RIDGE * np.eye(len(across))
+    return np.linalg.solve(normal, across @ swings.clip(-most, most)) @ np.array(causes)
 
 
 def conditions_of(values: Values) -> Floats:

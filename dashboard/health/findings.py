@@ -57,7 +57,7 @@ class Finding:
     defect: str = ""  # A family of sources in lower case, UNNAMED, or a trouble of the sensor.
     alert_since: float | None = None  # Only a finding that has this day raises an alert.
     provisional: bool = False  # The conditions are unknown or unlike.
-    unconfirmed: bool = False  # It has yet to last.
+    is_lone: bool = False  # It rests on one value, which the next may put right.
 
     @property
     def rank(self) -> tuple[int, float]:
@@ -114,6 +114,9 @@ class Setting:
     def days_of(self, *kinds: str) -> list[float]:
         return [each.day for each in self.work if each.kind in kinds]
 
+    def last(self, kind: str) -> float:
+        return max(self.days_of(kind), default=-np.inf)
+
     def repair_between(self, before: float, after: float) -> Work | None:
         return next((each for each in self.work if each.kind in REPAIRS and before < each.day <= after), None)
 
@@ -135,7 +138,7 @@ def amount(value: float, unit: str) -> str:
 
 def factor(doublings: float) -> str:
     times = 2 ** min(doublings, 100)
-    return f"{times:,.0f}" if times >= 10 else f"{times:.1f}".removesuffix(".0")
+    return f"{times:,.0f}" if times >= 10 else f"{times:.2g}"
 
 
 def risen(doublings: float) -> str:

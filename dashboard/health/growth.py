@@ -18,13 +18,14 @@ TIERS = (
     (Grade.WATCH, 0.85, None),
     (Grade.WATCH, 0.6, 1),
 )
+JUMP = 0.95  # Of one value.
 LEAST_GAIN = min(gain for _, gain, _ in TIERS)
 FALLEN_BACK = 0.35  # A rise has gone once it is this far under its threshold.
 FALL_DAYS = 30
 # The share of a fast gain that must have lasted: on a sensor's main curve if its values are so far apart that
 # a median lags by months, and on any other.
 FIRM_SHARE_IF_RARE, FIRM_SHARE = 0.55, 0.8
-SEASON = 0.25  # Allowed for where a gain cannot be held against the same season.
+SEASON, EARLY_DAYS = 0.25, 1.2 * YEAR_DAYS  # Allowed for where a gain cannot be held against the same season.
 RATE_EXTRA = 0.8  # Pulse rates scatter far more than magnitudes.
 ALIKE = np.array([[0.3], [0.4], [0.36]])  # 11% of load, 10 °C and 2.5% of voltage, as in `conditions_of`.
 LIGHTER_LOAD = 0.85
@@ -41,9 +42,8 @@ class Rise:
 
     @property
     def gain(self) -> float:
-        return float(
-            self.curve.level[self.shown :].max() if self.is_receding else self.curve.level[-1]
-        ) - float(self.curve.level[self.start])
+        level = self.curve.level
+        return float((level[self.shown :].max() if self.is_receding else level[-1]) - level[self.start])
 
     @property
     def is_receding(self) -> bool:
@@ -71,57 +71,51 @@ class Rise:
         course = ""
         if curve.days[-1] - curve.days[reached] > YEAR_DAYS - 2 * MONTH_DAYS:
             course = f", and has stayed high since {setting.month(curve.days[reached])}"
-        if (
-            self.kind == Kind.SLOW_RISE
-            and curve.level[-1] - curve.level_at(curve.days[-1] - 2 * YEAR_DAYS) > FALLEN_BACK
-        ):
+        lately = curve.level[-1] - curve.level_at(curve.days[-1] - 2 * YEAR_DAYS)
+        if self.kind == Kind.SLOW_RISE and lately > FALLEN_BACK:
             course = ", and is still rising"
         return f"{change}, to {level_words(curve)}{course}"
 
 
 def level_words(curve: Curve) -> str:
-    """Word the present level, as in "562 mV at full load, hot"."""
+    """Word the present level, as in "562 mV (full load, hot)"."""
     values = curve.values
     unit = "pulses/s" if curve.quantity == "pulses_per_s" else values.unit[-1]
-    level = "at least " * bool(values.clipped[-1]) + amount(
-        float(from_doublings(curve.level[-1], curve.in_db[-1])), unit
-    )
+    figure = float(from_doublings(curve.level[-1], curve.in_db[-1]))
+    level = "at least " * bool(values.clipped[-1]) + amount(figure, unit)
     if values.point[-1] == OFFLINE:
         return f"{level} off-line"
     is_assumed = values.point[-1] == "FLH" and np.isnan(values.load_mw[-1])
     return level if is_assumed else f"{level} ({point_name(values.point[-1])})"
 
 
+def extra_for(curve: Curve) -> float:
+    return RATE_EXTRA * (curve.quantity == "pulses_per_s")
+
+
 def rise_in(curve: Curve, is_main: bool = True, extra: float = 0, like_for_like: bool = True) -> Rise | None:
     """Return the gravest rise that stands. Only the main curve is watched for small ones."""
-    extra += RATE_EXTRA * (curve.quantity == "pulses_per_s")
+    extra, span, noise = extra + extra_for(curve), np.ptp(curve.level), 2 * curve.scatter
     # The old level must have lasted too, unless the series is too young for a median to show two levels.
     is_young = len(curve.days) <= 2 * curve.reach[0] + 2
     firm_gain = curve.firm - np.minimum.accumulate(curve.level if is_young else curve.firm)
     for grade, gain, years in TIERS:
-        if np.ptp(curve.level) < gain + extra or not (is_main or grade > Grade.WATCH):
+        if span < gain + extra or not (is_main or grade > Grade.WATCH):
             continue
         base, base_at = years_before(curve, years) if years else _lowest_before(curve)
+        # At its start a curve is least sure, and has no earlier season to be held against.
+        is_early = (base_at - curve.start <= curve.reach) & (curve.days - curve.days[base_at] < EARLY_DAYS)
         bar = extra + like_for_like * unlike(curve, base_at)
-        is_early = (base_at - curve.start <= curve.reach) & (
-            curve.days - curve.days[base_at] < 1.2 * YEAR_DAYS
-        )
-        if grade == Grade.ACT:
-            bar += np.maximum(gain, 3 * curve.band) + is_early * np.clip(
-                2 * curve.scatter - SEASON, 0, SEASON
-            )
-            share = np.where(is_main & (curve.reach == 1), FIRM_SHARE_IF_RARE, FIRM_SHARE)
-            has_lasted = np.minimum(curve.firm - base, firm_gain) >= np.maximum(
-                gain * share, 2 * curve.scatter
-            )
-            rises = (curve.level - base >= bar) & has_lasted
+        if grade == Grade.ACT:  # It is urgent, so it need not have lasted whole.
+            bar += np.maximum(gain, 3 * curve.band) + is_early * np.clip(noise - SEASON, 0, SEASON)
+            firm_bar = gain * np.where(is_main & (curve.reach == 1), FIRM_SHARE_IF_RARE, FIRM_SHARE)
+            rises = np.minimum(curve.firm - base, firm_gain) >= np.maximum(firm_bar, noise)
         else:  # These have had many years in which chance could fake one.
             bar += gain + curve.band + is_early * SEASON
-            rises = (np.minimum(curve.firm, curve.level) - base >= bar) & (
-                firm_gain >= FIRM_SHARE_IF_RARE * bar
-            )
+            rises = (curve.firm - base >= bar) & (firm_gain >= FIRM_SHARE_IF_RARE * bar)
+        rises &= curve.lasting & (curve.level - base >= bar)
         floor = base + bar - FALLEN_BACK / (1 if grade > Grade.WATCH else 3)
-        if (rises := rises & curve.lasting).any() and (rises := rises & stays_over(curve, floor)).any():
+        if rises.any() and (rises := rises & stays_over(curve, floor)).any():
             shown, kind = int(rises.argmax()), Kind.FAST_RISE if years else Kind.SLOW_RISE
             return Rise(curve, grade, kind, _last_at(curve, base[shown], shown), shown)
     return None
@@ -155,10 +149,8 @@ def unlike(curve: Curve, base_at: Ints) -> Floats:
 def stays_over(curve: Curve, bounds: Floats | float) -> Mask:
     """Tell for each value whether the level has not lastingly fallen under its bound since."""
     days, load = curve.days, np.abs(curve.values.load_mw)
-    recent = min(
-        len(days) - 1 - curve.reach[-1], np.searchsorted(days, days[-1] - FALL_DAYS, side="right") - 1
-    )
-    recent = max(recent, curve.start[-1])
+    month_ago = np.searchsorted(days, days[-1] - FALL_DAYS, side="right") - 1
+    recent = max(min(len(days) - 1 - curve.reach[-1], month_ago), curve.start[-1])
     is_lighter = np.fmax.reduce(load[recent:]) < LIGHTER_LOAD * load - 2  # That is no recovery.
     settled = np.where(days < days[-1] - YEAR_DAYS / 2, curve.yearly, np.inf)
     lowest_after = np.append(np.minimum.accumulate(settled[::-1])[::-1][1:], np.inf)
@@ -198,7 +190,7 @@ def trend_of(curve: Curve, setting: Setting, until: float = np.inf) -> Trend:
         return NO_TREND._replace(visits=end + 1)
     gain, months = float(curve.level[end]) - curve.level_at(began), float(days[end] - began) / MONTH_DAYS
     is_clear = abs(gain) > max(curve.band[end] + curve.band[first], months / SLOWEST_MONTHS)
-    words = "Steady"
+    words = "Steady but for the last value" if curve.points[end] > curve.level[end] + JUMP else "Steady"
     if is_clear:
         pace = months / abs(gain)
         verb = "Doubling" if gain > 0 else "Halving"

@@ -1,15 +1,15 @@
 """How high a curve lies: against the user's limits, against its peers, and under load."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from dashboard.health.curves import Curve
-from dashboard.health.findings import Finding, Kind, Peers, Setting, Threshold, amount, capitalised, factor
+from dashboard.health.findings import Finding, Kind, Peers, Setting, Threshold, amount, factor
 from dashboard.health.growth import level_words, stays_over
-from dashboard.health.rises import INSPECT, REVIEW
-from dashboard.health.values import OFFLINE, Floats, firsts, in_doublings
+from dashboard.health.rises import Subject
+from dashboard.health.values import Floats, firsts, in_doublings
 from dashboard.models import Grade
 
 # In doublings.
@@ -29,48 +29,42 @@ def limit_for(unit: str, qm_method: str, setting: Setting) -> Threshold | None:
     return narrowest and replace(narrowest, action=min(actions)[1] if actions else None)
 
 
-def limit_findings(curve: Curve, subject: str, defect: str, setting: Setting) -> Iterator[Finding]:
-    """The limit is that of the latest method that has one, so a change of method clears nothing."""
-    values = curve.values
+def limit_findings(subject: Subject) -> Iterator[Finding]:
+    """Go by the limit of the latest method that has one, so that a change of method clears nothing."""
+    curve, values, setting = subject.curve, subject.curve.values, subject.setting
     lasts = len(values) - 1 - firsts(values.method[::-1])
     limits = ((at, limit_for(values.unit[at], values.qm_method[at], setting)) for at in lasts)
     at, limit = next((pair for pair in limits if pair[1]), (0, None))
-    if limit is None:
-        return
-    for grade, stated, word in (
-        (Grade.ACT, limit.action, "action"),
-        (Grade.INVESTIGATE, limit.warning, "warning"),
-    ):
-        if stated is None:
+    for grade, word in ((Grade.ACT, "action"), (Grade.INVESTIGATE, "warning")):
+        if (stated := getattr(limit, word, None)) is None:
             continue
         bound = float(in_doublings(stated, curve.in_db[at]) + curve.shift[at])
-        name = f"the {word} limit of {amount(stated, limit.unit)}"
+        name = f"the {word} limit of {amount(stated, values.unit[at])}"
         if (first := _first_over(curve, bound, curve.level)) is not None:
-            words = f"{'over' if curve.level[-1] > bound else 'not yet clear of'} {name}"
-            yield _high(grade, curve, subject, defect, words, setting, first)
-        elif curve.points[-1] > bound and not values.quiet[-1]:
-            day = setting.date(curve.days[-1])
-            summary = f"{capitalised(subject)} was over {name} on {day}, which awaits a retest."
-            yield Finding(
-                Grade(grade - 1), Kind.HIGH_LEVEL, summary, f"Measure {setting.place} again.", defect=defect
+            where = "over" if curve.level[-1] > bound else "not yet clear of"
+            yield subject.finding(
+                grade, Kind.HIGH_LEVEL, f"is at {level_words(curve)}, {where} {name}", first
             )
+        elif curve.points[-1] > bound and not values.quiet[-1]:
+            words = f"was over {name} on {setting.date(curve.days[-1])}, which awaits a retest"
+            found = subject.unconfirmed(subject.finding(Grade(grade - 1), Kind.HIGH_LEVEL, words, None))
+            yield replace(found, is_lone=False)
 
 
-def peer_findings(
-    curve: Curve, subject: str, defect: str, setting: Setting, is_main: bool
-) -> Iterator[Finding]:
-    """A level must be further over few peers, and at another operating point than their main one."""
-    peers = setting.peers
-    if not peers.levels or curve.values.point[-1] == OFFLINE:
-        return
-    low, usual, high = peers.quartiles
-    for grade, over, deviations in OVER_PEERS:
-        over = min(max(over, deviations * (high - low) / 1.35), over + 0.5) + 1 / peers.count + (not is_main)
-        if (first := _first_over(curve, usual + over, np.minimum(curve.yearly, curve.firm))) is not None:
-            words = f"{factor(curve.level[-1] - usual)} times the median of {peers.name}"
-            grade = grade if curve.lasting[-1] else Grade.WATCH
-            yield _high(grade, curve, subject, defect, words, setting, first)
-            return
+def peer_findings(subject: Subject) -> Iterator[Finding]:
+    """Ask for more over few peers, and at another operating point than their main one."""
+    curve, peers = subject.curve, subject.setting.peers
+    for grade, over, deviations in OVER_PEERS if peers.levels else ():
+        low, usual, high = peers.quartiles
+        over = np.clip(deviations * (high - low) / 1.35, over, over + 0.5) + 1 / peers.count
+        first = _first_over(curve, usual + over + (not subject.is_main), np.minimum(curve.yearly, curve.firm))
+        if first is not None:
+            words = f"is at {level_words(curve)}, {_beside(curve, peers)}"
+            yield subject.finding(grade if curve.lasting[-1] else Grade.WATCH, Kind.HIGH_LEVEL, words, first)
+
+
+def _beside(curve: Curve, peers: Peers) -> str:
+    return f"{factor(curve.level[-1] - peers.quartiles[1])} times the median of {peers.name}"
 
 
 def is_low(level: float, peers: Peers) -> bool:
@@ -87,33 +81,22 @@ def _first_over(curve: Curve, bound: float, level: Floats) -> int | None:
     return int(over.argmax()) if over.any() else None
 
 
-def _high(
-    grade: Grade, curve: Curve, subject: str, defect: str, words: str, setting: Setting, first: int
-) -> Finding:
-    summary = f"{capitalised(subject)} is at {level_words(curve)}, {words}."
-    if grade == Grade.WATCH:
-        return Finding(grade, Kind.HIGH_LEVEL, summary, urgency=3, defect=defect)
-    advice, work = (each.format(place=setting.place) for each in (REVIEW, INSPECT))
-    return Finding(grade, Kind.HIGH_LEVEL, summary, advice, work, 3, defect, float(curve.days[first]))
-
-
-def load_findings(curves: Mapping[tuple[str, str], Curve], setting: Setting) -> Iterator[Finding]:
-    """Positive PD that dominates, and rises with load, points to loose bars. Keys are (point, quantity)."""
-    loaded = "FLC" if ("FLC", "qm_positive") in curves else "FLH"
-    try:
-        idle, positive = curves["NLC", "qm_positive"], curves[loaded, "qm_positive"]
-        negative = curves[loaded, "qm_negative"]
-    except KeyError:
+def load_findings(curves: Iterable[Curve], setting: Setting) -> Iterator[Finding]:
+    """Report positive PD that dominates and rises with load, which points to loose bars."""
+    own = {(each.values.point[0], each.quantity): each for each in curves if not each.family}
+    loaded = "FLC" if ("FLC", "qm_positive") in own else "FLH"
+    wanted = ("NLC", "qm_positive"), (loaded, "qm_positive"), (loaded, "qm_negative")
+    if not own.keys() >= set(wanted):
         return
+    idle, positive, negative = (own[key] for key in wanted)
     effect, excess = _excess(positive, idle), _excess(positive, negative)
     if effect >= LOAD_EFFECT and excess >= POSITIVE_EXCESS:
         summary = (
             f"Positive PD on {setting.place} is {factor(excess)} times the negative, and {factor(effect)} "
             "times as high at full load as at no load. That points to loose bars."
         )
-        yield Finding(
-            Grade.WATCH, Kind.LOAD_EFFECT, summary, "", f"Check the wedges on {setting.place}.", 3.5
-        )
+        work = f"Check the wedges on {setting.place}."
+        yield Finding(Grade.WATCH, Kind.LOAD_EFFECT, summary, outage_work=work, urgency=3.5)
 
 
 def _excess(one: Curve, other: Curve) -> float:
@@ -131,10 +114,7 @@ def level_note(curve: Curve, setting: Setting) -> str:
     if limit := limit_for(values.unit[-1], values.qm_method[-1], setting):
         parts.append(f"limit {amount(limit.warning, limit.unit)} ({limit.basis})")
     if peers.levels and has_pd:
-        share = 2 ** min(curve.level[-1] - peers.quartiles[1], 100)
-        parts.append(
-            f"{share:,.{0 if share >= 10 else 1 if share >= 1 else 2}f} times the median of {peers.name}"
-        )
+        parts.append(_beside(curve, peers))
     elif has_pd and not limit:
         parts.append("level not assessed (no limit, and no other sensor to compare with)")
     return f"{'; '.join(parts)}."

@@ -71,12 +71,14 @@ def misdated(values: Values) -> Mask:
     return values.day <= (values.day[gaps[0]] if was_reset else FIRST_REAL_DAY)
 
 
-def clock_finding(wrong: Values, level: float, setting: Setting) -> Finding:
-    """They may be the newest, so they matter unless they are known to be no higher than `level`."""
+def clock_findings(values: Values, level: float, setting: Setting) -> Iterator[Finding]:
+    """Report misdated values. They may be the newest, so they matter unless they are as low as `level`."""
+    if not len(wrong := values[misdated(values)]):
+        return
     highest = np.fmax.reduce(in_doublings(wrong.figures("qm"), wrong.in_db))
     is_harmless = (highest < level + 1 or wrong.quiet.all()) and not wrong.named.any()
     summary = f"Measurements on {setting.place} are dated {setting.date(wrong.day[0])}, as by a reset clock"
-    return Finding(
+    yield Finding(
         Grade.NORMAL if is_harmless else Grade.CHECK,
         Kind.WRONG_CLOCK,
         f"{summary}{'' if is_harmless else ', and may show a newer state'}.",

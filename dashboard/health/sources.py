@@ -135,7 +135,7 @@ def source_findings(presence: Presence, latest: float, setting: Setting) -> Iter
             day = setting.date(presence.last)
             summary = f"The measurement of {day} on {place} shows {name}, which earlier ones do not."
             advice = f"Measure {place} again, to confirm or rule it out."
-            yield Finding(Grade.WATCH, Kind.SOURCE, summary, advice, defect=defect, unconfirmed=True)
+            yield Finding(Grade.WATCH, Kind.SOURCE, summary, advice, defect=defect, is_lone=True)
     else:
         advice = ADVICE.get(source, "").format(place=place)
         if risk != "Low" and not presence.confirmed:

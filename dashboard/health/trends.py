@@ -10,12 +10,12 @@ import polars as pl
 from django.db.models import Q
 
 from classifier.sources import Source
-from dashboard.health import grading, history, stored_values
+from dashboard.health import history, stored_values
 from dashboard.health.assessing import setting_of
 from dashboard.health.curves import Curve
 from dashboard.health.findings import Setting, capitalised
-from dashboard.health.grading import AtPoint
 from dashboard.health.growth import level_words, rise_in, trend_of
+from dashboard.health.points import AtPoint, fit, points_of, this_winding
 from dashboard.health.values import BIT_OF, DAY_S, Family, from_doublings
 from dashboard.models import Assessment, Change, MaintenanceEvent, Sensor
 
@@ -48,8 +48,8 @@ class SensorHistory:
     @cached_property
     def points(self) -> dict[str, AtPoint]:
         """By operating point, the main one first."""
-        values = grading.this_winding(self.stored.values, self.setting)
-        return {each.values.point[0]: each for each in grading.points_of(values, self.setting)}
+        values = this_winding(self.stored.values, self.setting)
+        return {each.values.point[0]: each for each in points_of(values, self.setting)}
 
     @property
     def baselines(self) -> list[float]:
@@ -91,9 +91,9 @@ class SensorHistory:
             own = values[
                 values.sound & (values.point == point) & (values.day >= earlier) & (values.day < later[0])
             ]
-            return grading.fit(own, self.setting, quantity, family)
+            return fit(own, self.setting, quantity, family)
         at_point = self.points.get(point)
-        return grading.fit(at_point.values, self.setting, quantity, family) if at_point else None
+        return fit(at_point.values, self.setting, quantity, family) if at_point else None
 
     def accounts(self, point: str, until: float = np.inf) -> list[Account]:
         """Describe each source's curve and that of all PD, and any other curve that has risen."""
@@ -102,10 +102,17 @@ class SensorHistory:
         main = next(iter(self.points.values())).whole
         rises = [(curve, rise_in(curve, is_main=curve is main)) for curve in at_point.curves]
         has_risen = any(rise for curve, rise in rises if curve is at_point.whole)
-        accounts = []
+        accounts: list[Account] = []
         for curve, rise in rises:
             is_polarity = curve.quantity in ("qm_positive", "qm_negative")
-            if curve.is_quiet or curve.days[0] > until or (is_polarity and (has_risen or not rise)):
+            # All PD would only repeat a lone source.
+            repeats = curve is at_point.whole and len(accounts) == 1 and bool(rise) <= bool(rises[0][1])
+            if (
+                (repeats and rises[0][0].days[-1] == curve.days[-1])
+                or curve.is_quiet
+                or curve.days[0] > until
+                or (is_polarity and (has_risen or not rise))
+            ):
                 continue
             now = f"It {rise.words(self.setting)}." if rise else f"It is at {level_words(curve)}."
             if curve.family and curve.days[-1] < at_point.values.day[-1]:

@@ -57,7 +57,7 @@ class Values:
     unit: Texts
     qm_method: Texts
     model: Texts  # With its pipeline. Empty for an instrument's own figures.
-    method: Ints  # Equal where those three are.
+    method: Ints  # Equal where those three compare.
     sound: Mask  # It says something of the stator.
     doubt: Texts  # Why it is no all-clear, as in "has lost its phase reference".
     quiet: Mask  # No PD that has a Qm.
@@ -80,7 +80,8 @@ class Values:
 
     @classmethod
     def from_frame(cls, frame: pl.DataFrame) -> Self:
-        coded = frame.with_columns(method=pl.struct("unit", "qm_method", "model").rank("dense").cast(int))
+        model = pl.col("model").str.replace("/2$", "/1")  # Pipeline 2 changed no Qm.
+        coded = frame.with_columns(method=pl.struct("unit", "qm_method", model).rank("dense").cast(int))
         return cls({column.name: column.to_numpy() for column in coded})
 
     def __len__(self) -> int:

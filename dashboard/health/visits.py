@@ -14,6 +14,7 @@ VISIT_DAYS, PAUSE_DAYS = 1.5, 2.5
 RARE_DAYS = 10  # Where values come more often, the next one soon settles an odd one.
 # The gain ranges of one test follow each other within this time, and are at most this many.
 RANGES_APART_DAYS, MOST_IN_A_TEST = 45 / 1440, 20
+TAIL = 1.2  # A pattern's pulses reach at least this many times its Qm.
 SHORTEST_DAY, MONITOR_STEP_DAYS = 6 / 24, 3 / 24
 NO_LOAD_SHARE, FULL_LOAD_SHARE, SMALLEST_UNRATED_MW = 0.1, 0.7, 20
 AMBIENT_C, COOLEST_HOT_C, ALWAYS_HOT_C = 25, 50, 60
@@ -105,7 +106,8 @@ def _with_best_range(rows: pl.DataFrame) -> pl.DataFrame:
     if not rows["is_test"].any():
         return rows.with_columns(best=pl.lit(None, pl.Int64), sets_level=True)
     # Some instruments drop what is over their range, and only a wider one shows that.
-    clips = pl.col("overflows") | (scale <= pl.col("qm").max().over(test)).fill_null(False)
+    reach = pl.when("has_pattern").then(TAIL * pl.col("qm")).otherwise("qm").max().over(test)
+    clips = pl.col("overflows") | (scale <= reach).fill_null(False)
     rows = rows.with_columns(clips=clips, order=pl.when(clips).then(-scale).otherwise(scale).fill_null(1e30))
     rank = ["useless", "clips", "order", ~pl.col("sound"), -pl.col("qm").fill_null(-1e30), "digest"]
     merit, best = pl.struct(rank[:3]), pl.col("id").sort_by(rank).first().over(test)

@@ -58,9 +58,9 @@
     if sensor.pattern == none { note[The latest reading has figures only, and no pattern.] } else { pattern(sensor.pattern) },
     if sensor.trends.len() == 0 { note[No reading has a Qm.] } else { sensor.trends.map(trend).join() })
   set block(spacing: 6pt)
-  block[#text(muted)[Pattern of #sensor.reading.time:] #(sensor.reading.diagnosis, ..sensor.reading.flags).join("; ").]
+  if sensor.pattern != none { block[#text(muted)[Pattern of #sensor.reading.time:] #(sensor.reading.diagnosis, ..sensor.reading.flags).join("; ").] }
   for (name, sentence) in sensor.fits { block[#text(muted, name + ":") #sentence] }
-  block[#text(muted)[Level:] #if sensor.level == "" [not assessed.] else { sensor.level }]
+  block[#text(muted)[In all:] #if sensor.level == "" [level not assessed.] else { sensor.level }]
 }
 
 #let method = [

@@ -70,7 +70,7 @@ def test_a_generators_report_has_the_verdict_the_work_the_evidence_and_the_limit
     for words in (
         *("Act now A stated reason.", "Retest now.", "At the next outage, 3 Aug 2099", "Check the wedges."),
         *("Slot discharge (suspected", "Amplitude (mV)", "Doubling every 6 months", "Brake dust"),
-        *("Qm as reported", "Level: not assessed", "does not predict remaining life"),
+        *("Qm as reported", "level not assessed", "does not predict remaining life"),
     ):
         assert words in text
     assert "Simulated" not in text

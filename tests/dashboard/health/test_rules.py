@@ -173,6 +173,18 @@ def test_a_new_sensor_clears_no_rise_but_a_repair_that_lowers_it_does():
         assert (judgement.grade, kind in [each.kind for each in judgement.findings]) == (expected, True)
 
 
+def test_a_repair_counts_though_the_next_visit_is_by_another_model():
+    history = rows([*DOUBLING, 120], source="InV", model=["one"] * 26 + ["two"])
+    assert grade(history) == Grade.ACT
+    assert grade(history, work=work(25.5 * MONTH, "rewedge")) == Grade.NORMAL
+
+
+def test_a_rise_at_no_load_confirms_the_last_jump_at_full_load():
+    idle = rows([100] * 6 + [240, 350], HALF_YEAR, load_mw=0, winding_temperature_c=30)
+    judgement = judged(idle + rows([270] * 6 + [650], HALF_YEAR, after=0.2))
+    assert (judgement.grade, round(2**judgement.level)) == (Grade.ACT, 650)
+
+
 def test_the_best_range_is_the_most_sensitive_that_does_not_clip():
     test = [row(0, 560, full_scale=3400), row(0.001, 600, full_scale=850), row(0.002, 600, full_scale=170)]
     assert placed(test)["best"].to_list() == [1, None, 1]
