@@ -5,14 +5,18 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 import polars as pl
+from django.db.models import Max, QuerySet
+from django.db.models.functions import Abs
 
 from dashboard.health import history, visits
 from dashboard.health.values import Values, day_of, moment_of
 from dashboard.health.visits import Bounds
 from dashboard.models import Measurement, Sensor, ValuePage
+from dashboard.models.changes import LONG_AGO
 
 VERSION = 1  # Raise it when values are worked out or packed differently. Pages of another are made again.
-PAGE_ROWS, IDS_AT_ONCE = 256, 500
+PAGE_ROWS, ROWS_AT_ONCE, IDS_AT_ONCE = 256, 30_000, 500
+LONG_AGO_DAY = day_of(LONG_AGO)
 
 
 @dataclass(frozen=True)
@@ -61,30 +65,46 @@ def renewed(sensor: Sensor, stale_from: datetime | None) -> Renewed:
     if kept.is_empty():
         return _from_scratch(sensor)
     until: float = kept["until"].max()  # type: ignore[assignment]
-    rows = _measurements(sensor, moment_of(until) + timedelta(seconds=1))
-    bounds = Bounds.of(rating, kept, rows)
+    later = _after(sensor, until)
+    bounds = Bounds.of(rating, kept, _tops(later))
     # A stated visit may join measurements of any days.
-    is_tangled = rows["visit_date"].count() or (stored[len(kept) :]["first"] <= until).any()
-    if rows.is_empty() or is_tangled or _made_with(sensor, bounds) != pages[0][0]:
+    is_tangled = later.exclude(visit_date=None).exists() or (stored[len(kept) :]["first"] <= until).any()
+    if is_tangled or _made_with(sensor, bounds) != pages[0][0] or not later.exists():
         return _from_scratch(sensor)
-    return _joined(sensor, kept, visits.placed(rows, bounds, sensor.plant.time_zone, until), bounds)
+    return _extended(sensor, bounds, kept, until)
 
 
 def _from_scratch(sensor: Sensor) -> Renewed:
-    rows = _measurements(sensor, None)
-    bounds = Bounds.of(sensor.generator.rating_mva, rows)
-    return _joined(sensor, pl.DataFrame(), visits.placed(rows, bounds, sensor.plant.time_zone), bounds)
+    bounds = Bounds.of(sensor.generator.rating_mva, _tops(_after(sensor, LONG_AGO_DAY)))
+    return _extended(sensor, bounds, pl.DataFrame(), LONG_AGO_DAY)
 
 
-def _joined(sensor: Sensor, kept: pl.DataFrame, rows: pl.DataFrame, bounds: Bounds) -> Renewed:
-    moved = rows.filter(pl.col("best").ne_missing(pl.col("best_range_id"))).group_by("best").agg("id")
-    frame = pl.concat([kept, visits.values_of(rows)], how="diagonal")
-    return Renewed(sensor, frame, bounds, len(kept), dict(moved.iter_rows()))
+def _extended(sensor: Sensor, bounds: Bounds, kept: pl.DataFrame, until: float) -> Renewed:
+    """Add the values after that day, a stretch at a time, which bounds the memory that it takes."""
+    parts, best_ranges = [kept], dict[int | None, list[int]]()
+    while True:
+        later = _after(sensor, until)
+        end = later.order_by("measured_at").values_list("measured_at", flat=True)[ROWS_AT_ONCE:].first()
+        loaded = history.load(later.filter(measured_at__lte=end) if end else later, history.EVIDENCE, True)
+        rows = visits.placed(loaded, bounds, sensor.plant.time_zone, until)
+        if end and len(whole := rows.filter(pl.col("visit") < pl.col("visit").last())):
+            rows = whole  # The last visit may go on in the next stretch.
+        parts.append(visits.values_of(rows))
+        moved = rows.filter(pl.col("best").ne_missing(pl.col("best_range_id"))).group_by("best").agg("id")
+        for best, ids in moved.iter_rows():
+            best_ranges.setdefault(best, []).extend(ids)
+        if not end:
+            return Renewed(sensor, pl.concat(parts, how="diagonal"), bounds, len(kept), best_ranges)
+        until = rows["day"][-1]
 
 
-def _measurements(sensor: Sensor, start: datetime | None) -> pl.DataFrame:
-    rows = sensor.measurements.filter(measured_at__gte=start) if start else sensor.measurements.all()
-    return visits.with_tops(history.load(rows, history.EVIDENCE, with_sources=True))
+def _after(sensor: Sensor, day: float) -> QuerySet[Measurement]:
+    return sensor.measurements.filter(has_result=True, measured_at__gte=moment_of(day) + timedelta(seconds=1))
+
+
+def _tops(rows: QuerySet[Measurement]) -> pl.DataFrame:
+    tops = rows.aggregate(top_load_mw=Max(Abs("load_mw")), top_temperature_c=Max("winding_temperature_c"))
+    return pl.DataFrame([tops], dict.fromkeys(tops, pl.Float64))
 
 
 def _made_with(sensor: Sensor, bounds: Bounds) -> str:

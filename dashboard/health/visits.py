@@ -34,7 +34,7 @@ class Bounds(NamedTuple):
     def of(cls, rating_mva: float | None, *frames: pl.DataFrame) -> Self:
         """Go by the most that the unit has run at, since few run at their rating or equally hot."""
         load, heat = (
-            max(float(each[name].abs().max() or 0) for each in frames)  # type: ignore[arg-type]
+            max(float(each[name].max() or 0) for each in frames)  # type: ignore[arg-type]
             for name in ("top_load_mw", "top_temperature_c")
         )
         load = min(load, rating_mva or load)
@@ -68,7 +68,7 @@ def placed(measurements: pl.DataFrame, bounds: Bounds, zone: str, previous_day: 
 
     `previous_day` is the time of the measurement before these, if they are not the whole history.
     """
-    rows = appraised(measurements).with_columns(
+    rows = appraised(with_tops(measurements)).with_columns(
         step=pl.col("day").diff().fill_null(pl.col("day") - previous_day)
     )
     rows = rows.with_columns(

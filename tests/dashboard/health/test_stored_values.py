@@ -44,6 +44,14 @@ def test_any_order_of_additions_edits_and_removals_gives_the_same_values(seed, s
     assert fresh.best_ranges == {}
 
 
+def test_a_long_history_gives_the_same_values_in_stretches(report, sensor, monkeypatch):
+    report(np.linspace(100, 200, 24 * 9).tolist(), every=1 / 24)
+    whole = stored_values.renewed(sensor, None).frame
+    ValuePage.objects.all().delete()
+    monkeypatch.setattr(stored_values, "ROWS_AT_ONCE", 70)
+    assert_frame_equal(whole, stored_values.renewed(sensor, None).frame)
+
+
 def test_a_new_measurement_has_only_its_own_days_read(report, monkeypatch):
     report([100.0] * 24 * 40, every=1 / 24)
     loaded, load = [], history.load
