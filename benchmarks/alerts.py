@@ -24,12 +24,13 @@ os.environ["STATORWATCH_HOME"] = HOME.name
 django.setup()
 
 from benchmarks.histories import MONTH, RATES, YEAR, Case, History, shapes_for, simulate  # noqa: E402
-from dashboard.health import history, quality, visits  # noqa: E402
+from dashboard.health import quality  # noqa: E402
 from dashboard.health.findings import Peers, Setting  # noqa: E402
 from dashboard.health.grading import judge  # noqa: E402
+from dashboard.health.models import Assessment, Grade  # noqa: E402
 from dashboard.health.reconciling import by_defect  # noqa: E402
-from dashboard.health.values import FAMILY_OF, Values, column_of  # noqa: E402
-from dashboard.models import Assessment, Grade  # noqa: E402
+from dashboard.measurements import history, visits  # noqa: E402
+from dashboard.measurements.values import FAMILY_OF, Values, column_of  # noqa: E402
 
 START_DAY = 18_262.4  # 1 January 2020.
 LOOK_EVERY_DAYS = 7  # An alert stands for 30 days or more, so none falls between two looks.

@@ -39,7 +39,7 @@ def main():
 def measure():
     from django.test import Client
 
-    from dashboard.models import Token
+    from dashboard.site.models import Token
 
     api = Client(headers={"Authorization": f"Bearer {Token.issue('api', None)}", "Host": "localhost"})
     bare = f"`ingest` alone: {cpu_a_file(ingested, READINGS)}"
@@ -57,7 +57,7 @@ def new_files(count):
 
 
 def cpu_a_file(send, count, rounds=ROUNDS):
-    from dashboard.models import Measurement
+    from dashboard.measurements.models import Measurement
 
     times_s = []
     for _ in range(rounds):
@@ -74,13 +74,13 @@ def cpu_s(work, *arguments):
 
 
 def only_sensor():
-    from dashboard.models import Sensor
+    from dashboard.fleet.models import Sensor
 
     return Sensor.objects.with_plant().get()
 
 
 def ingested(files):
-    from dashboard.intake.ingest import ingest
+    from dashboard.uploads.ingest import ingest
 
     sensor = only_sensor()
     for file in files:
@@ -88,8 +88,8 @@ def ingested(files):
 
 
 def published(files):
-    from dashboard.intake import mqtt
-    from dashboard.models import Feed
+    from dashboard.feeds import mqtt
+    from dashboard.feeds.models import Feed
     from tasks.feeds.broker import Subscriber
 
     subscriber = Subscriber(Feed.objects.configured().get(), threading.Event())
@@ -99,7 +99,7 @@ def published(files):
 
 
 def dropped(files):
-    from dashboard.models import Feed
+    from dashboard.feeds.models import Feed
     from tasks.feeds.folder import Watcher
 
     watcher = Watcher(Feed.objects.configured().get(), threading.Event())

@@ -31,7 +31,9 @@ def main():
 
 
 def measure(assets, readings, log_rows):
-    from dashboard.models import LoggedConditions, Measurement, Sensor
+    from dashboard.fleet.models import Sensor
+    from dashboard.measurements.models import Measurement
+    from dashboard.uploads.models import LoggedConditions
 
     rows = [[f"{assets:,} rows of assets", send(asset_table(assets))]]
     assert Sensor.objects.count() == assets
@@ -77,7 +79,7 @@ def send(lines):
     from django.core.files.uploadedfile import SimpleUploadedFile
     from django.test import Client
 
-    from dashboard.models import Role, Token
+    from dashboard.site.models import Role, Token
 
     token = Token.issue("admin", None, Role.ADMIN)
     api = Client(headers={"Authorization": f"Bearer {token}", "Host": "localhost"})
@@ -114,7 +116,8 @@ def other_writer():
 
 
 def baseline_readings(count):
-    from dashboard.models import Measurement, Sensor
+    from dashboard.fleet.models import Sensor
+    from dashboard.measurements.models import Measurement
 
     sensor = Sensor.objects.last()
     names = ("qm_positive", "qm_negative", "nqn_positive", "nqn_negative")
@@ -127,7 +130,8 @@ def baseline_readings(count):
 
 
 def baseline_log(count):
-    from dashboard.models import Generator, LoggedConditions
+    from dashboard.fleet.models import Generator
+    from dashboard.uploads.models import LoggedConditions
 
     generators = list(Generator.objects.order_by("-pk")[:GENERATORS])
 

@@ -23,11 +23,13 @@ PAUSE_S = 0.25
 def main():
     from django.contrib.auth.models import User
 
-    from dashboard import setup
-    from dashboard.intake.ingest import ingest
-    from dashboard.labelling.actions import give
-    from dashboard.models import Label, Measurement, Plant, TrainingJob
-    from dashboard.training import training_jobs
+    from dashboard.fleet.models import Plant
+    from dashboard.jobs.models import TrainingJob
+    from dashboard.learning import training_jobs
+    from dashboard.learning.labels.actions import give
+    from dashboard.measurements.models import Label, Measurement
+    from dashboard.site import setup
+    from dashboard.uploads.ingest import ingest
     from tasks import supervisor
 
     setup.migrate()

@@ -1,3 +1,5 @@
+"""The routes. A route's name starts with its section, which is how the navigation knows where the user is."""
+
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import LoginView, LogoutView
 from django.db import DatabaseError
@@ -5,8 +7,8 @@ from django.http import HttpRequest, JsonResponse
 from django.urls import include, path
 from django.views.generic import TemplateView
 
-from dashboard.models import Plant
-from dashboard.views import access, feeds, operations
+from dashboard.fleet.models import Plant
+from dashboard.operations import views as operations
 
 
 @login_not_required
@@ -23,23 +25,15 @@ urlpatterns = [
     path("healthz", healthz, name="healthz"),
     path("accounts/login/", LoginView.as_view(), name="login"),
     path("accounts/logout/", LogoutView.as_view(), name="logout"),
-    path("accounts/password/", access.ChangePassword.as_view(), name="password_change"),
-    path("api/v1/docs", TemplateView.as_view(template_name="feeds/api.html"), name="api_docs"),
-    path("api/v1/", include(("dashboard.api.urls", "api"))),
-    path("access/users/", access.users, name="access_users"),
-    path("access/users/add/", access.add_user, name="access_user_add"),
-    path("access/users/<int:pk>/", access.edit_user, name="access_user_edit"),
-    path("access/tokens/", access.tokens, name="access_tokens"),
-    path("access/tokens/<int:pk>/revoke/", access.revoke_token, name="access_token_revoke"),
-    path("access/audit/", access.audit_log, name="access_audit"),
-    path("feeds/", feeds.feeds, name="feeds"),
-    path("feeds/<int:pk>/messages/", feeds.kept_messages, name="feeds_messages"),
-    path("feeds/<int:pk>/messages/<int:message_pk>/", feeds.kept_message, name="feeds_message"),
-    path("metrics", operations.metrics, name="metrics"),
-    path("operations/", operations.overview, name="operations"),
-    path("operations/retry/", operations.retry, name="operations_retry_all"),
-    path("operations/retry/<int:pk>/", operations.retry, name="operations_retry"),
-    path("operations/retry-training/<int:pk>/", operations.retry_training, name="operations_retry_training"),
-    path("", include("dashboard.views.urls")),
-    path("", include("dashboard.views.training_urls")),
+    path("api/v1/docs", TemplateView.as_view(template_name="site/api.html"), name="api_docs"),
+    path("api/v1/", include(("dashboard.api", "api"))),
+    path("", include("dashboard.site.urls")),
+    path("", include("dashboard.fleet.urls")),
+    path("", include("dashboard.measurements.urls")),
+    path("", include("dashboard.health.urls")),
+    path("", include("dashboard.uploads.urls")),
+    path("", include("dashboard.feeds.urls")),
+    path("", include("dashboard.learning.urls")),
+    path("", include("dashboard.operations.urls")),
+    path("", include("dashboard.reports.urls")),
 ]

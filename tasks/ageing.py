@@ -7,8 +7,8 @@ from classifier.ageing.recipe import Recipe
 from classifier.ageing.report import train_and_assess
 from classifier.ageing.topology import Topology
 from classifier.training.preparation import require_pytorch
-from dashboard.ageing import periods, versions
-from dashboard.models import TrainingJob
+from dashboard.jobs.models import TrainingJob
+from dashboard.learning.ageing import periods, versions
 from tasks.training import Progress, Store
 
 # Shared equally, so that a generator with an hourly monitor cannot drown the others.

@@ -14,9 +14,10 @@ from classifier.pipeline import Settings, analyse
 from classifier.readers import ReadError
 from classifier.result import Result
 from classifier.text import printable
-from dashboard.labelling.layers import kept_layers, layers_of
-from dashboard.models import Measurement, Priority, Sensor, Status
-from dashboard.training.active_model import active_model
+from dashboard.fleet.models import Sensor
+from dashboard.learning.active_model import active_model
+from dashboard.measurements.layers import kept_layers, layers_of
+from dashboard.measurements.models import Measurement, Priority, Status
 from tasks import leases, results
 from tasks.reading import FirstRead, Reader
 from tasks.results import Outcome

@@ -10,10 +10,12 @@ from django.db.models import Case, QuerySet, Value, When
 from django.db.models.functions import Coalesce, Greatest, Least
 from django.utils import timezone
 
+from dashboard.fleet.models import Sensor
 from dashboard.health import notices
 from dashboard.health.assessing import assess
-from dashboard.models import Assessment, Change, Grade, Sensor
-from dashboard.rates import month_of
+from dashboard.health.models import Assessment, Grade
+from dashboard.health.rates import month_of
+from dashboard.jobs.models import Change
 from tasks.leases import OUTAGES
 
 ASSESS, QUEUE = "statorwatch.assess", "health"

@@ -14,7 +14,7 @@ from django.db import Error as DatabaseError
 from django.db import connection
 from django.utils import timezone
 
-from dashboard.models import Process
+from dashboard.jobs.models import Process
 
 TICK_S = 0.5
 BEAT_S = 5.0

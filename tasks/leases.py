@@ -15,7 +15,7 @@ from django.db import InterfaceError, OperationalError, transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
-from dashboard.models import Measurement, Priority, Status
+from dashboard.measurements.models import Measurement, Priority, Status
 
 MOST_ATTEMPTS = 3
 BATCH = 20

@@ -12,21 +12,21 @@ from django.db.models import Case, When
 from classifier.pattern import Pattern
 from classifier.readers import Conditions, File, ReadError, ReadOptions, Record, Recording, SensorHint
 from classifier.text import printable
-from dashboard import jobs
-from dashboard.intake import historian
-from dashboard.intake.filing import NO_TIME, REPEATS, named_sensor
-from dashboard.intake.ingest import MANIFEST
-from dashboard.intake.read_options import with_line_frequency
-from dashboard.intake.validation import checked_conditions, checked_time, fit_name
-from dashboard.models import (
+from dashboard.fleet.models import Sensor
+from dashboard.measurements import jobs
+from dashboard.measurements.models import (
     CONDITIONS,
     Measurement,
     OriginalFile,
     Priority,
-    Sensor,
     Status,
     StoredPattern,
 )
+from dashboard.uploads import historian
+from dashboard.uploads.ingest import MANIFEST
+from dashboard.uploads.read_options import with_line_frequency
+from dashboard.uploads.sensor_matching import NO_TIME, REPEATS, named_sensor
+from dashboard.uploads.validation import checked_conditions, checked_time, fit_name
 
 SMALL_BYTES = 1_000_000
 _OF_VISIT = ("operating_point", "visit_date")

@@ -5,10 +5,11 @@ It is queued a batch at a time, so that no statement locks many rows, and cancel
 
 import time
 
-from dashboard import jobs
-from dashboard.models import Measurement, TrainingJob
-from dashboard.training import versions
-from dashboard.training.active_model import active_model
+from dashboard.jobs.models import TrainingJob
+from dashboard.learning import versions
+from dashboard.learning.active_model import active_model
+from dashboard.measurements import jobs
+from dashboard.measurements.models import Measurement
 from tasks.training import Progress, Store
 
 BATCH = 1000

@@ -8,9 +8,10 @@ from django.db import transaction
 from pydantic import TypeAdapter
 
 from classifier import result as science
-from dashboard.intake import historian
-from dashboard.intake.repeats import lock
-from dashboard.models import Analysis, Measurement, Sensor, SourceLevel, Status, StoredPattern
+from dashboard.fleet.models import Sensor
+from dashboard.measurements.models import Analysis, Measurement, SourceLevel, Status, StoredPattern
+from dashboard.uploads import historian
+from dashboard.uploads.repeats import lock
 from tasks import leases
 from tasks.reading import FirstRead
 

@@ -10,12 +10,14 @@ from classifier.model import Model, ModelError
 from classifier.training.comparison import compare, hold_out
 from classifier.training.labelled import Labelled
 from classifier.training.retraining import retrain
-from dashboard import audit
-from dashboard.labelling import examples, names
-from dashboard.labelling.examples import Example
-from dashboard.models import AuditEntry, ModelVersion, TrainingJob
-from dashboard.training import versions
-from dashboard.training.active_model import active_model, load
+from dashboard.jobs.models import TrainingJob
+from dashboard.learning import versions
+from dashboard.learning.active_model import active_model, load
+from dashboard.learning.labels import examples, names
+from dashboard.learning.labels.examples import Example
+from dashboard.learning.models import ModelVersion
+from dashboard.site import audit
+from dashboard.site.models import AuditEntry
 from tasks.training import Progress, Store
 
 TRAINING_SHARE = 0.9

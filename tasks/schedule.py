@@ -5,8 +5,8 @@ from pathlib import Path
 from django.contrib.sessions.backends.db import SessionStore
 from django.utils import timezone
 
-from dashboard import backup
-from dashboard.backup.saving import UNFINISHED
+from dashboard.site import backup
+from dashboard.site.backup.saving import UNFINISHED
 
 DAILY = "statorwatch-daily-{}.zip"
 ANY_DAY = DAILY.format("????-??-??")

@@ -9,7 +9,7 @@ from kombu import Connection
 
 from classifier.text import printable
 from dashboard.celery import app
-from dashboard.training import training_jobs
+from dashboard.learning import training_jobs
 from tasks import analysis, health, leases, training
 from tasks.heartbeat import Heart
 

@@ -20,8 +20,8 @@ from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from classifier.model import ModelError
-from dashboard.models import TrainingJob
-from dashboard.training.training_jobs import ended
+from dashboard.jobs.models import TrainingJob
+from dashboard.learning.training_jobs import ended
 from tasks.leases import MOST_ATTEMPTS, OFFER_AGAIN_AFTER, OUTAGES, lease
 
 Progress = Callable[[float, str], None]  # The share done, and the step at hand. It raises to end the run.

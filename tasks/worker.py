@@ -14,8 +14,8 @@ from django.db.backends.signals import connection_created
 
 from classifier.model import starter_model
 from dashboard.celery import app
-from dashboard.models import Process
-from dashboard.training import training_jobs
+from dashboard.jobs.models import Process
+from dashboard.learning import training_jobs
 from tasks import analysis, health, heartbeat, leases, training
 from tasks.sweeper import sweep, sweep_forever, sweep_training
 

@@ -6,8 +6,9 @@ import pytest
 
 from classifier.readers import File, native
 from classifier.sources import Source
-from dashboard.intake.ingest import ingest
-from dashboard.models import Generator, Grant, Plant, Role, Sensor
+from dashboard.fleet.models import Generator, Plant, Sensor
+from dashboard.site.models import Grant, Role
+from dashboard.uploads.ingest import ingest
 
 MEASURED_AT = datetime(2026, 3, 4, 12, tzinfo=UTC)
 
@@ -159,8 +160,8 @@ def run_training(run_jobs, monkeypatch):
 @pytest.fixture
 def labelled_fleet(plant, measure, admin_user):
     """Four generators with eight simulated readings each. All are labelled but the one that it returns."""
-    from dashboard.labelling.actions import give
-    from dashboard.models import Label
+    from dashboard.learning.labels.actions import give
+    from dashboard.measurements.models import Label
 
     labels = []
     for unit in range(4):

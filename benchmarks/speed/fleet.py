@@ -25,32 +25,19 @@ from classifier.simulate.instrument import Instrument
 from classifier.simulate.pulses import Pulses
 from classifier.sources import Source
 from classifier.training.comparison import compare
-from dashboard.ageing import versions as ageing_versions
 from dashboard.demo import stories
-from dashboard.intake.ingest import ingest
-from dashboard.labelling import actions, examples
-from dashboard.models import (
-    Alert,
-    Assessment,
-    Batch,
-    BatchLine,
-    Change,
-    Feed,
-    Generator,
-    ImportedPattern,
-    Label,
-    Measurement,
-    MonthCount,
-    Outcome,
-    Plant,
-    Role,
-    Sensor,
-    Status,
-    StoredPattern,
-    Token,
-)
-from dashboard.models.changes import note_change
-from dashboard.training import versions
+from dashboard.feeds.models import Feed
+from dashboard.fleet.models import Generator, Plant, Sensor
+from dashboard.health.models import Alert, Assessment, MonthCount
+from dashboard.jobs.models import Change, note_change
+from dashboard.learning import versions
+from dashboard.learning.ageing import versions as ageing_versions
+from dashboard.learning.labels import actions, examples
+from dashboard.learning.models import ImportedPattern
+from dashboard.measurements.models import Label, Measurement, Status, StoredPattern
+from dashboard.site.models import Role, Token
+from dashboard.uploads.ingest import ingest
+from dashboard.uploads.models import Batch, BatchLine, Outcome
 from tasks import analysis, health
 
 PLANTS, GENERATORS_A_PLANT = 50, 10

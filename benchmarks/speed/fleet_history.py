@@ -12,7 +12,9 @@ from django.db import connection
 from django.db.models import Model, QuerySet
 from django.utils import timezone
 
-from dashboard.models import Analysis, AuditEntry, Label, Measurement, Sensor, SourceLevel, Token, Upload
+from dashboard.fleet.models import Sensor
+from dashboard.measurements.models import Analysis, Label, Measurement, SourceLevel, Upload
+from dashboard.site.models import AuditEntry, Token
 
 HOURS_A_YEAR, READINGS_A_YEAR = 8766, 100_000
 HOURLY_SENSORS = 3  # The first ones. The others are read about once a week.

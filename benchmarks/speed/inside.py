@@ -12,9 +12,12 @@ from django.db.models.functions import Length
 from benchmarks.speed.installation import wait_for
 from classifier.model import starter_model
 from classifier.result import PIPELINE_VERSION
-from dashboard.models import Measurement, OriginalFile, Plant, Process, Sensor, Status, Token, TrainingJob
-from dashboard.training import training_jobs, versions
-from dashboard.training.active_model import active_model
+from dashboard.fleet.models import Plant, Sensor
+from dashboard.jobs.models import Process, TrainingJob
+from dashboard.learning import training_jobs, versions
+from dashboard.learning.active_model import active_model
+from dashboard.measurements.models import Measurement, OriginalFile, Status
+from dashboard.site.models import Token
 from tasks import supervisor
 
 PATIENCE_S = 600

@@ -16,11 +16,13 @@ from benchmarks.speed.installation import peak_memory_mb
 from classifier.readers import File, native
 from classifier.simulate import simulate
 from classifier.sources import Source
+from dashboard.fleet.models import Plant
 from dashboard.health.assessing import assess
-from dashboard.health.stored_values import renewed
-from dashboard.intake.ingest import ingest
-from dashboard.models import Assessment, Measurement, Plant
-from dashboard.rates import month_of, recount
+from dashboard.health.models import Assessment
+from dashboard.health.rates import month_of, recount
+from dashboard.measurements.models import Measurement
+from dashboard.measurements.stored_values import renewed
+from dashboard.uploads.ingest import ingest
 from tasks import analysis, health
 
 RUNS = 5

@@ -19,31 +19,36 @@ from django.utils import timezone
 
 from benchmarks.speed.fleet_history import OLD_MODEL
 from classifier.readers import TEMPLATES
-from dashboard import models
-from dashboard.models import Measurement, Plant, Role, Token
-from dashboard.views.trends import GROUPS
+from dashboard.feeds.models import Feed, FeedError
+from dashboard.fleet.models import Generator, MaintenanceEvent, Plant, Sensor
+from dashboard.health.models import Alert, Limit, Recipient
+from dashboard.health.views.trends import GROUPS
+from dashboard.learning.models import AgeingVersion, ImportedPattern, ModelVersion
+from dashboard.measurements.models import Analysis, Measurement, OriginalFile
+from dashboard.site.models import Role, Token
+from dashboard.uploads.models import Attachment, Batch, BatchLine
 
 NOT_TIMED = {"api/v1/": "It only gives the API's root a name, and answers 404."}
 # The first row of each model stands for an id after these words. The manager may see them all.
 ROWS: dict[str, Any] = {
-    "plants": models.Plant,
-    "generators": models.Generator,
-    "maintenance": models.MaintenanceEvent,
-    "attachments": models.Attachment,
-    "sensors": models.Sensor,
+    "plants": Plant,
+    "generators": Generator,
+    "maintenance": MaintenanceEvent,
+    "attachments": Attachment,
+    "sensors": Sensor,
     "measurements": Measurement,
     "review": Measurement,
-    "analyses": models.Analysis,
-    "alerts": models.Alert,
-    "limits": models.Limit,
-    "recipients": models.Recipient,
-    "batches": models.Batch,
-    "feeds": models.Feed,
-    "messages": models.FeedError,
-    "models": models.ModelVersion,
-    "ageing": models.AgeingVersion,
-    "imported": models.ImportedPattern,
-    "files": models.OriginalFile,
+    "analyses": Analysis,
+    "alerts": Alert,
+    "limits": Limit,
+    "recipients": Recipient,
+    "batches": Batch,
+    "feeds": Feed,
+    "messages": FeedError,
+    "models": ModelVersion,
+    "ageing": AgeingVersion,
+    "imported": ImportedPattern,
+    "files": OriginalFile,
 }
 LAST_PAGE = "page=1000000"
 # The other forms of each page and list.
@@ -139,7 +144,7 @@ def _routes(resolver: URLResolver, start: str = "") -> Iterator[str]:
 
 def _ids() -> dict[str, int]:
     """By the word before it in a route, an id."""
-    line, user = models.BatchLine.objects.latest("pk"), User.objects.get(username="technician-0")
+    line, user = BatchLine.objects.latest("pk"), User.objects.get(username="technician-0")
     firsts = {word: model.objects.earliest("pk").pk for word, model in ROWS.items()}
     return firsts | {"records": line.pk, "batches": line.batch_id, "users": user.pk}
 
@@ -147,7 +152,7 @@ def _ids() -> dict[str, int]:
 def _filled(route: str, ids: dict[str, int]) -> list[str]:
     """Any id will do for a route that takes only POST."""
     if "records/" in route:
-        ids = ids | {"files": models.BatchLine.objects.get(pk=ids["records"]).originals().get().pk}
+        ids = ids | {"files": BatchLine.objects.get(pk=ids["records"]).originals().get().pk}
     route = re.sub(r"([\w-]+)/<int:\w+>", lambda found: f"{found[1]}/{ids.get(found[1], 0)}", route)
     route = route.replace("<str:name>", next(iter(TEMPLATES))).replace("<uuid:action>", str(UUID(int=0)))
     return list(dict.fromkeys(f"/{route}".replace("<slug:group>", group) for group in GROUPS))

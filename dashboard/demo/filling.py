@@ -9,8 +9,9 @@ from django.utils import timezone
 
 from dashboard.demo import fleet
 from dashboard.demo.readings import simulate_reading
-from dashboard.intake.ingest import ingest
-from dashboard.models import Measurement, Plant, Priority, Sensor
+from dashboard.fleet.models import Plant, Sensor
+from dashboard.measurements.models import Measurement, Priority
+from dashboard.uploads.ingest import ingest
 
 MONTHS = 36
 BATCH = 12

@@ -9,7 +9,7 @@ from django.utils.text import slugify
 from classifier.sources import Source
 from dashboard.demo import stories
 from dashboard.demo.stories import Story
-from dashboard.models import Generator, MaintenanceEvent, Plant, Sensor
+from dashboard.fleet.models import Generator, MaintenanceEvent, Plant, Sensor
 
 MONTH = timedelta(days=365.25 / 12)
 CLEANED_MONTHS_AGO = 8.5

@@ -14,7 +14,7 @@ from classifier.simulate.instrument import Instrument
 from classifier.simulate.pulses import Pulses
 from dashboard.demo import stories
 from dashboard.demo.fleet import CHANNELS, MONTH, Unit
-from dashboard.models import Sensor
+from dashboard.fleet.models import Sensor
 
 CYCLES = 700
 RANGES_MV = (50, 100, 200, 400, 800)

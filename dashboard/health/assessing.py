@@ -9,15 +9,17 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from dashboard.health import levels, peers, quality, stored_values
+from dashboard.fleet.models import Generator, Sensor
+from dashboard.health import levels, peers, quality
 from dashboard.health.curves import Curve
 from dashboard.health.findings import Kind, Setting, Threshold, Work
 from dashboard.health.grading import Judgement, judge, this_winding
+from dashboard.health.models import Assessment, Limit, Trouble
+from dashboard.health.rates import recount
 from dashboard.health.reconciling import reconcile
-from dashboard.health.values import OFFLINE, YEAR_DAYS, Values, common_unit, day_of, moment_of
-from dashboard.models import Assessment, Generator, Limit, Sensor, Trouble
-from dashboard.models.changes import note_change
-from dashboard.rates import recount
+from dashboard.jobs.models import note_change
+from dashboard.measurements import stored_values
+from dashboard.measurements.values import OFFLINE, YEAR_DAYS, Values, common_unit, day_of, moment_of
 
 RENEW_AFTER = timedelta(days=1)  # Like sensors move, and dated maintenance comes due.
 REST = timedelta(seconds=2)

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from dashboard.fleet.models import MaintenanceEvent
 from dashboard.health.curves import Curve, series_of
 from dashboard.health.findings import Finding, Kind, Setting, capitalised, factor
 from dashboard.health.growth import level_words
-from dashboard.health.values import MONTH_DAYS, YEAR_DAYS, firsts
-from dashboard.models import Grade, MaintenanceEvent
+from dashboard.health.models import Grade
+from dashboard.measurements.values import MONTH_DAYS, YEAR_DAYS, firsts
 
 FEWEST_VISITS, FEWEST_BY_A_METHOD, SHORTEST_DAYS = 3, 2, 150
 STEP = 1.2  # In doublings. A new method that reads so differently starts a new baseline.

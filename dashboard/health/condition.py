@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from dashboard.fleet.models import Generator, Sensor
 from dashboard.health.findings import Kind
-from dashboard.models import Assessment, Generator, Grade, Sensor
-from dashboard.models.health import said_once
+from dashboard.health.models import Assessment, Grade
+from dashboard.health.models.assessments import said_once
 
 NO_SENSORS = "This generator has no sensors on its winding."
 

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from scipy.ndimage import median_filter
 
-from dashboard.health.values import YEAR_DAYS, Family, Floats, Ints, Mask, Values, firsts, in_doublings
+from dashboard.measurements.values import YEAR_DAYS, Family, Floats, Ints, Mask, Values, firsts, in_doublings
 
 # A level is lasting if it holds for n + 1 of 2n + 1 values, where n² × their span in days reaches this:
 # two half-yearly visits, three monthly, four weekly or six days. More values never make it less so.

@@ -9,8 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dashboard.health.values import OFFLINE, moment_of
-from dashboard.models import Grade, MaintenanceEvent, OperatingPoint
+from dashboard.fleet.models import MaintenanceEvent
+from dashboard.health.models import Grade
+from dashboard.measurements.models import OperatingPoint
+from dashboard.measurements.values import OFFLINE, moment_of
 
 UNNAMED = "pd"  # The defect behind PD that no pattern has named.
 _Work = MaintenanceEvent.Kind

@@ -5,14 +5,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from dashboard.fleet.models import MaintenanceEvent
 from dashboard.health import baseline, levels, quality, rises, sources
 from dashboard.health.curves import Curve, bridged, curve_of
 from dashboard.health.findings import REPAIRS, UNNAMED, Finding, Kind, Setting, capitalised, factor
 from dashboard.health.growth import level_words
+from dashboard.health.models import Grade
 from dashboard.health.sources import Presence
-from dashboard.health.values import OFFLINE, YEAR_DAYS, Family, Values
-from dashboard.health.visits import VISIT_DAYS
-from dashboard.models import Grade, MaintenanceEvent, OperatingPoint
+from dashboard.measurements.models import OperatingPoint
+from dashboard.measurements.values import OFFLINE, YEAR_DAYS, Family, Values
+from dashboard.measurements.visits import VISIT_DAYS
 
 POINTS = (*OperatingPoint.values, OFFLINE)
 USUALLY_HAS_QM = 0.8

@@ -7,8 +7,8 @@ import numpy as np
 
 from dashboard.health.curves import Curve, conditions_of
 from dashboard.health.findings import Kind, Setting, amount, point_name, risen
-from dashboard.health.values import MONTH_DAYS, OFFLINE, YEAR_DAYS, Floats, Ints, Mask, from_doublings
-from dashboard.models import Grade
+from dashboard.health.models import Grade
+from dashboard.measurements.values import MONTH_DAYS, OFFLINE, YEAR_DAYS, Floats, Ints, Mask, from_doublings
 
 # Each grade, the gain in doublings that it takes, and within how many years. None is since the lowest level.
 TIERS = (

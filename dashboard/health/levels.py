@@ -8,9 +8,9 @@ import numpy as np
 from dashboard.health.curves import Curve
 from dashboard.health.findings import Finding, Kind, Peers, Setting, Threshold, amount, capitalised, factor
 from dashboard.health.growth import level_words, stays_over
+from dashboard.health.models import Grade
 from dashboard.health.rises import INSPECT, REVIEW
-from dashboard.health.values import OFFLINE, Floats, firsts, in_doublings
-from dashboard.models import Grade
+from dashboard.measurements.values import OFFLINE, Floats, firsts, in_doublings
 
 # In doublings.
 CLEAR = 0.3  # A level is clear of a bound at about 80% of it, so that it does not flap.

@@ -14,7 +14,8 @@ from django.db.models import Q, QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
-from dashboard.models import Alert, Assessment, Measurement, Notice, Priority, Recipient
+from dashboard.health.models import Alert, Assessment, Notice, Recipient
+from dashboard.measurements.models import Measurement, Priority
 
 SETTLE = timedelta(seconds=20)  # An alert that only a half-imported history implied is gone by then.
 QUIET = timedelta(minutes=15)

@@ -8,9 +8,10 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
+from dashboard.fleet.models import Sensor
 from dashboard.health.findings import Peers
-from dashboard.health.values import OFFLINE, Values
-from dashboard.models import Assessment, Sensor
+from dashboard.health.models import Assessment
+from dashboard.measurements.values import OFFLINE, Values
 
 GAS_STEP_KPA = 100
 ENOUGH = 5  # Like generators, to be preferred to sister units.

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from dashboard.fleet.models import MaintenanceEvent
 from dashboard.health.curves import Curve, running_median
 from dashboard.health.findings import REPAIRS, Finding, Kind, Setting, capitalised, factor
-from dashboard.health.values import OFFLINE, YEAR_DAYS, Mask, Values, in_doublings
-from dashboard.health.visits import FEW
-from dashboard.models import Grade, MaintenanceEvent
+from dashboard.health.models import Grade
+from dashboard.measurements.values import OFFLINE, YEAR_DAYS, Mask, Values, in_doublings
+from dashboard.measurements.visits import FEW
 
 USUAL_INTERVAL_DAYS, LONGEST_WAIT_DAYS = 183, 3 * YEAR_DAYS
 # In doublings.

@@ -7,8 +7,8 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from dashboard.models import Generator, Grade, Sensor
-from dashboard.models.assets import sensor_role
+from dashboard.fleet.models import Generator, Sensor, sensor_role
+from dashboard.health.models import Grade
 
 
 @dataclass

@@ -3,10 +3,11 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 
+from dashboard.fleet.models import Generator
 from dashboard.health.findings import UNNAMED, Finding, Kind
+from dashboard.health.models import Alert, AlertEvent, Assessment
 from dashboard.health.notices import queue_notices
-from dashboard.health.values import Family, moment_of
-from dashboard.models import Alert, AlertEvent, Assessment, Generator
+from dashboard.measurements.values import Family, moment_of
 
 NEWS = timedelta(days=30)
 CLEARED = "The measurements, labels and limits no longer show this."

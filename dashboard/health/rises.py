@@ -15,9 +15,9 @@ from dashboard.health.growth import (
     unlike,
     years_before,
 )
-from dashboard.health.values import OFFLINE, Values
-from dashboard.health.visits import RARE_DAYS, VISIT_DAYS
-from dashboard.models import Grade
+from dashboard.health.models import Grade
+from dashboard.measurements.values import OFFLINE, Values
+from dashboard.measurements.visits import RARE_DAYS, VISIT_DAYS
 
 # In doublings. One value must have doubled, or a little more on a sensor that scatters widely.
 JUMP, JUMP_SCATTERS, WIDEST_JUMP = 0.95, 5, 1.25

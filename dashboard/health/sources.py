@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from classifier.sources import NAMES, Source
-from dashboard.display import wording
 from dashboard.health.curves import running_median
 from dashboard.health.findings import Finding, Kind, Setting, Work, capitalised
-from dashboard.health.values import BIT_OF, YEAR_DAYS, Family, Mask, Values
-from dashboard.health.visits import RARE_DAYS
-from dashboard.models import Grade, Label
+from dashboard.health.models import Grade
+from dashboard.measurements import wording
+from dashboard.measurements.models import Label
+from dashboard.measurements.values import BIT_OF, YEAR_DAYS, Family, Mask, Values
+from dashboard.measurements.visits import RARE_DAYS
 
 GONE_DAYS = YEAR_DAYS / 2  # Tracking and corona come and go with the weather.
 NAMING_VALUES = 15

@@ -10,14 +10,17 @@ import polars as pl
 from django.db.models import Q
 
 from classifier.sources import Source
-from dashboard.health import grading, history, stored_values
+from dashboard.fleet.models import MaintenanceEvent, Sensor
+from dashboard.health import grading
 from dashboard.health.assessing import setting_of
 from dashboard.health.curves import Curve
 from dashboard.health.findings import Setting, capitalised
 from dashboard.health.grading import AtPoint
 from dashboard.health.growth import level_words, rise_in, trend_of
-from dashboard.health.values import BIT_OF, DAY_S, Family, from_doublings
-from dashboard.models import Assessment, Change, MaintenanceEvent, Sensor
+from dashboard.health.models import Assessment
+from dashboard.jobs.models import Change
+from dashboard.measurements import history, stored_values
+from dashboard.measurements.values import BIT_OF, DAY_S, Family, from_doublings
 
 _NEW_SERIES = (MaintenanceEvent.Kind.REWIND, MaintenanceEvent.Kind.NEW_SENSOR)
 SERIES = ("unit", "qm_method", "model", "era", "point")

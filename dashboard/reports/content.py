@@ -7,16 +7,18 @@ from datetime import date, datetime, tzinfo
 from django.db.models import QuerySet
 from django.utils import formats, timezone
 
-from dashboard.charts import one_scale
-from dashboard.charts.figure import Json
-from dashboard.charts.trends import Trends
-from dashboard.display.diagnosis import diagnose, with_diagnosis
-from dashboard.display.phases import compare_phases
-from dashboard.forms.periods import Period
+from dashboard.fleet.models import Generator, Sensor
+from dashboard.health.charts.trends import Trends
 from dashboard.health.condition import Condition, condition_of, conditions_of
-from dashboard.models import Assessment, Generator, Grade, Measurement, Sensor
+from dashboard.health.models import Assessment, Grade
+from dashboard.measurements.charts import one_scale
+from dashboard.measurements.diagnosis import diagnose, with_diagnosis
+from dashboard.measurements.models import Measurement
+from dashboard.measurements.phases import compare_phases
+from dashboard.measurements.tags import flags, qm, quantity
 from dashboard.reports import plots
-from dashboard.templatetags.pages import flags, qm, quantity
+from dashboard.site.charts import Json
+from dashboard.site.periods import Period
 
 MOST_DETAILED = 12  # Generators that the fleet's report shows with their pattern and trend.
 

@@ -11,10 +11,10 @@ import numpy as np
 from PIL import Image
 
 from classifier.arrays import Floats
-from dashboard.charts.figure import Json
-from dashboard.charts.history import Chart
-from dashboard.charts.one_scale import Grid
-from dashboard.templatetags.pages import number
+from dashboard.health.charts.history import Chart
+from dashboard.measurements.charts.one_scale import Grid
+from dashboard.measurements.tags import number
+from dashboard.site.charts import Json
 
 _VIRIDIS = cv2.applyColorMap(np.arange(256, dtype=np.uint8)[:, None], cv2.COLORMAP_VIRIDIS)[:, 0, ::-1]
 

@@ -13,9 +13,9 @@ from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
-from dashboard.intake import mqtt
-from dashboard.intake.validation import fit_name
-from dashboard.models import Feed
+from dashboard.feeds import mqtt
+from dashboard.feeds.models import Feed
+from dashboard.uploads.validation import fit_name
 from tasks.feeds.faults import own_up
 
 PORTS = {"mqtts": 8883, "mqtt": 1883}

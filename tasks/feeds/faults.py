@@ -2,7 +2,7 @@ import logging
 
 from django.db import InterfaceError, OperationalError
 
-from dashboard.models import Feed
+from dashboard.feeds.models import Feed
 
 logger = logging.getLogger(__name__)
 

@@ -16,12 +16,15 @@ from django.utils import timezone
 
 from classifier.readers import ReadError
 from classifier.text import printable
-from dashboard import audit
-from dashboard.imports import Order, deliver
-from dashboard.imports.order import reason
-from dashboard.intake.filing import REPEATS
-from dashboard.intake.validation import fit_name
-from dashboard.models import BatchLine, Feed, Measurement, Outcome, Sensor
+from dashboard.feeds.models import Feed
+from dashboard.fleet.models import Sensor
+from dashboard.measurements.models import Measurement
+from dashboard.site import audit
+from dashboard.uploads.delivery import deliver
+from dashboard.uploads.models import BatchLine, Outcome
+from dashboard.uploads.order import Order, reason
+from dashboard.uploads.sensor_matching import REPEATS
+from dashboard.uploads.validation import fit_name
 from tasks.feeds.arrivals import SLOWEST_POLL_S, Arrival, ChangedError, Scanner
 from tasks.feeds.faults import own_up
 from tasks.feeds.options import mapped_sensor

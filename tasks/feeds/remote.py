@@ -7,7 +7,7 @@ from typing import Any
 import urllib3
 
 from classifier.readers import File, ReadError
-from dashboard.api import refusals
+from dashboard.feeds import refusals
 
 TIMEOUT = urllib3.Timeout(connect=30, read=600)
 

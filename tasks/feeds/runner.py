@@ -13,7 +13,8 @@ from django.db import connection
 from django.utils import timezone
 
 from classifier.text import printable
-from dashboard.models import Feed, Process
+from dashboard.feeds.models import Feed
+from dashboard.jobs.models import Process
 from tasks import heartbeat
 from tasks.feeds.broker import Subscriber
 from tasks.feeds.folder import Watcher

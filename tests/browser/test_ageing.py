@@ -8,9 +8,10 @@ from classifier.ageing.recipe import Epoch
 from classifier.ageing.report import assess
 from classifier.readers import File, native
 from classifier.simulate.ageing import ageing_run
-from dashboard.ageing import versions
-from dashboard.intake.ingest import ingest
-from dashboard.models import Plant, Role
+from dashboard.fleet.models import Plant
+from dashboard.learning.ageing import versions
+from dashboard.site.models import Role
+from dashboard.uploads.ingest import ingest
 
 
 def test_an_admin_reads_a_report_activates_it_and_assigns_a_stage(

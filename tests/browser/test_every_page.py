@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 import pytest
 from django.urls import get_resolver, reverse
 
-from dashboard.models import Attachment, Batch
-from tests.dashboard.pages import test_page_access as access
+from dashboard.uploads.models import Attachment, Batch
+from tests.dashboard import test_page_access as access
 
 Axe = pytest.importorskip("axe_playwright_python.sync_playwright").Axe
 

@@ -4,8 +4,8 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from dashboard.intake.summaries import Summary, ingest_summary
-from dashboard.models import Role
+from dashboard.site.models import Role
+from dashboard.uploads.summaries import Summary, ingest_summary
 
 
 def test_from_the_fleet_to_an_acknowledged_alert(page, sign_in, sensor, plant, make_user, run_jobs):

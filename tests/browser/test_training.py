@@ -1,7 +1,7 @@
 import pytest
 
-from dashboard.models import Measurement
-from dashboard.training.active_model import active_model
+from dashboard.learning.active_model import active_model
+from dashboard.measurements.models import Measurement
 
 expect = pytest.importorskip("playwright.sync_api").expect
 

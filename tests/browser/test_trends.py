@@ -3,8 +3,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from pypdf import PdfReader
 
-from dashboard.charts.series import MOST_POINTS
-from dashboard.models import Measurement
+from dashboard.health.charts.series import MOST_POINTS
+from dashboard.measurements.models import Measurement
 
 expect = pytest.importorskip("playwright.sync_api").expect
 

@@ -1,6 +1,7 @@
 import pytest
 
-from dashboard.models import Measurement, Sensor
+from dashboard.fleet.models import Sensor
+from dashboard.measurements.models import Measurement
 
 expect = pytest.importorskip("playwright.sync_api").expect
 

@@ -8,7 +8,9 @@ from django.test import Client
 
 from classifier.pipeline import analyse
 from classifier.readers import File, read
-from dashboard.models import Measurement, Role, Sensor, Token
+from dashboard.fleet.models import Sensor
+from dashboard.measurements.models import Measurement
+from dashboard.site.models import Role, Token
 
 FILE = File("a.csv", b"phase_deg,amplitude_mV\n10,5\n200,7\n")
 

@@ -11,11 +11,12 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from schemathesis import GenerationMode
 
-from dashboard.api import filters
-from dashboard.api.urls import api as ninja_api
-from dashboard.intake import corrections
-from dashboard.intake.summaries import Summary, ingest_summary
-from dashboard.models import Measurement, Role, Token
+from dashboard.api import api as ninja_api
+from dashboard.measurements.api import filters
+from dashboard.measurements.models import Measurement
+from dashboard.site.models import Role, Token
+from dashboard.uploads import corrections
+from dashboard.uploads.summaries import Summary, ingest_summary
 
 START = datetime(2025, 1, 1, tzinfo=UTC)
 MONTH = timedelta(days=365.25 / 12)

@@ -14,22 +14,22 @@ from django.utils import timezone
 from classifier.pattern import Pattern
 from classifier.pipeline import Settings, analyse
 from classifier.readers import File, native
-from dashboard import jobs
 from dashboard.celery import app
-from dashboard.intake import corrections
-from dashboard.intake.ingest import ingest
-from dashboard.labelling import actions
-from dashboard.models import (
+from dashboard.fleet.models import Sensor
+from dashboard.learning.labels import actions
+from dashboard.measurements import jobs
+from dashboard.measurements.models import (
     Analysis,
-    Batch,
     Label,
     Measurement,
     Priority,
-    Sensor,
     SourceLevel,
     Status,
     StoredPattern,
 )
+from dashboard.uploads import corrections
+from dashboard.uploads.ingest import ingest
+from dashboard.uploads.models import Batch
 from tasks import analysis, leases, sweeper
 
 NOON = datetime(2026, 3, 4, 12, tzinfo=UTC)

@@ -4,8 +4,9 @@ import pytest
 from django.utils import timezone
 
 from classifier.model import ModelError
-from dashboard.models import Plant, TrainingJob
-from dashboard.training import training_jobs
+from dashboard.fleet.models import Plant
+from dashboard.jobs.models import TrainingJob
+from dashboard.learning import training_jobs
 from tasks import training
 
 Kind, State = TrainingJob.Kind, TrainingJob.State

@@ -6,8 +6,8 @@ import pytest
 
 PROMOTE = """
 from dataclasses import replace
-from dashboard.training import versions
-from dashboard.training.active_model import active_model
+from dashboard.learning import versions
+from dashboard.learning.active_model import active_model
 user, active = User.objects.get(), active_model()
 versions.promote(versions.add(replace(active, name="promoted"), user), user, active.name)
 """

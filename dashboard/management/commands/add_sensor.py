@@ -5,8 +5,8 @@ from django.core.exceptions import ValidationError
 from django.core.management.base import BaseCommand, CommandError
 from django.db import transaction
 
-from dashboard import audit, setup
-from dashboard.models import Generator, Plant, Sensor
+from dashboard.fleet.models import Generator, Plant, Sensor
+from dashboard.site import audit, setup
 
 M = TypeVar("M", Plant, Generator, Sensor)
 

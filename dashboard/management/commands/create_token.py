@@ -4,8 +4,9 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 from django.db import transaction
 
-from dashboard import audit, setup
-from dashboard.models import Plant, Role, Token
+from dashboard.fleet.models import Plant
+from dashboard.site import audit, setup
+from dashboard.site.models import Role, Token
 
 
 class Command(BaseCommand):

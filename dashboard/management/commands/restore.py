@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 
-from dashboard import backup
+from dashboard.site import backup
 
 
 class Command(BaseCommand):

@@ -10,10 +10,12 @@ from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError
 from django.db import transaction
 
-from dashboard import audit, setup
-from dashboard.intake import mqtt
+from dashboard.feeds import mqtt
+from dashboard.feeds.models import Feed
+from dashboard.fleet.models import Plant, Sensor
 from dashboard.management.commands.create_token import add_name_and_plants, plants_named
-from dashboard.models import AuditEntry, Feed, Plant, Sensor, Token
+from dashboard.site import audit, setup
+from dashboard.site.models import AuditEntry, Token
 from tasks.feeds import broker
 from tasks.feeds.options import add_options
 

@@ -5,7 +5,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 from django.db import Error as DatabaseError
 
-from dashboard.models import Process
+from dashboard.jobs.models import Process
 
 
 class Command(BaseCommand):

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 
-from dashboard.models import Feed
+from dashboard.feeds.models import Feed
 from tasks.feeds import runner
 
 

@@ -4,8 +4,8 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 from django.utils import timezone
 
-from dashboard import audit, setup
-from dashboard.models import AuditEntry, Token
+from dashboard.site import audit, setup
+from dashboard.site.models import AuditEntry, Token
 from tasks.management.commands.feeds import feed_named
 
 

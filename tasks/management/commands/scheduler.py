@@ -10,8 +10,8 @@ from django.db import Error as DatabaseError
 from django.db import connection
 
 from classifier.text import printable
-from dashboard.backup import BackupError
-from dashboard.models import Process
+from dashboard.jobs.models import Process
+from dashboard.site.backup import BackupError
 from tasks import heartbeat, schedule
 
 LOOK_S = 300

@@ -12,7 +12,7 @@ from django.core.wsgi import get_wsgi_application
 from django.urls import reverse
 
 from classifier.readers import limits
-from dashboard import setup
+from dashboard.site import setup
 from tasks import supervisor
 from tasks.feeds import runner
 

@@ -4,8 +4,8 @@ import pytest
 from django.utils import timezone
 
 from classifier.readers import Conditions
-from dashboard.intake.summaries import Summary, store_summaries, summary_reading
-from dashboard.models import Token
+from dashboard.site.models import Token
+from dashboard.uploads.summaries import Summary, store_summaries, summary_reading
 
 
 @pytest.fixture

@@ -5,10 +5,10 @@ from datetime import UTC, datetime, timedelta
 import polars as pl
 
 from classifier.sources import Source
-from dashboard.health import history, visits
 from dashboard.health.findings import Peers, Setting, Work
 from dashboard.health.grading import judge
-from dashboard.health.values import FAMILY_OF, Values, column_of, day_of, in_doublings
+from dashboard.measurements import history, visits
+from dashboard.measurements.values import FAMILY_OF, Values, column_of, day_of, in_doublings
 
 START, MONTH, HALF_YEAR, MINUTE = datetime(2020, 1, 1, 9, tzinfo=UTC), 365.25 / 12, 365.25 / 2, 1 / 1440
 _KINDS = history.PLACING | history.EVIDENCE | {"time": pl.Datetime("ms", "UTC")}

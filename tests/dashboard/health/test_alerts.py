@@ -10,8 +10,8 @@ from django.urls import reverse
 from django.utils import timezone
 
 from dashboard.health.condition import condition_of
-from dashboard.labelling import queue
-from dashboard.models import Alert, Assessment, Grade, Limit
+from dashboard.health.models import Alert, Assessment, Grade, Limit
+from dashboard.learning.labels import queue
 from tasks import health
 
 

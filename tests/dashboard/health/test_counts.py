@@ -2,7 +2,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from dashboard.models import Assessment, Measurement, MonthCount
+from dashboard.health.models import Assessment, MonthCount
+from dashboard.measurements.models import Measurement
 
 JANUARY, MARCH = datetime(2026, 1, 31, 23, tzinfo=UTC), datetime(2026, 3, 1, tzinfo=UTC)
 

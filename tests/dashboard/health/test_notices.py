@@ -6,7 +6,8 @@ import pytest
 from django.urls import reverse
 from django.utils import timezone
 
-from dashboard.models import Alert, AuditEntry, Recipient
+from dashboard.health.models import Alert, Recipient
+from dashboard.site.models import AuditEntry
 from tasks import health
 
 

@@ -10,7 +10,7 @@ import pytest
 from classifier.sources import Source
 from dashboard.health.assessing import sparkline
 from dashboard.health.findings import Threshold
-from dashboard.models import Grade
+from dashboard.health.models import Grade
 from tests.dashboard.health.histories import HALF_YEAR, MINUTE, MONTH, grade, judged, peers, row, work
 
 YEAR = 365.25

@@ -5,7 +5,7 @@ import pytest
 
 from dashboard.health.findings import Setting, Threshold
 from dashboard.health.growth import trend_of
-from dashboard.models import Grade
+from dashboard.health.models import Grade
 from tests.dashboard.health.histories import (
     HALF_YEAR,
     MINUTE,

@@ -7,8 +7,8 @@ import pytest
 from django.utils import timezone
 from polars.testing import assert_frame_equal
 
-from dashboard.health import history, stored_values
-from dashboard.models import Measurement, ValuePage
+from dashboard.measurements import history, stored_values
+from dashboard.measurements.models import Measurement, ValuePage
 
 DONE = {"has_result": True, "status": "done", "unit": "mV"}
 

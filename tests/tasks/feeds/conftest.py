@@ -11,7 +11,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 
-from dashboard.models import Feed
+from dashboard.feeds.models import Feed
 
 
 def wait_until(condition):

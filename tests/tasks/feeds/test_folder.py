@@ -5,7 +5,9 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.db import OperationalError
 
-from dashboard.models import AuditEntry, Feed, Measurement, OriginalFile
+from dashboard.feeds.models import Feed
+from dashboard.measurements.models import Measurement, OriginalFile
+from dashboard.site.models import AuditEntry
 from tasks.feeds import arrivals, folder
 
 NAME = "G1/A/2026-03-04_1200.npz"

@@ -6,8 +6,10 @@ import pytest
 from django.db import OperationalError
 from django.urls import reverse
 
-from dashboard.intake import mqtt
-from dashboard.models import Feed, Measurement, Sensor
+from dashboard.feeds import mqtt
+from dashboard.feeds.models import Feed
+from dashboard.fleet.models import Sensor
+from dashboard.measurements.models import Measurement
 from tasks.feeds import runner
 
 AT = "2026-03-04T12:00:00Z"

@@ -3,7 +3,9 @@ import sys
 
 import pytest
 
-from dashboard.models import Feed, Measurement, Role, Token
+from dashboard.feeds.models import Feed
+from dashboard.measurements.models import Measurement
+from dashboard.site.models import Role, Token
 from tasks.feeds import push as command
 
 

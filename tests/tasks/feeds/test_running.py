@@ -5,7 +5,7 @@ import socket
 
 import pytest
 
-from dashboard.models import Feed
+from dashboard.feeds.models import Feed
 from tasks.feeds import runner
 
 READING = json.dumps({"measured_at": "2026-03-05T12:00Z", "unit": "mV", "qm_positive": 50})

@@ -12,9 +12,9 @@ from django.apps import apps
 from django.db import connection, models
 from django.utils import timezone
 
-from dashboard import backup
-from dashboard.backup import saving
-from dashboard.models import Plant, Sensor
+from dashboard.fleet.models import Plant, Sensor
+from dashboard.site import backup
+from dashboard.site.backup import saving
 from tasks import schedule
 
 # Every row of today's models, through the ORM and not through the backup's own code.

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from dashboard import backup
+from dashboard.site import backup
 from tests.tasks.operations.servers import PATIENCE_S, POSTGRES_BIN, free_port
 
 DOCKER = Path(__file__).parents[3] / "docker"

@@ -6,8 +6,11 @@ from django.urls import reverse
 from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
-from dashboard.intake.ingest import ingest
-from dashboard.models import AuditEntry, Feed, Measurement, Priority, Process, Role, Token, TrainingJob
+from dashboard.feeds.models import Feed
+from dashboard.jobs.models import Process, TrainingJob
+from dashboard.measurements.models import Measurement, Priority
+from dashboard.site.models import AuditEntry, Role, Token
+from dashboard.uploads.ingest import ingest
 from tasks import analysis, leases, results
 from tasks.heartbeat import Heart
 from tests.conftest import MEASURED_AT

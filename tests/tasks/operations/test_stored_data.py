@@ -37,7 +37,8 @@ import numpy as np
 from django.contrib.auth.models import User
 from django.db import connection
 from django.test import Client
-from dashboard.models import AlertEvent, Measurement
+from dashboard.health.models import AlertEvent
+from dashboard.measurements.models import Measurement
 
 admin, browser = User.objects.get(), Client(HTTP_HOST="localhost")
 browser.force_login(admin)

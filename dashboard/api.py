@@ -1,0 +1,44 @@
+from django.contrib.auth.decorators import login_not_required
+from django.core.exceptions import ValidationError
+from django.http import HttpRequest, HttpResponse
+from django.urls import URLPattern
+from ninja import NinjaAPI
+from ninja.security import HttpBearer
+
+from classifier.readers import ReadError
+from dashboard.health.api import alerts, plants, sensors, trends
+from dashboard.measurements.api import analyses
+from dashboard.site.models import Token
+from dashboard.uploads.api import measurements, uploads
+
+
+class TokenAuth(HttpBearer):
+    def authenticate(self, request: HttpRequest, token: str) -> Token | None:
+        return Token.find(token)
+
+
+api = NinjaAPI(title="StatorWatch", version="1", urls_namespace="api", auth=TokenAuth(), docs_url=None)
+api.add_router("", plants.router)
+api.add_router("", sensors.router)
+api.add_router("", measurements.router)
+api.add_router("", uploads.router)
+api.add_router("", analyses.router)
+api.add_router("", trends.router)
+api.add_router("", alerts.router)
+
+
+@api.exception_handler(ValidationError)
+def refuse(request: HttpRequest, error: ValidationError) -> HttpResponse:
+    return api.create_response(request, {"detail": " ".join(error.messages)}, status=422)
+
+
+@api.exception_handler(ReadError)
+def refuse_options(request: HttpRequest, error: ReadError) -> HttpResponse:
+    return api.create_response(request, {"detail": str(error)}, status=422)
+
+
+urlpatterns = api.urls[0]
+for route in urlpatterns:
+    # A token stands in for signing in. The schema and the root take no token, so they keep the sign-in.
+    if isinstance(route, URLPattern) and route.name not in ("openapi-json", "api-root"):
+        login_not_required(route.callback)

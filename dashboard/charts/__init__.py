@@ -1,1 +1,0 @@
-"""Plotly figures as plain dicts. `{% chart %}` puts one on a page, and charts.js draws it."""

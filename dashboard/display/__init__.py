@@ -1,1 +1,0 @@
-"""What the pages, exports and reports say, apart from their charts."""

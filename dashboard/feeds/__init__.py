@@ -1,0 +1,1 @@
+"""What sends measurements unattended, and how it is doing."""

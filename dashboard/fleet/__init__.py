@@ -1,0 +1,1 @@
+"""Plants, generators, sensors and maintenance."""

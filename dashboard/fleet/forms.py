@@ -1,0 +1,110 @@
+"""Plants, generators, sensors and maintenance events."""
+
+from itertools import count
+from typing import Any
+
+from django import forms
+from django.utils.text import slugify
+
+from dashboard.fleet.models import Generator, MaintenanceEvent, Plant, Sensor
+from dashboard.uploads import corrections
+
+DATE = forms.DateInput({"type": "date"}, format="%Y-%m-%d")
+
+
+class PlantForm(forms.ModelForm):
+    class Meta:
+        model = Plant
+        fields = ["name", "time_zone", "line_hz"]
+
+    def clean_name(self) -> str:
+        name = self.cleaned_data["name"]
+        if Plant.objects.filter(name__iexact=name).exclude(pk=self.instance.pk).exists():
+            raise forms.ValidationError("There is already a plant of that name.")
+        return name
+
+    def save(self, commit: bool = True) -> Plant:
+        # Tokens and scripts name a plant by its slug, so a new name leaves it alone.
+        self.instance.slug = self.instance.slug or free_slug(self.instance.name)
+        return super().save(commit)
+
+
+def free_slug(name: str) -> str:
+    stem = slugify(name)[:90] or "plant"
+    slugs = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
+    return next(slug for slug in slugs if not Plant.objects.filter(slug=slug).exists())
+
+
+class ChildForm(forms.ModelForm):
+    """For a row whose parent comes from the URL. Django skips constraints on fields that a form lacks."""
+
+    parent: str
+
+    def _get_validation_exclusions(self) -> set[str]:
+        return super()._get_validation_exclusions() - {self.parent, "position"}  # type: ignore[misc]
+
+
+class GeneratorForm(ChildForm):
+    parent = "plant"
+
+    class Meta:
+        model = Generator
+        fields = ["name", "rating_mva", "voltage_kv", "cooling", "insulation", "next_outage"]
+        widgets = {"next_outage": DATE}
+
+
+class NewGeneratorForm(GeneratorForm):
+    with_sensors = forms.BooleanField(
+        label="Add a sensor on each of phases A, B and C", required=False, initial=True
+    )
+
+    def save(self, commit: bool = True) -> Generator:
+        generator = super().save()
+        if self.cleaned_data["with_sensors"]:
+            Sensor.objects.bulk_create(Sensor(generator=generator, phase=phase) for phase in Sensor.Phase)
+        return generator
+
+
+class SensorForm(ChildForm):
+    parent = "generator"
+
+    class Meta:
+        model = Sensor
+        fields = [
+            "phase",
+            "position",
+            "kind",
+            "stated_role",
+            "interval_days",
+            "phase_offset_deg",
+            "phase_confirmed",
+        ]
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["stated_role"].widget.choices = [("", "Inferred from the name"), *Sensor.Role.choices]
+
+    def save(self, commit: bool = True) -> Sensor:
+        if self.instance.pk is None:
+            return super().save()
+        corrections.set_phase_offset(self.instance, self.instance.phase_offset_deg)
+        # A worker may be writing the sensor's other columns.
+        self.instance.save(update_fields=list(self.fields))
+        return self.instance
+
+
+class PhaseReferenceForm(forms.Form):
+    """It carries the offset itself, not a change, so that a second click changes nothing."""
+
+    phase_offset_deg = forms.FloatField(min_value=-360, max_value=360)
+
+
+class EventForm(forms.ModelForm):
+    class Meta:
+        model = MaintenanceEvent
+        fields = ["date", "kind", "phase", "note"]
+        widgets = {"date": DATE, "note": forms.Textarea({"rows": 3})}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["phase"].widget.choices = [("", "All phases"), *Sensor.Phase.choices]

@@ -1,0 +1,100 @@
+"""Add and edit plants, generators, sensors and maintenance events."""
+
+from django.contrib import messages
+from django.db.models import Count, Model, Prefetch, ProtectedError
+from django.forms import ModelForm
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+
+from dashboard.fleet.forms import EventForm, GeneratorForm, NewGeneratorForm, PlantForm, SensorForm
+from dashboard.fleet.models import Generator, MaintenanceEvent, Plant, Sensor
+from dashboard.site.models import Role, allows_everywhere
+from dashboard.site.pages import find, for_fleet_admins, posted, saved
+
+
+def plants(request: HttpRequest) -> HttpResponse:
+    generators = Generator.objects.annotate(sensor_count=Count("sensors")).order_by("name")
+    context = {
+        "plants": Plant.objects.visible_to(request.user).prefetch_related(Prefetch("generators", generators)),
+        "editable": set(Plant.objects.visible_to(request.user, Role.ADMIN).values_list("pk", flat=True)),
+        "can_add_plant": allows_everywhere(request.user, Role.ADMIN),
+    }
+    return render(request, "fleet/plants.html", context)
+
+
+@for_fleet_admins
+def add_plant(request: HttpRequest) -> HttpResponse:
+    form = PlantForm(posted(request))
+    if plant := saved(request, form):
+        return redirect("plant_add_generator", plant.pk)
+    return _form_page(request, form, "Add a plant", reverse("plants"))
+
+
+def edit_plant(request: HttpRequest, pk: int) -> HttpResponse:
+    plant = find(request, Plant.objects.all(), pk, Role.ADMIN)
+    return _edit(request, PlantForm, plant, f"Edit {plant}", reverse("plants"))
+
+
+def add_generator(request: HttpRequest, pk: int) -> HttpResponse:
+    plant = find(request, Plant.objects.all(), pk, Role.ADMIN)
+    form = NewGeneratorForm(posted(request), instance=Generator(plant=plant))
+    if generator := saved(request, form):
+        return redirect("generator", generator.pk)
+    return _form_page(request, form, f"Add a generator to {plant}", reverse("plants"))
+
+
+def edit_generator(request: HttpRequest, pk: int) -> HttpResponse:
+    generator = find(request, Generator.objects.all(), pk, Role.ADMIN)
+    back = reverse("generator", args=[pk])
+    return _edit(request, GeneratorForm, generator, f"Edit {generator}", back, reverse("plants"))
+
+
+def add_sensor(request: HttpRequest, pk: int) -> HttpResponse:
+    generator = find(request, Generator.objects.all(), pk, Role.ADMIN)
+    sensor = Sensor(generator=generator, phase=request.GET.get("phase", ""))
+    return _edit(request, SensorForm, sensor, f"Add a sensor to {generator}", reverse("generator", args=[pk]))
+
+
+def edit_sensor(request: HttpRequest, pk: int) -> HttpResponse:
+    sensor = find(request, Sensor.objects.with_plant(), pk, Role.ADMIN)
+    back, parent = reverse("sensor", args=[pk]), reverse("generator", args=[sensor.generator_id])
+    return _edit(request, SensorForm, sensor, f"Edit {sensor.generator} · {sensor}", back, parent)
+
+
+def add_event(request: HttpRequest, pk: int) -> HttpResponse:
+    generator = find(request, Generator.objects.all(), pk, Role.TECHNICIAN)
+    event = MaintenanceEvent(generator=generator, user_id=request.user.pk)
+    back = reverse("generator", args=[pk])
+    return _edit(request, EventForm, event, f"Record maintenance on {generator}", back)
+
+
+def edit_event(request: HttpRequest, pk: int) -> HttpResponse:
+    event = find(request, MaintenanceEvent.objects.all(), pk, Role.TECHNICIAN)
+    back = reverse("generator", args=[event.generator_id])
+    return _edit(request, EventForm, event, "Edit maintenance", back)
+
+
+def _edit(
+    request: HttpRequest, kind: type[ModelForm], row: Model, heading: str, back: str, after_removal: str = ""
+) -> HttpResponse:
+    if row.pk and "remove" in request.POST:
+        return redirect(after_removal or back) if _removed(request, row) else redirect(request.path)
+    form = kind(posted(request), instance=row)
+    return redirect(back) if saved(request, form) else _form_page(request, form, heading, back)
+
+
+def _removed(request: HttpRequest, row: Model) -> bool:
+    try:
+        row.delete()
+    except ProtectedError as error:
+        held = max(str(each._meta.verbose_name_plural) for each in error.protected_objects)
+        messages.error(request, f"{row} has {held}, so it stays. Move or remove those first.")
+        return False
+    messages.success(request, f"Removed: {row}.")
+    return True
+
+
+def _form_page(request: HttpRequest, form: ModelForm, heading: str, back: str) -> HttpResponse:
+    noun = form.instance._meta.verbose_name
+    return render(request, "form.html", {"form": form, "heading": heading, "back": back, "noun": noun})

@@ -1,1 +1,0 @@
-"""The forms of the pages. templates/parts/field.html draws any of their fields."""

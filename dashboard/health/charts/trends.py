@@ -1,0 +1,238 @@
+"""The groups of charts of one sensor. Each reads only its own columns, and is fetched on its own."""
+
+from dataclasses import dataclass
+from datetime import date, datetime, time
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from classifier.result import QmState
+from dashboard.fleet.models import Sensor
+from dashboard.health.charts import series
+from dashboard.health.charts.history import (
+    RAW_COLOUR,
+    Chart,
+    Line,
+    Timeline,
+    both_polarities,
+    level_axis,
+    points,
+    rounded,
+    series_name,
+    times,
+)
+from dashboard.health.grading import USUALLY_HAS_QM
+from dashboard.health.trends import SERIES, SensorHistory, as_frame
+from dashboard.measurements import history, wording
+from dashboard.measurements.diagnosis import DIAGNOSED_FROM, diagnose_columns
+from dashboard.measurements.models import Measurement
+from dashboard.measurements.values import OFFLINE, QUANTITIES, Family, column_of, day_of
+from dashboard.measurements.wording import Term
+from dashboard.site.charts import INK, Json, axis, figure, plain
+from dashboard.site.periods import Period
+
+DIAGNOSIS_STEPS = 120
+AGAINST = {
+    "load_mw": ("Load", "MW"),
+    "winding_temperature_c": ("Winding temperature", "°C"),
+    "humidity_percent": ("Relative humidity", "%"),
+}
+_QM = both_polarities("qm", "Qm")
+_NQN = both_polarities("nqn", "NQN")
+_RATE = [Line("pulses_per_s", "Pulse rate")]
+_RAW = Line("larger_raw_qm", "Raw", colour=RAW_COLOUR)
+_P95 = Line("magnitude_p95", "95th percentile", colour="#8793a3")
+_QM_STATES = {f"{line.column}_state": pl.String for line in _QM}
+_KINDS = {
+    "verdict": pl.String,
+    "sources": pl.String,
+    "label": pl.Int64,
+    "needs_review": pl.Boolean,
+}
+_AT_LEFT = {"x": 0, "xref": "paper", "xanchor": "left", "xshift": 10}
+
+
+@dataclass(frozen=True)
+class Trends:
+    """The caller has checked that the user may see the sensor."""
+
+    sensor: Sensor
+    period: Period
+    asked_point: str = ""  # Or else the main operating point.
+
+    def overview(self) -> dict[str, Any]:
+        """The diagnoses, and ±Qm with its curve and the larger raw Qm, in which a noisy sensor shows."""
+        readings = self._load(_numbers(*_QM, _RAW) | _QM_STATES | _KINDS)
+        if readings.is_empty():
+            return {}
+        own = self._at_point(readings)
+        lines = [*_QM, _RAW] if own["larger_raw_qm"].count() else _QM
+        return {
+            "readings": len(own),
+            "diagnoses": self._diagnoses(readings) if (readings["verdict"] != "").any() else None,
+            "qm": self._timeline.magnitudes(own, "Qm", lines, curve=self._curve("qm", None)),
+            "has_raw": _RAW in lines,
+            "sensor": self.sensor,
+            "points": list(self._history.points),
+            "point": self._point,
+        }
+
+    def fits(self) -> dict[str, Any]:
+        last = self.period.last
+        until = day_of(datetime.combine(last, time.max, self.period.zone)) if last else float("inf")
+        return {"fits": self._history.accounts(self._point, until)}
+
+    def activity(self) -> dict[str, Any]:
+        return {"charts": self._activity(self._at_point(self._load(_numbers(*_NQN, *_RATE))))}
+
+    def sources(self) -> dict[str, Any]:
+        """Each family's own quantities, under the name of the source that it shows most."""
+        rows = self._at_point(self._load(history.APPRAISED_FROM, with_sources=True))
+        rows, charts = history.appraised(rows), []
+        for family in Family:
+            own = rows.filter(pl.col("named") & family.bits > 0)
+            if len(own) and column_of("qm_positive", family) in own:
+                term = wording.SOURCES[self._history.source_of(self._point, family, own["named"][-1])]
+                figures = own.with_columns(**{name: column_of(name, family) for name in QUANTITIES})
+                charts.append((term, self._of_source(term, family, figures)))
+        return {"sources": charts}
+
+    def conditions(self) -> dict[str, Any]:
+        """Qm against each operating condition, by the newest method and with the unit running."""
+        readings = self._load(_numbers(*_QM) | _QM_STATES | dict.fromkeys(AGAINST, pl.Float64))
+        has_qm = pl.any_horizontal(pl.col("qm_positive", "qm_negative").is_not_null())
+        readings = readings.filter(has_qm, pl.col("point") != OFFLINE)
+        readings = readings.join(readings[-1:], SERIES[:-1], "semi", maintain_order="left")
+        charts = [chart for column in AGAINST if (chart := _against(readings, column))]
+        return {"charts": charts, "series": series_name(readings) if charts else ""}
+
+    @cached_property
+    def _history(self) -> SensorHistory:
+        return SensorHistory(self.sensor)
+
+    @cached_property
+    def _point(self) -> str:
+        points = list(self._history.points) or self._history.stored.frame["point"][-1:].to_list()
+        return self.asked_point if self.asked_point in points else next(iter(points), "")
+
+    @property
+    def _rows(self) -> QuerySet[Measurement]:
+        return Measurement.objects.with_results().filter(self.period.holds(), sensor=self.sensor)
+
+    @cached_property
+    def _timeline(self) -> Timeline:
+        """For a period that has readings. Work done since the last shows too, unless an end was chosen."""
+        period, times = self.period, self._rows.order_by("measured_at").values_list("measured_at", flat=True)
+        first = period.first or timezone.localdate(times.first(), period.zone)
+        last = period.last or timezone.localdate(times.last(), period.zone)
+        events = self.sensor.maintenance.filter(date__range=(first, period.last or date.max))
+        return Timeline(first, last, list(events))
+
+    def _load(self, columns: dict[str, Any], with_sources: bool = False) -> pl.DataFrame:
+        rows = self._history.measurements(self.period.holds(), columns, with_sources)
+        setting = self._history.setting
+        ends = pl.Series([*map(setting.date, self._history.baselines), None], dtype=pl.String)
+        return self._local(rows).with_row_index("row").with_columns(until=ends.gather(rows["era"]))
+
+    def _local(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Plotly knows of no time zones."""
+        return rows.with_columns(
+            pl.col("time").dt.convert_time_zone(str(self.period.zone)).dt.replace_time_zone(None)
+        )
+
+    def _at_point(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Keep those of the chosen operating point, and number their series from the newest."""
+        own = rows.filter(point=self._point)
+        return own.with_columns(series=pl.col("row").max().over(SERIES).rank("dense", descending=True) - 1)
+
+    def _curve(self, quantity: str, family: Family | None) -> pl.DataFrame | None:
+        if not (curve := self._history.curve(self._point, quantity, family)):
+            return None
+        rows = self._local(self._history.in_series(as_frame(curve)))
+        inside = pl.col("time").dt.date().is_between(self._timeline.first, self._timeline.last)
+        return rows.filter(inside)
+
+    def _activity(self, readings: pl.DataFrame, colour: str = INK) -> list[Chart]:
+        nqn = self._timeline.magnitudes(readings, "NQN", _NQN, colour)
+        return nqn + self._timeline.charts(readings, "Pulse rate", "pulses/s", _RATE, colour)
+
+    def _of_source(self, term: Term, family: Family, levels: pl.DataFrame) -> list[Chart]:
+        """One that is at times too rare for a Qm also gets its 95th percentile."""
+        has_qm = levels["qm_positive"].is_not_null() | levels["qm_negative"].is_not_null()
+        name, lines = ("Qm", _QM) if has_qm.all() else ("Magnitude", [*_QM, _P95])
+        curve = self._curve("qm" if has_qm.sum() >= USUALLY_HAS_QM * len(levels) else "magnitude_p95", family)
+        return self._timeline.magnitudes(levels, name, lines, term.colour, curve) + self._activity(
+            levels, term.colour
+        )
+
+    def _diagnoses(self, readings: pl.DataFrame) -> Json:
+        """A row for each diagnosis, with a mark wherever a reading had it."""
+        shown = series.one_a_cell(readings, series.steps("time", DIAGNOSIS_STEPS), "offline", *_KINDS)
+        chosen = Measurement.objects.filter(pk__in=shown["id"].to_list()).values_list("pk", *DIAGNOSED_FROM)
+        said = {pk: diagnose_columns(*columns) for pk, *columns in chosen}
+        rows: dict[Term, list[int]] = {}
+        for pk in filter(said.__contains__, shown["id"]):
+            for term in said[pk].terms:
+                rows.setdefault(term, []).append(pk)
+        traces, names = [], []
+        for row, (term, ids) in enumerate(rows.items()):
+            symbols = ["square" if said[pk].confirmed else "circle" for pk in ids]
+            traces.append(_marks(shown.filter(pl.col("id").is_in(ids)), term, row, symbols))
+            names.append({"text": plain(term.name), "y": row, "yanchor": "bottom", "yshift": 5} | _AT_LEFT)
+        yaxis = {"range": [-0.6, len(rows) + 0.1], "dtick": 1, "showticklabels": False, "zeroline": False}
+        drawn = self._timeline.figure(traces, yaxis | {"fixedrange": True}, readings)
+        drawn["layout"] |= {"showlegend": False, "annotations": names, "height": 78 + 34 * len(rows)}
+        return drawn
+
+
+def _numbers(*lines: Line) -> dict[str, Any]:
+    return {line.column: pl.Float64 for line in lines}
+
+
+def _marks(readings: pl.DataFrame, term: Term, row: int, symbols: list[str]) -> Json:
+    return points(readings) | {
+        "y": [row] * len(readings),
+        "mode": "markers",
+        "name": plain(term.name),
+        "marker": {"color": term.colour, "size": 7, "symbol": symbols},
+        "hovertemplate": "%{x}<br>%{fullData.name}<extra></extra>",
+    }
+
+
+def _against(readings: pl.DataFrame, column: str) -> Chart | None:
+    """Older readings are paler, so that ageing is not taken for an effect of the condition."""
+    traces = []
+    for line in _QM:
+        known = readings.with_columns(age=series.steps("time", 100)).drop_nulls([column, line.column])
+        known = known.filter(pl.col(f"{line.column}_state") != QmState.CLIPPED)
+        shown = series.one_a_cell(
+            known, *(series.steps(each, series.SCATTER_CELLS) for each in (column, line.column))
+        )
+        if len(shown):
+            traces.append(_cloud(shown, column, line))
+    if not traces:
+        return None
+    name, unit = AGAINST[column]
+    yaxis = level_axis("Qm", readings["unit"][0])
+    return Chart(name, figure(traces, xaxis=axis(f"{name} ({unit})"), yaxis=yaxis, showlegend=True))
+
+
+def _cloud(readings: pl.DataFrame, column: str, line: Line) -> Json:
+    colours = {
+        "color": readings["age"].to_list(),
+        "cmin": 0,
+        "cmax": 99,
+        "colorscale": [[0, "#b9c9e4"], [1, "#12305f"]],
+    }
+    return {
+        "x": rounded(readings[column]),
+        "y": rounded(readings[line.column]),
+        "customdata": readings["id"].to_list(),
+        "text": times(readings),
+        "mode": "markers",
+        "name": line.name,
+        "marker": colours | {"symbol": "circle-open" if line.dotted else "circle", "size": 6},
+    }

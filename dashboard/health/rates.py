@@ -1,0 +1,101 @@
+"""The Und rate, the noise rejection rate and rejected files, by month and by sensor."""
+
+from datetime import date, timedelta
+from typing import Any, NamedTuple
+
+from django.db import transaction
+from django.db.models import Count, OuterRef, Q, QuerySet, Subquery, Sum, TextField
+from django.db.models.functions import Cast, Coalesce, Left
+
+from classifier.result import Verdict
+from dashboard.health.models import MonthCount
+from dashboard.health.models.rates import COUNTS
+from dashboard.measurements.models import Measurement, Status, Upload
+
+READINGS_A_SECOND_OF_REST = 200
+
+
+class Rates(NamedTuple):
+    """The columns of `MonthCount`, summed."""
+
+    readings: int = 0
+    analysed: int = 0
+    und: int = 0
+    rejected: int = 0
+    timed: int = 0
+    noise_rejection_sum: float = 0
+    noise_rate_sum: float = 0
+
+    @property
+    def und_rate(self) -> float | None:
+        return self.und / self.analysed if self.analysed else None
+
+    @property
+    def noise_rejection(self) -> float | None:
+        """The mean over readings."""
+        return self.noise_rejection_sum / self.analysed if self.analysed else None
+
+    @property
+    def noise_pulses_per_s(self) -> float | None:
+        return self.noise_rate_sum / self.timed if self.timed else None
+
+
+def month_of(day: date) -> str:
+    return day.isoformat()[:7]
+
+
+def total(rates: Any) -> Rates:
+    return Rates(*map(sum, zip(*rates, strict=True)))
+
+
+def summed_by(column: str, counts: QuerySet[MonthCount]) -> dict[Any, Rates]:
+    sums = counts.values_list(column).annotate(*(Sum(each) for each in COUNTS)).order_by(column)
+    return {key: Rates(*figures) for key, *figures in sums}
+
+
+def recount(sensor_id: int, first: str = "") -> timedelta:
+    """Bring the sensor's months from `first` on up to date. Returns how long to rest after that much work."""
+    fresh, stored = _counted(sensor_id, first), MonthCount.objects.filter(sensor=sensor_id, month__gte=first)
+    known = summed_by("month", stored)
+    changed = [
+        MonthCount(sensor_id=sensor_id, month=month, **rates._asdict())
+        for month, rates in fresh.items()
+        if rates != known.get(month)
+    ]
+    with transaction.atomic():
+        stored.filter(month__in=known.keys() - fresh.keys()).delete()
+        MonthCount.objects.bulk_create(
+            changed, update_conflicts=True, unique_fields=["sensor", "month"], update_fields=COUNTS
+        )
+    return timedelta(seconds=total(fresh.values()).readings // READINGS_A_SECOND_OF_REST)
+
+
+def _counted(sensor_id: int, first: str) -> dict[str, Rates]:
+    """A label overrules the model's verdict. A rejected file without a time counts when it arrived."""
+    arrived = Subquery(Upload.objects.filter(pk=OuterRef("upload")).values("received_at"))
+    month = Left(Cast(Coalesce("measured_at", arrived), TextField()), 7)  # Both databases write UTC here.
+    has_result, is_rejected, analysed = Q(has_result=True), Q(status=Status.REJECTED), ~Q(verdict="")
+    rows = _since(sensor_id, first).filter(has_result | is_rejected)
+    counts = (
+        rows.alias(said=Coalesce("label__kind", "verdict"))
+        .values_list(month)
+        .annotate(
+            readings=Count("pk", filter=has_result),
+            analysed=Count("pk", filter=analysed),
+            und=Count("pk", filter=analysed & Q(said=Verdict.UND)),
+            rejected=Count("pk", filter=is_rejected),
+            timed=Count("noise_pulses_per_s"),
+            noise_rejection_sum=Sum("noise_rejection", default=0),
+            noise_rate_sum=Sum("noise_pulses_per_s", default=0),
+        )
+    )
+    return {month: Rates(*figures) for month, *figures in counts if month and month >= first}
+
+
+def _since(sensor_id: int, first: str) -> QuerySet[Measurement]:
+    """With those that have no time. Each half of the union is a range of the index, as an OR is not."""
+    own = Measurement.objects.filter(sensor=sensor_id)
+    if not first:
+        return own
+    timed, untimed = own.filter(measured_at__gte=f"{first}-01T00:00Z"), own.filter(measured_at=None)
+    return Measurement.objects.filter(pk__in=timed.values("pk").union(untimed.values("pk")))

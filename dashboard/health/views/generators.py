@@ -1,0 +1,53 @@
+"""One generator: its three phases side by side."""
+
+from dataclasses import dataclass
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from dashboard.fleet.models import Generator, Sensor
+from dashboard.measurements import tables
+from dashboard.measurements.charts import one_scale, patterns
+from dashboard.measurements.diagnosis import with_diagnosis
+from dashboard.measurements.models import Measurement
+from dashboard.site import exports
+from dashboard.site.charts import Json
+from dashboard.site.pages import find, rights
+from dashboard.site.periods import PeriodForm
+
+
+@dataclass(frozen=True)
+class Column:
+    sensor: Sensor
+    latest: Measurement | None
+    heatmap: Json | None
+    is_first: bool
+
+
+def generator(request: HttpRequest, pk: int) -> HttpResponse:
+    generator = find(request, Generator.objects.select_related("plant"), pk)
+    if exports.wanted(request):
+        return exports.download(request, tables.maintenance(generator))
+    sensors = generator.sensors.all()
+    latest = with_diagnosis(Measurement.objects.latest_of(sensors).select_related("sensor"))
+    columns = _columns(list(sensors), {each.sensor_id: each for each in latest})
+    context = {
+        "generator": generator,
+        "phases": [
+            (phase, [column for column in columns if column.sensor.phase == phase])
+            for phase in Sensor.Phase.values
+        ],
+        "simulated": generator.plant.simulated or any(each.simulated for each in latest),
+        "events": generator.events.order_by("-date"),
+        "dates": PeriodForm(request.GET),
+        "can": rights(request, generator.plant),
+    }
+    return render(request, "health/generators/generator.html", context)
+
+
+def _columns(sensors: list[Sensor], latest: dict[int, Measurement]) -> list[Column]:
+    gridded = one_scale.of_readings(list(latest.values()))
+    heatmaps = {
+        each.sensor_id: patterns.gridded(*gridded[each.pk]) for each in latest.values() if each.pk in gridded
+    }
+    return [Column(each, latest.get(each.pk), heatmaps.get(each.pk), each is sensors[0]) for each in sensors]

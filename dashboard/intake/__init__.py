@@ -1,1 +1,0 @@
-"""What arrives: checking, filing, storing and correcting it. Start at ingest.py."""

@@ -1,0 +1,1 @@
+"""Labels, the review queue, trained models and ageing."""

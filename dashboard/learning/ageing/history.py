@@ -1,0 +1,73 @@
+"""A generator's stage over time.
+
+It is worked out when asked for, on a sample of the readings, and never stored. So it follows at once when
+another network is activated, a phase offset is corrected or a file is read again.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import datetime
+from functools import lru_cache
+
+from django.db.models import Q
+
+from classifier.ageing.model import AgeingModel, shipped_model
+from classifier.ageing.stages import Stage
+from classifier.result import Verdict
+from classifier.sources import Source
+from dashboard.fleet.models import Generator
+from dashboard.learning.ageing import periods
+from dashboard.learning.ageing.versions import Network
+from dashboard.measurements.models import Label, Measurement
+from dashboard.site.periods import Period
+
+MOST_READINGS = 60  # Of a sensor. Ageing takes years.
+MOST_REMEMBERED = 100_000
+
+
+@dataclass(frozen=True)
+class Point:
+    measurement_id: int
+    sensor_id: int
+    measured_at: datetime
+    stage: str
+    probability: float
+
+
+def stages(generator: Generator, network: Network, period: Period) -> list[Point]:
+    readings = periods.usable(generator).filter(period.holds())
+    if network.simulated:
+        readings = readings.filter(simulated=True)  # A visitor may have added a real one to the demo.
+    if network.model is shipped_model():
+        # It has seen only voids age, and would put fierce slot discharge at the start.
+        readings = readings.exclude(
+            sources__regex="|".join((Source.SLOT, Source.CORONA, Source.TRK, Source.GAP))
+        )
+    if Stage.NOISE not in network.model.classes:
+        # It would have to call a dead coupler some stage.
+        readings = readings.exclude(Q(label=None, verdict=Verdict.UND) | Q(label__kind=Label.Kind.UND))
+    of_sensor = defaultdict(list)
+    for sensor_id, pk in readings.values_list("sensor", "pk"):
+        of_sensor[sensor_id].append(pk)
+    chosen = periods.by_id([pk for ids in of_sensor.values() for pk in periods.evenly(ids, MOST_READINGS)])
+    return [
+        Point(each.pk, each.sensor_id, each.measured_at, *answer)
+        for each, answer in zip(chosen, _answers(network.model, chosen), strict=True)
+        if each.measured_at
+    ]
+
+
+def _answers(model: AgeingModel, readings: list[Measurement]) -> list[tuple[str, float]]:
+    if len(_remembered(model)) > MOST_REMEMBERED:
+        _remembered.cache_clear()
+    known = _remembered(model)
+    keys = {(each.pattern_id, each.sensor.phase_offset_deg): each for each in readings}
+    new = {key: each for key, each in keys.items() if key not in known}
+    known.update(zip(new, map(model.stage_of, periods.images(list(new.values()))), strict=True))
+    return [known[each.pattern_id, each.sensor.phase_offset_deg] for each in readings]
+
+
+@lru_cache(maxsize=2)
+def _remembered(model: AgeingModel) -> dict[tuple[int | None, float], tuple[str, float]]:
+    """By stored pattern, which never changes, and phase offset."""
+    return {}

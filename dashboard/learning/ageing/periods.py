@@ -1,0 +1,84 @@
+"""The readings that assigned stages cover."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
+
+import numpy as np
+from django.db.models import QuerySet, Value
+
+from classifier.ageing.examples import check_enough
+from classifier.ageing.images import Image, draw
+from dashboard.fleet.models import Generator
+from dashboard.learning.models import StagePeriod
+from dashboard.measurements.models import Label, Measurement, StoredPattern
+from dashboard.measurements.models.measurements import IS_OFFLINE
+from dashboard.site.periods import Period
+
+T = TypeVar("T")
+Staged = dict[tuple[str, Generator], list[int]]  # The ids of readings, by stage and generator.
+
+PATTERNS_AT_ONCE = 200
+PERIODS_A_QUERY = 400  # SQLite unites 500 queries at most.
+_NO_EVIDENCE = (Label.Kind.BAD_MEASUREMENT, Label.Kind.INTERFERENCE)
+
+
+def usable(generator: Generator) -> QuerySet[Measurement]:
+    """Its patterns, oldest first. A stopped unit or a faulty measurement says nothing of the insulation."""
+    patterns = Measurement.objects.with_results().filter(sensor__generator=generator, pattern__isnull=False)
+    return patterns.exclude(IS_OFFLINE).exclude(label__kind__in=_NO_EVIDENCE).order_by("measured_at", "pk")
+
+
+def covered(period: StagePeriod) -> QuerySet[Measurement]:
+    readings = usable(period.generator).filter(
+        Period(period.first, period.last, period.generator.plant.zone).holds()
+    )
+    return readings.filter(sensor=period.sensor_id) if period.sensor_id else readings
+
+
+def covered_ids(periods: Sequence[StagePeriod]) -> dict[int, list[int]]:
+    """By period, the ids of its readings, oldest first."""
+    found: dict[int, list[int]] = {period.pk: [] for period in periods}
+    for start in range(0, len(periods), PERIODS_A_QUERY):
+        first, *others = (
+            covered(each).order_by().values_list(Value(each.pk), "measured_at", "pk")
+            for each in periods[start : start + PERIODS_A_QUERY]
+        )
+        for period_id, _, pk in sorted(first.union(*others, all=True)):
+            found[period_id].append(pk)
+    return found
+
+
+def staged() -> Staged:
+    periods = list(
+        StagePeriod.objects.select_related("generator__plant").order_by("generator", "first", "pk")
+    )
+    ids = covered_ids(periods)
+    found: Staged = defaultdict(list)
+    for period in periods:
+        if ids[period.pk]:
+            found[period.stage, period.generator] += ids[period.pk]
+    return found
+
+
+def check_trainable(found: Staged) -> None:
+    check_enough([(stage, str(generator.pk)) for (stage, generator), ids in found.items() for _ in ids])
+
+
+def evenly(items: Sequence[T], most: int) -> list[T]:
+    """Spread over the whole, with the first and the last."""
+    return [items[at] for at in np.linspace(0, len(items) - 1, min(len(items), most)).round().astype(int)]
+
+
+def images(readings: Sequence[Measurement]) -> Iterator[Image]:
+    for start in range(0, len(readings), PATTERNS_AT_ONCE):
+        some = readings[start : start + PATTERNS_AT_ONCE]
+        stored = StoredPattern.objects.in_bulk([each.pattern_id for each in some])
+        yield from (draw(stored[each.pattern_id].load(), each.sensor.phase_offset_deg) for each in some)
+
+
+def by_id(ids: Iterable[int]) -> list[Measurement]:
+    """With what `images` needs, oldest first."""
+    columns = "measured_at", "pattern", "simulated", "sensor__phase_offset_deg"
+    readings = Measurement.objects.select_related("sensor").only(*columns).filter(pk__in=ids)
+    return list(readings.order_by("measured_at", "pk"))

@@ -1,0 +1,88 @@
+"""Give, withdraw and undo labels. Each stays on record, and figures and grades follow the one in force."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from uuid import UUID, uuid4
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import QuerySet, prefetch_related_objects
+from django.utils import timezone
+
+from dashboard.fleet.models import Plant
+from dashboard.measurements import jobs
+from dashboard.measurements.layers import kept_layers, layers_of
+from dashboard.measurements.models import Label, Measurement, Priority
+from dashboard.site import audit
+from dashboard.site.models import AuditEntry
+
+BATCH = 500
+MOST_FRESH = 100  # A larger action, such as an import, does not hold up uploads.
+
+
+@transaction.atomic
+def give(labels: Sequence[Label], user: User) -> UUID:
+    """Put unsaved labels, one a measurement, in force as one action. Callers check access."""
+    action, rows = uuid4(), _locked(label.measurement_id for label in labels)
+    labels = [label for label in labels if label.measurement_id in rows]
+    for label in labels:
+        row = rows[label.measurement_id]
+        label.user, label.action, label.replaces_id = user, action, row.label_id
+        if label.phase_offset_deg is None:
+            label.phase_offset_deg = row.sensor.phase_offset_deg
+    _put_in_force({rows[label.measurement_id]: label for label in Label.objects.bulk_create(labels, BATCH)})
+    if len(labels) > 1:  # The audit log notes a single one by itself.
+        _log(user, rows.values(), "Labelled {} readings at once")
+    return action
+
+
+@transaction.atomic
+def withdraw(measurement: Measurement) -> None:
+    """The model's verdict is in force again."""
+    _put_in_force(dict.fromkeys(_locked([measurement.pk]).values()))
+
+
+@transaction.atomic
+def undo(labels: QuerySet[Label], user: User) -> int:
+    """Each that is in force gives way to the label before it. Someone's later label stays."""
+    undone = dict(labels.filter(undone_at=None).values_list("pk", "measurement"))
+    rows = _locked(undone.values()).values()
+    labels.filter(undone_at=None).update(undone_at=timezone.now())
+    _put_in_force({row: _not_undone(row.label) for row in rows if row.label_id in undone})
+    _log(user, rows, "Undid the labels of {} readings" if len(rows) > 1 else "Undid the label of {} reading")
+    return len(undone)
+
+
+def _locked(ids: Iterable[int]) -> dict[int, Measurement]:
+    rows = Measurement.objects.select_for_update(of=["self"], no_key=True).select_related("sensor__generator")
+    return rows.order_by("pk").in_bulk(list(ids))
+
+
+def _not_undone(label: Label | None) -> Label | None:
+    while label and label.undone_at:
+        label = label.replaces
+    return label
+
+
+def _put_in_force(labels: dict[Measurement, Label | None]) -> None:
+    """Store each locked row's new label, and queue the rows whose figures it changes."""
+    prefetch_related_objects(list(labels), "label")
+    # A worker that holds an unfinished job has read the former label, and may reach another verdict.
+    stale = [
+        row.pk for row, label in labels.items() if row.due_at or _kept(row, label) != _kept(row, row.label)
+    ]
+    for row, label in labels.items():
+        row.label = label
+    Measurement.objects.bulk_update(labels, ["label"], BATCH)
+    priority = Priority.FRESH if len(stale) <= MOST_FRESH else Priority.BULK
+    for start in range(0, len(stale), BATCH):
+        jobs.requeue(Measurement.objects.filter(pk__in=stale[start : start + BATCH]), priority)
+
+
+def _kept(row: Measurement, label: Label | None) -> tuple[str, ...] | None:
+    return kept_layers(label) if label else layers_of(row.verdict, row.source_list)
+
+
+def _log(user: User, rows: Iterable[Measurement], summary: str) -> None:
+    for plant_id, readings in Counter(row.sensor.generator.plant_id for row in rows).items():
+        audit.record(user, AuditEntry.Kind.LABEL, summary.format(readings), Plant.objects.get(pk=plant_id))

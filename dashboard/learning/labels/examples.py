@@ -1,0 +1,107 @@
+"""The labels in force and the imported patterns, as one list for training and for export."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db.models import Count, F, Q, QuerySet
+from django.db.models.functions import Cos, Radians
+
+from classifier.evaluation import UND
+from classifier.pattern import Pattern
+from classifier.sources import MAIN_SOURCES, SYMMETRIC_SOURCES
+from classifier.training.labelled import Labelled
+from dashboard.learning.labels import names
+from dashboard.learning.models import ImportedPattern
+from dashboard.measurements.models import Label, Measurement, StoredPattern
+from dashboard.measurements.models.measurements import split_sources
+
+MEASUREMENT, IMPORTED = "measurement", "imported"  # An example's name is one of these, a dash and an id.
+TRAINING_KINDS = (Label.Kind.SOURCES, Label.Kind.UND)
+_LOADED_AT_ONCE = 200
+_LABEL_COLUMNS = ("kind", "sources", "user__username", "labelled_at")
+
+
+@dataclass(frozen=True)
+class Example:
+    name: str
+    generator: str
+    pattern_id: int
+    phase_offset_deg: float
+    kind: str
+    sources: str
+    labelled_by: str
+    labelled_at: datetime
+    note: str = ""
+    simulated: bool = False
+
+    @property
+    def trains(self) -> bool:
+        return self.kind in TRAINING_KINDS
+
+    @property
+    def spelled(self) -> str:
+        """As in labels.csv."""
+        return self.sources or (UND if self.kind == Label.Kind.UND else self.kind)
+
+    def labelled(self, pattern: Pattern) -> Labelled:
+        sources = tuple(split_sources(self.sources))
+        return Labelled(self.name, pattern, sources, self.generator, self.phase_offset_deg)
+
+
+def turned(measurements: QuerySet[Measurement]) -> QuerySet[Measurement]:
+    """Those whose label rests on which cloud is the taller, and whose half-cycles have swapped since."""
+    one_sided = [Q(label__sources__contains=each) for each in MAIN_SOURCES if each not in SYMMETRIC_SOURCES]
+    turn = Cos(Radians(F("sensor__phase_offset_deg") - F("label__phase_offset_deg")))
+    return labelled(measurements).alias(turn=turn).filter(Q(*one_sided, _connector=Q.OR), turn__lt=0)
+
+
+def labelled(measurements: QuerySet[Measurement]) -> QuerySet[Measurement]:
+    # Labels are few beside measurements, so this starts from their table.
+    return measurements.filter(pk__in=Label.objects.values("measurement"), label__isnull=False).exclude(
+        pattern=None
+    )
+
+
+def _sound(measurements: QuerySet[Measurement]) -> QuerySet[Measurement]:
+    """A label that a turned phase reference has put in doubt waits for a second look."""
+    return labelled(measurements).exclude(pk__in=turned(measurements).values("pk"))
+
+
+def of_fleet(measurements: QuerySet[Measurement]) -> list[Example]:
+    sound = _sound(measurements).order_by("pk")
+    columns = ("pk", "sensor__generator", "pattern", "sensor__phase_offset_deg")
+    rows = list(sound.values_list(*columns, *(f"label__{c}" for c in (*_LABEL_COLUMNS, "note")), "simulated"))
+    own = names.own_names()
+    return [Example(f"{MEASUREMENT}-{pk}", own[generator], *rest) for pk, generator, *rest in rows]
+
+
+def imported() -> list[Example]:
+    """Those of a generator of the fleet take its name, so that both stay on one side of a split."""
+    by_name, own = names.generators_by_name(), names.own_names()
+    meant = {name: own[min(ids)] for name, ids in by_name.items() if len(ids) == 1}
+    rows = ImportedPattern.objects.order_by("pk").values_list(
+        "pk", "generator", "pattern", "phase_offset_deg", *_LABEL_COLUMNS
+    )
+    return [Example(f"{IMPORTED}-{pk}", meant.get(name.casefold(), name), *rest) for pk, name, *rest in rows]
+
+
+def for_training() -> list[Example]:
+    return [each for each in (*of_fleet(Measurement.objects.all()), *imported()) if each.trains]
+
+
+def tally() -> Counter[tuple[str, str]]:
+    """`for_training`, only counted: by the label as spelled, and the generator."""
+    own, rows = names.own_names(), _sound(Measurement.objects.all()).filter(label__kind__in=TRAINING_KINDS)
+    counted = rows.values_list("label__sources", "sensor__generator").annotate(Count("pk"))
+    of_readings = Counter({(sources or UND, own[generator]): count for sources, generator, count in counted})
+    return of_readings + Counter((each.spelled, each.generator) for each in imported() if each.trains)
+
+
+def with_patterns(examples: Sequence[Example]) -> Iterator[tuple[Example, Pattern]]:
+    """One that is removed meanwhile is left out."""
+    for start in range(0, len(examples), _LOADED_AT_ONCE):
+        some = examples[start : start + _LOADED_AT_ONCE]
+        stored = StoredPattern.objects.in_bulk([each.pattern_id for each in some])
+        yield from ((each, stored[each.pattern_id].load()) for each in some if each.pattern_id in stored)

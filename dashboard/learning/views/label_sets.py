@@ -1,0 +1,99 @@
+"""The record of labels, and labelled sets going out and coming in."""
+
+from collections.abc import Iterator
+from typing import Any
+from uuid import UUID
+
+from django.contrib import messages
+from django.db.models import Count, Min, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from classifier.readers import ReadError, limits
+from dashboard.learning.forms import LabelImportForm
+from dashboard.learning.labels import examples, sets
+from dashboard.learning.models import ImportedPattern
+from dashboard.measurements.charts import patterns
+from dashboard.measurements.lists import seen_by
+from dashboard.measurements.models import Label, Measurement
+from dashboard.site import exports
+from dashboard.site.models import Role, allows_everywhere
+from dashboard.site.pages import for_fleet_admins, long_page_of, require_anywhere, user_of
+
+_RELATED = ("user", "measurement__sensor__generator__plant")
+_COLUMNS = ["Labelled", "By", "Label", "Standing", "Plant", "Generator", "Sensor", "Measurement", "Note"]
+
+
+def history(request: HttpRequest, form: LabelImportForm | None = None) -> HttpResponse:
+    require_anywhere(request, Role.ANALYST)
+    rows = Label.objects.filter(seen_by(request.user, Role.ANALYST, "measurement__")).order_by("-pk")
+    if exports.wanted(request):
+        return exports.download(request, exports.Table("labels", _COLUMNS, _table_rows(rows)))
+    page = long_page_of(request, rows, Label.objects.select_related(*_RELATED))
+    in_steps = rows.filter(action__in=[each.action for each in page], undone_at=None).order_by()
+    sizes = dict(in_steps.values_list("action").annotate(Count("pk")))
+    context: dict[str, Any] = {"page": page, "rows": [(each, sizes.get(each.action)) for each in page]}
+    if allows_everywhere(request.user, Role.ADMIN):
+        imported = ImportedPattern.objects.values("action", "origin", "user__username")
+        context["imports"] = imported.annotate(patterns=Count("pk"), at=Min("labelled_at")).order_by("-at")
+        context["form"] = form or LabelImportForm(limits.FILE_BYTES)
+    return render(request, "learning/labels/history.html", context)
+
+
+def _table_rows(labels: QuerySet[Label]) -> Iterator[list[exports.Cell]]:
+    for each in labels.select_related(*_RELATED).iterator():
+        sensor = each.measurement.sensor
+        where = map(str, (sensor.plant, sensor.generator, sensor))
+        said = each.user.get_username(), str(each), each.standing
+        yield [each.labelled_at.astimezone(sensor.plant.zone), *said, *where, each.measurement_id, each.note]
+
+
+def export_set(request: HttpRequest) -> HttpResponse:
+    require_anywhere(request, Role.ANALYST)
+    chosen = examples.of_fleet(Measurement.objects.visible_to(request.user, Role.ANALYST))
+    chosen += examples.imported() if allows_everywhere(request.user, Role.ADMIN) else []
+    if not chosen:
+        messages.warning(request, "There are no labels to export yet.")
+        return redirect("review_labels")
+    return exports.attachment(sets.to_zip(chosen), "labelled-patterns", "zip", "application/zip")
+
+
+@require_POST
+@for_fleet_admins
+def import_set(request: HttpRequest) -> HttpResponse:
+    form = LabelImportForm(limits.FILE_BYTES, request.POST, request.FILES)
+    if form.is_valid():
+        try:
+            done = sets.import_zip(form.cleaned_data["file"], user_of(request), form.cleaned_data["replace"])
+        except ReadError as error:
+            form.add_error("file", str(error).splitlines())  # type: ignore[arg-type]
+        else:
+            messages.success(request, _in_words(done))
+            return redirect("review_labels")
+    return history(request, form)
+
+
+def _in_words(done: sets.Outcome) -> str:
+    counts = {
+        "Measurements labelled": done.labelled,
+        "Patterns added for training only": done.added,
+        "Already here": done.unchanged,
+        "Labelled otherwise here, and left so": done.kept,
+    }
+    return " ".join(f"{what}: {count:,}." for what, count in counts.items() if count)
+
+
+@require_POST
+@for_fleet_admins
+def remove_imported(request: HttpRequest, action: UUID) -> HttpResponse:
+    removed = sets.remove_imported(action, user_of(request))
+    messages.success(request, f"Imported patterns removed: {removed:,}.")
+    return redirect("review_labels")
+
+
+@for_fleet_admins
+def imported_pattern(request: HttpRequest, pk: int) -> HttpResponse:
+    row = get_object_or_404(ImportedPattern, pk=pk)
+    context = {"row": row, "raw": patterns.as_measured(row.pattern.load(), row.phase_offset_deg)}
+    return render(request, "learning/labels/imported.html", context)

@@ -1,0 +1,127 @@
+"""A person confirms or corrects a diagnosis, on its own page or from the review queue."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from dashboard.learning.forms import LabelForm, ReviewForm
+from dashboard.learning.labels import actions, queue
+from dashboard.measurements import wording
+from dashboard.measurements.charts import patterns, thumbnails
+from dashboard.measurements.lists import seen_by
+from dashboard.measurements.models import Label, Measurement
+from dashboard.measurements.views import evidence
+from dashboard.site.models import Role
+from dashboard.site.pages import find, posted, require_anywhere, user_of
+
+SKIPPED, ONLY = "skipped_in_review", "only_in_review"  # In the session.
+MOST_SKIPPED = 500
+
+
+def label(request: HttpRequest, pk: int) -> HttpResponse:
+    measurement = _with_pattern(request, pk)
+    form = LabelForm(posted(request), initial={"findings": _findings(measurement)})
+    if form.is_valid():
+        actions.give([Label(measurement=measurement, **form.columns())], user_of(request))
+        messages.success(request, "Your diagnosis is saved, and now stands on every page.")
+        return redirect("measurement", pk)
+    context = {"form": form, "measurement": measurement, "raw": _as_measured(measurement)}
+    return render(request, "learning/labels/label.html", context)
+
+
+@require_POST
+def withdraw(request: HttpRequest, pk: int) -> HttpResponse:
+    """The label stays on record, but the model's verdict is in force again."""
+    actions.withdraw(find(request, Measurement.objects.all(), pk, Role.ANALYST))
+    messages.success(request, "The label is withdrawn. The model's verdict stands again.")
+    return redirect("measurement", pk)
+
+
+@require_POST
+def undo(request: HttpRequest, pk: int) -> HttpResponse:
+    """With all that were given in the same step."""
+    chosen = find(request, Label.objects.all(), pk, Role.ANALYST)
+    together = Label.objects.visible_to(request.user, Role.ANALYST).filter(action=chosen.action)
+    undone = actions.undo(together, user_of(request))
+    messages.success(request, "Undid 1 label." if undone == 1 else f"Undid {undone} labels.")
+    if "review" in request.POST and chosen.measurement.pattern_id:
+        return redirect("review_reading", chosen.measurement_id)
+    return redirect("review_labels")
+
+
+def review(request: HttpRequest) -> HttpResponse:
+    require_anywhere(request, Role.ANALYST)
+    if request.method == "POST":
+        request.session.pop(SKIPPED, None)
+        only = request.POST.get("only")
+        request.session[ONLY] = only if only in wording.CLASSES else ""
+    return _go_on(request)
+
+
+def review_reading(request: HttpRequest, pk: int) -> HttpResponse:
+    measurement = _with_pattern(request, pk)
+    if "skip" in request.POST:
+        request.session[SKIPPED] = [*request.session.get(SKIPPED, []), pk][-MOST_SKIPPED:]
+        return _go_on(request, measurement)
+    run = queue.run_around(measurement)
+    form = ReviewForm(run, posted(request), initial={"findings": _findings(measurement)})
+    if form.is_valid():
+        labels = [Label(measurement=each, **form.columns()) for each in (measurement, *form.chosen_run)]
+        actions.give(labels, user_of(request))
+        return _go_on(request, measurement)
+    sensor, result = measurement.sensor, measurement.analysis.result  # type: ignore[union-attr]
+    context = {
+        "form": form,
+        "measurement": measurement,
+        "sensor": sensor,
+        "raw": _as_measured(measurement),
+        "why": queue.why(measurement),
+        "result": result,
+        "run": [(each, thumbnails.data_url(each.pattern.load(), sensor.phase_offset_deg)) for each in run],  # type: ignore[union-attr]
+    }
+    context |= evidence.said_in(result) | _progress(request)
+    return render(request, "learning/labels/review.html", context)
+
+
+def _go_on(request: HttpRequest, done: Measurement | None = None) -> HttpResponse:
+    skipped, only = request.session.get(SKIPPED, []), request.session.get(ONLY, "")
+    if pk := queue.next_for(request.user, skipped, done.sensor.generator_id if done else None, only):
+        return redirect("review_reading", pk)
+    if request.method == "POST":
+        return redirect("review")
+    return render(request, "learning/labels/reviewed.html", {"skipped": len(skipped)} | _progress(request))
+
+
+def _progress(request: HttpRequest) -> dict[str, Any]:
+    visible = seen_by(request.user, Role.ANALYST, "measurement__")
+    own = Label.objects.filter(visible, user=user_of(request), undone_at=None)
+    last = own.order_by("-pk").first()
+    together = own.filter(action=last.action).order_by("pk") if last else own.none()
+    return {
+        "pressing": queue.pressing(request.user),
+        "classes": wording.CLASSES,
+        "only": request.session.get(ONLY, ""),
+        "last": together.first(),
+        "last_count": together.count(),
+    }
+
+
+def _with_pattern(request: HttpRequest, pk: int) -> Measurement:
+    related = ("label__user", "sensor__generator__plant", "pattern", "analysis")
+    measurement = find(request, Measurement.objects.with_results().select_related(*related), pk, Role.ANALYST)
+    if measurement.pattern is None or measurement.analysis is None:
+        raise Http404("A reading without a pattern cannot be labelled.")
+    return measurement
+
+
+def _as_measured(measurement: Measurement) -> dict[str, Any]:
+    return patterns.as_measured(measurement.pattern.load(), measurement.sensor.phase_offset_deg)  # type: ignore[union-attr]
+
+
+def _findings(measurement: Measurement) -> list[str]:
+    if current := measurement.label:
+        return [*current.source_list] or [current.kind]
+    return evidence.confirmable(measurement, measurement.analysis.result)  # type: ignore[union-attr]

@@ -1,0 +1,228 @@
+"""One reading of one sensor. The row is also the job that analyses it."""
+
+from dataclasses import fields
+from typing import Any, Self
+
+from django.db import models, transaction
+from django.db.models.functions import Coalesce
+
+from classifier.readers import Conditions
+from classifier.sources import Source
+from dashboard.fleet.models import Sensor
+from dashboard.jobs.models import note_change
+from dashboard.measurements.models.figures import Figures
+from dashboard.measurements.models.uploads import OriginalFile, StoredPattern, Upload
+from dashboard.site.models import PlantScoped, optional_number
+
+CONDITIONS = tuple(field.name for field in fields(Conditions))
+# To write one of these is to change a sensor's history.
+_HISTORY = {"has_result", "label", "label_id", "sensor", "sensor_id", "measured_at", *CONDITIONS}
+_HISTORY |= {"operating_point", "full_scale", "visit_date"}
+IN_DOUBT = models.Q(label=None, best_range_id=None) & (models.Q(needs_review=True) | models.Q(disputed=True))
+# Not `status__in`, which SQLite cannot match to a partial index.
+UNREAD = models.Q(status="rejected") | models.Q(status="failed")
+IS_OFFLINE = models.Q(online=False) | models.Q(voltage_kv=0)
+SUMMARY_ONLY = models.Q(has_result=True, pattern=None)
+
+
+class Status(models.TextChoices):
+    QUEUED = "queued"
+    RUNNING = "running"
+    DONE = "done"
+    REJECTED = "rejected"  # Bad input: `error` gives the cause and the cure.
+    FAILED = "failed"  # Our fault: `traceback` is for the admin.
+
+
+class Priority(models.IntegerChoices):
+    FRESH = 0  # Someone is waiting.
+    BULK = 1
+
+
+class OperatingPoint(models.TextChoices):
+    """In the order in which they are preferred for a sensor's main trend."""
+
+    FLH = "FLH", "Full load, hot"
+    FLC = "FLC", "Full load, cold"
+    PLH = "PLH", "Part load, hot"
+    PLC = "PLC", "Part load, cold"
+    NLH = "NLH", "No load, hot"
+    NLC = "NLC", "No load, cold"
+
+
+class MeasurementQuerySet(PlantScoped["Measurement"]):
+    def update(self, **columns: Any) -> int:
+        """Like `bulk_create`, it sends no signal, so it notes the change for the health rules itself."""
+        if _HISTORY.isdisjoint(columns) and columns.get("status") != Status.REJECTED:
+            return super().update(**columns)
+        with transaction.atomic(savepoint=False):
+            counted_at = Coalesce("measured_at", "upload__received_at")
+            oldest = dict(self.order_by().values_list("sensor").annotate(at=models.Min(counted_at)))
+            times = filter(None, [*oldest.values(), columns.get("measured_at")])
+            moved_to = columns.get("sensor", columns.get("sensor_id"))
+            sensors = [*oldest, getattr(moved_to, "pk", moved_to)] if moved_to else oldest
+            note_change(sensors, min(times, default=None))
+            return super().update(**columns)
+
+    def bulk_create(self, objs: Any, *how: Any, **options: Any) -> "list[Measurement]":
+        with transaction.atomic(savepoint=False):
+            rows = super().bulk_create(objs, *how, **options)
+            counted = [row for row in rows if row.is_counted]
+            times = [row.measured_at for row in counted if row.measured_at]
+            since = min(times, default=None) if len(times) == len(counted) else None
+            note_change((row.sensor_id for row in counted), since)
+        return rows
+
+    def with_results(self) -> Self:
+        """What lists and trends show. A measurement keeps its result while it is analysed again."""
+        return self.filter(has_result=True)
+
+    def latest_of(self, sensors: models.QuerySet[Sensor]) -> Self:
+        """The newest result of each sensor on its best range, at one index probe a sensor."""
+        history = Measurement.objects.with_results().filter(sensor=models.OuterRef("pk"), best_range_id=None)
+        newest = history.order_by("-measured_at", "-digest", "-channel").values("pk")[:1]  # As the rules do.
+        return self.filter(pk__in=sensors.order_by().values(newest=models.Subquery(newest)))
+
+    def neighbours(self, reading: "Measurement") -> dict[str, int | None]:
+        """The ids of its sensor's readings just "earlier" and just "later"."""
+        at, ids = reading.measured_at, self.filter(sensor=reading.sensor_id).values_list("pk", flat=True)
+        earlier = ids.filter(measured_at__lte=at).exclude(measured_at=at, pk__gte=reading.pk)
+        later = ids.filter(measured_at__gte=at).exclude(measured_at=at, pk__lte=reading.pk)
+        return {
+            "earlier": earlier.order_by("-measured_at", "-pk").first(),
+            "later": later.order_by("measured_at", "pk").first(),
+        }
+
+
+class Measurement(Figures):
+    PLANT_PATH = "sensor__generator__plant"
+
+    # A PD history cannot be measured again, so no deletion cascades into it.
+    sensor = models.ForeignKey(Sensor, models.PROTECT, "measurements", db_index=False)
+    measured_at = models.DateTimeField(null=True)  # Empty until the file is read, if no time was given.
+    simulated = models.BooleanField(default=False, editable=False)
+
+    online = models.BooleanField("on-line", null=True, blank=True)
+    voltage_kv = optional_number("voltage (kV)", 0, 500)
+    load_mw = optional_number("load (MW)", -5000, 5000)
+    reactive_mvar = optional_number("reactive power (Mvar)", -5000, 5000)
+    winding_temperature_c = optional_number("winding temperature (°C)", -60, 300)
+    humidity_percent = optional_number("relative humidity (%)", 0, 100)
+    gas_pressure_kpa = optional_number("gas pressure (kPa)", 0, 5000)
+    joined_conditions = models.JSONField(default=dict, editable=False)  # Those from the historian's log.
+
+    # As a file or a person stated them. dashboard/measurements/visits.py infers those that are empty.
+    operating_point = models.CharField(max_length=3, choices=OperatingPoint, blank=True)
+    visit_date = models.DateField("day of the visit", null=True, blank=True)
+    full_scale = models.FloatField("top of the gain range", null=True, blank=True)  # In `unit`.
+    # The measurement that counts in place of this one, which was taken on a worse gain range.
+    best_range_id = models.BigIntegerField(null=True, editable=False)
+
+    # Where it came from. A summary-only reading has no pattern and no analysis, and may have no upload.
+    upload = models.ForeignKey(Upload, models.PROTECT, "measurements", null=True, editable=False)
+    record = models.PositiveIntegerField(default=0, editable=False)
+    digest = models.CharField(max_length=64, editable=False)  # SHA-256 over the record's files.
+    # SHA-256 over the digest and all that was said of the record. It tells a repeat before any reading.
+    delivery = models.CharField(max_length=64, editable=False)
+    name = models.CharField(max_length=255, editable=False)
+    channel = models.CharField(max_length=255, editable=False)
+    read_options = models.JSONField(default=dict, editable=False)
+    manifest = models.JSONField(default=list, editable=False)  # The manifest's rows about the record.
+    sensor_settled = models.BooleanField(default=False, editable=False)  # The file can no longer move it.
+    notes = models.JSONField(default=list, editable=False)  # Sentences on how the file was read.
+    pattern = models.ForeignKey(StoredPattern, models.PROTECT, "+", null=True, editable=False)
+    duration_s = models.FloatField(null=True, editable=False)
+
+    # The job: see dashboard/measurements/jobs.py.
+    status = models.CharField(max_length=8, choices=Status, default=Status.QUEUED, editable=False)
+    priority = models.PositiveSmallIntegerField(choices=Priority, default=Priority.FRESH, editable=False)
+    queued_at = models.DateTimeField(null=True, editable=False)  # Its place in the queue.
+    due_at = models.DateTimeField(null=True, editable=False)
+    claimed_at = models.DateTimeField(null=True, editable=False)
+    attempts = models.PositiveSmallIntegerField(default=0, editable=False)
+    error = models.TextField(editable=False)
+    traceback = models.TextField(editable=False)
+
+    analysis = models.ForeignKey("Analysis", models.SET_NULL, "+", null=True, editable=False)
+    # The one in force.
+    label = models.ForeignKey("Label", models.SET_NULL, "+", null=True, editable=False, db_index=False)
+
+    objects = MeasurementQuerySet.as_manager()
+
+    class Meta:
+        indexes = [
+            # With the id, PostgreSQL too can list a history without reading its rows.
+            models.Index(name="measurement_history", fields=["sensor", "measured_at", "id"]),
+            # SQLite would take a full index for a quick way to the unlabelled, which are nearly all.
+            models.Index(
+                name="measurement_labels", fields=["label"], condition=models.Q(label__isnull=False)
+            ),
+            # With the label in it, SQLite prefers it to the whole history.
+            models.Index(
+                name="measurement_labelled",
+                fields=["sensor", "label"],
+                condition=models.Q(label__isnull=False),
+            ),
+            # Two partial indexes repeat their conditions' columns, or SQLite would prefer a full one.
+            models.Index(
+                name="measurement_review",
+                fields=["sensor", "confidence", "label", "needs_review", "disputed", "best_range_id"],
+                condition=IN_DOUBT,
+            ),
+            models.Index(name="measurement_unread", fields=["status", "sensor", "upload"], condition=UNREAD),
+            models.Index(
+                name="measurement_summaries",
+                fields=["pattern", "qm_method", "sensor", "has_result"],
+                condition=SUMMARY_ONLY,
+            ),
+            # All that long lists filter on, so that counting them never reads the wide rows.
+            models.Index(
+                name="measurement_list",
+                fields=["id", "sensor", "measured_at", "status", "verdict", "sources", "label"],
+            ),
+            models.Index(
+                name="measurement_versions",
+                fields=["model", "pipeline"],
+                condition=models.Q(pipeline__isnull=False),
+            ),
+            models.Index(name="measurement_repeats", fields=["delivery"]),
+            models.Index(
+                name="measurement_jobs",
+                fields=["priority", "queued_at"],
+                condition=models.Q(due_at__isnull=False),
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.name or f"Measurement {self.pk}"
+
+    @property
+    def is_finished(self) -> bool:
+        return self.status not in (Status.QUEUED, Status.RUNNING)
+
+    @property
+    def is_counted(self) -> bool:
+        """By the health rules, or among the rejected files."""
+        return self.has_result or self.status == Status.REJECTED
+
+    @property
+    def source_list(self) -> list[Source]:
+        return split_sources(self.sources)
+
+    @property
+    def flag_list(self) -> list[str]:
+        return self.flags.split("+") if self.flags else []
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("sensor_id", "measured_at", "digest", "channel")}
+
+    def twins(self) -> "models.QuerySet[Measurement]":
+        """Other copies of the same recording, for the same sensor and time."""
+        return Measurement.objects.filter(**self.identity).exclude(pk=self.pk).exclude(status=Status.REJECTED)
+
+    def originals(self) -> models.QuerySet[OriginalFile]:
+        return OriginalFile.objects.filter(upload=self.upload_id, record=self.record).order_by("pk")
+
+
+def split_sources(joined: str) -> list[Source]:
+    return [Source(code) for code in joined.split("+") if code]

@@ -1,0 +1,77 @@
+"""A generator's phases together, with what they share pointed out."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from itertools import combinations
+
+from classifier.pattern import Pattern
+from classifier.sources import Disturbance
+from classifier.three_phases import Copy, Link, find_copies, outline
+from dashboard.fleet.models import Sensor
+from dashboard.measurements import wording
+from dashboard.measurements.charts import one_scale, patterns
+from dashboard.measurements.models import Label, Measurement
+from dashboard.measurements.wording import Term
+from dashboard.site.charts import Json
+
+ONE_VISIT = timedelta(hours=24)
+_TERMS = {
+    Link.CROSSTALK: wording.LAYERS[Disturbance.CROSSTALK],
+    Link.PHASE_TO_PHASE: wording.VERDICTS[Label.Kind.PHASE_TO_PHASE],
+    Link.SHARED: Term("Shared pulses", wording.ABSENT_COLOUR, "Like clouds, 120° apart on two phases."),
+}
+_SENTENCES = {
+    Link.CROSSTALK: "{weaker} picks up the clouds of {stronger}, at {gain:.0%} of their height and 120° "
+    "away. They come from {stronger}, and are no second defect.",
+    Link.PHASE_TO_PHASE: "{stronger} and {weaker} show the same clouds, early on one and late on the other. "
+    "The two are one defect. {advice}",
+    Link.SHARED: "{stronger} and {weaker} show the same clouds at like strength, 120° apart. Check both "
+    "phase references, and look for a source outside the winding.",
+}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    figures: dict[int, Json]  # By measurement.
+    findings: list[tuple[Term, str]]
+    compared: int  # Pairs of readings,
+    skipped: int  # and those that were too unlike.
+
+
+def compare_phases(readings: Sequence[Measurement]) -> Comparison:
+    """For at most one reading a sensor, each with a pattern."""
+    loaded = one_scale.load(readings)
+    figures = {pk: patterns.gridded(*each) for pk, each in one_scale.by_unit(loaded).items()}
+    pairs = [pair for pair in combinations(readings, 2) if pair[0].sensor.phase != pair[1].sensor.phase]
+    alike = [pair for pair in pairs if _are_alike(*pair)]
+    findings, marks = [], dict.fromkeys(figures, 0)
+    for copy, stronger, weaker in _copies(alike, loaded):
+        term, names = _TERMS[copy.link], {"stronger": stronger.sensor, "weaker": weaker.sensor}
+        findings.append((term, _SENTENCES[copy.link].format(gain=copy.gain, advice=term.advice, **names)))
+        shaded = [(weaker, stronger, copy.shift_deg), (stronger, weaker, 0)]
+        for own, other, shift_deg in shaded[:1] if copy.link == Link.CROSSTALK else shaded:
+            spans = [(start + shift_deg, end + shift_deg) for start, end in copy.clouds_deg]
+            patterns.point_out(figures[own.pk], spans, term, _label(copy.link, other.sensor), marks[own.pk])
+            marks[own.pk] += 1
+    return Comparison(figures, findings, len(alike), len(pairs) - len(alike))
+
+
+def _are_alike(one: Measurement, other: Measurement) -> bool:
+    assert one.measured_at and other.measured_at  # noqa: PT018
+    same_scale = (one.unit, one.sensor.kind) == (other.unit, other.sensor.kind)
+    return same_scale and abs(one.measured_at - other.measured_at) <= ONE_VISIT
+
+
+def _copies(
+    pairs: list[tuple[Measurement, Measurement]], loaded: dict[int, tuple[Pattern, float]]
+) -> Iterator[tuple[Copy, Measurement, Measurement]]:
+    outlines = {pk: outline(*each) for pk, each in loaded.items()}
+    for pair in pairs:
+        on = {each.sensor.phase: each for each in pair}
+        for copy in find_copies({phase: outlines[each.pk] for phase, each in on.items()}):
+            yield copy, on[copy.stronger], on[copy.weaker]
+
+
+def _label(link: Link, other: Sensor) -> str:
+    return f"{'Crosstalk from' if link == Link.CROSSTALK else 'Also on'} phase {other.phase}"

@@ -1,0 +1,97 @@
+"""Keep each sensor's values, so that an assessment reads only the measurements of the days that changed."""
+
+import io
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import polars as pl
+
+from dashboard.fleet.models import Sensor
+from dashboard.measurements import history, visits
+from dashboard.measurements.models import Measurement, ValuePage
+from dashboard.measurements.values import Values, day_of, moment_of
+from dashboard.measurements.visits import Bounds
+
+VERSION = 1  # Raise it when values are worked out or packed differently. Pages of another are made again.
+PAGE_ROWS, IDS_AT_ONCE = 256, 500
+
+
+@dataclass(frozen=True)
+class Renewed:
+    """A sensor's values as they are now, and what must be written to store them."""
+
+    sensor: Sensor
+    frame: pl.DataFrame
+    bounds: Bounds
+    unchanged: int  # Rows, from the first.
+    best_ranges: dict[int | None, list[int]]  # The measurements whose `best_range_id` becomes each key.
+
+    @property
+    def values(self) -> Values:
+        return Values.from_frame(self.frame)
+
+    def save(self) -> None:
+        if self.unchanged < len(self.frame) or not self.unchanged:
+            self._save_pages()
+        for best, ids in self.best_ranges.items():
+            for start in range(0, len(ids), IDS_AT_ONCE):
+                Measurement.objects.filter(pk__in=ids[start : start + IDS_AT_ONCE]).update(best_range_id=best)
+
+    def _save_pages(self) -> None:
+        first, made_with = self.unchanged // PAGE_ROWS, _made_with(self.sensor, self.bounds)
+        ValuePage.objects.filter(sensor=self.sensor, number__gte=first).delete()
+        ValuePage.objects.bulk_create(
+            ValuePage(sensor=self.sensor, number=number, made_with=made_with, data=_packed(rows))
+            for number, rows in enumerate(self.frame[first * PAGE_ROWS :].iter_slices(PAGE_ROWS), first)
+        )
+
+
+def renewed(sensor: Sensor, stale_from: datetime | None) -> Renewed:
+    """Work out again the visit at `stale_from` and all later ones. Nothing is saved."""
+    pages = list(ValuePage.objects.filter(sensor=sensor).order_by("number").values_list("made_with", "data"))
+    if not pages or not pages[0][0].startswith(f"{VERSION} "):
+        return _from_scratch(sensor)
+    stored = pl.concat([pl.read_ipc(bytes(data)) for _, data in pages], how="diagonal")
+    rating = sensor.generator.rating_mva
+    if stale_from is None:
+        bounds = Bounds.of(rating, stored)
+        is_fresh = _made_with(sensor, bounds) == pages[0][0]
+        return Renewed(sensor, stored, bounds, len(stored), {}) if is_fresh else _from_scratch(sensor)
+    visit = stored.filter(pl.col("first") <= day_of(stale_from))["visit"].max()
+    kept = stored.filter(pl.col("visit") < (-1e9 if visit is None else visit))
+    if kept.is_empty():
+        return _from_scratch(sensor)
+    until: float = kept["until"].max()  # type: ignore[assignment]
+    rows = _measurements(sensor, moment_of(until) + timedelta(seconds=1))
+    bounds = Bounds.of(rating, kept, rows)
+    # A stated visit may join measurements of any days.
+    is_tangled = rows["visit_date"].count() or (stored[len(kept) :]["first"] <= until).any()
+    if rows.is_empty() or is_tangled or _made_with(sensor, bounds) != pages[0][0]:
+        return _from_scratch(sensor)
+    return _joined(sensor, kept, visits.placed(rows, bounds, sensor.plant.time_zone, until), bounds)
+
+
+def _from_scratch(sensor: Sensor) -> Renewed:
+    rows = _measurements(sensor, None)
+    bounds = Bounds.of(sensor.generator.rating_mva, rows)
+    return _joined(sensor, pl.DataFrame(), visits.placed(rows, bounds, sensor.plant.time_zone), bounds)
+
+
+def _joined(sensor: Sensor, kept: pl.DataFrame, rows: pl.DataFrame, bounds: Bounds) -> Renewed:
+    moved = rows.filter(pl.col("best").ne_missing(pl.col("best_range_id"))).group_by("best").agg("id")
+    frame = pl.concat([kept, visits.values_of(rows)], how="diagonal")
+    return Renewed(sensor, frame, bounds, len(kept), dict(moved.iter_rows()))
+
+
+def _measurements(sensor: Sensor, start: datetime | None) -> pl.DataFrame:
+    rows = sensor.measurements.filter(measured_at__gte=start) if start else sensor.measurements.all()
+    return visits.with_tops(history.load(rows, history.EVIDENCE, with_sources=True))
+
+
+def _made_with(sensor: Sensor, bounds: Bounds) -> str:
+    return " ".join(map(str, (VERSION, sensor.plant.time_zone, *bounds)))
+
+
+def _packed(rows: pl.DataFrame) -> bytes:
+    rows.write_ipc(data := io.BytesIO(), compression="lz4")
+    return data.getvalue()

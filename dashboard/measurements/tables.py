@@ -1,0 +1,58 @@
+"""The tables of a sensor and of a generator, for dashboard/site/exports.py."""
+
+from collections.abc import Iterator
+
+from django.db.models import QuerySet
+from django.utils.text import capfirst
+
+from dashboard.fleet.models import Generator, Sensor
+from dashboard.measurements import wording
+from dashboard.measurements.diagnosis import DIAGNOSED_FROM, diagnose_columns
+from dashboard.measurements.models import CONDITIONS, Measurement
+from dashboard.site.exports import Cell, Table
+
+_COPIED = {
+    "unit": "Unit",
+    "qm_positive": "Qm positive",
+    "qm_positive_state": "Qm positive is",
+    "qm_negative": "Qm negative",
+    "qm_negative_state": "Qm negative is",
+    "qm_method": "Qm method",
+    "nqn_positive": "NQN positive",
+    "nqn_negative": "NQN negative",
+    "pulses_per_s": "PD pulses/s",
+    "noise_rejection": "Noise rejection",
+    **{
+        field.name: capfirst(str(field.verbose_name))
+        for field in Measurement._meta.fields
+        if field.name in CONDITIONS
+    },
+    "model": "Model",
+    "simulated": "Simulated",
+    "name": "File",
+    "status": "Status",
+    "error": "Error",
+    "pk": "Id",
+}
+
+
+def readings(sensor: Sensor, measurements: QuerySet[Measurement]) -> Table:
+    columns = ["Measured", "Diagnosis", "Standing", "Flags", *_COPIED.values()]
+    return Table(f"{sensor.generator} {sensor} readings", columns, _reading_rows(sensor, measurements))
+
+
+def _reading_rows(sensor: Sensor, measurements: QuerySet[Measurement]) -> Iterator[list[Cell]]:
+    zone, diagnosed = sensor.plant.zone, len(DIAGNOSED_FROM)
+    rows = measurements.order_by("measured_at", "pk").values_list(
+        "measured_at", "has_result", "flags", *DIAGNOSED_FROM, *_COPIED
+    )
+    for measured_at, has_result, flags, *values in rows.iterator():
+        diagnosis = diagnose_columns(*values[:diagnosed])
+        said = (diagnosis.headline, diagnosis.standing) if has_result else (None, None)
+        flag_names = ", ".join(wording.FLAGS[flag].name for flag in flags.split("+") if flag)
+        yield [measured_at and measured_at.astimezone(zone), *said, flag_names, *values[diagnosed:]]
+
+
+def maintenance(generator: Generator) -> Table:
+    rows = [(event.date, event.work, event.note) for event in generator.events.all()]
+    return Table(f"{generator} maintenance", ["Date", "Work", "Note"], rows)

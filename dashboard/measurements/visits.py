@@ -1,0 +1,166 @@
+"""Reduce measurements to one value for each visit, operating point and method.
+
+A test counts by its best gain range, and a monitor by its day's median. Neither counts by its rows.
+"""
+
+from typing import NamedTuple, Self
+
+import polars as pl
+
+from dashboard.measurements.history import CONDITIONS, appraised
+from dashboard.measurements.values import BIT_OF, FAMILY_OF, OFFLINE
+
+VISIT_DAYS, PAUSE_DAYS = 1.5, 2.5
+RARE_DAYS = 10  # Where values come more often, the next one soon settles an odd one.
+# The gain ranges of one test follow each other within this time, and are at most this many.
+RANGES_APART_DAYS, MOST_IN_A_TEST = 45 / 1440, 20
+SHORTEST_DAY, MONITOR_STEP_DAYS = 6 / 24, 3 / 24
+NO_LOAD_SHARE, FULL_LOAD_SHARE, SMALLEST_UNRATED_MW = 0.1, 0.7, 20
+AMBIENT_C, COOLEST_HOT_C, ALWAYS_HOT_C = 25, 50, 60
+SOURCE_SHARE, DOUBT_SHARE, FEW = 0.15, 0.25, 3
+_KEY = ("visit", "point", "unit", "qm_method", "model")
+_FIGURES = r"^(qm_(positive|negative)( of .*)?|nqn_.*|pulses_per_s.*|magnitude_p95.*)$"
+
+
+class Bounds(NamedTuple):
+    """Where one sensor's operating points meet."""
+
+    no_load_mw: float = 0
+    full_load_mw: float = 0
+    hot_c: float = ALWAYS_HOT_C
+
+    @classmethod
+    def of(cls, rating_mva: float | None, *frames: pl.DataFrame) -> Self:
+        """Go by the most that the unit has run at, since few run at their rating or equally hot."""
+        load, heat = (
+            max(float(each[name].abs().max() or 0) for each in frames)  # type: ignore[arg-type]
+            for name in ("top_load_mw", "top_temperature_c")
+        )
+        load = min(load, rating_mva or load)
+        hot_c = min((heat + AMBIENT_C) / 2, ALWAYS_HOT_C) if heat >= COOLEST_HOT_C else COOLEST_HOT_C
+        no_load_mw = NO_LOAD_SHARE * (rating_mva or max(load, SMALLEST_UNRATED_MW))
+        # Rounded, since all values are worked out again when a bound moves.
+        return cls(float(f"{no_load_mw:.2g}"), float(f"{FULL_LOAD_SHARE * load:.2g}"), round(hot_c))
+
+    @property
+    def point(self) -> pl.Expr:
+        """The operating point of each measurement. Without conditions it is the usual one, full load hot."""
+        mw, celsius = pl.col("load_mw").abs(), pl.col("winding_temperature_c")
+        is_idle = (mw <= self.no_load_mw).fill_null(False)
+        load = pl.when(is_idle).then(pl.lit("NL")).when(mw < self.full_load_mw).then(pl.lit("PL"))
+        heat = pl.when((celsius < self.hot_c).fill_null(is_idle)).then(pl.lit("C")).otherwise(pl.lit("H"))
+        stated = pl.col("operating_point").replace("", None)
+        return pl.coalesce(
+            pl.when("offline").then(pl.lit(OFFLINE)), stated, load.otherwise(pl.lit("FL")) + heat
+        )
+
+
+def with_tops(measurements: pl.DataFrame) -> pl.DataFrame:
+    """Add the columns that `Bounds.of` reads."""
+    return measurements.with_columns(
+        top_load_mw=pl.col("load_mw").abs(), top_temperature_c=pl.col("winding_temperature_c")
+    )
+
+
+def placed(measurements: pl.DataFrame, bounds: Bounds, zone: str, previous_day: float = -1e9) -> pl.DataFrame:
+    """Give each its "visit", "point" and "best", which is the id of the one that counts in its place.
+
+    `previous_day` is the time of the measurement before these, if they are not the whole history.
+    """
+    rows = appraised(measurements).with_columns(
+        step=pl.col("day").diff().fill_null(pl.col("day") - previous_day)
+    )
+    rows = rows.with_columns(
+        visit=_visit(zone), point=bounds.point, run=(pl.col("step") > RANGES_APART_DAYS).cum_sum()
+    )
+    return _with_best_range(_without_a_short_day(rows))
+
+
+def _visit(zone: str) -> pl.Expr:
+    """A visit is a day at the plant, but after a pause it may run on into the next."""
+    date = pl.col("time").dt.convert_time_zone(zone).dt.date()
+    opens = pl.col("step") > PAUSE_DAYS
+    opened, opening_date = (pl.when(opens).then(each).forward_fill() for each in (pl.col("day"), date))
+    inferred = pl.when(pl.col("day") - opened <= VISIT_DAYS).then(opening_date).otherwise(date)
+    return pl.coalesce(pl.col("visit_date").str.to_date("%F"), inferred).cast(pl.Float64)
+
+
+def _without_a_short_day(rows: pl.DataFrame) -> pl.DataFrame:
+    """Count a monitor's first hours after midnight with the day before, or a burst would be a day's value."""
+    today = rows.filter(pl.col("visit") == pl.col("visit").last())
+    if not 0 < len(today) < len(rows) or today["step"][0] > MONITOR_STEP_DAYS or today["visit_date"][0]:
+        return rows
+    if today["day"][-1] - today["day"][0] >= SHORTEST_DAY:
+        return rows
+    return rows.with_columns(pl.col("visit").replace(today["visit"][0], None).forward_fill())
+
+
+def _with_best_range(rows: pl.DataFrame) -> pl.DataFrame:
+    """The best is the most sensitive that does not clip, or else the widest."""
+    test, scale = ("run", *_KEY, "offline_kv"), pl.col("full_scale")
+    rows = rows.with_columns(
+        is_test=pl.len().over("run", "offline").is_between(2, MOST_IN_A_TEST),
+        offline_kv=pl.when("offline").then("voltage_kv"),
+    )
+    if not rows["is_test"].any():
+        return rows.with_columns(best=pl.lit(None, pl.Int64), sets_level=True)
+    # Some instruments drop what is over their range, and only a wider one shows that.
+    clips = pl.col("overflows") | (scale <= pl.col("qm").max().over(test)).fill_null(False)
+    rows = rows.with_columns(clips=clips, order=pl.when(clips).then(-scale).otherwise(scale).fill_null(1e30))
+    rank = ["useless", "clips", "order", ~pl.col("sound"), -pl.col("qm").fill_null(-1e30), "digest"]
+    merit, best = pl.struct(rank[:3]), pl.col("id").sort_by(rank).first().over(test)
+    is_worse = pl.col("is_test") & (merit != merit.sort_by(rank).first().over(test))
+    return rows.with_columns(
+        best=pl.when(is_worse).then(best),
+        # Of ranges that nobody noted, one that clips can only read lower.
+        sets_level=~pl.col("is_test") | scale.is_not_null() | (pl.col("id") == best),
+    )
+
+
+def values_of(rows: pl.DataFrame) -> pl.DataFrame:
+    """Reduce rows that are `placed` to the columns of `Values`. An off-line test counts by its top step."""
+    kv, sound = pl.col("offline_kv"), pl.col("sound")
+    counts = pl.col("best").is_null() & (kv == kv.max().over(_KEY)).fill_null(True)
+    # What does not count stays as nulls, which is far quicker than a filter within each group.
+    shown, levelled = counts & sound, counts & sound & pl.col("sets_level")
+    rows = rows.with_columns(
+        pl.when(levelled & ~pl.col("quiet")).then(pl.col(_FIGURES)).name.keep(),
+        pl.when(levelled).then(pl.col("quiet", "clipped", "has_stripes", "larger_raw_qm")).name.keep(),
+        pl.when(counts)
+        .then(pl.col("id", "label__kind", "doubt", "confirmed", "added", "denied"))
+        .name.keep(),
+        *(pl.when(shown).then(pl.col("named") & bit > 0).alias(source) for source, bit in BIT_OF.items()),
+        pl.when(shown).then(pl.col(CONDITIONS)).name.keep(),
+        counts=counts,
+        pause=pl.col("step").first().over("visit"),
+        sound=shown,
+        last_doubt=pl.when(counts).then(pl.col("doubt").fill_null("")),
+    )
+    count, doubts = pl.col("counts").sum(), pl.col("doubt").drop_nulls()
+    # A retest puts a test right, while a monitor's odd measurement spoils no day.
+    of_test = pl.when(count <= FEW).then(pl.col("last_doubt").drop_nulls().last())
+    doubt = of_test.when(doubts.len() >= DOUBT_SHARE * count).then(doubts.last())
+    share = {source: pl.col(source).mean().fill_null(0) for source in BIT_OF}
+    # Of two sources that pass for each other, the more frequent stands for both.
+    named = [
+        (share[source] >= pl.max_horizontal(SOURCE_SHARE, *map(share.get, FAMILY_OF[source].value))) * bit
+        for source, bit in BIT_OF.items()
+    ]
+    grouped = rows.group_by(_KEY).agg(
+        pl.col("day", *CONDITIONS).median(),
+        pl.col(_FIGURES).quantile(0.5, "higher"),
+        pl.col("top_load_mw", "top_temperature_c", "sound", "has_pattern", "pause").max(),
+        (pl.col("quiet", "has_stripes").mean() > 0.5).fill_null(False),
+        (pl.col("clipped").mean() >= 0.5).fill_null(False),
+        pl.col("confirmed", "added", "denied").bitwise_or().fill_null(0),
+        measurement=pl.col("id").drop_nulls().last(),
+        label=pl.col("label__kind").drop_nulls().last().fill_null(""),
+        first=pl.col("day").min(),
+        until=pl.col("day").max(),
+        count=count.cast(pl.Int64),
+        doubt=doubt.fill_null(""),
+        named=pl.sum_horizontal(named).cast(pl.Int64),
+        raw_qm=pl.col("larger_raw_qm").median(),
+    )
+    named_too = pl.col("named") | pl.col("added")
+    return grouped.filter(pl.col("count") > 0).with_columns(named=named_too).sort("visit", "day", *_KEY[1:])

@@ -1,0 +1,1 @@
+"""How the queues and processes are doing, as a page and as metrics."""

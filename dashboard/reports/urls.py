@@ -1,0 +1,9 @@
+from django.urls import path
+
+from dashboard.reports import views
+
+urlpatterns = [
+    path("report.pdf", views.fleet, name="fleet_report"),
+    path("plants/<int:pk>/report.pdf", views.plant, name="plant_report"),
+    path("generators/<int:pk>/report.pdf", views.generator, name="generator_report"),
+]

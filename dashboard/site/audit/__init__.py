@@ -1,0 +1,204 @@
+"""The audit log. No view needs to call it: every request that may change something runs in a `trail`.
+
+A trail notes each row that is looked up, saved or deleted, and at its end logs how those rows differ.
+So a refused form or a transaction that was rolled back leaves no entry. A request that writes only in
+bulk is logged under its route's name. For what deserves its own words, there is `record`:
+
+    audit.record(request.user, AuditEntry.Kind.PROMOTION, f"Promoted model {version}")
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any
+
+from axes.signals import user_locked_out
+from django.apps import apps
+from django.conf import settings
+from django.contrib import messages
+from django.contrib.auth.models import User
+from django.db import Error as DatabaseError
+from django.db import connection, transaction
+from django.db.models import Model, signals
+from django.dispatch import receiver
+from django.http import HttpRequest, HttpResponse
+from django.urls import is_valid_path
+
+from dashboard.fleet.models import Plant
+from dashboard.measurements.models import Upload
+from dashboard.site.audit import rows
+from dashboard.site.middleware import View
+from dashboard.site.models import AuditEntry, Token, Who
+
+COMMAND_LINE = "Command line"
+ROWS_A_MODEL = 100  # The rest of a bulk change is counted in one entry.
+# The starts of the names of routes that read stored files, wait for another server, or check a password.
+SLOW_ROUTES = (
+    "upload",
+    "measurement_read_again",
+    "feeds_message",
+    "api:",
+    "alert_recipient_test",
+    "login",
+    "password_change",
+)
+# A batch and a feed's counts only account for a sending, and one of repeats changes nothing.
+_WRITE = re.compile(r'(INSERT (OR \w+ )?INTO|UPDATE|DELETE FROM) "dashboard_(?!batch|feed")')
+
+
+@dataclass
+class _Trail:
+    by: Who | str
+    before: dict[rows.Key, rows.State | None] = field(default_factory=dict)  # None for a new row.
+    seen: dict[type[Model], set[Any]] = field(default_factory=lambda: defaultdict(set))
+    activity: str = ""  # What to log if something was written, and no row that was noted shows it.
+    wrote: bool = False
+    recorded: bool = False
+
+    def notice_writes(self, execute: Callable[..., Any], sql: str, *more: Any) -> Any:
+        self.wrote = self.wrote or bool(_WRITE.match(sql))
+        return execute(sql, *more)
+
+    def has_room_for(self, key: rows.Key) -> bool:
+        """True once for each of a model's first rows."""
+        seen = self.seen[key[0]]
+        is_new = key[1] not in seen
+        seen.add(key[1])
+        return is_new and len(seen) <= ROWS_A_MODEL
+
+    def entries(self) -> list[AuditEntry]:
+        found, last = [], {}
+        for key, before in self.before.items():
+            for entry in rows.entries(key, before):
+                found.append(entry)
+                last[key[0]] = entry
+        for model, like in last.items():
+            if (more := len(self.seen[model]) - ROWS_A_MODEL) > 0:
+                summary = f"Likewise {more:,} more {model._meta.verbose_name_plural}"
+                found.append(AuditEntry(kind=like.kind, summary=summary, plant_id=like.plant_id))
+        if found or self.recorded or not (self.wrote and self.activity):
+            return found
+        subject = next(filter(None, self.before.values()), None)
+        summary = f"{self.activity}: {subject.name}" if subject else self.activity
+        plant_id = subject.plant_id if subject else None
+        return [AuditEntry(kind=AuditEntry.Kind.EDIT, summary=summary, plant_id=plant_id)]
+
+
+_current: ContextVar[_Trail | None] = ContextVar("trail", default=None)
+
+
+def record(by: Who | str, kind: AuditEntry.Kind, summary: str, plant: Plant | None = None) -> None:
+    AuditEntry.objects.create(actor=_actor(by), kind=kind, summary=summary, plant=plant)
+    if current := _current.get():
+        current.recorded = True
+
+
+def record_upload(by: Who, upload: Upload, plant: Plant) -> None:
+    """The entry that the trail would make at its end, now and without looking anything up."""
+    record(by, AuditEntry.Kind.UPLOAD, rows.upload_summary(upload.pk, upload.name), plant)
+    if current := _current.get():
+        current.before.pop((Upload, upload.pk), None)
+
+
+@contextmanager
+def trail(by: Who | str) -> Iterator[_Trail]:
+    """Log what the block changes. Start a transaction before it, and the two are stored together."""
+    current = _Trail(by)
+    outer = _current.set(current)
+    try:
+        with connection.execute_wrapper(current.notice_writes):
+            yield current
+    finally:
+        _current.reset(outer)
+    entries = current.entries()
+    for entry in entries:
+        entry.actor = _actor(current.by)
+    AuditEntry.objects.bulk_create(entries)
+
+
+def watch(row: Model) -> None:
+    """Note how a row is stored now, in case it is about to change without `save`."""
+    key = (row._meta.model, row.pk)
+    if (current := _current.get()) and rows.is_audited(key[0]) and row.pk and current.has_room_for(key):
+        current.before[key] = rows.state(key)
+
+
+def record_changes(get_response: View) -> View:
+    def middleware(request: HttpRequest) -> HttpResponse:
+        if request.method in ("GET", "HEAD", "OPTIONS"):
+            return get_response(request)
+        is_brief = _is_brief(request)
+        with _one_commit(request) if is_brief else nullcontext(), trail(request.user) as current:
+            response = _undone_on_failure(get_response, request) if is_brief else get_response(request)
+            current.by = getattr(request, "auth", None) or request.user
+            if response.status_code < 400 and request.resolver_match:
+                current.activity = (request.resolver_match.url_name or "").replace("_", " ").capitalize()
+        return response
+
+    return middleware
+
+
+def _is_brief(request: HttpRequest) -> bool:
+    """Whether it may be one transaction with its entries. On SQLite, every other writer waits for that."""
+    if not request.user.is_authenticated or request.FILES:
+        return False
+    match = is_valid_path(request.path_info)
+    return bool(match and not match.view_name.startswith(SLOW_ROUTES))
+
+
+@contextmanager
+def _one_commit(request: HttpRequest) -> Iterator[None]:
+    try:
+        with transaction.atomic():
+            yield
+    except DatabaseError:
+        _take_back_messages(request)
+        raise
+
+
+@transaction.atomic
+def _undone_on_failure(get_response: View, request: HttpRequest) -> HttpResponse:
+    """Django has already turned an exception into a response, so nothing else would roll back."""
+    response = get_response(request)
+    if response.status_code >= 500:
+        transaction.set_rollback(True)
+        _take_back_messages(request)
+    return response
+
+
+def _take_back_messages(request: HttpRequest) -> None:
+    """The view may already have said "Saved", for the next page. To read a message is to use it up."""
+    list(messages.get_messages(request))
+
+
+def _actor(by: Who | str) -> str:
+    return f"{by} (token {by.pk})" if isinstance(by, Token) else str(by)
+
+
+def _about_to_change(instance: Model, **signalled: Any) -> None:
+    watch(instance)
+
+
+def _saved(sender: type[Model], instance: Model, created: bool, **signalled: Any) -> None:
+    key, current = (sender, instance.pk), _current.get()
+    if created and current and not rows.is_part_of_upload(instance) and current.has_room_for(key):
+        current.before[key] = None
+
+
+# By model, since Django loads every row that it deletes, blobs too, where a receiver might want it.
+for _model in [model for model in apps.get_models() if rows.is_audited(model)]:
+    signals.pre_save.connect(_about_to_change, _model)
+    signals.pre_delete.connect(_about_to_change, _model)
+    signals.post_save.connect(_saved, _model)
+
+
+@receiver(user_locked_out)
+def _locked_out(request: HttpRequest, username: str, ip_address: str, **signalled: Any) -> None:
+    if getattr(request, "axes_failures_since_start", None) != settings.AXES_FAILURE_LIMIT:
+        return  # A further attempt during the lockout.
+    # A name that is nobody's may be a password, typed into the wrong field.
+    if "\0" not in (username or "") and User.objects.filter(username=username).exists():
+        record(f"Someone at {ip_address}", AuditEntry.Kind.ACCESS, f"Was locked out of user {username}")

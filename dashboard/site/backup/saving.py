@@ -1,0 +1,84 @@
+"""Write one snapshot of the database to a file, while everything else goes on."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
+
+from django.db import Error as DatabaseError
+from django.db import connection
+from django.db.migrations.recorder import MigrationRecorder
+from django.utils import timezone
+
+from dashboard.site.backup.tables import (
+    FORMAT,
+    MANIFEST,
+    VERSION,
+    BackupError,
+    Contents,
+    Manifest,
+    Table,
+    tables_after,
+)
+
+# Django's own transaction would take SQLite's write lock, and would let PostgreSQL's tables move on.
+BEGIN = {"sqlite": "BEGIN DEFERRED", "postgresql": "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"}
+UNFINISHED = ".unfinished"
+
+
+def save(path: Path) -> Manifest:
+    """The file appears whole or not at all, and only its owner can read it."""
+    if path.exists():
+        raise BackupError(f"{path} exists, and is left as it is. Give the name of a new file.")
+    try:
+        with _whole(path) as file, ZipFile(file, "w", compresslevel=1) as archive, _snapshot():
+            return _write(archive)
+    except OSError as error:
+        raise BackupError(f"{path} cannot be written: {error.strerror}. No backup was made.") from error
+    except DatabaseError as error:
+        raise BackupError(f"The database cannot be read, so no backup was made: {error}") from error
+
+
+def _write(archive: ZipFile) -> Manifest:
+    taken_at, migrations = timezone.now(), sorted(MigrationRecorder(connection).applied_migrations())
+    if not migrations:
+        raise BackupError("There is no data here to back up. Check STATORWATCH_HOME and DATABASE_URL.")
+    tables = {table.name: _write_table(table, archive) for table in tables_after(migrations)}
+    manifest = Manifest(
+        format=FORMAT, version=VERSION, taken_at=taken_at, migrations=migrations, tables=tables
+    )
+    archive.writestr(MANIFEST, manifest.model_dump_json(indent=1))
+    return manifest
+
+
+def _write_table(table: Table, archive: ZipFile) -> Contents:
+    archive.compression = ZIP_STORED if table.blobs else ZIP_DEFLATED  # Blobs are compressed already.
+    rows = table.model._base_manager.order_by("pk").values_list(*(field.attname for field in table.fields))
+    with archive.open(table.member, "w", force_zip64=True) as stream:
+        return Contents(columns=table.columns, rows=table.write(rows.iterator(table.batch), stream))
+
+
+@contextmanager
+def _snapshot() -> Iterator[None]:
+    with connection.cursor() as cursor:
+        cursor.execute(BEGIN[connection.vendor])
+    try:
+        yield
+    finally:
+        connection.close()
+
+
+@contextmanager
+def _whole(path: Path) -> Iterator[IO[bytes]]:
+    descriptor, draft = tempfile.mkstemp(UNFINISHED, f"{path.name}.", path.parent)
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            yield file
+            file.flush()
+            os.fsync(descriptor)
+        Path(draft).rename(path)
+    finally:
+        Path(draft).unlink(missing_ok=True)

@@ -1,0 +1,129 @@
+"""Users and tokens. An admin of some plants hands out, and takes away, access to those plants only."""
+
+from typing import Any
+
+from axes.utils import reset as end_lockout
+from django import forms
+from django.contrib.auth import password_validation
+from django.contrib.auth.forms import UsernameField
+from django.contrib.auth.models import User
+from django.db.models import QuerySet
+
+from dashboard.fleet.models import Plant
+from dashboard.site.models import Grant, Role, Token, Who, allows_everywhere
+
+EVERY_PLANT = "all"
+
+
+def scopes(admin: Who) -> dict[str, Plant | None]:
+    """What `admin` may give a role at, by its key in a form. None is every plant, present and future."""
+    plants = {str(plant.pk): plant for plant in Plant.objects.visible_to(admin, Role.ADMIN)}
+    return {EVERY_PLANT: None, **plants} if allows_everywhere(admin, Role.ADMIN) else {**plants}
+
+
+def grants_under(admin: Who) -> QuerySet[Grant]:
+    if allows_everywhere(admin, Role.ADMIN):
+        return Grant.objects.all()
+    return Grant.objects.filter(plant__in=Plant.objects.visible_to(admin, Role.ADMIN))
+
+
+def users_under(admin: Who) -> QuerySet[User]:
+    if allows_everywhere(admin, Role.ADMIN):
+        return User.objects.all()
+    return User.objects.filter(pk__in=grants_under(admin).values("user"))
+
+
+def _controls_account(admin: Who, user: User) -> bool:
+    """Whoever sets a password can sign in with it, so the account must reach no further than they do."""
+    if user.pk is None or allows_everywhere(admin, Role.ADMIN):
+        return True
+    return not (user.is_superuser or Grant.objects.filter(user=user).exclude(pk__in=grants_under(admin)))
+
+
+def _scope_name(plant: Plant | None) -> str:
+    return plant.name if plant else "Every plant"
+
+
+class UserForm(forms.ModelForm):
+    new_password = forms.CharField(
+        label="Password",
+        strip=False,
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+        help_text="At least 8 characters. The user can change it after signing in.",
+    )
+
+    class Meta:
+        model = User
+        fields = ["username", "email", "is_active"]
+        field_classes = {"username": UsernameField}
+        labels = {"is_active": "May sign in"}
+        help_texts = {"username": "", "is_active": "Clear this when someone leaves. Their labels stay."}
+
+    def __init__(self, admin: Who, data: Any, user: User) -> None:
+        super().__init__(data, instance=user)
+        if user.pk:
+            self.fields["new_password"].required = False
+            self.fields["new_password"].help_text = "Leave it empty to keep the present one."
+        self.order_fields(["username", "email", "new_password"])
+        if not _controls_account(admin, user):
+            self.fields.clear()
+        self.account_fields = [self[name] for name in self.fields]
+        self.scopes = {} if user.is_superuser else {f"role_{key}": at for key, at in scopes(admin).items()}
+        held: dict[int | None, int] = (
+            dict(Grant.objects.filter(user=user).values_list("plant", "role")) if user.pk else {}
+        )
+        for name, plant in self.scopes.items():
+            self.fields[name] = forms.TypedChoiceField(
+                label=_scope_name(plant),
+                choices=[("", "No role"), *Role.choices],
+                coerce=int,
+                required=False,
+                initial=held.get(plant.pk if plant else None),
+            )
+        self.role_fields = [self[name] for name in self.scopes]
+
+    def clean_new_password(self) -> str:
+        if password := self.cleaned_data["new_password"]:
+            password_validation.validate_password(password, User(username=self.data.get("username", "")))
+        return password
+
+    def clean(self) -> None:
+        super().clean()
+        if self.instance.pk is None and not any(self.cleaned_data.get(name) for name in self.scopes):
+            raise forms.ValidationError("Give the user a role at one plant at least.")
+
+    def save(self, commit: bool = True) -> User:
+        if password := self.cleaned_data.get("new_password"):
+            self.instance.set_password(password)
+            end_lockout(username=self.instance.username)
+        user = super().save()
+        for name, plant in self.scopes.items():
+            if role := self.cleaned_data[name]:
+                Grant.objects.update_or_create(user=user, plant=plant, defaults={"role": role})
+            else:
+                Grant.objects.filter(user=user, plant=plant).delete()
+        return user
+
+
+class TokenForm(forms.Form):
+    name = forms.CharField(max_length=100, help_text="What will use it, such as gateway-1.")
+    role = forms.TypedChoiceField(
+        choices=[
+            (Role.TECHNICIAN.value, "Technician: reads and uploads"),
+            (Role.VIEWER.value, "Viewer: only reads"),
+            (Role.ANALYST.value, "Analyst: also handles alerts"),
+        ],
+        coerce=lambda value: Role(int(value)),
+    )
+    plants = forms.MultipleChoiceField(widget=forms.CheckboxSelectMultiple)
+
+    def __init__(self, admin: Who, data: Any) -> None:
+        super().__init__(data)
+        self.scopes = scopes(admin)
+        choices = [(key, _scope_name(plant)) for key, plant in self.scopes.items()]
+        self.fields["plants"].choices = choices  # type: ignore[attr-defined]
+
+    def issue(self) -> str:
+        keys = self.cleaned_data["plants"]
+        plants = None if EVERY_PLANT in keys else Plant.objects.filter(pk__in=keys)
+        return Token.issue(self.cleaned_data["name"], plants, self.cleaned_data["role"])

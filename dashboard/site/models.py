@@ -1,0 +1,166 @@
+"""Who may do what at which plants, and the log of who changed what."""
+
+import hashlib
+import secrets
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
+
+from django.conf import settings
+from django.contrib.auth.models import AbstractBaseUser, AnonymousUser
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models, transaction
+
+if TYPE_CHECKING:
+    from dashboard.fleet.models import Plant
+
+M = TypeVar("M", bound=models.Model)
+
+
+def between(low: float, high: float) -> list[Any]:
+    return [MinValueValidator(low), MaxValueValidator(high)]
+
+
+def optional_number(
+    label: str, low: float, high: float, **options: Any
+) -> "models.FloatField[float | None, float | None]":
+    """A figure that a person may enter. Empty is unknown."""
+    return models.FloatField(label, null=True, blank=True, validators=between(low, high), **options)
+
+
+class Role(models.IntegerChoices):
+    """Each role may do all that the one before it may."""
+
+    VIEWER = 1  # Reads.
+    TECHNICIAN = 2  # Uploads and corrects measurements, and records maintenance.
+    ANALYST = 3  # Labels patterns, and handles alerts.
+    ADMIN = 4  # Edits plants, generators and sensors, and manages access.
+
+
+class TokenQuerySet(models.QuerySet["Token"]):
+    def visible_to(self, who: "Who", role: Role = Role.VIEWER) -> Self:
+        """The tokens that reach no further than `who` does with `role`."""
+        ids = plant_ids(who, role)
+        if ids is None:
+            return self.all()
+        within = Grant.objects.filter(plant__in=ids)
+        beyond = Grant.objects.filter(token__isnull=False).exclude(pk__in=within)
+        return self.filter(pk__in=within.values("token")).exclude(pk__in=beyond.values("token"))
+
+
+class Token(models.Model):
+    """A key to the API. Only its hash is stored; it is long and random, so a fast hash is enough."""
+
+    name = models.CharField(max_length=100)
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+    revoked_at = models.DateTimeField(null=True, blank=True)
+    last_used_at = models.DateTimeField(null=True, editable=False)  # To the minute.
+
+    objects = TokenQuerySet.as_manager()
+
+    def __str__(self) -> str:
+        return self.name
+
+    @classmethod
+    @transaction.atomic
+    def issue(cls, name: str, plants: "Iterable[Plant] | None", role: Role = Role.TECHNICIAN) -> str:
+        """Return the secret, which cannot be shown again. `plants=None` is every plant."""
+        secret = f"sw_{secrets.token_urlsafe(32)}"
+        token = cls.objects.create(name=name, digest=_digest(secret))
+        for plant in [None] if plants is None else plants:
+            token.grants.create(plant=plant, role=role)
+        return secret
+
+    @classmethod
+    def find(cls, secret: str) -> "Token | None":
+        return next(iter(cls.objects.filter(digest=_digest(secret), revoked_at=None)), None)
+
+
+def _digest(secret: str) -> str:
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+class Grant(models.Model):
+    """A user's or a token's role at one plant, or at every plant where `plant` is empty."""
+
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, "grants", null=True, blank=True)
+    token = models.ForeignKey(Token, models.CASCADE, "grants", null=True, blank=True)
+    plant = models.ForeignKey("Plant", models.CASCADE, "grants", null=True, blank=True)
+    role = models.PositiveSmallIntegerField(choices=Role)
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(
+                name="grant_has_one_holder",
+                condition=models.Q(user=None, token__isnull=False) | models.Q(user__isnull=False, token=None),
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.user or self.token}: {self.get_role_display()} at {self.plant or 'every plant'}"
+
+
+Who: TypeAlias = AbstractBaseUser | AnonymousUser | Token
+
+
+def plant_ids(who: Who, role: Role) -> list[int] | None:
+    """The plants at which `who` has at least `role`. None is every plant, as for a superuser."""
+    if isinstance(who, Token):
+        holder: dict[str, Any] = {"token": who}
+    elif not who.is_active:
+        return []
+    elif getattr(who, "is_superuser", False):
+        return None
+    else:
+        holder = {"user_id": who.pk}
+    ids = list(Grant.objects.filter(**holder, role__gte=role).values_list("plant", flat=True))
+    return None if None in ids else ids
+
+
+def allows(who: Who, role: Role, plant: "Plant") -> bool:
+    ids = plant_ids(who, role)
+    return ids is None or plant.pk in ids
+
+
+def allows_everywhere(who: Who, role: Role) -> bool:
+    """For what belongs to no one plant, such as adding a plant."""
+    return plant_ids(who, role) is None
+
+
+def allows_anywhere(who: Who, role: Role) -> bool:
+    return plant_ids(who, role) != []
+
+
+class PlantScoped(models.QuerySet[M]):
+    """The rows of a model whose `PLANT_PATH` leads to their plant."""
+
+    def visible_to(self, who: Who, role: Role = Role.VIEWER) -> Self:
+        ids = plant_ids(who, role)
+        path = self.model.PLANT_PATH  # type: ignore[attr-defined]
+        return self.all() if ids is None else self.filter(**{f"{path}__in": ids})
+
+
+class AuditEntry(models.Model):
+    PLANT_PATH = "plant"
+
+    class Kind(models.TextChoices):
+        UPLOAD = "upload"
+        ADDITION = "addition"
+        EDIT = "edit"
+        REMOVAL = "removal"
+        LABEL = "label"
+        PROMOTION = "promotion"
+        ACCESS = "access"
+
+    at = models.DateTimeField(auto_now_add=True)
+    actor = models.TextField()
+    kind = models.CharField(max_length=16, choices=Kind, db_index=True)
+    summary = models.TextField()
+    changes = models.JSONField(default=list)  # [field, before, after], each as text.
+    # Without a plant, an entry is for the admins of every plant.
+    plant = models.ForeignKey("Plant", models.SET_NULL, "+", null=True)
+
+    objects = PlantScoped.as_manager()
+
+    def __str__(self) -> str:
+        return self.summary

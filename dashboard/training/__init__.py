@@ -1,1 +1,0 @@
-"""Model versions, the active one, and the jobs that train and compare them."""

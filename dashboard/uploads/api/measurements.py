@@ -1,0 +1,113 @@
+from datetime import datetime
+from typing import Any
+
+from django.db.models import Q
+from ninja import Field, File, Form, Query, Router, Schema, UploadedFile
+from ninja import Status as Reply
+from ninja.pagination import paginate
+
+from classifier.result import Verdict
+from classifier.sources import Source
+from dashboard.measurements.api.filters import Period, Place, Scope
+from dashboard.measurements.models import CONDITIONS, Label, Measurement, Status
+from dashboard.measurements.models.measurements import MeasurementQuerySet
+from dashboard.site.api import Id, Request, found
+from dashboard.site.paging import LongList, LongPaging
+from dashboard.uploads.api.receiving import Sent, receive_record
+
+router = Router(tags=["measurements"])
+
+
+class Accepted(Schema):
+    id: int
+    status: str
+    upload: int | None = Field(alias="upload_id")
+
+
+class LabelOut(Schema):
+    kind: str
+    sources: list[str] = Field(alias="source_list")
+    note: str
+    labelled_at: datetime
+
+
+class MeasurementOut(Accepted):
+    sensor: int = Field(alias="sensor_id")
+    measured_at: datetime | None
+    file: str = Field(alias="name")
+    channel: str
+    simulated: bool
+    conditions: dict[str, bool | float | None]
+    operating_point: str = Field(description="As it was stated. If empty, it is inferred.")
+    full_scale: float | None
+    best_range: int | None = Field(alias="best_range_id", description="The measurement that counts instead.")
+    notes: list[str]
+    error: str | None
+    unit: str
+    qm_positive: float | None
+    qm_negative: float | None
+    nqn_positive: float | None
+    nqn_negative: float | None
+    analysis: dict[str, Any] | None
+    label: LabelOut | None
+
+    @staticmethod
+    def resolve_conditions(measurement: Measurement) -> dict[str, Any]:
+        return {name: getattr(measurement, name) for name in CONDITIONS}
+
+    @staticmethod
+    def resolve_error(measurement: Measurement) -> str | None:
+        return measurement.error or None
+
+    @staticmethod
+    def resolve_analysis(measurement: Measurement) -> dict[str, Any] | None:
+        return {"file": measurement.name} | measurement.analysis.result if measurement.analysis else None
+
+
+class MeasurementFilters(Schema):
+    upload: Id | None = None
+    status: Status | None = None
+    verdict: Verdict | None = Field(None, description="The label's if there is one, or else the model's.")
+    source: Source | None = Field(None, description="Likewise.")
+
+    def condition(self) -> Q:
+        condition = Q(**self.model_dump(include={"upload", "status"}, exclude_none=True))
+        if self.verdict:
+            condition &= _in_force(Q(verdict=self.verdict), of_label=Q(kind=self.verdict))
+        if self.source:
+            names_it = Q(sources__contains=self.source)
+            condition &= _in_force(names_it, of_label=names_it)
+        return condition
+
+
+def _in_force(of_model: Q, of_label: Q) -> Q:
+    return of_model & Q(label=None) | Q(label__in=Label.objects.filter(of_label))
+
+
+def _measurements() -> MeasurementQuerySet:
+    return Measurement.objects.select_related("analysis", "label")
+
+
+@router.post("/measurements", response={200: Accepted, 202: Accepted})
+def add_measurement(request: Request, sent: Form[Sent], file: File[list[UploadedFile]]) -> Reply[Measurement]:
+    """Store one record, in one file or in parts. A repeat gives 200 and the same id."""
+    receipt = receive_record(request, sent, file)
+    return Reply(200 if receipt.repeated else 202, receipt.measurement)
+
+
+@router.get("/measurements", response=list[MeasurementOut])
+@paginate(LongPaging)
+def list_measurements(
+    request: Request, place: Query[Place], period: Query[Period], filters: Query[MeasurementFilters]
+) -> LongList:
+    """Most recently received first."""
+    scope, condition = Scope(place.sensors(request.auth), period), filters.condition()
+    rows = Measurement.objects.filter(scope.by_id(), condition)
+    # The index of each sensor's history holds the time, and nothing else that is filtered on.
+    to_count = None if condition else Measurement.objects.filter(scope.by_sensor())
+    return LongList(to_find=rows, to_count=to_count, to_read=_measurements())
+
+
+@router.get("/measurements/{int:measurement_id}", response=MeasurementOut)
+def get_measurement(request: Request, measurement_id: int) -> Measurement:
+    return found(_measurements().visible_to(request.auth), measurement_id)

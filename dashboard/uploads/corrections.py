@@ -1,0 +1,149 @@
+"""Put right what was filed or read wrongly. Callers check access; these keep the rows consistent."""
+
+from datetime import date, datetime
+from typing import Any, TypedDict, Unpack
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+
+from classifier.readers import Conditions, ReadOptions
+from dashboard.fleet.models import Sensor
+from dashboard.measurements import jobs
+from dashboard.measurements.models import Measurement, Priority, Status, StoredPattern, Upload
+from dashboard.measurements.models.figures import Figures
+from dashboard.uploads import historian
+from dashboard.uploads.sensor_matching import UNPLACED
+from dashboard.uploads.summaries import check_figures, qm_state
+from dashboard.uploads.validation import checked_conditions, checked_options, checked_time
+
+NO_FILE = "This reading has no measurement file to read again."
+_FILLED_BY_JOB = (
+    "pattern",
+    "duration_s",
+    "full_scale",
+    "notes",
+    "analysis",
+    *(field.name for field in Figures._meta.fields),
+)
+
+
+class Stated(TypedDict, total=False):
+    """An empty value leaves it to be inferred."""
+
+    operating_point: str
+    visit_date: date | None
+    full_scale: float | None
+
+
+@transaction.atomic
+def correct(
+    measurement: Measurement,
+    *,
+    sensor: Sensor | None = None,
+    measured_at: datetime | None = None,
+    conditions: Conditions | None = None,
+    **stated: Unpack[Stated],
+) -> None:
+    """Change what is given; `conditions` replace all seven. Raises `ValidationError`."""
+    row = _locked(measurement)
+    changes: dict[str, Any] = checked_conditions(conditions) if conditions else {}
+    changes |= stated
+    if (full_scale := stated.get("full_scale", row.full_scale)) != row.full_scale:
+        changes |= _following_range(row, full_scale)
+    former_id = row.sensor_id
+    # A form sends the sensor even if it was left alone, and a file not yet read may still name another.
+    if sensor and (sensor.pk != former_id or UNPLACED in row.error):
+        row.sensor = sensor
+        changes |= {"sensor": sensor, "sensor_settled": True}
+    if measured_at:
+        row.measured_at = changes["measured_at"] = checked_time(measured_at, row.sensor.plant)
+    if (sensor or measured_at) and row.digest and row.twins().exists():
+        raise ValidationError("That sensor already has this file at that time. Remove this copy instead.")
+    # Another sensor has another phase offset, and the correction may be all that a rejected file lacked.
+    if (row.sensor_id != former_id or row.status != Status.DONE) and has_file(row):
+        changes |= jobs.queued(Priority.FRESH)
+    _update(measurement, changes)
+    row.analyses.update(sensor=row.sensor, measured_at=row.measured_at)
+    if joined := historian.columns_for(measurement):
+        _update(measurement, joined)
+    _free_unused_span(former_id, row.unit)
+
+
+@transaction.atomic
+def read_again(measurement: Measurement, options: ReadOptions | None = None) -> None:
+    """Read the original anew, with `options` if given. Labels stay; results of the old pattern go."""
+    row = _locked(measurement)
+    if not has_file(row):
+        raise ValidationError(NO_FILE)
+    blank = Measurement()
+    changes = {name: getattr(blank, name) for name in _FILLED_BY_JOB}
+    if options is not None:
+        changes["read_options"] = checked_options(options)
+    _update(measurement, changes | jobs.queued(Priority.FRESH))
+    row.analyses.all().delete()
+    row.levels.all().delete()
+    _drop_unused_pattern(row.pattern_id)
+    _free_unused_span(row.sensor_id, row.unit)
+
+
+@transaction.atomic
+def remove(measurement: Measurement) -> None:
+    """Delete a measurement for good, and its files unless another channel of them remains."""
+    row = _locked(measurement)
+    row.delete()
+    _drop_unused_pattern(row.pattern_id)
+    _free_unused_span(row.sensor_id, row.unit)
+    if row.upload_id and not Measurement.objects.filter(upload=row.upload_id, record=row.record).exists():
+        row.originals().delete()
+        Upload.objects.filter(pk=row.upload_id, measurements=None, files=None).delete()
+
+
+@transaction.atomic
+def set_phase_offset(sensor: Sensor, offset_deg: float) -> int:
+    """Store the offset, and if that changes it, queue the sensor's history. Returns how many were queued."""
+    sensor.phase_offset_deg = offset_deg
+    changed = Sensor.objects.filter(pk=sensor.pk).exclude(phase_offset_deg=offset_deg)
+    if not changed.update(phase_offset_deg=offset_deg):
+        return 0
+    return jobs.requeue(sensor.measurements.all())
+
+
+def _following_range(row: Measurement, full_scale: float | None) -> dict[str, Any]:
+    """The other columns that change with the top of the range."""
+    check_figures(row.unit, full_scale)
+    if full_scale == 0:
+        raise ValidationError("A gain range cannot end at 0. Give its top, or leave it empty.")
+    if row.has_result and row.pattern_id is None:
+        return {
+            f"{qm}_state": qm_state(getattr(row, qm), full_scale) for qm in ("qm_positive", "qm_negative")
+        }
+    # The job takes an empty one from the pattern.
+    return jobs.queued(Priority.FRESH) if row.pattern_id and full_scale is None else {}
+
+
+def _locked(measurement: Measurement) -> Measurement:
+    """The row as it is now: a form may have changed the caller's copy, and a worker the stored one."""
+    return Measurement.objects.select_for_update().get(pk=measurement.pk)
+
+
+def _update(measurement: Measurement, changes: dict[str, Any]) -> None:
+    Measurement.objects.filter(pk=measurement.pk).update(**changes)
+    measurement.refresh_from_db()
+
+
+def has_file(row: Measurement) -> bool:
+    summary_only = row.has_result and row.pattern_id is None
+    return not summary_only and row.originals().exists()
+
+
+def _free_unused_span(sensor_id: int, unit: str) -> None:
+    """A misread or misfiled first measurement must not fix its sensor's NQN span for good."""
+    if unit and not Measurement.objects.filter(sensor=sensor_id, unit=unit, pattern__isnull=False).exists():
+        sensor = Sensor.objects.select_for_update(no_key=True).get(pk=sensor_id)
+        sensor.nqn_spans.pop(unit, None)
+        sensor.save(update_fields=["nqn_spans"])
+
+
+def _drop_unused_pattern(pattern_id: int | None) -> None:
+    if pattern_id and not Measurement.objects.filter(pattern=pattern_id).exists():
+        StoredPattern.objects.filter(pk=pattern_id).delete()

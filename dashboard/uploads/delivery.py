@@ -1,0 +1,215 @@
+"""Hand each record to the import for its kind, and write down what became of it."""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
+from datetime import datetime
+
+from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
+from django.db import transaction
+
+from classifier.readers import File, Kind, ReadError, Record, limits
+from classifier.text import printable
+from dashboard.fleet.models import Sensor
+from dashboard.measurements.models import Measurement, Upload
+from dashboard.uploads import ingest
+from dashboard.uploads.imports.assets import import_assets
+from dashboard.uploads.imports.attachments import import_attachment
+from dashboard.uploads.imports.conditions import import_conditions
+from dashboard.uploads.imports.past_readings import import_past_readings
+from dashboard.uploads.models import Batch, BatchLine, Outcome
+from dashboard.uploads.order import Imported, Order, reason
+from dashboard.uploads.read_options import remember
+from dashboard.uploads.repeats import digest_of
+from dashboard.uploads.sensor_matching import one_sensor
+from dashboard.uploads.validation import checked_conditions, checked_options, checked_time, fit_name
+
+_IMPORTS: dict[Kind, Callable[[Order, Record, BatchLine], Imported]] = {
+    Kind.ASSETS: import_assets,
+    Kind.PAST_READINGS: import_past_readings,
+    Kind.CONDITIONS: import_conditions,
+    Kind.ATTACHMENT: import_attachment,
+}
+_NOT_IMPORTED = {
+    Kind.MANIFEST: 'This is a manifest. Put "manifest" in its name, and send it with its files.',
+    Kind.LABELS: "This table holds labels, which `statorwatch train` reads. It is not imported here.",
+}
+_NEED_ASSETS = (Kind.PAST_READINGS, Kind.CONDITIONS)
+
+
+def deliver(
+    order: Order, files: Sequence[File], batch: Batch | None = None, elsewhere: Sequence[str] = ()
+) -> list[BatchLine]:
+    """One line for each record. A bad record stops no other; a bad order raises, and stores nothing.
+
+    A folder may come in several calls: give the later ones the first's `batch`, and all of them the names
+    of the files that go `elsewhere`.
+    """
+    if not files:
+        raise ValidationError("No file was sent. Choose one.")
+    check(order)
+    records, alone = ingest.records_among(files, order.options_at(order.sensor), elsewhere)
+    order = replace(order, alone=alone and not elsewhere)
+    return Delivery(order, batch or _new_batch(order), files[0].name).take(records)
+
+
+def check(order: Order) -> None:
+    checked_conditions(order.conditions)
+    checked_options(order.options_at(order.sensor))
+    if order.sensor and order.measured_at:
+        checked_time(order.measured_at, order.sensor.plant)
+
+
+def _kinds(record: Record) -> list[Kind]:
+    """What could not be opened is listed with the ZIPs, since no option would help it."""
+    return [Kind.ARCHIVE] if record.error else record.kinds
+
+
+def _check_can_be_taken(record: Record, kind: Kind) -> None:
+    if record.error:
+        raise record.error
+    if kind in _NOT_IMPORTED:
+        raise ReadError(_NOT_IMPORTED[kind])
+    if record.lost_manifest:  # It would be filed under whatever was chosen for the files that say nothing.
+        raise ReadError("Its manifest cannot be read. Correct that, and send the files again.")
+
+
+def _new_batch(order: Order) -> Batch:
+    """A person's has a page, so it is saved at once. A script's or a feed's is saved only with a table."""
+    batch = Batch(
+        user=order.by if isinstance(order.by, User) else None,
+        sensor=order.sensor,
+        measured_at=order.measured_at.isoformat() if order.measured_at else "",
+        conditions=asdict(order.conditions),
+        read_options=dict(order.options),
+    )
+    if batch.user:
+        batch.save()
+    return batch
+
+
+@dataclass
+class Delivery:
+    order: Order
+    batch: Batch
+    name: str
+    lines: list[BatchLine] = field(default_factory=list)
+    uploads: dict[datetime | None, Upload] = field(default_factory=dict)
+
+    def take(self, records: Iterable[Record], only: Kind | None = None) -> list[BatchLine]:
+        after_assets = []
+        for record in records:
+            for kind in [only] if only else _kinds(record):
+                if kind in _NEED_ASSETS:
+                    after_assets.append((record, kind))
+                else:
+                    self._take(record, kind)
+        for record, kind in after_assets:
+            self._take(record, kind)
+        if self.batch.user_id:  # Together, which spares each measurement a second write to the disk.
+            BatchLine.objects.bulk_create(line for line in self.lines if line.pk is None)
+        return self.lines
+
+    def _take(self, record: Record, kind: Kind) -> None:
+        name = fit_name(record.name)
+        line = BatchLine(batch=self.batch, name=name, kind=kind, record=len(self.lines))
+        try:
+            _check_can_be_taken(record, kind)
+            if kind is Kind.MEASUREMENT:
+                self._measure(record, line)
+            else:
+                self._import(record, line)
+        except (ReadError, ValidationError) as error:
+            line.outcome, line.message = Outcome.REJECTED, printable(reason(error))
+            if record.error and self._was_told(line):
+                return
+            self._reject(record, line)
+        self.lines.append(line)
+
+    def _was_told(self, line: BatchLine) -> bool:
+        """A manifest comes with each part of a folder, and its faults are told once."""
+        return bool(self.batch.pk) and self.batch.lines.filter(name=line.name, message=line.message).exists()
+
+    def _reject(self, record: Record, line: BatchLine) -> None:
+        """A person can try the files again from the batch's page. A script or a feed has its own copy."""
+        if self.batch.user_id:
+            self._keep(record, line)
+        elif line.pk:
+            line.originals().delete()
+        if line.pk:
+            line.save()
+
+    def _measure(self, record: Record, line: BatchLine) -> None:
+        sensor = self._sensor(record)
+        options = self.order.options_at(sensor)
+        new = Measurement(
+            sensor=sensor,
+            record=line.record,
+            read_options=options.to_dict(),
+            simulated=self.order.simulated,
+            **vars(self.order.conditions),
+        )
+        receipt = ingest.store_record(record, self._upload(sensor), new, self.order.alone)
+        stored = line.measurement = receipt.measurement
+        line.upload_id, line.record = stored.upload_id, stored.record
+        line.outcome = Outcome.REPEATED if receipt.repeated else Outcome.ACCEPTED
+        if self.order.remember and not receipt.repeated:
+            remember(sensor, options)
+
+    def _sensor(self, record: Record) -> Sensor:
+        order = self.order
+        if order.sensor is None:
+            return one_sensor(order.hint(record), order.sensors)
+        if record.manifest:
+            with suppress(ReadError):  # The worker then rejects it, knowing what the file itself says too.
+                return one_sensor(record.manifest[0].sensor_hint, order.sensors, order.sensor)
+        return order.sensor
+
+    def _import(self, record: Record, line: BatchLine) -> None:
+        line.outcome, line.digest = Outcome.REJECTED, digest_of(record)
+        line.message = "The import did not finish. Send the file again."
+        self._keep(record, line)
+        imported = _IMPORTS[Kind(line.kind)](self.order, record, line)
+        line.outcome = Outcome.ACCEPTED if imported.changed else Outcome.REPEATED
+        line.message = printable(imported.message)
+        if not imported.changed:
+            self._share_earlier_copy(line)
+        line.save()
+
+    def _keep(self, record: Record, line: BatchLine) -> None:
+        if line.pk is None:
+            originals = ingest.originals_of(record, line.record)
+            line.manifest = ingest.MANIFEST.dump_python(record.manifest, mode="json")
+            with transaction.atomic():
+                ingest.keep(originals, upload := self._upload(self.order.sensor))
+                if self.batch.pk is None:
+                    self.batch.save()
+                line.upload = upload
+                line.save()
+
+    def _share_earlier_copy(self, line: BatchLine) -> None:
+        """A repeat is answered with the upload that it repeats, and its file is not kept twice."""
+        upload = self._upload(self.order.sensor)
+        same = BatchLine.objects.filter(digest=line.digest, kind=line.kind, outcome=Outcome.ACCEPTED)
+        earlier = same.filter(
+            upload__isnull=False, upload__user=upload.user, upload__token=upload.token
+        ).last()
+        if earlier and earlier.originals().exists():
+            line.originals().delete()
+            line.upload_id, line.record = earlier.upload_id, earlier.record
+
+    def _upload(self, sensor: Sensor | None) -> Upload:
+        """One for each moment that the given time means: plants may lie in different zones."""
+        given = self.order.measured_at
+        moment = checked_time(given, sensor.plant) if given and sensor else None
+        if moment not in self.uploads:
+            self.uploads[moment] = ingest.new_upload(self.name, moment, self.order.by)
+        return self.uploads[moment]
+
+
+def refuse_too_large(batch: Batch, names: Sequence[str]) -> list[BatchLine]:
+    """Lines for the files that a browser held back."""
+    message = f"The file is over the limit of {limits.FILE_BYTES // limits.MB} MB. Export less, or split it."
+    refused = {"batch": batch, "kind": Kind.ARCHIVE, "outcome": Outcome.REJECTED, "message": message}
+    return BatchLine.objects.bulk_create(BatchLine(name=fit_name(name), **refused) for name in names)

@@ -1,0 +1,1 @@
+"""Import what is not a pattern: tables and attachments."""

@@ -1,0 +1,60 @@
+"""Tell a record that has come before, without reading it. A sender may retry as often as it likes."""
+
+import hashlib
+import json
+from datetime import datetime
+
+from django.db.models import Q
+
+from classifier.readers import File, Record
+from dashboard.fleet.models import Sensor
+from dashboard.measurements.models import Measurement, Status
+
+# Stored hashes were made without these fields of a manifest's row.
+_NOT_HASHED = ("operating_point", "visit_date", "unclear")
+
+
+def lock(sensor_id: int) -> None:
+    """Until the transaction ends. It makes the same reading, sent twice at once, one measurement."""
+    Sensor.objects.filter(pk=sensor_id).select_for_update(no_key=True).values_list("pk").get()
+
+
+def digest_of(record: Record) -> str:
+    """Of the contents alone: a file that was renamed, or parts in another order, are still a repeat."""
+    contents = [file.data for file in record.files]
+    contents += [repr((record.name, record.error)).encode()] if record.error else []
+    return hashlib.sha256(b"".join(sorted(hashlib.sha256(data).digest() for data in contents))).hexdigest()
+
+
+def delivery_of(new: Measurement) -> str:
+    """A hash of the digest and of all that was said of the record."""
+    # Where the time may come from the name, two quiet readings with equal bytes are still two.
+    name = "" if new.measured_at else File(new.name, b"").path.name
+    manifest = [{key: row[key] for key in row if key not in _NOT_HASHED} for row in new.manifest]
+    said = [new.sensor_id, new.digest, new.measured_at and new.measured_at.timestamp(), name, manifest]
+    return hashlib.sha256(json.dumps(said).encode()).hexdigest()
+
+
+def earlier_copy(new: Measurement, given_time: datetime | None) -> Measurement | None:
+    """The measurement that `new` repeats. Hold its sensor's `lock`."""
+    same = Q(delivery=new.delivery)
+    if given_time and not new.manifest:
+        same |= Q(sensor=new.sensor_id, measured_at=given_time, digest=new.digest)
+    alike = Measurement.objects.filter(same)
+    # Nearly every record is new, and Django builds the query for whole rows more slowly.
+    for earlier in alike.order_by("pk") if alike.exists() else ():
+        # A rejected file that comes again with other options deserves another try.
+        retry = earlier.status == Status.REJECTED and earlier.read_options != new.read_options
+        if retry or _turns_on_other_time(earlier, new, given_time):
+            continue
+        if earlier.sensor_id == new.sensor_id or earlier.sensor.plant == new.sensor.plant:
+            return earlier
+    return None
+
+
+def _turns_on_other_time(earlier: Measurement, new: Measurement, given_time: datetime | None) -> bool:
+    """A batch's time serves only files that state none, so it tells no others apart."""
+    given_before = earlier.upload and earlier.upload.measured_at
+    if new.measured_at or given_time in (None, given_before, earlier.measured_at):
+        return False
+    return earlier.measured_at in (None, given_before)

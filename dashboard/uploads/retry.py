@@ -1,0 +1,74 @@
+"""Try a rejected record again with what it lacked, or take back the import of a table."""
+
+from django.db import transaction
+from django.db.models import Max, Min, QuerySet
+
+from classifier.readers import Kind, Record
+from dashboard.fleet.models import Generator
+from dashboard.measurements.models import Measurement
+from dashboard.site.models import Role, Who
+from dashboard.uploads import corrections, historian
+from dashboard.uploads.bulk import Turns
+from dashboard.uploads.delivery import Delivery, check
+from dashboard.uploads.imports.past_readings import record_without_files
+from dashboard.uploads.ingest import MANIFEST
+from dashboard.uploads.models import BatchLine, Outcome
+from dashboard.uploads.order import Order
+from dashboard.uploads.read_options import remember
+
+
+def stored_record(of: BatchLine | Measurement) -> Record:
+    files = tuple(original.load() for original in of.originals())
+    return Record(of.name, files, MANIFEST.validate_python(of.manifest))
+
+
+def settle(subject: BatchLine | Measurement, order: Order) -> None:
+    """Raises `ValidationError`, and then changes nothing."""
+    check(order)
+    if isinstance(subject, Measurement):
+        _settle_measurement(subject, order)
+    else:
+        _settle_line(subject, order)
+
+
+@transaction.atomic
+def _settle_measurement(measurement: Measurement, order: Order) -> None:
+    sensor = order.sensor or measurement.sensor
+    options = order.options_at(sensor)
+    corrections.correct(measurement, sensor=order.sensor, measured_at=order.measured_at)
+    corrections.read_again(measurement, options)
+    if order.remember:
+        remember(sensor, options)
+
+
+def _settle_line(line: BatchLine, order: Order) -> None:
+    """For a record that became no measurement. Its new line takes the place of this one."""
+    record = stored_record(line)
+    if not record.files:
+        return
+    Delivery(order, line.batch, line.name).take([record], only=Kind(line.kind))
+    with transaction.atomic():
+        line.originals().delete()
+        line.delete()
+
+
+def undo(line: BatchLine, by: Who) -> None:
+    """Remove the past readings or the logged conditions that a line added, wherever `by` may."""
+    turns = Turns()
+    if line.kind == Kind.PAST_READINGS:
+        readings = Measurement.objects.visible_to(by, Role.TECHNICIAN).filter(pattern=None, has_result=True)
+        records = line.record, record_without_files(line)
+        _delete(readings.filter(upload=line.upload_id, record__in=records), turns)
+    logged_for = line.logged_conditions.values("generator")
+    for generator in Generator.objects.visible_to(by, Role.TECHNICIAN).filter(pk__in=logged_for):
+        logged = line.logged_conditions.filter(generator=generator)
+        period = logged.aggregate(first=Min("at"), last=Max("at"))
+        _delete(logged, turns)
+        historian.join(generator, period["first"], period["last"], turns)
+    line.outcome, line.message = Outcome.REJECTED, "You took this import back."
+    line.save()
+
+
+def _delete(rows: QuerySet, turns: Turns) -> None:
+    for ids in turns.over(list(rows.values_list("pk", flat=True))):
+        rows.model.objects.filter(pk__in=ids).delete()

@@ -1,0 +1,17 @@
+from django.urls import path
+
+from dashboard.uploads.views import attachments, batches, retry, uploads
+
+urlpatterns = [
+    path("upload/", uploads.upload, name="upload"),
+    path("upload/plan/", uploads.plan, name="upload_plan"),
+    path("upload/preview/", uploads.preview, name="upload_preview"),
+    path("upload/templates/<str:name>", uploads.template, name="upload_template"),
+    path("upload/batches/<int:pk>/", batches.batch, name="upload_batch"),
+    path("upload/records/<int:pk>/", retry.settle, name="upload_settle"),
+    path("upload/records/<int:pk>/undo/", batches.undo, name="upload_undo"),
+    path("upload/records/<int:pk>/files/<int:file_pk>/", batches.original, name="upload_original"),
+    path("attachments/<int:pk>/", attachments.attachment, name="generator_attachment"),
+    path("attachments/<int:pk>/edit/", attachments.edit, name="generator_attachment_edit"),
+    path("measurements/<int:pk>/read-again/", retry.read_again, name="measurement_read_again"),
+]

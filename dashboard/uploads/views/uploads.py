@@ -1,0 +1,126 @@
+"""Preview and send files, and watch each go from queued to done."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.core.exceptions import ValidationError
+from django.db.models import Count, Min, Q
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.utils.html import format_html
+from django.views.decorators.http import require_POST
+
+from classifier import readers
+from classifier.readers import TEMPLATES, File, Kind, ReadError
+from dashboard.measurements.diagnosis import with_diagnosis
+from dashboard.measurements.lists import seen_by
+from dashboard.measurements.models import Measurement
+from dashboard.measurements.models.measurements import SUMMARY_ONLY
+from dashboard.site import exports
+from dashboard.site.models import Role, allows_everywhere, plant_ids
+from dashboard.site.pages import in_order, page_of, posted
+from dashboard.uploads import preview as previews
+from dashboard.uploads.delivery import deliver, refuse_too_large
+from dashboard.uploads.forms import NamesField, UploadForm
+from dashboard.uploads.models import Batch, BatchLine, Outcome
+from dashboard.uploads.order import reason
+
+RECENT_BATCHES = 5
+
+
+def upload(request: HttpRequest) -> HttpResponse:
+    data = posted(request)
+    files = None if data is None else request.FILES
+    form = UploadForm(request.user, data, files, initial={"sensor": request.GET.get("sensor")})
+    may_upload = plant_ids(request.user, Role.TECHNICIAN) != []
+    lines = _deliver(request, form) if may_upload and form.is_valid() else []
+    after = _report(request, form, lines) if lines else None
+    if "paths" in request.POST:  # From upload.js, which keeps the page and its chosen files.
+        return JsonResponse({"batch": lines and lines[0].batch_id, "next": after, "problems": form.problems})
+    if after:
+        return redirect(after)
+    context = {
+        "form": form,
+        "may_upload": may_upload,
+        "templates": TEMPLATES.values(),
+        "can_add_plant": allows_everywhere(request.user, Role.ADMIN),
+        "in_demo": any(sensor.simulated for sensor in form.sensors),
+    }
+    return render(request, "uploads/upload.html", context | _recent(request))
+
+
+@require_POST
+def plan(request: HttpRequest) -> HttpResponse:
+    """Which of the chosen files must travel together."""
+    try:
+        records, manifests = readers.plan(NamesField().clean(request.POST.get("paths")))
+    except ValidationError as error:
+        return JsonResponse({"problems": error.messages})
+    return JsonResponse({"records": records, "manifests": manifests, "previewBytes": previews.MOST_BYTES})
+
+
+@require_POST
+def preview(request: HttpRequest) -> HttpResponse:
+    """Of the first record among the files. Nothing is stored."""
+    form = UploadForm(request.user, request.POST, request.FILES)
+    context: dict[str, Any] = {"form": form}
+    if plant_ids(request.user, Role.TECHNICIAN) != [] and form.is_valid():
+        order = form.order
+        records = readers.unpack(form.sent_files, order.options_at(order.sensor))
+        if record := next(records, None):
+            context["preview"] = previews.preview(record, order, form.offset_deg)
+            context["in_archive"] = any(record.name.startswith(f"{file.name}/") for file in form.sent_files)
+    return render(request, "uploads/preview.html", context)
+
+
+def template(request: HttpRequest, name: str) -> HttpResponse:
+    if name not in TEMPLATES:
+        raise Http404
+    return exports.original(File(name, TEMPLATES[name].data))
+
+
+def _deliver(request: HttpRequest, form: UploadForm) -> list[BatchLine]:
+    data = form.cleaned_data
+    batch = get_object_or_404(Batch, pk=data["batch"], user=request.user) if data["batch"] else None
+    try:
+        lines = deliver(form.order, form.sent_files, batch, [*data["elsewhere"], *data["too_large"]])
+    except (ValidationError, ReadError) as error:
+        form.add_error(None, reason(error))
+        return []
+    form.save_offset()
+    return lines + ([] if batch else refuse_too_large(lines[0].batch, data["too_large"]))
+
+
+def _report(request: HttpRequest, form: UploadForm, lines: list[BatchLine]) -> str:
+    """Where to go next. A single measurement needs no table."""
+    line = lines[0]
+    if len(lines) > 1 or form.cleaned_data["elsewhere"] or line.measurement is None:
+        return reverse("upload_batch", args=[line.batch_id])
+    if line.outcome == Outcome.REPEATED:
+        url = reverse("measurement", args=[line.measurement.pk])
+        link = format_html('<a href="{}">{}</a>', url, line.measurement)
+        told = "Not added again: this sensor already has it, as {}. Its page can read it with other options."
+        messages.warning(request, format_html(told, link))
+    else:
+        messages.success(request, "1 record received.")
+    return f"{reverse('upload')}?sensor={line.measurement.sensor_id}"
+
+
+def _recent(request: HttpRequest) -> dict[str, Any]:
+    sent = Measurement.objects.filter(seen_by(request.user), upload__user=request.user.pk)
+    to_read = with_diagnosis(Measurement.objects.select_related("sensor__generator__plant"))
+    # No index holds all of this filter, so one pass gives both the count and the page.
+    page = page_of(request, list(sent.exclude(SUMMARY_ONLY).order_by("-pk").values_list("pk", flat=True)))
+    page.object_list = in_order(list(page), to_read)
+    unlisted = ~Q(lines__kind=Kind.MEASUREMENT) | Q(lines__outcome=Outcome.REJECTED)
+    batches = Batch.objects.filter(user=request.user.pk).annotate(
+        records=Count("lines"), others=Count("lines", filter=unlisted), name=Min("lines__name")
+    )
+    most = None if "batches" in request.GET else RECENT_BATCHES
+    return {
+        "page": page,
+        "most_batches": most,
+        "live": not all(measurement.is_finished for measurement in page),
+        "batches": batches.filter(Q(records__gt=1) | Q(others__gt=0)).order_by("-pk")[:most],
+    }

@@ -1,0 +1,90 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from django.core.exceptions import ValidationError
+
+from classifier.readers import Conditions, File, ReadOptions
+from dashboard.fleet.models import Sensor
+from dashboard.measurements.models import Analysis, Measurement, OriginalFile, Status, StoredPattern, Upload
+from dashboard.uploads.corrections import correct, read_again, remove, set_phase_offset
+from dashboard.uploads.ingest import ingest
+
+
+def test_a_new_time_and_conditions_need_no_new_analysis(measurement):
+    correct(measurement, measured_at=datetime(2026, 1, 1, 1), conditions=Conditions(online=True, load_mw=5))
+    assert measurement.measured_at == datetime(2026, 1, 1, tzinfo=UTC)
+    assert (measurement.status, measurement.online, measurement.load_mw) == (Status.DONE, True, 5)
+
+
+def test_a_moved_measurement_is_analysed_with_its_new_sensors_offset(measurement, other_sensor, run_jobs):
+    set_phase_offset(other_sensor, 30)
+    correct(measurement, sensor=other_sensor)
+    run_jobs()
+    assert other_sensor.measurements.get().analysis.phase_offset_deg == 30
+
+
+def test_a_correction_cannot_make_a_duplicate(measure, measurement):
+    later = measure(measured_at=measurement.measured_at + timedelta(days=1))
+    with pytest.raises(ValidationError, match="already has this file"):
+        correct(later, measured_at=measurement.measured_at)
+
+
+def test_entering_the_missing_time_revives_a_rejected_file(measure, run_jobs):
+    measurement = measure(measured_at=None)
+    assert (measurement.status, measurement.measured_at) == (Status.REJECTED, None)
+    assert "when it was measured" in measurement.error
+    correct(measurement, measured_at=datetime(2026, 1, 1))
+    run_jobs()
+    assert Measurement.objects.values_list("status", "error").get() == (Status.DONE, "")
+
+
+def test_reading_again_replaces_the_result_and_keeps_the_label(measurement, technician, run_jobs):
+    label = measurement.labels.create(kind="und", user=technician)
+    Measurement.objects.update(label=label)
+    pulses = measurement.analysis.result["pulses"]
+    read_again(measurement, ReadOptions(duration_s=100))
+    assert (measurement.has_result, measurement.analysis, measurement.qm_positive) == (False, None, None)
+    run_jobs()
+    measurement.refresh_from_db()
+    assert measurement.analysis.result["pulses_per_s_raw"] == pytest.approx(pulses / 100)
+    assert (measurement.label, Analysis.objects.count(), StoredPattern.objects.count()) == (label, 1, 1)
+
+
+def test_a_summary_only_reading_is_never_queued(sensor, other_sensor):
+    reading = sensor.measurements.create(status=Status.DONE, has_result=True, qm_positive=120)
+    assert set_phase_offset(sensor, 10) == 0
+    correct(reading, sensor=other_sensor)
+    assert (reading.status, reading.qm_positive) == (Status.DONE, 120)
+    with pytest.raises(ValidationError, match="no measurement file"):
+        read_again(reading)
+
+
+def test_removal_leaves_no_blob_behind(measurement):
+    remove(measurement)
+    assert not any(model.objects.exists() for model in (Analysis, OriginalFile, StoredPattern, Upload))
+
+
+def test_removal_keeps_the_rest_of_the_upload(sensor):
+    first, second = ingest(sensor, [File("a.npz", b"a"), File("b.npz", b"b")])
+    remove(first.measurement)
+    assert OriginalFile.objects.get().load() == File("b.npz", b"b")
+    assert Upload.objects.get() == second.measurement.upload
+
+
+def test_a_half_turn_of_offset_swaps_the_polarities_in_the_history(measurement, sensor, run_jobs):
+    before = measurement.analysis.result["qm_raw"]
+    assert before["positive"] != before["negative"]
+    assert set_phase_offset(sensor, 180) == 1
+    assert Measurement.objects.with_results().get().status == Status.QUEUED
+    run_jobs()
+    after = Analysis.objects.get().result["qm_raw"]
+    assert (after["positive"], after["negative"]) == (before["negative"], before["positive"])
+    assert set_phase_offset(Sensor.objects.get(), 180) == 0
+
+
+def test_the_nqn_span_goes_with_the_last_measurement_that_used_it(measure, sensor, other_sensor):
+    first, second = measure(1), measure(2)
+    remove(first)
+    assert Sensor.objects.get(pk=sensor.pk).nqn_spans
+    correct(second, sensor=other_sensor)
+    assert Sensor.objects.get(pk=sensor.pk).nqn_spans == {}
