@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from dashboard.fleet.models import MaintenanceEvent
 from dashboard.health import baseline, levels, quality, rises, sources
 from dashboard.health.curves import Curve
 from dashboard.health.findings import Finding, Kind, Setting, capitalised
+from dashboard.health.models import Grade
 from dashboard.health.points import AtPoint, across_loads, points_of, this_winding
 from dashboard.health.rises import Subject
-from dashboard.health.values import OFFLINE, Values
-from dashboard.health.visits import VISIT_DAYS
-from dashboard.models import Grade, MaintenanceEvent
+from dashboard.measurements.values import OFFLINE, Values
+from dashboard.measurements.visits import VISIT_DAYS
 
 _STORIES = {Kind.SLOW_RISE: Kind.FAST_RISE, Kind.NEW_SOURCE: Kind.SOURCE}
 

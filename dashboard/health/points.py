@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dashboard.fleet.models import MaintenanceEvent
 from dashboard.health import quality, sources
 from dashboard.health.curves import Curve, bridged, curve_of
 from dashboard.health.findings import REPAIRS, UNNAMED, Setting
 from dashboard.health.growth import JUMP, rise_in
-from dashboard.health.values import OFFLINE, YEAR_DAYS, Family, Values
-from dashboard.models import MaintenanceEvent, OperatingPoint
+from dashboard.measurements.models import OperatingPoint
+from dashboard.measurements.values import OFFLINE, YEAR_DAYS, Family, Values
 
 USUALLY_HAS_QM = 0.8
 GIVEN_UP_DAYS = 3 * YEAR_DAYS

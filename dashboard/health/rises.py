@@ -9,9 +9,9 @@ from dashboard.health import growth
 from dashboard.health.curves import Curve, curve_of
 from dashboard.health.findings import REPAIRS, Finding, Kind, Setting, capitalised, factor, point_name, risen
 from dashboard.health.growth import JUMP, level_words, rise_in
-from dashboard.health.values import YEAR_DAYS, Values
-from dashboard.health.visits import RARE_DAYS, VISIT_DAYS
-from dashboard.models import Grade
+from dashboard.health.models import Grade
+from dashboard.measurements.values import YEAR_DAYS, Values
+from dashboard.measurements.visits import RARE_DAYS, VISIT_DAYS
 
 # In doublings.
 JUMP_SCATTERS, WIDEST_JUMP = 5, 1.25  # Where values scatter widely, one must have more than doubled.
