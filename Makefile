@@ -1,14 +1,15 @@
 PYTHON ?= python3
-BIN := .venv/bin
-INSTALLED := .venv/installed
+VENV := .venv
+BIN := $(VENV)/bin
+INSTALLED := $(VENV)/installed
 
 .PHONY: setup demo run test lint constraints
 
 setup: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "StatorWatch needs Python 3.11 or later. Try: make PYTHON=python3.11")'
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	@$(PYTHON) -c 'import sys; sys.exit(0 if (3, 11) <= sys.version_info < (3, 15) else "StatorWatch needs Python 3.11 to 3.14. Try: make PYTHON=python3.11")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
@@ -27,9 +28,10 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Pins the newest releases. Run it with the oldest Python that the project supports.
+# Pins the newest releases that suit every system and every Python from 3.11.0, whichever Python runs this.
 constraints:
 	rm -rf build/pins && $(PYTHON) -m venv build/pins
-	build/pins/bin/pip install --quiet --disable-pip-version-check '.[dev]' onnx onnxscript
-	build/pins/bin/pip freeze --exclude statorwatch > constraints.txt
+	build/pins/bin/pip install --quiet --disable-pip-version-check uv
+	printf '%s\n' onnx onnxscript | build/pins/bin/uv pip compile pyproject.toml - --extra dev --quiet --upgrade \
+		--universal --python-version 3.11.0 --fork-strategy fewest --no-header --no-annotate -o constraints.txt
 	rm -rf build/pins

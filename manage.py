@@ -1,6 +1,7 @@
 #!/usr/bin/env python
 """The `statorwatch` command."""
 
+import io
 import os
 import sys
 
@@ -26,6 +27,8 @@ def main() -> int:
     # One pattern is too small to share out, and the workers already fill the cores.
     for threads in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(threads, "1")
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="backslashreplace")  # On Windows, a pipe or a file is not in UTF-8.
     arguments = sys.argv[1:] or ["--help"]
     if arguments[0] == "push":
         from tasks.feeds import push

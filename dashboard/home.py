@@ -50,9 +50,16 @@ def secret(file: Path, size_bytes: int = 48) -> str:
     """A random secret, made on first use, that only the folder's owner can read."""
     if not file.exists():
         # A link appears whole or not at all, so processes that start together agree on one secret.
-        with tempfile.NamedTemporaryFile("w", dir=file.parent) as draft, suppress(FileExistsError):
-            draft.write(secrets.token_urlsafe(size_bytes))
-            draft.flush()
-            os.fsync(draft.fileno())
-            os.link(draft.name, file)
+        # NamedTemporaryFile would not do: on Windows, nobody else can read it while it is open.
+        descriptor, draft = tempfile.mkstemp(dir=file.parent)
+        try:
+            with os.fdopen(descriptor, "w") as stream:
+                stream.write(secrets.token_urlsafe(size_bytes))
+                stream.flush()
+                os.fsync(descriptor)
+            with suppress(FileExistsError):
+                os.link(draft, file)
+        finally:
+            with suppress(PermissionError):  # On Windows, another process may be reading it.
+                Path(draft).unlink()
     return file.read_text()

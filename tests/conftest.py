@@ -1,5 +1,6 @@
 import os
 from datetime import UTC, datetime
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -33,6 +34,19 @@ def require():
         return found
 
     return check
+
+
+@pytest.fixture(scope="session")
+def shared(require):
+    """The folder beside the clone that holds other people's data, which the project may not carry."""
+    folder = Path(__file__).parents[2] / "shared"
+    require(folder.is_dir(), "needs ../shared beside the clone")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def recordings(shared):
+    return shared / "recordings"
 
 
 @pytest.fixture

@@ -131,7 +131,8 @@ def _places(example_names: list[str]) -> dict[str, dict[str, Any]]:
     }
     measurements = Measurement.objects.select_related("sensor__generator__plant")
     for pk, each in measurements.in_bulk(ids(examples.MEASUREMENT)).items():
-        day = f", {each.measured_at.astimezone(each.sensor.plant.zone):%-d %b %Y}" if each.measured_at else ""
+        local = each.measured_at.astimezone(each.sensor.plant.zone) if each.measured_at else None
+        day = f", {local.day} {local:%b %Y}" if local else ""
         name = f"{each.sensor.generator}, {each.sensor}{day}"
         places[f"{examples.MEASUREMENT}-{pk}"] = {"name": name, "url": reverse("measurement", args=[pk])}
     return places

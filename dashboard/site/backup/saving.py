@@ -79,6 +79,6 @@ def _whole(path: Path) -> Iterator[IO[bytes]]:
             yield file
             file.flush()
             os.fsync(descriptor)
-        Path(draft).rename(path)
+        Path(draft).replace(path)
     finally:
         Path(draft).unlink(missing_ok=True)

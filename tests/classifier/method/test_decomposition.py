@@ -15,7 +15,6 @@ from classifier.pattern import Pattern
 from classifier.sources import SYMMETRIC_SOURCES, Source
 
 ROOT = Path(__file__).parents[3]
-MOTOR = ROOT.parent / "shared/recordings/pulse-lists/motor-ch2.csv"
 THIN_GAPS = Thresholds(gap_height=2)
 
 
@@ -107,10 +106,11 @@ def test_the_analysis_path_does_not_import_scipy():
     assert subprocess.run([sys.executable, "-c", script], cwd=ROOT).returncode == 0
 
 
-@pytest.mark.skipif(not MOTOR.exists(), reason="The measured recordings are not here.")
 @pytest.mark.parametrize("sign", [1, -1])
-def test_a_measured_motor_keeps_its_clouds_and_loses_its_bands(cascade, sign):
-    _, phase_deg, amplitude = np.loadtxt(MOTOR, delimiter=",", skiprows=1).T
+def test_a_measured_motor_keeps_its_clouds_and_loses_its_bands(recordings, cascade, sign):
+    _, phase_deg, amplitude = np.loadtxt(
+        recordings / "pulse-lists/motor-ch2.csv", delimiter=",", skiprows=1
+    ).T
     canonical = canonicalise(Pattern.from_pulses(phase_deg, sign * amplitude, "V"))
     parts = decompose(canonical)
     kept = canonical.counts * parts.main

@@ -3,7 +3,6 @@
 import io
 import zipfile
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -254,11 +253,3 @@ def small():
     phase_deg = np.concatenate([rng.normal(45, 15, 100), rng.normal(225, 15, 100), rng.uniform(0, 360, 200)])
     magnitude_mv = np.concatenate([rng.uniform(10, 100, 200), rng.uniform(10, 15, 200)])
     return measured(rng, phase_deg, magnitude_mv, (24, 32), cycles=10)
-
-
-@pytest.fixture(scope="session")
-def recordings():
-    folder = Path(__file__).parents[4] / "shared" / "recordings"
-    if not folder.is_dir():
-        pytest.skip("The measured recordings are not beside this checkout.")
-    return folder

@@ -1,7 +1,6 @@
 """Other people's measured records. The expectations are model-labelled from plots, or are arithmetic."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,21 +9,21 @@ from classifier.pipeline import analyse, explain
 from classifier.readers import unpack
 from classifier.sources import PD_LAYERS
 
-RECORDINGS = Path(__file__).parents[4] / "shared" / "recordings"
-pytestmark = pytest.mark.skipif(
-    not RECORDINGS.is_dir(), reason="The measured recordings are not beside the project."
-)
 PLAINLY_ACTIVE = ["corona-1", "floating-1", "floating-2", *(f"surface-{n}" for n in range(1, 7))]
 PLAINLY_ACTIVE += [f"void-{n}" for n in (1, 2, 3, 4, 5, 10)]
 
 
-def pattern_of(name):
-    [record] = unpack([RECORDINGS / name])
-    return record.read()[0].pattern
+@pytest.fixture
+def pattern_of(recordings):
+    def read(name):
+        [record] = unpack([recordings / name])
+        return record.read()[0].pattern
+
+    return read
 
 
 @pytest.mark.parametrize("name", ["pulse-lists/motor-ch2.csv", "split-lists"])
-def test_the_motors_clouds_are_kept_and_its_bands_removed(name):
+def test_the_motors_clouds_are_kept_and_its_bands_removed(pattern_of, name):
     explanation = explain(pattern_of(name))
     result = explanation.result
     assert result.sources in (("InV",), ("InD",))
@@ -38,7 +37,7 @@ def test_the_motors_clouds_are_kept_and_its_bands_removed(name):
     assert kept[bands].sum() < 0.1 * recorded[bands].sum()
 
 
-def test_the_noisy_motor_channel_is_never_a_plain_und():
+def test_the_noisy_motor_channel_is_never_a_plain_und(pattern_of):
     result = analyse(pattern_of("pulse-lists/motor-ch1.csv"))
     assert result.noise_rejection > 0.5
     assert result.sources in (("InV",), ("InD",)) or result.needs_review
@@ -47,19 +46,19 @@ def test_the_noisy_motor_channel_is_never_a_plain_und():
 @pytest.mark.parametrize(
     "name", ["pulse-lists/lab-corona-ch2.csv", *(f"matrices/lab-corona-{n}.csv" for n in (1, 2, 3))]
 )
-def test_laboratory_corona_is_marked_for_review(name):
+def test_laboratory_corona_is_marked_for_review(pattern_of, name):
     result = analyse(pattern_of(name))
     assert result.verdict != "und"
     assert result.needs_review
 
 
 @pytest.mark.parametrize("name", PLAINLY_ACTIVE)
-def test_plain_activity_is_not_und(name):
+def test_plain_activity_is_not_und(pattern_of, name):
     assert analyse(pattern_of(f"uhf-xml/{name}.xml")).verdict != "und"
 
 
 @pytest.mark.parametrize("name", [*PLAINLY_ACTIVE, "void-6", "void-7", "void-8", "void-9"])
-def test_shuffled_phases_name_no_source(name):
+def test_shuffled_phases_name_no_source(pattern_of, name):
     pattern, rng = pattern_of(f"uhf-xml/{name}.xml"), np.random.default_rng(0)
     for columns in (
         rng.permutation(pattern.columns),
