@@ -3,7 +3,10 @@ VENV := .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed
 
-.PHONY: setup demo run test lint constraints
+.PHONY: setup demo run test test-slow lint constraints
+
+# The tests start many processes, each of which would compile the project again.
+unexport PYTHONDONTWRITEBYTECODE
 
 setup: $(INSTALLED)
 
@@ -20,7 +23,11 @@ run: setup
 	$(BIN)/statorwatch serve $(ARGS)
 
 test: setup
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist worksteal -m 'not (process or browser)' $(ARGS)
+
+# One at a time, since some of these time a recovery, and those of a fleet share one Redis.
+test-slow: setup
+	$(BIN)/pytest -m 'process or browser' $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check

@@ -12,16 +12,26 @@ from dashboard.site.models import Grant, Role
 from dashboard.uploads.ingest import ingest
 
 MEASURED_AT = datetime(2026, 3, 4, 12, tzinfo=UTC)
+TESTS = Path(__file__).parent
+DATABASE_FIXTURES = {"db", "transactional_db", "live_server"}
+PROCESS_FIXTURES = {"site", "fleet", "postgres", "redis"}
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Mark what depends on the database, so that CI can run it again on the other one."""
+    """Mark each test by what it uses. The Makefile and CI choose tests by these marks."""
     for item in items:
-        if {"db", "transactional_db", "live_server"} & set(item.fixturenames) or item.get_closest_marker(
-            "django_db"
-        ):
+        fixtures = set(item.fixturenames)
+        if fixtures & DATABASE_FIXTURES or item.get_closest_marker("django_db"):
             item.add_marker("database")
+        if "browser" in fixtures:
+            item.add_marker("browser")
+        if item.path.is_relative_to(TESTS / "tasks"):
+            # Some tests are given a fixture's name as a parameter.
+            parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+            fixtures |= {each for each in parameters if isinstance(each, str)}
+            if fixtures & PROCESS_FIXTURES or item.get_closest_marker("fleet"):
+                item.add_marker("process")
 
 
 @pytest.fixture(scope="session")
@@ -39,7 +49,7 @@ def require():
 @pytest.fixture(scope="session")
 def shared(require):
     """The folder beside the clone that holds other people's data, which the project may not carry."""
-    folder = Path(__file__).parents[2] / "shared"
+    folder = TESTS.parents[1] / "shared"
     require(folder.is_dir(), "needs ../shared beside the clone")
     return folder
 
@@ -172,7 +182,7 @@ def run_training(run_jobs, monkeypatch):
 
 
 @pytest.fixture
-def labelled_fleet(plant, measure, admin_user):
+def labelled_fleet(plant, sensor, simulated_file, run_jobs, admin_user):
     """Four generators with eight simulated readings each. All are labelled but the one that it returns."""
     from dashboard.learning.labels.actions import give
     from dashboard.measurements.models import Label
@@ -181,9 +191,13 @@ def labelled_fleet(plant, measure, admin_user):
     for unit in range(4):
         sensor = Generator.objects.create(plant=plant, name=f"Unit {unit}").sensors.create(phase="A")
         for day, sources in enumerate([(), (Source.SLOT,), (Source.GAP,), (Source.DCI,)] * 2, 1):
-            reading = measure(10 * unit + day, sources, sensor, MEASURED_AT.replace(day=day), simulated=True)
+            file = simulated_file(10 * unit + day, sources)
+            [receipt] = ingest(sensor, [file], MEASURED_AT.replace(day=day), simulated=True)
             kind = "sources" if sources else "und"
-            labels.append(Label(measurement=reading, kind=kind, sources="+".join(sources)))
+            labels.append(Label(measurement=receipt.measurement, kind=kind, sources="+".join(sources)))
+    run_jobs()
+    for label in labels:
+        label.measurement.refresh_from_db()
     unlabelled = labels.pop(7).measurement
     give(labels, admin_user)
     return unlabelled
