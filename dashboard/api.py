@@ -1,15 +1,19 @@
+"""Join the features' routes into the HTTP API under /api/v1. docs/reference/api.md describes it."""
+
 from django.contrib.auth.decorators import login_not_required
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern
 from ninja import NinjaAPI
+from ninja.operation import Operation
 from ninja.security import HttpBearer
 
 from classifier.readers import ReadError
+from dashboard.feeds import api as uploads
 from dashboard.health.api import alerts, plants, sensors, trends
-from dashboard.measurements.api import analyses
+from dashboard.measurements.api import analyses, measurements
+from dashboard.site import audit
 from dashboard.site.models import Token
-from dashboard.uploads.api import measurements, uploads
 
 
 class TokenAuth(HttpBearer):
@@ -17,7 +21,13 @@ class TokenAuth(HttpBearer):
         return Token.find(token)
 
 
-api = NinjaAPI(title="StatorWatch", version="1", urls_namespace="api", auth=TokenAuth(), docs_url=None)
+class Api(NinjaAPI):
+    def get_openapi_operation_id(self, operation: Operation) -> str:
+        """Name an operation by its tag, not its module, since generated clients depend on these names."""
+        return "_".join(["dashboard_api", *(operation.tags or ()), operation.view_func.__name__])
+
+
+api = Api(title="StatorWatch", version="1", urls_namespace="api", auth=TokenAuth(), docs_url=None)
 api.add_router("", plants.router)
 api.add_router("", sensors.router)
 api.add_router("", measurements.router)
@@ -41,4 +51,4 @@ urlpatterns = api.urls[0]
 for route in urlpatterns:
     # A token stands in for signing in. The schema and the root take no token, so they keep the sign-in.
     if isinstance(route, URLPattern) and route.name not in ("openapi-json", "api-root"):
-        login_not_required(route.callback)
+        audit.slow(login_not_required(route.callback))

@@ -9,6 +9,7 @@ from django.views.generic import TemplateView
 
 from dashboard.fleet.models import Plant
 from dashboard.operations import views as operations
+from dashboard.site import audit
 
 
 @login_not_required
@@ -23,7 +24,7 @@ def healthz(request: HttpRequest) -> JsonResponse:
 handler500 = operations.server_error
 urlpatterns = [
     path("healthz", healthz, name="healthz"),
-    path("accounts/login/", LoginView.as_view(), name="login"),
+    path("accounts/login/", audit.slow(audit.only_changes(LoginView.as_view())), name="login"),
     path("accounts/logout/", LogoutView.as_view(), name="logout"),
     path("api/v1/docs", TemplateView.as_view(template_name="site/api.html"), name="api_docs"),
     path("api/v1/", include(("dashboard.api", "api"))),

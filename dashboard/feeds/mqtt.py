@@ -17,8 +17,8 @@ from dashboard.feeds.models import Feed
 from dashboard.fleet.models import Sensor
 from dashboard.measurements.models import CONDITIONS
 from dashboard.site import audit
+from dashboard.site.api import Moment
 from dashboard.site.models import AuditEntry, Role
-from dashboard.uploads.api.receiving import Moment
 from dashboard.uploads.delivery import deliver
 from dashboard.uploads.ingest import ingest
 from dashboard.uploads.models import Outcome

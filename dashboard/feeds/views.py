@@ -24,6 +24,7 @@ def feeds(request: HttpRequest) -> HttpResponse:
     return render(request, "feeds/feeds.html", {"reports": reports_on(list(listed)), "managed": managed})
 
 
+@audit.slow
 def kept_messages(request: HttpRequest, pk: int) -> HttpResponse:
     """The MQTT messages that a feed refused. The broker has let go of them, so these are the only copies."""
     feed = find(request, Feed.objects.select_related("token"), pk, Role.ADMIN)

@@ -7,7 +7,6 @@ from django import forms
 from django.utils.text import slugify
 
 from dashboard.fleet.models import Generator, MaintenanceEvent, Plant, Sensor
-from dashboard.uploads import corrections
 
 DATE = forms.DateInput({"type": "date"}, format="%Y-%m-%d")
 
@@ -83,20 +82,6 @@ class SensorForm(ChildForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.fields["stated_role"].widget.choices = [("", "Inferred from the name"), *Sensor.Role.choices]
-
-    def save(self, commit: bool = True) -> Sensor:
-        if self.instance.pk is None:
-            return super().save()
-        corrections.set_phase_offset(self.instance, self.instance.phase_offset_deg)
-        # A worker may be writing the sensor's other columns.
-        self.instance.save(update_fields=list(self.fields))
-        return self.instance
-
-
-class PhaseReferenceForm(forms.Form):
-    """It carries the offset itself, not a change, so that a second click changes nothing."""
-
-    phase_offset_deg = forms.FloatField(min_value=-360, max_value=360)
 
 
 class EventForm(forms.ModelForm):

@@ -48,6 +48,10 @@ class Plant(models.Model):
         return self.name
 
     @property
+    def audit_name(self) -> str:
+        return f"plant {self}"
+
+    @property
     def zone(self) -> zoneinfo.ZoneInfo:
         return zoneinfo.ZoneInfo(self.time_zone)
 
@@ -94,6 +98,10 @@ class Generator(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def audit_name(self) -> str:
+        return f"generator {self}"
 
 
 class MaintenanceEvent(models.Model):
@@ -182,7 +190,7 @@ class Sensor(models.Model):
     interval_days = optional_number(
         "expected interval (days)", 0.0001, 3660, help_text="How often this sensor should be read."
     )
-    # Change it through `corrections.set_phase_offset`, which analyses the history again.
+    # Change it through `set_phase_offset`, which analyses the history again.
     phase_offset_deg = models.FloatField(
         "phase offset (°)",
         default=0,
@@ -212,6 +220,10 @@ class Sensor(models.Model):
 
     def __str__(self) -> str:
         return sensor_name(self.phase, self.position)
+
+    @property
+    def audit_name(self) -> str:
+        return f"sensor {self.pk} ({self.generator}, {self})"
 
     @property
     def plant(self) -> Plant:

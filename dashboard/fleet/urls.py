@@ -1,6 +1,6 @@
 from django.urls import path
 
-from dashboard.fleet import views
+from dashboard.fleet import users, views
 
 urlpatterns = [
     path("plants/", views.plants, name="plants"),
@@ -11,5 +11,7 @@ urlpatterns = [
     path("generators/<int:pk>/add-sensor/", views.add_sensor, name="generator_add_sensor"),
     path("generators/<int:pk>/add-maintenance/", views.add_event, name="generator_add_event"),
     path("maintenance/<int:pk>/edit/", views.edit_event, name="generator_event_edit"),
-    path("sensors/<int:pk>/edit/", views.edit_sensor, name="sensor_edit"),
+    path("access/users/", users.users, name="access_users"),
+    path("access/users/add/", users.add_user, name="access_user_add"),
+    path("access/users/<int:pk>/", users.edit_user, name="access_user_edit"),
 ]

@@ -33,7 +33,7 @@ def add_plant(request: HttpRequest) -> HttpResponse:
 
 def edit_plant(request: HttpRequest, pk: int) -> HttpResponse:
     plant = find(request, Plant.objects.all(), pk, Role.ADMIN)
-    return _edit(request, PlantForm, plant, f"Edit {plant}", reverse("plants"))
+    return edit_asset(request, PlantForm, plant, f"Edit {plant}", reverse("plants"))
 
 
 def add_generator(request: HttpRequest, pk: int) -> HttpResponse:
@@ -47,35 +47,31 @@ def add_generator(request: HttpRequest, pk: int) -> HttpResponse:
 def edit_generator(request: HttpRequest, pk: int) -> HttpResponse:
     generator = find(request, Generator.objects.all(), pk, Role.ADMIN)
     back = reverse("generator", args=[pk])
-    return _edit(request, GeneratorForm, generator, f"Edit {generator}", back, reverse("plants"))
+    return edit_asset(request, GeneratorForm, generator, f"Edit {generator}", back, reverse("plants"))
 
 
 def add_sensor(request: HttpRequest, pk: int) -> HttpResponse:
     generator = find(request, Generator.objects.all(), pk, Role.ADMIN)
     sensor = Sensor(generator=generator, phase=request.GET.get("phase", ""))
-    return _edit(request, SensorForm, sensor, f"Add a sensor to {generator}", reverse("generator", args=[pk]))
-
-
-def edit_sensor(request: HttpRequest, pk: int) -> HttpResponse:
-    sensor = find(request, Sensor.objects.with_plant(), pk, Role.ADMIN)
-    back, parent = reverse("sensor", args=[pk]), reverse("generator", args=[sensor.generator_id])
-    return _edit(request, SensorForm, sensor, f"Edit {sensor.generator} · {sensor}", back, parent)
+    return edit_asset(
+        request, SensorForm, sensor, f"Add a sensor to {generator}", reverse("generator", args=[pk])
+    )
 
 
 def add_event(request: HttpRequest, pk: int) -> HttpResponse:
     generator = find(request, Generator.objects.all(), pk, Role.TECHNICIAN)
     event = MaintenanceEvent(generator=generator, user_id=request.user.pk)
     back = reverse("generator", args=[pk])
-    return _edit(request, EventForm, event, f"Record maintenance on {generator}", back)
+    return edit_asset(request, EventForm, event, f"Record maintenance on {generator}", back)
 
 
 def edit_event(request: HttpRequest, pk: int) -> HttpResponse:
     event = find(request, MaintenanceEvent.objects.all(), pk, Role.TECHNICIAN)
     back = reverse("generator", args=[event.generator_id])
-    return _edit(request, EventForm, event, "Edit maintenance", back)
+    return edit_asset(request, EventForm, event, "Edit maintenance", back)
 
 
-def _edit(
+def edit_asset(
     request: HttpRequest, kind: type[ModelForm], row: Model, heading: str, back: str, after_removal: str = ""
 ) -> HttpResponse:
     if row.pk and "remove" in request.POST:

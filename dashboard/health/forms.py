@@ -9,9 +9,8 @@ from dashboard.fleet.models import Generator, Plant, Sensor
 from dashboard.health.models import Alert, Grade, Limit, Recipient
 from dashboard.measurements.lists import seen_by
 from dashboard.measurements.models import Measurement
-from dashboard.measurements.models.measurements import SUMMARY_ONLY
+from dashboard.measurements.models.measurements import REPORTED, SUMMARY_ONLY
 from dashboard.site.models import Role, Who, allows_everywhere
-from dashboard.uploads.summaries import REPORTED
 
 _NEEDS_TEXT = {"commented": "Write a comment first.", "closed": "Say why it can be closed."}
 

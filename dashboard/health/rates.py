@@ -9,7 +9,7 @@ from django.db.models.functions import Cast, Coalesce, Left
 
 from classifier.result import Verdict
 from dashboard.health.models import MonthCount
-from dashboard.health.models.rates import COUNTS
+from dashboard.health.models.assessments import COUNTS
 from dashboard.measurements.models import Measurement, Status, Upload
 
 READINGS_A_SECOND_OF_REST = 200

@@ -23,5 +23,4 @@ urlpatterns = [
     path("sensors/<int:pk>/", sensors.sensor, name="sensor"),
     path("sensors/<int:pk>/charts/<slug:group>/", trends.charts, name="sensor_charts"),
     path("sensors/<int:pk>/quality/", quality.sensor, name="sensor_quality"),
-    path("measurements/<int:pk>/phase-reference/", sensors.set_phase_reference, name="measurement_reference"),
 ]

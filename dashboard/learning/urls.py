@@ -1,6 +1,6 @@
 from django.urls import path
 
-from dashboard.learning.views import ageing, label_sets, labels, models, stages, training_jobs
+from dashboard.learning.views import ageing, label_sets, labels, measurement, models, stages, training_jobs
 
 urlpatterns = [
     path("measurements/<int:pk>/label/", labels.label, name="measurement_label"),
@@ -30,4 +30,5 @@ urlpatterns = [
     path("generators/<int:pk>/stages/", stages.assign, name="generator_stages"),
     path("generators/<int:pk>/stages/chart/", stages.chart, name="generator_stage_chart"),
     path("stages/<int:pk>/remove/", stages.remove, name="generator_stage_remove"),
+    path("measurements/<int:pk>/", measurement.measurement, name="measurement"),
 ]

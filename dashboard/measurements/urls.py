@@ -1,13 +1,16 @@
 from django.urls import path
 
-from dashboard.measurements.views import measurements, patterns
+from dashboard.measurements import phase_reference, views
 
 urlpatterns = [
-    path("generators/<int:pk>/phases/", patterns.three_phases, name="generator_phases"),
-    path("sensors/<int:pk>/patterns/", patterns.player, name="sensor_patterns"),
-    path("sensors/<int:pk>/patterns/frames/", patterns.frames, name="sensor_frames"),
-    path("measurements/<int:pk>/compare/", patterns.compare, name="measurement_compare"),
-    path("measurements/<int:pk>/", measurements.measurement, name="measurement"),
-    path("measurements/<int:pk>/edit/", measurements.edit, name="measurement_edit"),
-    path("measurements/<int:pk>/files/<int:file_pk>/", measurements.original, name="measurement_original"),
+    path("generators/<int:pk>/phases/", views.three_phases, name="generator_phases"),
+    path("sensors/<int:pk>/patterns/", views.player, name="sensor_patterns"),
+    path("sensors/<int:pk>/patterns/frames/", views.frames, name="sensor_frames"),
+    path("measurements/<int:pk>/compare/", views.compare, name="measurement_compare"),
+    path("sensors/<int:pk>/edit/", phase_reference.edit_sensor, name="sensor_edit"),
+    path(
+        "measurements/<int:pk>/phase-reference/",
+        phase_reference.set_phase_reference,
+        name="measurement_reference",
+    ),
 ]

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from classifier.evaluation import UND
 from classifier.result import Flag, Verdict
 from classifier.sources import NAMES, UNRECOGNISED, Disturbance, Source
-from dashboard.health.models import Grade
 from dashboard.measurements.models import Label
 
 QUIET_COLOUR, DOUBT_COLOUR, ABSENT_COLOUR = "#9aa5b4", "#b8860b", "#566274"
@@ -177,38 +176,5 @@ FLAGS: dict[str, Term] = {
     ),
 }
 
-# Worst first: each grade in brief, and in full.
-GRADES = {
-    Grade.ACT: (
-        "rose fast, or too high",
-        "PD has doubled within a year and stayed up, or is over your action limit. Have a specialist look, "
-        "and consider an earlier outage. It stands until the level has lastingly fallen, or a repair has "
-        "lowered it.",
-    ),
-    Grade.INVESTIGATE: (
-        "grown, high or risky",
-        "PD has about tripled over the years, has doubled in two measurements running, is over your warning"
-        " limit, is many times that of its peers, or comes from a source of high risk. Find out why.",
-    ),
-    Grade.WATCH: (
-        "keep an eye on",
-        "PD is growing slowly, has doubled at a level far under its peers', is well over theirs, or jumped "
-        "in one measurement. Or a source is new or of medium risk, or the figures point to loose bars.",
-    ),
-    Grade.CHECK: (
-        "missing or in doubt",
-        "Measurements are missing, late, faulty, noisy or misdated, or the level jumped as the instrument "
-        "or the conditions changed. This is no all-clear.",
-    ),
-    Grade.BASELINE: (
-        "needs more history",
-        "Nothing is wrong so far, but it takes three visits over five months or more to show that the level"
-        " is not rising. The generator's page says what would settle it. This is no all-clear.",
-    ),
-    Grade.NORMAL: (
-        "shown not to rise",
-        "Recent, sound measurements and enough history show no marked rise, and nothing above applies.",
-    ),
-}
 
 RECOGNISERS = {"cascade": "Cascade", "network": "Separator"}

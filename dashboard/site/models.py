@@ -3,15 +3,12 @@
 import hashlib
 import secrets
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
+from typing import Any, Self, TypeAlias, TypeVar
 
 from django.conf import settings
 from django.contrib.auth.models import AbstractBaseUser, AnonymousUser
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models, transaction
-
-if TYPE_CHECKING:
-    from dashboard.fleet.models import Plant
 
 M = TypeVar("M", bound=models.Model)
 
@@ -63,12 +60,12 @@ class Token(models.Model):
 
     @classmethod
     @transaction.atomic
-    def issue(cls, name: str, plants: "Iterable[Plant] | None", role: Role = Role.TECHNICIAN) -> str:
+    def issue(cls, name: str, plants: Iterable[models.Model] | None, role: Role = Role.TECHNICIAN) -> str:
         """Return the secret, which cannot be shown again. `plants=None` is every plant."""
         secret = f"sw_{secrets.token_urlsafe(32)}"
         token = cls.objects.create(name=name, digest=_digest(secret))
         for plant in [None] if plants is None else plants:
-            token.grants.create(plant=plant, role=role)
+            token.grants.create(plant_id=plant and plant.pk, role=role)
         return secret
 
     @classmethod
@@ -117,7 +114,7 @@ def plant_ids(who: Who, role: Role) -> list[int] | None:
     return None if None in ids else ids
 
 
-def allows(who: Who, role: Role, plant: "Plant") -> bool:
+def allows(who: Who, role: Role, plant: models.Model) -> bool:
     ids = plant_ids(who, role)
     return ids is None or plant.pk in ids
 
@@ -142,6 +139,7 @@ class PlantScoped(models.QuerySet[M]):
 
 class AuditEntry(models.Model):
     PLANT_PATH = "plant"
+    AUDITED = False
 
     class Kind(models.TextChoices):
         UPLOAD = "upload"

@@ -1,4 +1,4 @@
-"""What the page groups share."""
+"""Find rows, check roles, save forms and cut lists into pages, for any view."""
 
 from collections.abc import Callable, Sequence
 from functools import wraps
@@ -14,8 +14,6 @@ from django.forms import ModelForm
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404
 
-from dashboard.fleet.models import Plant
-from dashboard.measurements.lists import ids_between
 from dashboard.site import audit
 from dashboard.site.models import Role, allows, allows_anywhere, allows_everywhere
 
@@ -48,7 +46,7 @@ def user_of(request: HttpRequest) -> User:
     return request.user  # type: ignore[return-value]
 
 
-def rights(request: HttpRequest, plant: Plant) -> dict[str, bool]:
+def rights(request: HttpRequest, plant: Model) -> dict[str, bool]:
     """Which buttons to show."""
     roles = {"upload": Role.TECHNICIAN, "label": Role.ANALYST, "edit": Role.ADMIN}
     return {action: allows(request.user, role, plant) for action, role in roles.items()}
@@ -90,3 +88,13 @@ def require_anywhere(request: HttpRequest, role: Role) -> None:
     """That role at one plant at least."""
     if not allows_anywhere(request.user, role):
         raise PermissionDenied
+
+
+def ids_between(rows: QuerySet[Any], start: int, stop: int, count: int) -> list[int]:
+    """The ids of `rows[start:stop]`. A database skips rows one by one, so this starts at the nearer end."""
+    ids, stop = rows.values_list("pk", flat=True), min(stop, count)
+    if start >= stop:
+        return []
+    if start <= count - stop:
+        return list(ids[start:stop])
+    return list(ids.reverse()[count - stop : count - start])[::-1]

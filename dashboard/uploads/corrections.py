@@ -10,7 +10,7 @@ from classifier.readers import Conditions, ReadOptions
 from dashboard.fleet.models import Sensor
 from dashboard.measurements import jobs
 from dashboard.measurements.models import Measurement, Priority, Status, StoredPattern, Upload
-from dashboard.measurements.models.figures import Figures
+from dashboard.measurements.models.measurements import Figures
 from dashboard.uploads import historian
 from dashboard.uploads.sensor_matching import UNPLACED
 from dashboard.uploads.summaries import check_figures, qm_state
@@ -96,16 +96,6 @@ def remove(measurement: Measurement) -> None:
     if row.upload_id and not Measurement.objects.filter(upload=row.upload_id, record=row.record).exists():
         row.originals().delete()
         Upload.objects.filter(pk=row.upload_id, measurements=None, files=None).delete()
-
-
-@transaction.atomic
-def set_phase_offset(sensor: Sensor, offset_deg: float) -> int:
-    """Store the offset, and if that changes it, queue the sensor's history. Returns how many were queued."""
-    sensor.phase_offset_deg = offset_deg
-    changed = Sensor.objects.filter(pk=sensor.pk).exclude(phase_offset_deg=offset_deg)
-    if not changed.update(phase_offset_deg=offset_deg):
-        return 0
-    return jobs.requeue(sensor.measurements.all())
 
 
 def _following_range(row: Measurement, full_scale: float | None) -> dict[str, Any]:

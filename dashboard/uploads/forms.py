@@ -9,9 +9,9 @@ from django.core.files.uploadedfile import UploadedFile
 from classifier.readers import OPTIONS, File, Option, ReadError, limits
 from classifier.text import printable
 from dashboard.fleet.models import Sensor
-from dashboard.measurements.forms import FilingForm
+from dashboard.measurements.phase_reference import set_phase_offset
 from dashboard.site.models import Role, Who, allows
-from dashboard.uploads import corrections
+from dashboard.uploads.correction_forms import FilingForm
 from dashboard.uploads.order import Order
 from dashboard.uploads.read_options import NEVER_REMEMBERED
 
@@ -128,7 +128,7 @@ class OrderForm(FilingForm):
 
     def save_offset(self) -> None:
         if self.offset_deg is not None:
-            corrections.set_phase_offset(self.cleaned_data["sensor"], self.offset_deg)
+            set_phase_offset(self.cleaned_data["sensor"], self.offset_deg)
 
 
 class UploadForm(OrderForm):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from itertools import chain, islice
 
 from django.contrib.auth.models import User
@@ -15,8 +16,10 @@ from classifier.text import printable
 from dashboard.fleet.models import Sensor
 from dashboard.measurements import jobs
 from dashboard.measurements.models import Measurement, OriginalFile, Priority, Status, Upload
-from dashboard.site.models import Token, Who
+from dashboard.site import audit
+from dashboard.site.models import AuditEntry, Token, Who
 from dashboard.uploads import repeats
+from dashboard.uploads.models import LoggedConditions
 from dashboard.uploads.read_options import options_for
 from dashboard.uploads.validation import checked_conditions, checked_options, checked_time, fit_name
 
@@ -91,9 +94,24 @@ def originals_of(record: Record, number: int) -> list[OriginalFile]:
     return [OriginalFile.from_file(replace(file, name=fit_name(file.name)), number) for file in record.files]
 
 
+def audit_entries(upload_id: int) -> list[AuditEntry]:
+    """Return one entry for each plant that an upload brought something for."""
+    measured = Measurement.objects.filter(upload=upload_id).values_list(Measurement.PLANT_PATH, flat=True)
+    logged = LoggedConditions.objects.filter(line__upload=upload_id).values_list(
+        "generator__plant", flat=True
+    )
+    plant_ids = [*measured.distinct()] or [*logged.distinct()]
+    return [
+        AuditEntry(kind=AuditEntry.Kind.UPLOAD, summary=upload.audit_summary, plant_id=plant_id)
+        for upload in Upload.objects.filter(pk=upload_id)  # Its transaction may have been rolled back.
+        for plant_id in plant_ids or [None]
+    ]
+
+
 def keep(originals: Sequence[OriginalFile], upload: Upload) -> None:
     if upload.pk is None:
         upload.save()
+        audit.record_later(upload, partial(audit_entries, upload.pk))
     for original in originals:
         original.upload = upload
         original.save()

@@ -19,13 +19,12 @@ from classifier.text import printable
 from dashboard.fleet.models import Sensor
 from dashboard.jobs.models import note_change
 from dashboard.measurements.models import Measurement, OperatingPoint, Status
+from dashboard.measurements.models.measurements import REPORTED
 from dashboard.uploads import bulk, historian
 from dashboard.uploads.ingest import Receipt
 from dashboard.uploads.repeats import lock
 from dashboard.uploads.validation import checked_conditions, checked_time
 
-# It starts every such reading's Qm method, so that no trend runs from one into an analysed pattern's Qm.
-REPORTED = "as reported"
 Row = dict[str, Any]
 _POINTS = OperatingPoint.values
 _TELLING = ("operating_point", "full_scale")  # They tell apart measurements with the same figures and time.

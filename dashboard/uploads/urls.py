@@ -1,6 +1,6 @@
 from django.urls import path
 
-from dashboard.uploads.views import attachments, batches, retry, uploads
+from dashboard.uploads.views import attachments, batches, corrections, retry, uploads
 
 urlpatterns = [
     path("upload/", uploads.upload, name="upload"),
@@ -14,4 +14,6 @@ urlpatterns = [
     path("attachments/<int:pk>/", attachments.attachment, name="generator_attachment"),
     path("attachments/<int:pk>/edit/", attachments.edit, name="generator_attachment_edit"),
     path("measurements/<int:pk>/read-again/", retry.read_again, name="measurement_read_again"),
+    path("measurements/<int:pk>/edit/", corrections.edit, name="measurement_edit"),
+    path("measurements/<int:pk>/files/<int:file_pk>/", corrections.original, name="measurement_original"),
 ]

@@ -27,6 +27,7 @@ from dashboard.measurements.models import (
     Status,
     StoredPattern,
 )
+from dashboard.measurements.phase_reference import set_phase_offset
 from dashboard.uploads import corrections
 from dashboard.uploads.ingest import ingest
 from dashboard.uploads.models import Batch
@@ -232,7 +233,7 @@ def test_a_slow_worker_that_nobody_overtook_finishes(job, during_analysis):
 
 
 def test_an_offset_changed_in_mid_job_is_not_missed(job, sensor, during_analysis, run_jobs):
-    during_analysis(lambda: corrections.set_phase_offset(sensor, 90))
+    during_analysis(lambda: set_phase_offset(sensor, 90))
     run_jobs()
     assert Analysis.objects.get().phase_offset_deg == 90
 

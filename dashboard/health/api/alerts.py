@@ -6,8 +6,7 @@ from ninja.pagination import paginate
 
 from dashboard.health.models import Alert
 from dashboard.measurements.api.filters import Filters, Place
-from dashboard.site.api import Request, found
-from dashboard.site.paging import Paging
+from dashboard.site.api import Paging, Request, found
 
 router = Router(tags=["alerts"])
 

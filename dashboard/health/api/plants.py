@@ -11,8 +11,7 @@ from dashboard.fleet.models import Generator, Plant, Sensor
 from dashboard.health.api.grades import Graded
 from dashboard.health.condition import Condition
 from dashboard.measurements.api.filters import Slug
-from dashboard.site.api import Request, found
-from dashboard.site.paging import Paging
+from dashboard.site.api import Paging, Request, found
 
 router = Router(tags=["plants"])
 

@@ -8,8 +8,7 @@ from dashboard.fleet.models import Sensor
 from dashboard.health.api.grades import Graded
 from dashboard.health.condition import assessment_of, findings_of
 from dashboard.measurements.api.filters import Filters, Slug
-from dashboard.site.api import Id, Request, found
-from dashboard.site.paging import Paging
+from dashboard.site.api import Id, Paging, Request, found
 
 router = Router(tags=["sensors"])
 

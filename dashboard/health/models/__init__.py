@@ -1,6 +1,5 @@
 from dashboard.health.models.alerts import Alert, AlertEvent, Notice, Recipient
-from dashboard.health.models.assessments import Assessment, Grade, Limit, Trouble
-from dashboard.health.models.rates import MonthCount
+from dashboard.health.models.assessments import Assessment, Grade, Limit, MonthCount, Trouble
 
 __all__ = [
     "Alert",

@@ -37,6 +37,7 @@ class Assessment(models.Model):
     """A copy of what `dashboard.health` makes of a sensor's history. The row is also the job to renew it."""
 
     PLANT_PATH = OF_SENSOR
+    AUDITED = False
 
     sensor = models.OneToOneField(Sensor, models.CASCADE, primary_key=True, related_name="assessment")
     due_at = models.DateTimeField(db_index=True)
@@ -120,3 +121,31 @@ class Limit(models.Model):
             raise ValidationError({"warning": "Give a level above zero."})
         if self.action is not None and self.action < self.warning:
             raise ValidationError({"action": "The level to act on cannot be below the level to investigate."})
+
+
+COUNTS = ("readings", "analysed", "und", "rejected", "timed", "noise_rejection_sum", "noise_rate_sum")
+
+
+class MonthCount(models.Model):
+    """A copy that `dashboard.health.rates.recount` renews. Every column adds up over sensors and months."""
+
+    PLANT_PATH = f"sensor__{Sensor.PLANT_PATH}"
+
+    sensor = models.ForeignKey(Sensor, models.CASCADE, "+", db_index=False)
+    month = models.CharField(max_length=7)  # As in "2026-03", in UTC.
+    readings = models.PositiveIntegerField()  # With a result.
+    analysed = models.PositiveIntegerField()  # Of those, with a pattern,
+    und = models.PositiveIntegerField()
+    timed = models.PositiveIntegerField()  # and with a known duration.
+    rejected = models.PositiveIntegerField()
+    noise_rejection_sum = models.FloatField()
+    noise_rate_sum = models.FloatField()
+
+    objects = PlantScoped.as_manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(name="one_count_a_month", fields=["sensor", "month"])]
+        indexes = [models.Index(name="counts_by_month", fields=["month", "sensor", *COUNTS])]
+
+    def __str__(self) -> str:
+        return f"Sensor {self.sensor_id} in {self.month}"

@@ -13,7 +13,7 @@ from django.views.decorators.http import require_POST
 from dashboard.health import notices
 from dashboard.health.forms import LimitForm, PlantRuleForm, RecipientForm
 from dashboard.health.models import Limit, Recipient
-from dashboard.site import exports
+from dashboard.site import audit, exports
 from dashboard.site.models import Role, allows_everywhere
 from dashboard.site.pages import find, posted, require_anywhere, saved
 
@@ -75,6 +75,8 @@ def edit_recipient(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @require_POST
+@audit.slow
+@audit.only_changes
 def try_recipient(request: HttpRequest, pk: int) -> HttpResponse:
     recipient = find(request, Recipient.objects.all(), pk, Role.ADMIN)
     try:

@@ -16,8 +16,8 @@ from dashboard.health.assessing import REST
 from dashboard.health.condition import Condition, conditions_of
 from dashboard.health.forms import FleetFilter
 from dashboard.health.models import Alert, Assessment, Grade
+from dashboard.health.views.guide import GRADES
 from dashboard.jobs.models import Change
-from dashboard.measurements import wording
 from dashboard.measurements.diagnosis import with_diagnosis
 from dashboard.measurements.lists import at_sensors
 from dashboard.measurements.models import Measurement, Priority
@@ -74,7 +74,7 @@ def _ranked(request: HttpRequest, plant: Plant | None) -> HttpResponse:
         "page": page,
         "rows": _rows([each.id for each in page]),
         "generators": len(entries),
-        "tiles": [(grade, counts[grade], brief) for grade, (brief, _) in wording.GRADES.items()],
+        "tiles": [(grade, counts[grade], brief) for grade, (brief, _) in GRADES.items()],
         "outages": plant and _outages(entries),
         "waiting": _unfinished(sensors),
         "most_counted": MOST_COUNTED,

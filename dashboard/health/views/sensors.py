@@ -1,13 +1,8 @@
-"""One sensor: all its readings, and its phase reference."""
+"""Show one sensor's grade, trends and measurements."""
 
-from django.contrib import messages
-from django.core.exceptions import BadRequest
-from django.db import transaction
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
-from django.views.decorators.http import require_POST
+from django.shortcuts import render
 
-from dashboard.fleet.forms import PhaseReferenceForm
 from dashboard.fleet.models import Sensor
 from dashboard.health.condition import assessment_of
 from dashboard.health.trends import SensorHistory
@@ -15,10 +10,8 @@ from dashboard.measurements import tables
 from dashboard.measurements.diagnosis import with_diagnosis
 from dashboard.measurements.models import Measurement
 from dashboard.site import exports
-from dashboard.site.models import Role
 from dashboard.site.pages import find, long_page_of, rights
 from dashboard.site.periods import PeriodForm
-from dashboard.uploads import corrections
 
 
 def sensor(request: HttpRequest, pk: int) -> HttpResponse:
@@ -42,18 +35,3 @@ def sensor(request: HttpRequest, pk: int) -> HttpResponse:
         "can": rights(request, sensor.plant),
     }
     return render(request, "health/sensors/sensor.html", context)
-
-
-@require_POST
-def set_phase_reference(request: HttpRequest, pk: int) -> HttpResponse:
-    """Confirm the reference of this measurement's sensor, at the offset given."""
-    measurement = find(request, Measurement.objects.select_related("sensor"), pk, Role.ANALYST)
-    form = PhaseReferenceForm(request.POST)
-    if not form.is_valid():
-        raise BadRequest("The phase offset must lie between -360 and 360.")
-    with transaction.atomic():
-        queued = corrections.set_phase_offset(measurement.sensor, form.cleaned_data["phase_offset_deg"])
-        Sensor.objects.filter(pk=measurement.sensor_id).update(phase_confirmed=True)
-    outcome = "corrected, and the sensor's history is being analysed again" if queued else "confirmed"
-    messages.success(request, f"The phase reference is {outcome}.")
-    return redirect("measurement", pk)

@@ -9,11 +9,11 @@ from django.views.decorators.http import require_POST
 
 from dashboard.learning.forms import LabelForm, ReviewForm
 from dashboard.learning.labels import actions, queue
-from dashboard.measurements import wording
+from dashboard.measurements import evidence, wording
 from dashboard.measurements.charts import patterns, thumbnails
 from dashboard.measurements.lists import seen_by
 from dashboard.measurements.models import Label, Measurement
-from dashboard.measurements.views import evidence
+from dashboard.site import audit
 from dashboard.site.models import Role
 from dashboard.site.pages import find, posted, require_anywhere, user_of
 
@@ -52,6 +52,7 @@ def undo(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect("review_labels")
 
 
+@audit.only_changes
 def review(request: HttpRequest) -> HttpResponse:
     require_anywhere(request, Role.ANALYST)
     if request.method == "POST":
@@ -61,6 +62,7 @@ def review(request: HttpRequest) -> HttpResponse:
     return _go_on(request)
 
 
+@audit.only_changes
 def review_reading(request: HttpRequest, pk: int) -> HttpResponse:
     measurement = _with_pattern(request, pk)
     if "skip" in request.POST:

@@ -9,8 +9,7 @@ from ninja.pagination import paginate
 
 from dashboard.measurements.api.filters import Filters, Name, Period, Place, Scope
 from dashboard.measurements.models import Analysis
-from dashboard.site.api import Id, Request, found
-from dashboard.site.paging import LongList, LongPaging
+from dashboard.site.api import Id, LongList, LongPaging, Request, found
 
 router = Router(tags=["analyses"])
 

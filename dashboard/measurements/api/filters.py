@@ -12,9 +12,8 @@ from pydantic import AfterValidator, BeforeValidator
 from dashboard.fleet.models import Sensor
 from dashboard.measurements.lists import at_sensors
 from dashboard.measurements.models import Measurement
-from dashboard.site.api import Id
+from dashboard.site.api import Id, Moment
 from dashboard.site.models import Token
-from dashboard.uploads.api.receiving import Moment
 
 MOST_SORTED = 10_000
 

@@ -1,4 +1,4 @@
-from dashboard.measurements.models.analyses import Analysis, Label, SourceLevel
+from dashboard.measurements.models.analyses import Analysis, Label, SourceLevel, ValuePage
 from dashboard.measurements.models.measurements import (
     CONDITIONS,
     Measurement,
@@ -7,7 +7,6 @@ from dashboard.measurements.models.measurements import (
     Status,
 )
 from dashboard.measurements.models.uploads import OriginalFile, StoredPattern, Upload
-from dashboard.measurements.models.values import ValuePage
 
 __all__ = [
     "CONDITIONS",

@@ -1,4 +1,4 @@
-"""What the models and what people say about a measurement. Neither overwrites the other."""
+"""Store what the models and what people say about a measurement. Neither overwrites the other."""
 
 from uuid import uuid4
 
@@ -8,7 +8,7 @@ from django.db import models
 from classifier.sources import Source
 from dashboard.fleet.models import Sensor
 from dashboard.measurements.models.measurements import Measurement, split_sources
-from dashboard.site.models import PlantScoped
+from dashboard.site.models import AuditEntry, PlantScoped
 
 OF_MEASUREMENT = f"measurement__{Measurement.PLANT_PATH}"
 
@@ -17,6 +17,7 @@ class Analysis(models.Model):
     """The result of one model and one pipeline version. Those of earlier versions are kept."""
 
     PLANT_PATH = OF_MEASUREMENT
+    AUDITED = False
 
     measurement = models.ForeignKey(Measurement, models.CASCADE, "analyses", db_index=False)
     # Copies of the measurement's, since a join makes a count of a million too slow. They grant no access.
@@ -50,6 +51,7 @@ class SourceLevel(models.Model):
     """One source's own quantities in the current analysis, for its trend."""
 
     PLANT_PATH = OF_MEASUREMENT
+    AUDITED = False
 
     measurement = models.ForeignKey(Measurement, models.CASCADE, "levels", db_index=False)
     source = models.CharField(max_length=8)
@@ -74,6 +76,7 @@ class Label(models.Model):
     """A person's verdict. `Measurement.label` points at the one in force."""
 
     PLANT_PATH = OF_MEASUREMENT
+    AUDIT_KIND = AuditEntry.Kind.LABEL
 
     class Kind(models.TextChoices):
         SOURCES = "sources"
@@ -101,6 +104,10 @@ class Label(models.Model):
         return self.sources or self.get_kind_display()
 
     @property
+    def audit_name(self) -> str:
+        return f"label {self} on measurement {self.measurement_id}"
+
+    @property
     def standing(self) -> str:
         if self.undone_at:
             return "Undone"
@@ -109,3 +116,18 @@ class Label(models.Model):
     @property
     def source_list(self) -> list[Source]:
         return split_sources(self.sources)
+
+
+class ValuePage(models.Model):
+    """A run of one sensor's values, as `stored_values` packs them. It is only a copy."""
+
+    sensor = models.ForeignKey(Sensor, models.CASCADE, "+", db_index=False)
+    number = models.PositiveIntegerField()
+    made_with = models.CharField(max_length=255)  # The format's version, and the settings behind the values.
+    data = models.BinaryField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(name="one_page_a_number", fields=["sensor", "number"])]
+
+    def __str__(self) -> str:
+        return f"Values of sensor {self.sensor_id}, page {self.number}"

@@ -10,7 +10,6 @@ from classifier.readers import Conditions
 from classifier.sources import Source
 from dashboard.fleet.models import Sensor
 from dashboard.jobs.models import note_change
-from dashboard.measurements.models.figures import Figures
 from dashboard.measurements.models.uploads import OriginalFile, StoredPattern, Upload
 from dashboard.site.models import PlantScoped, optional_number
 
@@ -23,6 +22,8 @@ IN_DOUBT = models.Q(label=None, best_range_id=None) & (models.Q(needs_review=Tru
 UNREAD = models.Q(status="rejected") | models.Q(status="failed")
 IS_OFFLINE = models.Q(online=False) | models.Q(voltage_kv=0)
 SUMMARY_ONLY = models.Q(has_result=True, pattern=None)
+# It starts every such reading's Qm method, so that no trend runs from one into an analysed pattern's Qm.
+REPORTED = "as reported"
 
 
 class Status(models.TextChoices):
@@ -93,8 +94,39 @@ class MeasurementQuerySet(PlantScoped["Measurement"]):
         }
 
 
+class Figures(models.Model):
+    """A copy of the current analysis, or a summary-only reading's own figures, for lists and trends."""
+
+    has_result = models.BooleanField(default=False, editable=False)
+    verdict = models.CharField(max_length=16, editable=False)
+    sources = models.CharField(max_length=40, editable=False)  # As in "InV+Gap".
+    flags = models.CharField(max_length=255, editable=False)  # Joined likewise.
+    confidence = models.FloatField(null=True, editable=False)
+    needs_review = models.BooleanField(default=False, editable=False)
+    disputed = models.BooleanField(default=False, editable=False)  # The two recognisers disagree.
+    unit = models.CharField(max_length=16, editable=False)
+    qm_positive = models.FloatField(null=True, editable=False)
+    qm_negative = models.FloatField(null=True, editable=False)
+    qm_positive_state = models.CharField(max_length=16, editable=False)
+    qm_negative_state = models.CharField(max_length=16, editable=False)
+    qm_method = models.CharField(max_length=100, editable=False)
+    nqn_positive = models.FloatField(null=True, editable=False)
+    nqn_negative = models.FloatField(null=True, editable=False)
+    pulses_per_s = models.FloatField(null=True, editable=False)
+    noise_rejection = models.FloatField(null=True, editable=False)
+    # Noise rejection is 100% on any quiet machine, so it takes these two to show a sensor that turns noisy.
+    noise_pulses_per_s = models.FloatField(null=True, editable=False)
+    larger_raw_qm = models.FloatField(null=True, editable=False)
+    model = models.CharField(max_length=100, editable=False)
+    pipeline = models.PositiveSmallIntegerField(null=True, editable=False)
+
+    class Meta:
+        abstract = True
+
+
 class Measurement(Figures):
     PLANT_PATH = "sensor__generator__plant"
+    AUDIT_ALSO = ("label", "read_options")
 
     # A PD history cannot be measured again, so no deletion cascades into it.
     sensor = models.ForeignKey(Sensor, models.PROTECT, "measurements", db_index=False)

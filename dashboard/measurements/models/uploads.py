@@ -21,6 +21,10 @@ class Upload(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def audit_summary(self) -> str:
+        return f"Sent upload {self.pk} ({self.name})"
+
 
 class OriginalFile(models.Model):
     upload = models.ForeignKey(Upload, models.CASCADE, "files", db_index=False)

@@ -1,19 +1,18 @@
-"""The audit log. No view needs to call it: every request that may change something runs in a `trail`.
+"""Keep the audit log. No view needs to call it: every request that may change something runs in a `trail`.
 
 A trail notes each row that is looked up, saved or deleted, and at its end logs how those rows differ.
-So a refused form or a transaction that was rolled back leaves no entry. A request that writes only in
-bulk is logged under its route's name. For what deserves its own words, there is `record`:
+So a refused form or a transaction that was rolled back leaves no entry. A form that was accepted, and
+shows in no row, is logged under its route's name. For what deserves its own words, there is `record`:
 
     audit.record(request.user, AuditEntry.Kind.PROMOTION, f"Promoted model {version}")
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from axes.signals import user_locked_out
 from django.apps import apps
@@ -21,32 +20,20 @@ from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.models import User
 from django.db import Error as DatabaseError
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import Model, signals
 from django.dispatch import receiver
 from django.http import HttpRequest, HttpResponse
 from django.urls import is_valid_path
 
-from dashboard.fleet.models import Plant
-from dashboard.measurements.models import Upload
 from dashboard.site.audit import rows
 from dashboard.site.middleware import View
 from dashboard.site.models import AuditEntry, Token, Who
 
+AnyView = TypeVar("AnyView", bound=Callable[..., Any])
+
 COMMAND_LINE = "Command line"
 ROWS_A_MODEL = 100  # The rest of a bulk change is counted in one entry.
-# The starts of the names of routes that read stored files, wait for another server, or check a password.
-SLOW_ROUTES = (
-    "upload",
-    "measurement_read_again",
-    "feeds_message",
-    "api:",
-    "alert_recipient_test",
-    "login",
-    "password_change",
-)
-# A batch and a feed's counts only account for a sending, and one of repeats changes nothing.
-_WRITE = re.compile(r'(INSERT (OR \w+ )?INTO|UPDATE|DELETE FROM) "dashboard_(?!batch|feed")')
 
 
 @dataclass
@@ -54,23 +41,19 @@ class _Trail:
     by: Who | str
     before: dict[rows.Key, rows.State | None] = field(default_factory=dict)  # None for a new row.
     seen: dict[type[Model], set[Any]] = field(default_factory=lambda: defaultdict(set))
-    activity: str = ""  # What to log if something was written, and no row that was noted shows it.
-    wrote: bool = False
+    later: dict[Model, Callable[[], list[AuditEntry]]] = field(default_factory=dict)
+    activity: str = ""  # What to log if nothing else is.
     recorded: bool = False
 
-    def notice_writes(self, execute: Callable[..., Any], sql: str, *more: Any) -> Any:
-        self.wrote = self.wrote or bool(_WRITE.match(sql))
-        return execute(sql, *more)
-
     def has_room_for(self, key: rows.Key) -> bool:
-        """True once for each of a model's first rows."""
+        """Return True once for each of a model's first rows."""
         seen = self.seen[key[0]]
         is_new = key[1] not in seen
         seen.add(key[1])
         return is_new and len(seen) <= ROWS_A_MODEL
 
     def entries(self) -> list[AuditEntry]:
-        found, last = [], {}
+        found, last = [entry for make in self.later.values() for entry in make()], {}
         for key, before in self.before.items():
             for entry in rows.entries(key, before):
                 found.append(entry)
@@ -79,7 +62,7 @@ class _Trail:
             if (more := len(self.seen[model]) - ROWS_A_MODEL) > 0:
                 summary = f"Likewise {more:,} more {model._meta.verbose_name_plural}"
                 found.append(AuditEntry(kind=like.kind, summary=summary, plant_id=like.plant_id))
-        if found or self.recorded or not (self.wrote and self.activity):
+        if found or self.recorded or not self.activity:
             return found
         subject = next(filter(None, self.before.values()), None)
         summary = f"{self.activity}: {subject.name}" if subject else self.activity
@@ -90,17 +73,38 @@ class _Trail:
 _current: ContextVar[_Trail | None] = ContextVar("trail", default=None)
 
 
-def record(by: Who | str, kind: AuditEntry.Kind, summary: str, plant: Plant | None = None) -> None:
-    AuditEntry.objects.create(actor=_actor(by), kind=kind, summary=summary, plant=plant)
+def record(
+    by: Who | str, kind: AuditEntry.Kind, summary: str, plant: Model | None = None, about: Model | None = None
+) -> None:
+    """Add an entry now. It takes the place of those that `record_later` would add `about` a row."""
+    AuditEntry.objects.create(
+        actor=_actor(by), kind=kind, summary=summary, plant_id=plant.pk if plant else None
+    )
     if current := _current.get():
         current.recorded = True
+        if about:
+            current.later.pop(about, None)
 
 
-def record_upload(by: Who, upload: Upload, plant: Plant) -> None:
-    """The entry that the trail would make at its end, now and without looking anything up."""
-    record(by, AuditEntry.Kind.UPLOAD, rows.upload_summary(upload.pk, upload.name), plant)
+def record_later(about: Model, make: Callable[[], list[AuditEntry]]) -> None:
+    """Add the entries that `make` returns at the end of the trail, if there is one."""
     if current := _current.get():
-        current.before.pop((Upload, upload.pk), None)
+        current.later[about] = make
+
+
+def slow(view: AnyView) -> AnyView:
+    """Mark a view that reads files, waits for another server or checks a password.
+
+    Any other is one transaction with its entries, and on SQLite every other writer waits for that.
+    """
+    view.is_slow = True  # type: ignore[attr-defined]
+    return view
+
+
+def only_changes(view: AnyView) -> AnyView:
+    """Mark a view that often accepts a form and stores nothing, so that it is not logged by its name."""
+    view.logs_only_changes = True  # type: ignore[attr-defined]
+    return view
 
 
 @contextmanager
@@ -109,8 +113,7 @@ def trail(by: Who | str) -> Iterator[_Trail]:
     current = _Trail(by)
     outer = _current.set(current)
     try:
-        with connection.execute_wrapper(current.notice_writes):
-            yield current
+        yield current
     finally:
         _current.reset(outer)
     entries = current.entries()
@@ -134,19 +137,30 @@ def record_changes(get_response: View) -> View:
         with _one_commit(request) if is_brief else nullcontext(), trail(request.user) as current:
             response = _undone_on_failure(get_response, request) if is_brief else get_response(request)
             current.by = getattr(request, "auth", None) or request.user
-            if response.status_code < 400 and request.resolver_match:
-                current.activity = (request.resolver_match.url_name or "").replace("_", " ").capitalize()
+            current.activity = _activity(request, response)
         return response
 
     return middleware
 
 
 def _is_brief(request: HttpRequest) -> bool:
-    """Whether it may be one transaction with its entries. On SQLite, every other writer waits for that."""
+    """Return whether a request may be one transaction with its entries."""
     if not request.user.is_authenticated or request.FILES:
         return False
     match = is_valid_path(request.path_info)
-    return bool(match and not match.view_name.startswith(SLOW_ROUTES))
+    return bool(match and not hasattr(match.func, "is_slow"))
+
+
+def _activity(request: HttpRequest, response: HttpResponse) -> str:
+    """Name the route if it accepted a form: it redirected, and gave no warning and no error."""
+    match = request.resolver_match
+    if not (match and request.user.is_authenticated) or hasattr(match.func, "logs_only_changes"):
+        return ""
+    # Only this request's messages count, and to read them the public way would use them up.
+    said = getattr(messages.get_messages(request), "_queued_messages", ())
+    if response.status_code != 302 or any(each.level >= messages.WARNING for each in said):
+        return ""
+    return (match.url_name or "").replace("_", " ").capitalize()
 
 
 @contextmanager
@@ -161,7 +175,7 @@ def _one_commit(request: HttpRequest) -> Iterator[None]:
 
 @transaction.atomic
 def _undone_on_failure(get_response: View, request: HttpRequest) -> HttpResponse:
-    """Django has already turned an exception into a response, so nothing else would roll back."""
+    """Roll back on a server error, which Django has already turned from an exception into a response."""
     response = get_response(request)
     if response.status_code >= 500:
         transaction.set_rollback(True)
@@ -170,7 +184,7 @@ def _undone_on_failure(get_response: View, request: HttpRequest) -> HttpResponse
 
 
 def _take_back_messages(request: HttpRequest) -> None:
-    """The view may already have said "Saved", for the next page. To read a message is to use it up."""
+    """Use up the messages for the next page, since the view may already have said "Saved"."""
     list(messages.get_messages(request))
 
 
@@ -184,7 +198,8 @@ def _about_to_change(instance: Model, **signalled: Any) -> None:
 
 def _saved(sender: type[Model], instance: Model, created: bool, **signalled: Any) -> None:
     key, current = (sender, instance.pk), _current.get()
-    if created and current and not rows.is_part_of_upload(instance) and current.has_room_for(key):
+    in_upload = getattr(instance, "upload_id", None)  # An upload is one entry, whatever it holds.
+    if created and current and not in_upload and current.has_room_for(key):
         current.before[key] = None
 
 

@@ -11,8 +11,8 @@ from classifier.readers.errors import quoted
 from classifier.text import printable
 from dashboard.fleet.forms import free_slug
 from dashboard.fleet.models import Generator, Plant, Sensor
+from dashboard.measurements.phase_reference import set_phase_offset
 from dashboard.site.models import Role, Who, allows, allows_everywhere
-from dashboard.uploads import corrections
 from dashboard.uploads.models import BatchLine
 from dashboard.uploads.order import Imported, Order, counted, in_row, left_to_infer
 
@@ -68,7 +68,7 @@ class _Fleet:
         if (sensor := _same_sensor(present, position, only_one)) is None:
             present.append(sensor := Sensor(generator=generator, phase=row.phase))
         elif row.phase_offset_deg is not None and row.phase_offset_deg != sensor.phase_offset_deg:
-            corrections.set_phase_offset(sensor, row.phase_offset_deg)
+            set_phase_offset(sensor, row.phase_offset_deg)
             self.changes.setdefault(sensor, "updated")
             sensor.clean_fields(_PARENTS)
         self._save(

@@ -8,9 +8,9 @@ from django.views.decorators.http import require_POST
 
 from dashboard.measurements.diagnosis import with_diagnosis
 from dashboard.measurements.models import Measurement
-from dashboard.site import exports
+from dashboard.site import audit, exports
 from dashboard.site.pages import page_of
-from dashboard.uploads import retry as settling
+from dashboard.uploads import retry
 from dashboard.uploads.models import Batch, BatchLine, Outcome
 from dashboard.uploads.report import STATES, WAITING, rows_of
 
@@ -40,9 +40,10 @@ def batch(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @require_POST
+@audit.slow
 def undo(request: HttpRequest, pk: int) -> HttpResponse:
     line = own_line(request, pk)
-    settling.undo(line, request.user)
+    retry.undo(line, request.user)
     return redirect("upload_batch", line.batch_id)
 
 

@@ -11,12 +11,12 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 
 from classifier.readers import Conditions, Kind
-from dashboard.measurements.forms import form_time
 from dashboard.measurements.models import Measurement
+from dashboard.site import audit
 from dashboard.site.models import Role
 from dashboard.site.pages import find, posted
-from dashboard.uploads import corrections
-from dashboard.uploads import retry as settling
+from dashboard.uploads import corrections, retry
+from dashboard.uploads.correction_forms import form_time
 from dashboard.uploads.forms import SettleForm
 from dashboard.uploads.models import BatchLine
 from dashboard.uploads.order import Order, reason
@@ -27,6 +27,7 @@ from dashboard.uploads.sensor_matching import NO_TIME
 from dashboard.uploads.views.batches import own_line
 
 
+@audit.slow
 def read_again(request: HttpRequest, pk: int) -> HttpResponse:
     measurement = find(request, Measurement.objects.all(), pk, Role.TECHNICIAN)
     back = reverse("measurement", args=[pk])
@@ -36,6 +37,7 @@ def read_again(request: HttpRequest, pk: int) -> HttpResponse:
     return _page(request, measurement, back, [])
 
 
+@audit.slow
 def settle(request: HttpRequest, pk: int) -> HttpResponse:
     line = own_line(request, pk)
     back = reverse("upload_batch", args=[line.batch_id])
@@ -85,7 +87,7 @@ def _order(form: SettleForm, subject: BatchLine | Measurement) -> Order:
 def _preview(form: SettleForm, subject: BatchLine | Measurement) -> dict[str, Any]:
     if not form.is_valid():
         return {}
-    record, channel = settling.stored_record(subject), getattr(subject, "channel", "")
+    record, channel = retry.stored_record(subject), getattr(subject, "channel", "")
     return {"preview": preview(record, _order(form, subject), form.offset_deg, channel), "stored": True}
 
 
@@ -94,9 +96,9 @@ def _settled(
 ) -> bool:
     order = _order(form, subject)
     try:
-        settling.settle(subject, order)
+        retry.settle(subject, order)
         for other in (_subject(request, row) for row in alike):
-            settling.settle(other, _shared(form, order, other))
+            retry.settle(other, _shared(form, order, other))
     except ValidationError as error:
         form.add_error(None, reason(error))
         return False

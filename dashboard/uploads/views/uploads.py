@@ -14,10 +14,9 @@ from django.views.decorators.http import require_POST
 from classifier import readers
 from classifier.readers import TEMPLATES, File, Kind, ReadError
 from dashboard.measurements.diagnosis import with_diagnosis
-from dashboard.measurements.lists import seen_by
+from dashboard.measurements.lists import ids_sent_by
 from dashboard.measurements.models import Measurement
-from dashboard.measurements.models.measurements import SUMMARY_ONLY
-from dashboard.site import exports
+from dashboard.site import audit, exports
 from dashboard.site.models import Role, allows_everywhere, plant_ids
 from dashboard.site.pages import in_order, page_of, posted
 from dashboard.uploads import preview as previews
@@ -29,6 +28,8 @@ from dashboard.uploads.order import reason
 RECENT_BATCHES = 5
 
 
+@audit.slow
+@audit.only_changes
 def upload(request: HttpRequest) -> HttpResponse:
     data = posted(request)
     files = None if data is None else request.FILES
@@ -51,6 +52,7 @@ def upload(request: HttpRequest) -> HttpResponse:
 
 
 @require_POST
+@audit.slow
 def plan(request: HttpRequest) -> HttpResponse:
     """Which of the chosen files must travel together."""
     try:
@@ -61,6 +63,7 @@ def plan(request: HttpRequest) -> HttpResponse:
 
 
 @require_POST
+@audit.slow
 def preview(request: HttpRequest) -> HttpResponse:
     """Of the first record among the files. Nothing is stored."""
     form = UploadForm(request.user, request.POST, request.FILES)
@@ -108,10 +111,8 @@ def _report(request: HttpRequest, form: UploadForm, lines: list[BatchLine]) -> s
 
 
 def _recent(request: HttpRequest) -> dict[str, Any]:
-    sent = Measurement.objects.filter(seen_by(request.user), upload__user=request.user.pk)
     to_read = with_diagnosis(Measurement.objects.select_related("sensor__generator__plant"))
-    # No index holds all of this filter, so one pass gives both the count and the page.
-    page = page_of(request, list(sent.exclude(SUMMARY_ONLY).order_by("-pk").values_list("pk", flat=True)))
+    page = page_of(request, ids_sent_by(request.user))
     page.object_list = in_order(list(page), to_read)
     unlisted = ~Q(lines__kind=Kind.MEASUREMENT) | Q(lines__outcome=Outcome.REJECTED)
     batches = Batch.objects.filter(user=request.user.pk).annotate(

@@ -15,7 +15,7 @@ from classifier.readers import File, native
 from dashboard.learning.labels import actions, queue
 from dashboard.measurements import jobs
 from dashboard.measurements.models import Label, Measurement, Priority, SourceLevel, Status
-from dashboard.measurements.models.figures import Figures
+from dashboard.measurements.models.measurements import Figures
 from dashboard.uploads.ingest import ingest
 
 MODELS_OWN = ("verdict", "sources", "flags", "confidence", "needs_review", "analysis__result")

@@ -5,8 +5,8 @@ from classifier.sources import Source
 from dashboard.jobs.models import Change
 from dashboard.learning.labels import actions, examples, queue
 from dashboard.measurements.models import Label, Measurement
+from dashboard.measurements.phase_reference import set_phase_offset
 from dashboard.site.models import AuditEntry, Role
-from dashboard.uploads import corrections
 
 
 def in_force():
@@ -111,7 +111,7 @@ def test_a_label_that_a_turned_reference_may_have_misled_is_asked_again(
     finding, offset_deg, trains, post, slot_measurement, admin_user
 ):
     post("measurement_label", slot_measurement.pk, findings=finding)
-    corrections.set_phase_offset(slot_measurement.sensor, offset_deg)
+    set_phase_offset(slot_measurement.sensor, offset_deg)
     assert [each.phase_offset_deg for each in examples.for_training()] == [offset_deg] * trains
     assert queue.next_for(admin_user) == (None if trains else slot_measurement.pk)
     post("review_reading", slot_measurement.pk, findings="DCI")

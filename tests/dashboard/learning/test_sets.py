@@ -14,8 +14,8 @@ from dashboard.learning.labels import examples, names
 from dashboard.learning.model_files import zipped
 from dashboard.learning.models import ImportedPattern
 from dashboard.measurements.models import Label, Measurement, StoredPattern
+from dashboard.measurements.phase_reference import set_phase_offset
 from dashboard.site.models import Role
-from dashboard.uploads import corrections
 
 
 @pytest.fixture
@@ -30,7 +30,7 @@ def folder(table, **files):
 def test_the_commands_read_an_export_with_each_sensors_offset(
     post, export, slot_measurement, reading, other_sensor, tmp_path, capsys
 ):
-    corrections.set_phase_offset(other_sensor, -180)
+    set_phase_offset(other_sensor, -180)
     post("measurement_label", slot_measurement.pk, findings="Slot", note="=1+1")
     post("measurement_label", reading(1, sensor=other_sensor).pk, findings="DCI")
     post("measurement_label", reading(2).pk, findings="interference")

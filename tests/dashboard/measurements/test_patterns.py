@@ -7,7 +7,7 @@ from django.urls import reverse
 from classifier.pattern import Pattern
 from dashboard.measurements.charts.one_scale import on_one_grid
 from dashboard.measurements.models import StoredPattern
-from dashboard.measurements.views.patterns import MOST_FRAMES
+from dashboard.measurements.views import MOST_FRAMES
 
 START = datetime(2026, 3, 4, 12, tzinfo=UTC)
 

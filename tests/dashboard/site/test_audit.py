@@ -4,7 +4,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import OperationalError, transaction
 from django.test import Client
-from django.urls import get_resolver, reverse
+from django.urls import reverse
 
 from dashboard.fleet.models import Generator
 from dashboard.site import audit
@@ -51,10 +51,37 @@ def test_a_crash_leaves_no_change_without_its_entry(post, plant, monkeypatch, st
     assert (plant.time_zone, log()) == ("Europe/Oslo", [])
 
 
-def test_each_slow_route_exists():
-    names = [name for name in get_resolver().reverse_dict if isinstance(name, str)]
-    names += [f"{namespace}:" for namespace in get_resolver().namespace_dict]
-    assert all(any(name.startswith(slow) for name in names) for slow in audit.SLOW_ROUTES)
+@pytest.mark.parametrize(
+    "route",
+    [
+        *("upload", "upload_plan", "upload_preview", "upload_settle 1", "upload_undo 1", "api:add_upload"),
+        *(
+            "measurement_read_again 1",
+            "feeds_messages 1",
+            "alert_recipient_test 1",
+            "login",
+            "password_change",
+        ),
+    ],
+)
+def test_a_slow_route_is_not_one_transaction(route, admin_client, monkeypatch):
+    monkeypatch.setattr(audit, "_one_commit", lambda request: pytest.fail("Other writers would wait."))
+    name, *ids = route.split()
+    admin_client.post(reverse(name, args=ids))
+
+
+def test_what_is_refused_or_stores_nothing_is_not_logged_by_its_route(post, admin_client, slot_measurement):
+    post("review_reading", slot_measurement, skip="")
+    post("plant_edit", slot_measurement.sensor.plant, remove="")  # It has measurements.
+    for route in ("review", "models_retrain", "logout"):
+        assert admin_client.post(reverse(route)).status_code == 302
+    assert log() == []
+
+
+def test_an_earlier_refusal_hides_no_entry(admin_client):
+    admin_client.post(reverse("models_retrain"))
+    admin_client.post(reverse("models_reanalyse"))
+    assert log() == [("admin", "edit", None)]
 
 
 def test_a_removal_keeps_what_was_removed(post, slot_measurement):

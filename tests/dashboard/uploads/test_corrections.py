@@ -6,7 +6,8 @@ from django.core.exceptions import ValidationError
 from classifier.readers import Conditions, File, ReadOptions
 from dashboard.fleet.models import Sensor
 from dashboard.measurements.models import Analysis, Measurement, OriginalFile, Status, StoredPattern, Upload
-from dashboard.uploads.corrections import correct, read_again, remove, set_phase_offset
+from dashboard.measurements.phase_reference import set_phase_offset
+from dashboard.uploads.corrections import correct, read_again, remove
 from dashboard.uploads.ingest import ingest
 
 

@@ -1,12 +1,11 @@
-"""Why a measurement got its verdict. The figures are the stored ones; only the pictures are made anew."""
+"""Explain why a measurement got its verdict. The figures are the stored ones; the pictures are made anew."""
 
 from typing import Any
 
+from classifier.model import Model
 from classifier.pipeline import Settings, explain
 from classifier.result import Verdict
 from classifier.sources import SOURCES, Source
-from dashboard.learning import versions
-from dashboard.learning.active_model import active_model, model_named
 from dashboard.measurements import wording
 from dashboard.measurements.charts import patterns
 from dashboard.measurements.diagnosis import diagnose, in_words, terms_of
@@ -17,12 +16,12 @@ from dashboard.site.exports import Table
 _FIGURES = ("Qm positive", "Qm negative", "95th percentile", "Pulses/s")
 
 
-def of(measurement: Measurement) -> dict[str, Any]:
-    """The context of templates/measurements/. A summary-only reading has none."""
+def of(measurement: Measurement, model: Model) -> dict[str, Any]:
+    """Return the context of templates/measurements/, with the pictures drawn by `model`."""
     analysis, stored = measurement.analysis, measurement.pattern
     if analysis is None or stored is None:
         return {}
-    result, pattern, model = analysis.result, stored.load(), model_named(analysis.model) or active_model()
+    result, pattern = analysis.result, stored.load()
     sources = measurement.source_list
     terms = terms_of(sources, result["voids_or_delamination"])
     names: dict[str, wording.Term] = dict(zip(sources, terms, strict=True))
@@ -40,7 +39,6 @@ def of(measurement: Measurement) -> dict[str, Any]:
         "raw": patterns.as_measured(pattern, analysis.phase_offset_deg),
         "stages": patterns.stages(explanation, pattern, wording.LAYERS | names),
         "path": explanation.answer.path,
-        "trained_on": versions.about(model) if model.name == analysis.model else "",
         "redrawn_by": model.name
         if (redrawn.model, redrawn.pipeline) != (analysis.model, analysis.pipeline)
         else "",

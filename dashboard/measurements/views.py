@@ -1,4 +1,4 @@
-"""Patterns together: any two, a sensor's history, and the three phases."""
+"""Show patterns together: any two, a sensor's history, and the three phases."""
 
 from datetime import datetime, time, timedelta
 from typing import Any
@@ -12,6 +12,7 @@ from django.utils.formats import date_format
 from django.views.decorators.gzip import gzip_page
 
 from dashboard.fleet.models import Generator, Sensor
+from dashboard.measurements import lists
 from dashboard.measurements.charts import one_scale, patterns
 from dashboard.measurements.diagnosis import diagnose, with_diagnosis
 from dashboard.measurements.models import Measurement
@@ -38,7 +39,7 @@ class Choice(forms.Form):
 
 
 def compare(request: HttpRequest, pk: int) -> HttpResponse:
-    rows = with_diagnosis(_with_pattern().select_related("sensor__generator__plant"))
+    rows = with_diagnosis(lists.with_pattern().select_related("sensor__generator__plant"))
     left, form = find(request, rows, pk), Choice(request.GET)
     right = _other(request, form, left, rows)
     pair = [left, right] if right else [left]
@@ -51,7 +52,7 @@ def compare(request: HttpRequest, pk: int) -> HttpResponse:
         "sides": [(each, patterns.gridded(*gridded[each.pk])) for each in pair],
         "per_second": gridded[pk][0].per_second,
         "sensor_select": _sensor_select(request, chosen),
-        **(_with_pattern().neighbours(right) if right else {}),
+        **(lists.with_pattern().neighbours(right) if right else {}),
     }
     return render(request, "measurements/patterns/compare.html", context)
 
@@ -72,18 +73,18 @@ def _other(
     assert left.measured_at
     usual = left.measured_at - EARLIER if sensor == left.sensor else left.measured_at
     moment = _noon(form, sensor.generator) or usual
-    return _nearest(rows.exclude(pk=left.pk), [sensor], moment).get(sensor.pk)
+    return lists.nearest(rows.exclude(pk=left.pk), [sensor], moment).get(sensor.pk)
 
 
 def three_phases(request: HttpRequest, pk: int) -> HttpResponse:
     generator, form = find(request, Generator.objects.select_related("plant"), pk), Choice(request.GET)
     sensors = list(generator.sensors.all())
-    rows = with_diagnosis(_with_pattern().select_related("sensor"))
+    rows = with_diagnosis(lists.with_pattern().select_related("sensor"))
     if other := form.chosen("other"):
         moment = find(request, rows.filter(sensor__generator=generator), other).measured_at
     else:
         moment = _noon(form, generator)
-    nearest = _nearest(rows, sensors, moment or timezone.now())
+    nearest = lists.nearest(rows, sensors, moment or timezone.now())
     comparison = compare_phases(list(nearest.values()))
     columns = [
         (sensor, each := nearest.get(sensor.pk), each and comparison.figures[each.pk]) for sensor in sensors
@@ -104,23 +105,15 @@ def frames(request: HttpRequest, pk: int) -> HttpResponse:
     """The patterns of the period, or of a long one the first in each of `MOST_FRAMES` equal stretches."""
     sensor = find(request, Sensor.objects.with_plant(), pk)
     period = PeriodForm(request.GET).period(sensor.plant.zone)
-    history = _with_pattern().filter(sensor=sensor).order_by("measured_at", "pk")
+    history = lists.with_pattern().filter(sensor=sensor).order_by("measured_at", "pk")
     ids = list(history.filter(period.holds()).values_list("pk", flat=True)[: MOST_FRAMES + 1])
     if thinned := len(ids) > MOST_FRAMES:
-        ids = _spread(history, history.filter(period.holds()))
+        ids = lists.spread(history, history.filter(period.holds()), MOST_FRAMES)
     readings = list(with_diagnosis(history.filter(pk__in=ids).select_related("sensor")))
     gridded = one_scale.of_readings(readings)
     with timezone.override(sensor.plant.zone):
         shown = [_caption(each) | {"figure": patterns.gridded(*gridded[each.pk])} for each in readings]
     return JsonResponse({"frames": shown, "thinned": thinned})
-
-
-def _spread(history: QuerySet[Measurement], inside: QuerySet[Measurement]) -> list[int]:
-    times = inside.values_list("measured_at", flat=True)
-    first, last = times.first(), times.last()
-    assert first and last  # noqa: PT018
-    starts = (last - (last - first) * step / (MOST_FRAMES - 1) for step in range(MOST_FRAMES))
-    return _first_ids([history.filter(measured_at__gte=start) for start in starts])
 
 
 def _caption(reading: Measurement) -> dict[str, Any]:
@@ -133,28 +126,6 @@ def _caption(reading: Measurement) -> dict[str, Any]:
     }
 
 
-def _with_pattern() -> Any:
-    return Measurement.objects.with_results().filter(pattern__isnull=False)
-
-
 def _noon(form: Choice, generator: Generator) -> datetime | None:
     day = form.chosen("day")
     return day and datetime.combine(day, time(12), generator.plant.zone)
-
-
-def _nearest(rows: QuerySet[Measurement], sensors: list[Sensor], moment: datetime) -> dict[int, Measurement]:
-    """By sensor."""
-    before = _with_pattern().filter(measured_at__lte=moment).order_by("-measured_at")
-    after = _with_pattern().filter(measured_at__gt=moment).order_by("measured_at")
-    # Two each way, since `rows` may leave one out.
-    ids = _first_ids([side.filter(sensor=sensor) for sensor in sensors for side in (before, after)], most=2)
-    farthest_first = sorted(rows.filter(pk__in=ids), key=lambda each: -abs(each.measured_at - moment))  # type: ignore[operator]
-    return {each.sensor_id: each for each in farthest_first}
-
-
-def _first_ids(searches: list[QuerySet[Measurement]], most: int = 1) -> list[int]:
-    """The first `most` of each, at one index probe a search and one query in all."""
-    ids = Measurement.objects.values_list("pk", flat=True)
-    # SQLite takes a limit within a union only in a subquery.
-    firsts = [ids.filter(pk__in=search.values("pk")[:most]) for search in searches]
-    return list(ids.none().union(*firsts))

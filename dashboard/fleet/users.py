@@ -1,16 +1,22 @@
-"""Users and tokens. An admin of some plants hands out, and takes away, access to those plants only."""
+"""Add users and give them roles. An admin of some plants hands out access to those plants only."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from axes.utils import reset as end_lockout
 from django import forms
+from django.contrib import messages
 from django.contrib.auth import password_validation
 from django.contrib.auth.forms import UsernameField
 from django.contrib.auth.models import User
-from django.db.models import QuerySet
+from django.db.models import Prefetch, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
 
 from dashboard.fleet.models import Plant
-from dashboard.site.models import Grant, Role, Token, Who, allows_everywhere
+from dashboard.site import exports
+from dashboard.site.models import Grant, Role, Who, allows_everywhere
+from dashboard.site.pages import posted, require_anywhere, saved
 
 EVERY_PLANT = "all"
 
@@ -40,7 +46,7 @@ def _controls_account(admin: Who, user: User) -> bool:
     return not (user.is_superuser or Grant.objects.filter(user=user).exclude(pk__in=grants_under(admin)))
 
 
-def _scope_name(plant: Plant | None) -> str:
+def scope_name(plant: Plant | None) -> str:
     return plant.name if plant else "Every plant"
 
 
@@ -74,7 +80,7 @@ class UserForm(forms.ModelForm):
         )
         for name, plant in self.scopes.items():
             self.fields[name] = forms.TypedChoiceField(
-                label=_scope_name(plant),
+                label=scope_name(plant),
                 choices=[("", "No role"), *Role.choices],
                 coerce=int,
                 required=False,
@@ -105,25 +111,41 @@ class UserForm(forms.ModelForm):
         return user
 
 
-class TokenForm(forms.Form):
-    name = forms.CharField(max_length=100, help_text="What will use it, such as gateway-1.")
-    role = forms.TypedChoiceField(
-        choices=[
-            (Role.TECHNICIAN.value, "Technician: reads and uploads"),
-            (Role.VIEWER.value, "Viewer: only reads"),
-            (Role.ANALYST.value, "Analyst: also handles alerts"),
-        ],
-        coerce=lambda value: Role(int(value)),
-    )
-    plants = forms.MultipleChoiceField(widget=forms.CheckboxSelectMultiple)
+def users(request: HttpRequest) -> HttpResponse:
+    require_anywhere(request, Role.ADMIN)
+    grants = Prefetch("grants", grants_under(request.user).select_related("plant"))
+    listed = users_under(request.user).prefetch_related(grants).order_by("-is_active", "username")
+    rows = [
+        (user, "Admin at every plant" if user.is_superuser else roles_in_words(user.grants.all()))
+        for user in listed
+    ]
+    if exports.wanted(request):
+        columns = ["User", "E-mail", "Roles", "May sign in", "Last sign-in"]
+        cells = ([user.username, user.email, roles, user.is_active, user.last_login] for user, roles in rows)
+        return exports.download(request, exports.Table("users", columns, cells))
+    return render(request, "fleet/users.html", {"rows": rows})
 
-    def __init__(self, admin: Who, data: Any) -> None:
-        super().__init__(data)
-        self.scopes = scopes(admin)
-        choices = [(key, _scope_name(plant)) for key, plant in self.scopes.items()]
-        self.fields["plants"].choices = choices  # type: ignore[attr-defined]
 
-    def issue(self) -> str:
-        keys = self.cleaned_data["plants"]
-        plants = None if EVERY_PLANT in keys else Plant.objects.filter(pk__in=keys)
-        return Token.issue(self.cleaned_data["name"], plants, self.cleaned_data["role"])
+def add_user(request: HttpRequest) -> HttpResponse:
+    require_anywhere(request, Role.ADMIN)
+    return _user_page(request, User(), "Add a user")
+
+
+def edit_user(request: HttpRequest, pk: int) -> HttpResponse:
+    require_anywhere(request, Role.ADMIN)
+    user = get_object_or_404(users_under(request.user), pk=pk)
+    if user == request.user:  # So the last admin cannot be removed either.
+        messages.warning(request, "Only another admin can change your own access.")
+        return redirect("access_users")
+    return _user_page(request, user, f"Edit {user}")
+
+
+def _user_page(request: HttpRequest, user: User, heading: str) -> HttpResponse:
+    form = UserForm(request.user, posted(request), user)
+    if saved(request, form):
+        return redirect("access_users")
+    return render(request, "fleet/user.html", {"form": form, "heading": heading})
+
+
+def roles_in_words(grants: Iterable[Grant]) -> str:
+    return ", ".join(f"{grant.get_role_display()} at {grant.plant or 'every plant'}" for grant in grants)

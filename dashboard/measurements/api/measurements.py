@@ -1,9 +1,10 @@
+"""List and fetch measurements. dashboard/feeds/api.py adds the route that receives one."""
+
 from datetime import datetime
 from typing import Any
 
 from django.db.models import Q
-from ninja import Field, File, Form, Query, Router, Schema, UploadedFile
-from ninja import Status as Reply
+from ninja import Field, Query, Router, Schema
 from ninja.pagination import paginate
 
 from classifier.result import Verdict
@@ -11,9 +12,7 @@ from classifier.sources import Source
 from dashboard.measurements.api.filters import Period, Place, Scope
 from dashboard.measurements.models import CONDITIONS, Label, Measurement, Status
 from dashboard.measurements.models.measurements import MeasurementQuerySet
-from dashboard.site.api import Id, Request, found
-from dashboard.site.paging import LongList, LongPaging
-from dashboard.uploads.api.receiving import Sent, receive_record
+from dashboard.site.api import Id, LongList, LongPaging, Request, found
 
 router = Router(tags=["measurements"])
 
@@ -86,13 +85,6 @@ def _in_force(of_model: Q, of_label: Q) -> Q:
 
 def _measurements() -> MeasurementQuerySet:
     return Measurement.objects.select_related("analysis", "label")
-
-
-@router.post("/measurements", response={200: Accepted, 202: Accepted})
-def add_measurement(request: Request, sent: Form[Sent], file: File[list[UploadedFile]]) -> Reply[Measurement]:
-    """Store one record, in one file or in parts. A repeat gives 200 and the same id."""
-    receipt = receive_record(request, sent, file)
-    return Reply(200 if receipt.repeated else 202, receipt.measurement)
 
 
 @router.get("/measurements", response=list[MeasurementOut])

@@ -1,4 +1,4 @@
-"""Where, when and under what conditions a measurement was made."""
+"""Ask where, when and under what conditions a measurement was made."""
 
 from datetime import date, datetime
 from typing import Any, NamedTuple
