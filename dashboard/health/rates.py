@@ -10,6 +10,7 @@ from django.db.models.functions import Cast, Coalesce, Left
 from classifier.result import Verdict
 from dashboard.health.models import MonthCount
 from dashboard.health.models.assessments import COUNTS
+from dashboard.measurements import in_force
 from dashboard.measurements.models import Measurement, Status, Upload
 
 READINGS_A_SECOND_OF_REST = 200
@@ -71,13 +72,13 @@ def recount(sensor_id: int, first: str = "") -> timedelta:
 
 
 def _counted(sensor_id: int, first: str) -> dict[str, Rates]:
-    """A label overrules the model's verdict. A rejected file without a time counts when it arrived."""
+    """Count by month. A rejected file without a time counts when it arrived."""
     arrived = Subquery(Upload.objects.filter(pk=OuterRef("upload")).values("received_at"))
     month = Left(Cast(Coalesce("measured_at", arrived), TextField()), 7)  # Both databases write UTC here.
     has_result, is_rejected, analysed = Q(has_result=True), Q(status=Status.REJECTED), ~Q(verdict="")
     rows = _since(sensor_id, first).filter(has_result | is_rejected)
     counts = (
-        rows.alias(said=Coalesce("label__kind", "verdict"))
+        rows.alias(said=in_force.VERDICT)
         .values_list(month)
         .annotate(
             readings=Count("pk", filter=has_result),

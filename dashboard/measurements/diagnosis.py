@@ -1,28 +1,32 @@
-"""What a page says about a measurement. A person's label wins, and doubt never reads as an all-clear."""
+"""Put what holds for a measurement into words. Doubt never reads as an all-clear."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from django.db.models import Case, F, QuerySet, When
 
 from classifier.result import Verdict
 from classifier.sources import SYMMETRIC_SOURCES, Source
-from dashboard.measurements import wording
+from dashboard.measurements import in_force, wording
 from dashboard.measurements.models import Measurement
 from dashboard.measurements.models.measurements import IS_OFFLINE, split_sources
 from dashboard.measurements.wording import Term
 
 Rows = TypeVar("Rows", bound=QuerySet[Measurement])
 
-_EITHER = F("analysis__result__voids_or_delamination")
-_OFFLINE = Case(When(IS_OFFLINE, then=True), default=False)
-_OTHER_RANGE = Case(When(best_range_id=None, then=False), default=True)
-DIAGNOSED_FROM = (
-    *("verdict", "sources", "needs_review", _OFFLINE, _EITHER),
-    *("label__kind", "label__sources", _OTHER_RANGE),
-)
+# The arguments of `diagnose_columns`, by the names that they get on a row.
+_COLUMNS = {
+    "verdict_in_force": in_force.VERDICT,
+    "sources_in_force": in_force.SOURCES,
+    "is_confirmed": Case(When(label=None, then=False), default=True),
+    "model_doubts": F("needs_review"),
+    "voids_or_delamination": F("analysis__result__voids_or_delamination"),
+    "offline": Case(When(IS_OFFLINE, then=True), default=False),
+    "on_other_range": Case(When(best_range_id=None, then=False), default=True),
+}
+DIAGNOSED_FROM = tuple(_COLUMNS.values())
 
 
 @dataclass(frozen=True)
@@ -54,39 +58,32 @@ class Diagnosis:
 
 def with_diagnosis(measurements: Rows) -> Rows:
     """Fetch what `diagnose` reads, in the same query."""
-    return measurements.select_related("label").annotate(voids_or_delamination=_EITHER, offline=_OFFLINE)
+    return measurements.select_related("label").annotate(**_COLUMNS)
 
 
 def diagnose(measurement: Measurement) -> Diagnosis:
-    """For a row of `with_diagnosis` that has a result."""
-    row: Any = measurement
-    of_label = (row.label.kind, row.label.sources) if row.label else (None, "")
-    of_model = row.verdict, row.sources, row.needs_review, row.offline, row.voids_or_delamination
-    return diagnose_columns(*of_model, *of_label, row.best_range_id is not None)
+    """Diagnose a row of `with_diagnosis` that has a result."""
+    return diagnose_columns(*(getattr(measurement, name) for name in _COLUMNS))
 
 
 @lru_cache(maxsize=4096)
 def diagnose_columns(
     verdict: str,
     sources: str,
-    needs_review: bool,
-    offline: bool,
+    confirmed: bool,
+    model_doubts: bool,
     voids_or_delamination: bool | None,
-    label_kind: str | None,
-    label_sources: str,
+    offline: bool,
     other_range: bool,
 ) -> Diagnosis:
-    """For the values of DIAGNOSED_FROM, where there are too many rows to make a model of each."""
-    if label_kind:
-        named = tuple(split_sources(label_sources))
-        terms = terms_of(named) or (_without_sources(label_kind, offline),)
-        return Diagnosis(terms, named, confirmed=True, other_range=other_range)
-    named, in_doubt = tuple(split_sources(sources)), needs_review or verdict == Verdict.UNRECOGNISED
-    terms = terms_of(named, bool(voids_or_delamination)) or (_without_sources(verdict, offline, in_doubt),)
-    return Diagnosis(terms, named, needs_review=in_doubt and not other_range, other_range=other_range)
+    """Diagnose the values of DIAGNOSED_FROM, where there are too many rows to make a model of each."""
+    named, either = tuple(split_sources(sources)), not confirmed and bool(voids_or_delamination)
+    in_doubt = not confirmed and (model_doubts or verdict == Verdict.UNRECOGNISED)
+    terms = terms_of(named, either) or (_without_sources(verdict, offline, in_doubt),)
+    return Diagnosis(terms, named, confirmed, in_doubt and not other_range, other_range)
 
 
-def _without_sources(verdict: str, offline: bool, in_doubt: bool = False) -> Term:
+def _without_sources(verdict: str, offline: bool, in_doubt: bool) -> Term:
     if verdict == Verdict.UND and in_doubt:
         return wording.INCONCLUSIVE
     if verdict == Verdict.UND and offline:
@@ -102,6 +99,6 @@ def terms_of(sources: Iterable[Source], voids_or_delamination: bool = False) -> 
 
 
 def in_words(terms: Iterable[Term]) -> str:
-    """As in "Slot discharge, surface tracking and gap discharge"."""
+    """Join names, as in "Slot discharge, surface tracking and gap discharge"."""
     *others, last = [term.name.lower() if index else term.name for index, term in enumerate(terms)]
     return f"{', '.join(others)} and {last}" if others else last

@@ -9,7 +9,7 @@ from classifier.sources import SOURCES, Source
 from dashboard.measurements import wording
 from dashboard.measurements.charts import patterns
 from dashboard.measurements.diagnosis import diagnose, in_words, terms_of
-from dashboard.measurements.layers import kept_layers
+from dashboard.measurements.in_force import kept_layers
 from dashboard.measurements.models import Analysis, Measurement
 from dashboard.site.exports import Table
 

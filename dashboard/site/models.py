@@ -65,7 +65,7 @@ class Token(models.Model):
         secret = f"sw_{secrets.token_urlsafe(32)}"
         token = cls.objects.create(name=name, digest=_digest(secret))
         for plant in [None] if plants is None else plants:
-            token.grants.create(plant_id=plant and plant.pk, role=role)
+            token.grants.create(plant_id=plant.pk if plant else None, role=role)
         return secret
 
     @classmethod

@@ -9,8 +9,6 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
 
-from django.db.models import Q
-
 from classifier.ageing.model import AgeingModel, shipped_model
 from classifier.ageing.stages import Stage
 from classifier.result import Verdict
@@ -18,7 +16,8 @@ from classifier.sources import Source
 from dashboard.fleet.models import Generator
 from dashboard.learning.ageing import periods
 from dashboard.learning.ageing.versions import Network
-from dashboard.measurements.models import Label, Measurement
+from dashboard.measurements import in_force
+from dashboard.measurements.models import Measurement
 from dashboard.site.periods import Period
 
 MOST_READINGS = 60  # Of a sensor. Ageing takes years.
@@ -45,7 +44,7 @@ def stages(generator: Generator, network: Network, period: Period) -> list[Point
         )
     if Stage.NOISE not in network.model.classes:
         # It would have to call a dead coupler some stage.
-        readings = readings.exclude(Q(label=None, verdict=Verdict.UND) | Q(label__kind=Label.Kind.UND))
+        readings = readings.exclude(in_force.verdict_is(Verdict.UND))
     of_sensor = defaultdict(list)
     for sensor_id, pk in readings.values_list("sensor", "pk"):
         of_sensor[sensor_id].append(pk)

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from dashboard.fleet.models import Plant
 from dashboard.measurements import jobs
-from dashboard.measurements.layers import kept_layers, layers_of
+from dashboard.measurements.in_force import layers_under
 from dashboard.measurements.models import Label, Measurement, Priority
 from dashboard.site import audit
 from dashboard.site.models import AuditEntry
@@ -69,7 +69,9 @@ def _put_in_force(labels: dict[Measurement, Label | None]) -> None:
     prefetch_related_objects(list(labels), "label")
     # A worker that holds an unfinished job has read the former label, and may reach another verdict.
     stale = [
-        row.pk for row, label in labels.items() if row.due_at or _kept(row, label) != _kept(row, row.label)
+        row.pk
+        for row, label in labels.items()
+        if row.due_at or layers_under(label, row) != layers_under(row.label, row)
     ]
     for row, label in labels.items():
         row.label = label
@@ -77,10 +79,6 @@ def _put_in_force(labels: dict[Measurement, Label | None]) -> None:
     priority = Priority.FRESH if len(stale) <= MOST_FRESH else Priority.BULK
     for start in range(0, len(stale), BATCH):
         jobs.requeue(Measurement.objects.filter(pk__in=stale[start : start + BATCH]), priority)
-
-
-def _kept(row: Measurement, label: Label | None) -> tuple[str, ...] | None:
-    return kept_layers(label) if label else layers_of(row.verdict, row.source_list)
 
 
 def _log(user: User, rows: Iterable[Measurement], summary: str) -> None:

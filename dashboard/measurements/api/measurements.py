@@ -9,8 +9,9 @@ from ninja.pagination import paginate
 
 from classifier.result import Verdict
 from classifier.sources import Source
+from dashboard.measurements import in_force
 from dashboard.measurements.api.filters import Period, Place, Scope
-from dashboard.measurements.models import CONDITIONS, Label, Measurement, Status
+from dashboard.measurements.models import CONDITIONS, Measurement, Status
 from dashboard.measurements.models.measurements import MeasurementQuerySet
 from dashboard.site.api import Id, LongList, LongPaging, Request, found
 
@@ -72,15 +73,10 @@ class MeasurementFilters(Schema):
     def condition(self) -> Q:
         condition = Q(**self.model_dump(include={"upload", "status"}, exclude_none=True))
         if self.verdict:
-            condition &= _in_force(Q(verdict=self.verdict), of_label=Q(kind=self.verdict))
+            condition &= in_force.verdict_is(self.verdict)
         if self.source:
-            names_it = Q(sources__contains=self.source)
-            condition &= _in_force(names_it, of_label=names_it)
+            condition &= in_force.sources_include(self.source)
         return condition
-
-
-def _in_force(of_model: Q, of_label: Q) -> Q:
-    return of_model & Q(label=None) | Q(label__in=Label.objects.filter(of_label))
 
 
 def _measurements() -> MeasurementQuerySet:
