@@ -8,7 +8,8 @@ from classifier.ageing.report import train_and_assess
 from classifier.ageing.topology import Topology
 from classifier.training.preparation import require_pytorch
 from dashboard.jobs.models import TrainingJob
-from dashboard.learning.ageing import periods, versions
+from dashboard.learning import versions
+from dashboard.learning.ageing import periods
 from tasks.training import Progress, Store
 
 # Shared equally, so that a generator with an hourly monitor cannot drown the others.

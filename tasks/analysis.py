@@ -15,7 +15,7 @@ from classifier.readers import ReadError
 from classifier.result import Result
 from classifier.text import printable
 from dashboard.fleet.models import Sensor
-from dashboard.learning.active_model import active_model
+from dashboard.learning.versions import active_model
 from dashboard.measurements.in_force import kept_layers, layers_of
 from dashboard.measurements.models import Measurement, Priority, Status
 from tasks import leases, results

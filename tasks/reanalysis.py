@@ -7,7 +7,7 @@ import time
 
 from dashboard.jobs.models import TrainingJob
 from dashboard.learning import versions
-from dashboard.learning.active_model import active_model
+from dashboard.learning.versions import active_model
 from dashboard.measurements import jobs
 from dashboard.measurements.models import Measurement
 from tasks.training import Progress, Store

@@ -12,10 +12,10 @@ from classifier.training.labelled import Labelled
 from classifier.training.retraining import retrain
 from dashboard.jobs.models import TrainingJob
 from dashboard.learning import versions
-from dashboard.learning.active_model import active_model, load
 from dashboard.learning.labels import examples, names
 from dashboard.learning.labels.examples import Example
 from dashboard.learning.models import ModelVersion
+from dashboard.learning.versions import active_model, load
 from dashboard.site import audit
 from dashboard.site.models import AuditEntry
 from tasks.training import Progress, Store

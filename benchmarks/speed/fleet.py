@@ -31,7 +31,6 @@ from dashboard.fleet.models import Generator, Plant, Sensor
 from dashboard.health.models import Alert, Assessment, MonthCount
 from dashboard.jobs.models import Change, note_change
 from dashboard.learning import versions
-from dashboard.learning.ageing import versions as ageing_versions
 from dashboard.learning.labels import actions, examples
 from dashboard.learning.models import ImportedPattern
 from dashboard.measurements.models import Label, Measurement, Status, StoredPattern
@@ -151,7 +150,7 @@ def _add_models(user: User) -> None:
     version.comparisons.create(against=starter.name, result=asdict(compare(starter, starter, test)))
     specimens = simulate_specimens(0, range(1), 1)[:1]
     report = assess(shipped_model(), Split(specimens, specimens, specimens), [Epoch(1, 1, 1, 1)], weights=1)
-    ageing_versions.store(shipped_model(), report, user)
+    versions.store(shipped_model(), report, user)
     pattern = StoredPattern.objects.create(data=test[0].pattern.to_bytes())
     action = Label.objects.earliest("pk").action
     ImportedPattern.objects.create(pattern=pattern, phase_offset_deg=0, kind="und", user=user, action=action)

@@ -15,7 +15,7 @@ from classifier.result import PIPELINE_VERSION
 from dashboard.fleet.models import Plant, Sensor
 from dashboard.jobs.models import Process, TrainingJob
 from dashboard.learning import training_jobs, versions
-from dashboard.learning.active_model import active_model
+from dashboard.learning.versions import active_model
 from dashboard.measurements.models import Measurement, OriginalFile, Status
 from dashboard.site.models import Token
 from tasks import supervisor

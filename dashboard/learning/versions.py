@@ -1,37 +1,117 @@
-"""Keep trained models, and choose the active one. Callers check access."""
+"""Keep the trained versions of both kinds of model, and choose the active ones. Callers check access.
+
+Asking for an active one costs one small query, so a change reaches every process at once.
+"""
 
 import re
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import lru_cache
 from itertools import chain, count
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
+from pydantic import TypeAdapter
 
+from classifier.ageing.examples import Origin
+from classifier.ageing.model import ABOUT, NETWORK, AgeingModel, shipped_model
+from classifier.ageing.report import Report
 from classifier.model import Model, ModelError, starter_model
 from classifier.result import PIPELINE_VERSION
+from dashboard.fleet.models import Plant
 from dashboard.learning import model_files
-from dashboard.learning.active_model import active_model, model_named, standing_promotions
 from dashboard.learning.labels import names
-from dashboard.learning.models import ModelComparison, ModelVersion, Promotion, StoredModel
+from dashboard.learning.models import AgeingVersion, ModelComparison, ModelVersion, Promotion, StoredModel
 from dashboard.measurements import wording
 from dashboard.measurements.models import Measurement
 from dashboard.site import audit
 from dashboard.site.models import AuditEntry
 
+Row = TypeVar("Row", ModelVersion, AgeingVersion)
+Loaded = TypeVar("Loaded")
+
+_REPORT = TypeAdapter(Report)
 STARTER_CAVEAT = "The starter model was trained and scored on simulated patterns."
 CHANGED = "The active model changed while this page was open, so nothing was done. Look again."
 
 
+class Registry(Generic[Row, Loaded]):
+    """List, load and switch the stored versions of one kind of model."""
+
+    def __init__(self, table: type[Row], blobs: tuple[str, ...], read: Callable[[Row], Loaded]) -> None:
+        self.table: type[Row] = table
+        self.blobs = blobs
+
+        def read_once(version: Row, created_at: datetime) -> Loaded:
+            """After a backup is restored an id may come again, but not with the same time."""
+            return read(version)
+
+        # A model takes about 15 MB, and a worker needs only the active one.
+        self._active, self._recent = lru_cache(maxsize=1)(read_once), lru_cache(maxsize=4)(read_once)
+
+    def listed(self) -> QuerySet[Row]:
+        return self.table.objects.defer(*self.blobs).order_by("-pk")
+
+    def load(self, version: Row, is_active: bool = False) -> Loaded:
+        return (self._active if is_active else self._recent)(version, version.created_at)
+
+    @contextmanager
+    def switching(self) -> Iterator[None]:
+        """Let admins change the active version in turn. None is ever removed, so the first is the lock."""
+        with transaction.atomic():
+            self.table.objects.select_for_update(no_key=True).order_by("pk").values_list("pk").first()
+            yield
+
+
+def _read_recogniser(version: ModelVersion) -> Model:
+    return model_files.from_zip(bytes(StoredModel.objects.get(pk=version.files_id).data))
+
+
+def _read_ageing(version: AgeingVersion) -> AgeingModel:
+    stored = AgeingVersion.objects.get(pk=version.pk)
+    return AgeingModel.from_files({ABOUT: bytes(stored.about), NETWORK: bytes(stored.network)})
+
+
+RECOGNITION = Registry(ModelVersion, ("training_set",), _read_recogniser)
+AGEING = Registry(AgeingVersion, ("about", "network", "report"), _read_ageing)
+
+
+def load(version: ModelVersion) -> Model:
+    return RECOGNITION.load(version)
+
+
+def active_model() -> Model:
+    """Return the model that analyses new measurements. Workers ask before every batch of jobs."""
+    standing = standing_promotions(1)
+    return RECOGNITION.load(standing[0].version, is_active=True) if standing else starter_model()
+
+
+def model_named(name: str) -> Model | None:
+    """Return a model by its name, or None for the starter model of another release."""
+    if name == starter_model().name:
+        return starter_model()
+    version = RECOGNITION.listed().filter(name=name).first()
+    return load(version) if version else None
+
+
+def standing_promotions(most: int) -> list[Promotion]:
+    """Return the active model's promotion, then those that rolling back would return to."""
+    standing = Promotion.objects.filter(rolled_back_at=None).order_by("-pk")
+    return list(standing.select_related("version").defer("version__training_set")[:most])
+
+
 def about(model: Model) -> str:
-    """What to say wherever a model is named."""
+    """Return what to say wherever a model is named."""
     return STARTER_CAVEAT if model is starter_model() else without_codes(model.trained_on)
 
 
 def without_codes(trained_on: str) -> str:
-    """It counts simulated patterns as in "40 InD", and no page shows a code."""
+    """Spell out counts such as "40 InD", since no page shows a code."""
     counted = rf"(?<=\d )({'|'.join(wording.CLASSES)})\b"
     return re.sub(
         counted, lambda code: wording.CLASSES[code[0]].name.lower().replace(" pd", " PD"), trained_on
@@ -39,7 +119,7 @@ def without_codes(trained_on: str) -> str:
 
 
 def add(model: Model, user: User | None, **columns: Any) -> ModelVersion:
-    """Under its own name if that is free, or else with a number after it."""
+    """Store a model under its own name if that is free, or else with a number after it."""
     taken = {starter_model().name, *ModelVersion.objects.values_list("name", flat=True)}
     choices = chain([model.name], (f"{model.name}-{number}" for number in count(2)))
     model = replace(model, name=next(name for name in choices if name not in taken))
@@ -50,7 +130,7 @@ def add(model: Model, user: User | None, **columns: Any) -> ModelVersion:
 
 
 def import_zip(data: bytes, user: User) -> ModelVersion:
-    """It becomes a candidate, never the active model. Raises `ModelError`."""
+    """Store an imported model as a candidate, never the active model. Raises `ModelError`."""
     model = model_files.from_stranger(data)
     if (namesake := model_named(model.name)) and namesake.to_files() == model.to_files():
         raise ModelError(f"The model {model.name} is already here.")
@@ -62,15 +142,13 @@ def import_zip(data: bytes, user: User) -> ModelVersion:
 
 
 def current_comparison(version: ModelVersion, active: str) -> ModelComparison | None:
-    """One against any other model says nothing of what a promotion would change."""
+    """Return the newest comparison with the active model. No other tells what a promotion would change."""
     return version.comparisons.filter(against=active).order_by("-pk").first()
 
 
-@transaction.atomic
+@RECOGNITION.switching()
 def promote(version: ModelVersion, user: User, in_place_of: str) -> None:
-    """`in_place_of` is the model that the user took to be active. Raises `ModelError` if it is not."""
-    # Versions are never removed, so the first is a lock that every promotion shares.
-    ModelVersion.objects.select_for_update(no_key=True).order_by("pk").values_list("pk").first()
+    """Make a version active. Raises `ModelError` unless `in_place_of` is still the active one."""
     if active_model().name != in_place_of or version.name == in_place_of:
         raise ModelError(CHANGED)
     Promotion.objects.create(version=version, user=user)
@@ -79,7 +157,7 @@ def promote(version: ModelVersion, user: User, in_place_of: str) -> None:
     audit.record(user, AuditEntry.Kind.PROMOTION, summary)
 
 
-@transaction.atomic
+@RECOGNITION.switching()
 def roll_back(user: User, promotion_id: int) -> Model:
     """Undo the last promotion, which the user must name, so that a double click undoes only one."""
     standing = standing_promotions(1)
@@ -94,6 +172,49 @@ def roll_back(user: User, promotion_id: int) -> Model:
 
 
 def outdated(active: str) -> QuerySet[Measurement]:
-    """The measurements whose result is by another model or pipeline."""
+    """Return the measurements whose result is by another model or pipeline."""
     analysed = Measurement.objects.filter(pipeline__isnull=False)
     return analysed.exclude(model=active, pipeline=PIPELINE_VERSION)
+
+
+@dataclass(frozen=True)
+class Network:
+    name: str
+    model: AgeingModel
+
+    @property
+    def simulated(self) -> bool:
+        return self.model.origin == Origin.SIMULATION
+
+
+def store(model: AgeingModel, report: Report, user: User | None) -> AgeingVersion:
+    files = model.to_files()
+    return AgeingVersion.objects.create(
+        topology=model.topology,
+        simulated=model.origin == Origin.SIMULATION,
+        accuracy=str(report.accuracy),
+        about=files[ABOUT],
+        network=files[NETWORK],
+        report=_REPORT.dump_json(report),
+        user=user,
+    )
+
+
+def report_of(version: AgeingVersion) -> Report:
+    return _REPORT.validate_json(bytes(version.report))
+
+
+@AGEING.switching()
+def activate(version: AgeingVersion) -> None:
+    AgeingVersion.objects.filter(active=True).update(active=False)
+    AgeingVersion.objects.filter(pk=version.pk).update(active=True)
+
+
+def network_for(plant: Plant) -> Network | None:
+    """Return a plant's ageing network. One that learnt from simulation serves only the demo's plants."""
+    version = AGEING.listed().filter(active=True).first()
+    if version and (plant.simulated or not version.simulated):
+        return Network(str(version), AGEING.load(version, is_active=True))
+    return (
+        Network("The shipped network, which knows only voids,", shipped_model()) if plant.simulated else None
+    )

@@ -9,7 +9,7 @@ from classifier.ageing.report import assess
 from classifier.readers import File, native
 from classifier.simulate.ageing import ageing_run
 from dashboard.fleet.models import Plant
-from dashboard.learning.ageing import versions
+from dashboard.learning import versions
 from dashboard.site.models import Role
 from dashboard.uploads.ingest import ingest
 

@@ -1,6 +1,6 @@
 import pytest
 
-from dashboard.learning.active_model import active_model
+from dashboard.learning.versions import active_model
 from dashboard.measurements.models import Measurement
 
 expect = pytest.importorskip("playwright.sync_api").expect

@@ -21,7 +21,7 @@ from classifier.readers import TEMPLATES
 from dashboard.api import api
 from dashboard.feeds.models import Feed
 from dashboard.jobs.models import TrainingJob
-from dashboard.learning.ageing import versions
+from dashboard.learning import versions
 from dashboard.learning.model_files import to_zip
 from dashboard.learning.models import ImportedPattern, ModelVersion, StoredModel
 from dashboard.measurements.models import StoredPattern

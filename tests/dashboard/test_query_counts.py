@@ -13,7 +13,7 @@ from django.urls import get_resolver, reverse
 from dashboard.feeds.models import Feed
 from dashboard.fleet.models import Plant
 from dashboard.jobs.models import TrainingJob
-from dashboard.learning.ageing import versions
+from dashboard.learning import versions
 from dashboard.learning.labels.actions import give
 from dashboard.learning.models import ModelVersion, StoredModel
 from dashboard.measurements.models import Label, Measurement, Upload

@@ -7,7 +7,7 @@ import pytest
 PROMOTE = """
 from dataclasses import replace
 from dashboard.learning import versions
-from dashboard.learning.active_model import active_model
+from dashboard.learning.versions import active_model
 user, active = User.objects.get(), active_model()
 versions.promote(versions.add(replace(active, name="promoted"), user), user, active.name)
 """

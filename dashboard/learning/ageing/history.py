@@ -15,7 +15,7 @@ from classifier.result import Verdict
 from classifier.sources import Source
 from dashboard.fleet.models import Generator
 from dashboard.learning.ageing import periods
-from dashboard.learning.ageing.versions import Network
+from dashboard.learning.versions import Network
 from dashboard.measurements import in_force
 from dashboard.measurements.models import Measurement
 from dashboard.site.periods import Period

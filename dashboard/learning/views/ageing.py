@@ -9,7 +9,8 @@ from classifier.ageing.plots import figures
 from classifier.ageing.stages import Stage
 from classifier.training.preparation import require_pytorch
 from dashboard.jobs.models import TrainingJob
-from dashboard.learning.ageing import periods, versions
+from dashboard.learning import versions
+from dashboard.learning.ageing import periods
 from dashboard.learning.forms import AgeingTrainingForm
 from dashboard.learning.views.training_jobs import jobs_context, objection_to, start_job
 from dashboard.site import audit
@@ -31,14 +32,14 @@ def networks(request: HttpRequest) -> HttpResponse:
         "form": form,
         "stages": [(stage, sum(each), len(each)) for stage, each in counts.items()],
         "obstacle": objection_to(require_pytorch) or objection_to(lambda: periods.check_trainable(staged)),
-        "versions": versions.listed().select_related("user"),
+        "versions": versions.AGEING.listed().select_related("user"),
     }
     return render(request, "learning/ageing/networks.html", context | jobs_context(kind=KIND))
 
 
 @for_fleet_admins
 def network(request: HttpRequest, pk: int) -> HttpResponse:
-    version = get_object_or_404(versions.listed(), pk=pk)
+    version = get_object_or_404(versions.AGEING.listed(), pk=pk)
     report = versions.report_of(version)
     return render(
         request,
@@ -51,9 +52,9 @@ def network(request: HttpRequest, pk: int) -> HttpResponse:
 @for_fleet_admins
 def activate(request: HttpRequest, pk: int) -> HttpResponse:
     """Or with `off`, deactivate."""
-    version = get_object_or_404(versions.listed(), pk=pk)
+    version = get_object_or_404(versions.AGEING.listed(), pk=pk)
     if "off" in request.POST:
-        versions.listed().filter(pk=pk).update(active=False)
+        versions.AGEING.listed().filter(pk=pk).update(active=False)
     else:
         versions.activate(version)
     done = f"{'Deactivated' if 'off' in request.POST else 'Activated'}: {version}"

@@ -7,7 +7,7 @@ from django.shortcuts import render
 
 from dashboard.health.trends import SensorHistory
 from dashboard.learning import versions
-from dashboard.learning.active_model import active_model, model_named
+from dashboard.learning.versions import active_model, model_named
 from dashboard.measurements import evidence
 from dashboard.measurements.diagnosis import diagnose, with_diagnosis
 from dashboard.measurements.models import CONDITIONS, Measurement

@@ -13,10 +13,10 @@ from classifier.training.preparation import ENOUGH_LABELS, require_pytorch
 from classifier.training.retraining import check_enough
 from dashboard.jobs.models import TrainingJob
 from dashboard.learning import model_files, versions
-from dashboard.learning.active_model import active_model, load, standing_promotions
 from dashboard.learning.forms import ImportForm
 from dashboard.learning.labels import examples
 from dashboard.learning.models import ModelComparison, ModelVersion
+from dashboard.learning.versions import active_model, load, standing_promotions
 from dashboard.learning.views import comparisons
 from dashboard.learning.views.training_jobs import jobs_context, objection_to, start_job
 from dashboard.measurements import wording
@@ -30,7 +30,7 @@ Kind = TrainingJob.Kind
 @for_fleet_admins
 def overview(request: HttpRequest, form: ImportForm | None = None) -> HttpResponse:
     active, promotions = active_model(), standing_promotions(2)
-    rows = ModelVersion.objects.select_related("user").defer("training_set").order_by("-pk")
+    rows = versions.RECOGNITION.listed().select_related("user")
     current = ModelComparison.objects.filter(against=active.name).order_by("pk")
     newest_of = {each.version_id: each for each in current}
     context = {

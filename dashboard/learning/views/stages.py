@@ -9,7 +9,8 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from dashboard.fleet.models import Generator
-from dashboard.learning.ageing import history, periods, versions
+from dashboard.learning import versions
+from dashboard.learning.ageing import history, periods
 from dashboard.learning.ageing.charts import over_time
 from dashboard.learning.forms import StagePeriodForm
 from dashboard.learning.models import StagePeriod

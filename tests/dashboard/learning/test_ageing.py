@@ -13,7 +13,8 @@ from classifier.readers import File, native
 from classifier.simulate.ageing import ageing_run
 from dashboard.fleet.models import Plant
 from dashboard.jobs.models import TrainingJob
-from dashboard.learning.ageing import history, periods, versions
+from dashboard.learning import versions
+from dashboard.learning.ageing import history, periods
 from dashboard.learning.models import AgeingVersion, StagePeriod
 from dashboard.measurements.models import Measurement
 from dashboard.site.models import AuditEntry
@@ -26,7 +27,6 @@ FIRST_DAY = datetime(2025, 1, 1, 12, tzinfo=UTC)
 @pytest.fixture(autouse=True)
 def _forget():
     """Each test's database starts its ids afresh."""
-    versions._load.cache_clear()
     history._remembered.cache_clear()
 
 

@@ -15,9 +15,9 @@ from classifier.training.retraining import Candidate
 from dashboard.fleet.models import Generator
 from dashboard.jobs.models import TrainingJob
 from dashboard.learning import model_files, training_jobs, versions
-from dashboard.learning.active_model import active_model
 from dashboard.learning.labels import names
 from dashboard.learning.models import ModelVersion, Promotion
+from dashboard.learning.versions import active_model
 from dashboard.learning.views import comparisons
 from dashboard.measurements.models import Measurement
 from dashboard.site.models import AuditEntry
