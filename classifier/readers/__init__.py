@@ -23,12 +23,13 @@ The other modules hold the types, options, errors and limits that all of these u
 
 from classifier.readers import limits
 from classifier.readers.batch import plan, unpack
+from classifier.readers.conditions import Conditions
 from classifier.readers.errors import AmbiguousError, AttachmentError, ReadError
 from classifier.readers.formats import attachments, native
 from classifier.readers.kinds import Kind
 from classifier.readers.options import OPTIONS, UNITS, Option, ReadOptions
 from classifier.readers.record import Record, read
-from classifier.readers.recording import Conditions, File, Recording, SensorHint
+from classifier.readers.recording import File, Recording, SensorHint
 from classifier.readers.tables import (
     read_assets,
     read_conditions,

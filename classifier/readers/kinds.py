@@ -3,8 +3,10 @@
 from collections.abc import Set
 from enum import StrEnum
 
+from classifier.readers.conditions import DEFINITIONS
+
 READING_ROLES = ("qm_positive", "qm_negative", "nqn_positive", "nqn_negative")
-CONDITION_ROLES = {"online", "voltage", "load", "reactive", "temperature", "humidity", "pressure"}
+CONDITION_ROLES = {each.role for each in DEFINITIONS.values()}
 
 
 class Kind(StrEnum):

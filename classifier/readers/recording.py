@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 from typing import Self
 
 from classifier.pattern import Pattern
+from classifier.readers.conditions import Conditions
 
 
 @dataclass(frozen=True)
@@ -16,19 +17,6 @@ class File:
     @property
     def path(self) -> PurePosixPath:
         return PurePosixPath(self.name.replace("\\", "/"))
-
-
-@dataclass(frozen=True)
-class Conditions:
-    """How the unit was running. None is unknown."""
-
-    online: bool | None = None
-    voltage_kv: float | None = None
-    load_mw: float | None = None
-    reactive_mvar: float | None = None
-    winding_temperature_c: float | None = None
-    humidity_percent: float | None = None
-    gas_pressure_kpa: float | None = None
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from django.db.models import QuerySet
 from django.utils.text import capfirst
 
+from classifier.readers.conditions import DEFINITIONS
 from dashboard.fleet.models import Generator, Sensor
 from dashboard.measurements import wording
 from dashboard.measurements.diagnosis import DIAGNOSED_FROM, diagnose_columns
-from dashboard.measurements.models import CONDITIONS, Measurement
+from dashboard.measurements.models import Measurement
 from dashboard.site.exports import Cell, Table
 
 _COPIED = {
@@ -22,11 +23,7 @@ _COPIED = {
     "nqn_negative": "NQN negative",
     "pulses_per_s": "PD pulses/s",
     "noise_rejection": "Noise rejection",
-    **{
-        field.name: capfirst(str(field.verbose_name))
-        for field in Measurement._meta.fields
-        if field.name in CONDITIONS
-    },
+    **{name: capfirst(each.label) for name, each in DEFINITIONS.items()},
     "model": "Model",
     "simulated": "Simulated",
     "name": "File",

@@ -44,7 +44,7 @@ def correct(
     conditions: Conditions | None = None,
     **stated: Unpack[Stated],
 ) -> None:
-    """Change what is given; `conditions` replace all seven. Raises `ValidationError`."""
+    """Change what is given; `conditions` replace them all. Raises `ValidationError`."""
     row = _locked(measurement)
     changes: dict[str, Any] = checked_conditions(conditions) if conditions else {}
     changes |= stated

@@ -5,6 +5,7 @@ from functools import cached_property
 from django.conf import settings
 from django.db import models
 
+from classifier.readers.conditions import DEFINITIONS
 from dashboard.fleet.models import Generator, Sensor
 from dashboard.measurements.models import Measurement, OriginalFile, Upload
 from dashboard.site.models import PlantScoped
@@ -63,13 +64,10 @@ class LoggedConditions(models.Model):
     generator = models.ForeignKey(Generator, models.CASCADE, "logged_conditions", db_index=False)
     at = models.DateTimeField()
     line = models.ForeignKey(BatchLine, models.SET_NULL, "logged_conditions", null=True)  # Its last import.
-    online = models.BooleanField(null=True)
-    voltage_kv = models.FloatField(null=True)
-    load_mw = models.FloatField(null=True)
-    reactive_mvar = models.FloatField(null=True)
-    winding_temperature_c = models.FloatField(null=True)
-    humidity_percent = models.FloatField(null=True)
-    gas_pressure_kpa = models.FloatField(null=True)
+    vars().update(
+        (name, (models.FloatField if each.unit else models.BooleanField)(null=True))
+        for name, each in DEFINITIONS.items()
+    )
 
     class Meta:
         constraints = [models.UniqueConstraint(name="one_log_row_a_moment", fields=["generator", "at"])]

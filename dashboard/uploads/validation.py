@@ -6,9 +6,9 @@ from django.core.exceptions import ValidationError
 from django.utils import timezone
 
 from classifier.readers import Conditions, ReadOptions
+from classifier.readers.conditions import DEFINITIONS
 from classifier.text import printable
 from dashboard.fleet.models import Plant
-from dashboard.measurements.models import CONDITIONS, Measurement
 
 EARLIEST = datetime(1950, 1, 1, tzinfo=UTC)
 CLOCK_SLACK = timedelta(days=1)
@@ -26,13 +26,10 @@ def checked_time(moment: datetime, plant: Plant) -> datetime:
 
 def checked_conditions(conditions: Conditions) -> dict[str, object]:
     values = dict(vars(conditions))
-    for name in CONDITIONS:
-        if values[name] is not None and name != "online":
-            field = Measurement._meta.get_field(name)
-            low, high = (validator.limit_value for validator in field.validators)  # type: ignore[union-attr]
-            if not low <= values[name] <= high:
-                label = field.verbose_name  # type: ignore[union-attr]
-                raise ValidationError(f"The {label} cannot be {values[name]:g}. Give {low} to {high}.")
+    for name, each in DEFINITIONS.items():
+        low, high = each.limits
+        if values[name] is not None and each.unit and not low <= values[name] <= high:
+            raise ValidationError(f"The {each.label} cannot be {values[name]:g}. Give {low} to {high}.")
     return values
 
 

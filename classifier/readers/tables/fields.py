@@ -1,35 +1,25 @@
 """Whole columns of a sheet as Python values, by their role. A column that is absent is all None."""
 
 import math
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import TypeVar
 
 from classifier.readers import limits
 from classifier.readers.cells.sheet import MISSING, Sheet
+from classifier.readers.conditions import DEFINITIONS, Conditions, Scales
 from classifier.readers.errors import ReadError, quoted
 from classifier.readers.options import ReadOptions
-from classifier.readers.recording import Conditions, SensorHint
+from classifier.readers.recording import SensorHint
 from classifier.readers.words import dates, names
 from classifier.readers.words.headings import Heading
 from classifier.readers.words.units import AMPLITUDE_UNITS, unit_named
 
 T = TypeVar("T")
-# For each unit that a column may be in, the factor and the offset to the stored unit. None is no unit.
-Scales = Mapping[str | None, tuple[float, float]]
-KILOVOLTS: Scales = {None: (1, 0), "kV": (1, 0), "V": (1e-3, 0)}
-_CONDITIONS: dict[str, Scales] = {
-    "voltage": KILOVOLTS,
-    "load": {None: (1, 0), "MW": (1, 0), "kW": (1e-3, 0)},
-    "reactive": {None: (1, 0), "Mvar": (1, 0), "kvar": (1e-3, 0)},
-    "temperature": {None: (1, 0), "C": (1, 0), "degrees": (1, 0), "F": (5 / 9, -160 / 9), "K": (1, -273.15)},
-    "humidity": {None: (1, 0), "%": (1, 0)},
-    "pressure": {"kPa": (1, 0), "MPa": (1000, 0), "bar": (100, 0), "psi": (6.894757, 0)},
-}
 _YES = ("1", "1.0", "yes", "y", "true", "on", "online", "on-line", "running", "closed")
 _NO = ("0", "0.0", "no", "n", "false", "off", "offline", "off-line", "stopped", "open")
-_ONLINE = dict.fromkeys(_YES, True) | dict.fromkeys(_NO, False)
+_YES_OR_NO = dict.fromkeys(_YES, True) | dict.fromkeys(_NO, False)
 
 
 @dataclass(frozen=True)
@@ -143,6 +133,10 @@ class Fields:
         return [hints[row] for row in rows]
 
     def conditions(self) -> list[Conditions]:
-        online = self.converted("online", lambda text: _ONLINE.get(text.lower()), "yes or no")
-        columns = [self.numbers(role, scales) for role, scales in _CONDITIONS.items()]
-        return [Conditions(*row) for row in zip(online, *columns, strict=True)]
+        columns = [
+            self.numbers(each.role, each.scales)
+            if each.unit
+            else self.converted(each.role, lambda text: _YES_OR_NO.get(text.lower()), "yes or no")
+            for each in DEFINITIONS.values()
+        ]
+        return [Conditions(*row) for row in zip(*columns, strict=True)]

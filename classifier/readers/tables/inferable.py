@@ -4,8 +4,8 @@ from collections.abc import Callable
 from functools import cache
 from typing import TypeVar
 
+from classifier.readers.conditions import Conditions
 from classifier.readers.errors import quoted
-from classifier.readers.recording import Conditions
 from classifier.readers.tables.fields import Fields
 from classifier.readers.words import visits
 

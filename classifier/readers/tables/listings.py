@@ -7,10 +7,11 @@ from itertools import starmap
 from typing import Any, TypeVar
 from zoneinfo import available_timezones
 
+from classifier.readers.conditions import KILOVOLTS, Scales
 from classifier.readers.errors import ReadError
 from classifier.readers.kinds import CONDITION_ROLES, READING_ROLES, Kind
 from classifier.readers.recording import SensorHint
-from classifier.readers.tables.fields import KILOVOLTS, Fields, Scales
+from classifier.readers.tables.fields import Fields
 from classifier.readers.tables.inferable import Inferable
 from classifier.readers.tables.rows import (
     OTHER_FINDINGS,

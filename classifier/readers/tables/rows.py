@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from datetime import date, datetime
 
-from classifier.readers.recording import Conditions, SensorHint
+from classifier.readers.conditions import Conditions
+from classifier.readers.recording import SensorHint
 from classifier.sources import Source
 
 # What else a person may see in a pattern. None of these trains a model.

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
+from classifier.readers.conditions import DEFINITIONS
 from classifier.readers.words.units import AMPLITUDE_UNITS, folded, unit_named
 
 LONGEST = 200  # Characters. The rest of a heading is not looked at.
@@ -38,14 +39,7 @@ _NAMES = {
     "visit": "visit visitdate visitid visitno visitnumber campaign",
     "role": "role sensorrole couplerrole side",
     "qm_method": "qmmethod instrument",
-    "online": "online running breaker",
-    "voltage": "voltage statorvoltage terminalvoltage ratedvoltage",
-    "load": "load power activepower realpower output",
-    "reactive": "reactive reactivepower reactiveload",
-    "temperature": "temperature temp windingtemperature windingtemp statortemperature statortemp"
-    " statorwindingtemperature statorwindingtemp",
-    "humidity": "humidity relativehumidity rh ambienthumidity",
-    "pressure": "pressure gaspressure hydrogenpressure h2pressure",
+    **{each.role: each.headings for each in DEFINITIONS.values()},
     "time_zone": "timezone tz",
     "rating": "rating ratedpower",
     "cooling": "cooling",

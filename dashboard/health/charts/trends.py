@@ -9,6 +9,7 @@ import polars as pl
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from classifier.readers.conditions import DEFINITIONS
 from classifier.result import QmState
 from dashboard.fleet.models import Sensor
 from dashboard.health.charts import series
@@ -35,11 +36,7 @@ from dashboard.site.charts import INK, Json, axis, figure, plain
 from dashboard.site.periods import Period
 
 DIAGNOSIS_STEPS = 120
-AGAINST = {
-    "load_mw": ("Load", "MW"),
-    "winding_temperature_c": ("Winding temperature", "°C"),
-    "humidity_percent": ("Relative humidity", "%"),
-}
+AGAINST = ("load_mw", "winding_temperature_c", "humidity_percent")
 _QM = both_polarities("qm", "Qm")
 _NQN = both_polarities("nqn", "NQN")
 _RATE = [Line("pulses_per_s", "Pulse rate")]
@@ -215,7 +212,7 @@ def _against(readings: pl.DataFrame, column: str) -> Chart | None:
             traces.append(_cloud(shown, column, line))
     if not traces:
         return None
-    name, unit = AGAINST[column]
+    name, unit = DEFINITIONS[column].name.capitalize(), DEFINITIONS[column].unit
     yaxis = level_axis("Qm", readings["unit"][0])
     return Chart(name, figure(traces, xaxis=axis(f"{name} ({unit})"), yaxis=yaxis, showlegend=True))
 

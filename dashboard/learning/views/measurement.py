@@ -5,12 +5,13 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from classifier.readers.conditions import DEFINITIONS
 from dashboard.health.trends import SensorHistory
 from dashboard.learning import versions
 from dashboard.learning.versions import active_model, model_named
 from dashboard.measurements import evidence
 from dashboard.measurements.diagnosis import diagnose, with_diagnosis
-from dashboard.measurements.models import CONDITIONS, Measurement
+from dashboard.measurements.models import Measurement
 from dashboard.site import exports
 from dashboard.site.pages import find, rights
 
@@ -40,6 +41,5 @@ def measurement(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _conditions(measurement: Measurement) -> list[tuple[str, Any]]:
-    fields = (field for field in Measurement._meta.fields if field.name in CONDITIONS)
-    values = ((str(field.verbose_name), getattr(measurement, field.name)) for field in fields)
+    values = ((each.label, getattr(measurement, name)) for name, each in DEFINITIONS.items())
     return [(label, value) for label, value in values if value is not None]

@@ -1,19 +1,18 @@
 """One reading of one sensor. The row is also the job that analyses it."""
 
-from dataclasses import fields
 from typing import Any, Self
 
 from django.db import models, transaction
 from django.db.models.functions import Coalesce
 
-from classifier.readers import Conditions
+from classifier.readers.conditions import DEFINITIONS
 from classifier.sources import Source
 from dashboard.fleet.models import Sensor
 from dashboard.jobs.models import note_change
 from dashboard.measurements.models.uploads import OriginalFile, StoredPattern, Upload
 from dashboard.site.models import PlantScoped, optional_number
 
-CONDITIONS = tuple(field.name for field in fields(Conditions))
+CONDITIONS = tuple(DEFINITIONS)
 # To write one of these is to change a sensor's history.
 _HISTORY = {"has_result", "label", "label_id", "sensor", "sensor_id", "measured_at", *CONDITIONS}
 _HISTORY |= {"operating_point", "full_scale", "visit_date"}
@@ -133,13 +132,13 @@ class Measurement(Figures):
     measured_at = models.DateTimeField(null=True)  # Empty until the file is read, if no time was given.
     simulated = models.BooleanField(default=False, editable=False)
 
-    online = models.BooleanField("on-line", null=True, blank=True)
-    voltage_kv = optional_number("voltage (kV)", 0, 500)
-    load_mw = optional_number("load (MW)", -5000, 5000)
-    reactive_mvar = optional_number("reactive power (Mvar)", -5000, 5000)
-    winding_temperature_c = optional_number("winding temperature (°C)", -60, 300)
-    humidity_percent = optional_number("relative humidity (%)", 0, 100)
-    gas_pressure_kpa = optional_number("gas pressure (kPa)", 0, 5000)
+    vars().update(
+        (name, optional_number(each.label, *each.limits))
+        if each.unit
+        else (name, models.BooleanField(each.label, null=True, blank=True))
+        for name, each in DEFINITIONS.items()
+    )
+    load_mw: float | None
     joined_conditions = models.JSONField(default=dict, editable=False)  # Those from the historian's log.
 
     # As a file or a person stated them. dashboard/measurements/visits.py infers those that are empty.
