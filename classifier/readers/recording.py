@@ -43,7 +43,7 @@ class Recording:
     # Only if the file, its name or a manifest says. Naive without a zone.
     measured_at: datetime | None = None
     sensor_hint: SensorHint = SensorHint()
-    conditions: Conditions = Conditions()
+    conditions: Conditions = field(default_factory=Conditions)
     operating_point: str | None = None  # A code such as FLH. Only a manifest states this and the visit.
     visit_date: date | None = None
     notes: tuple[str, ...] = ()  # Sentences on how it was read.

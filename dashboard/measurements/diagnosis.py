@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from django.db.models import Case, F, QuerySet, When
 
@@ -17,7 +17,7 @@ from dashboard.measurements.wording import Term
 Rows = TypeVar("Rows", bound=QuerySet[Measurement])
 
 # The arguments of `diagnose_columns`, by the names that they get on a row.
-_COLUMNS = {
+_COLUMNS: dict[str, Any] = {
     "verdict_in_force": in_force.VERDICT,
     "sources_in_force": in_force.SOURCES,
     "is_confirmed": Case(When(label=None, then=False), default=True),
