@@ -7,7 +7,7 @@ import sys
 
 SERVER_COMMANDS = {
     "serve": "Run the dashboard and the API; with --demo, on a simulated fleet",
-    "worker": "Run the workers for analysis and training",
+    "worker": "Run the workers for analysis, notices and training",
     "add_sensor": "Add a sensor, and its plant and generator if they are new",
     "create_token": "Create a token for the API",
     "add_feed": "Add a watched folder or an MQTT feed",
@@ -23,10 +23,14 @@ SERVER_COMMANDS = {
 }
 
 
-def main() -> int:
-    # One pattern is too small to share out, and the workers already fill the cores.
+def use_one_thread() -> None:
+    """Call it before NumPy loads. One pattern is too small to share out, and the workers fill the cores."""
     for threads in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(threads, "1")
+
+
+def main() -> int:
+    use_one_thread()
     if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
         sys.stdout.reconfigure(errors="backslashreplace")  # On Windows, a pipe or a file is not in UTF-8.
     arguments = sys.argv[1:] or ["--help"]

@@ -17,12 +17,12 @@ import numpy as np
 from classifier.readers import File, native
 from classifier.simulate import simulate
 from dashboard.uploads.ingest import ingest
-from tasks import analysis
+from tasks import runner
 
 files = [File("a.npz", native.to_npz(simulate(np.random.default_rng(seed)).pattern)) for seed in range(20)]
 for hour in range({readings}):
     ingest(Sensor.objects.get(), [files[hour % 20]], datetime(2020, 1, 1, tzinfo=UTC) + timedelta(hours=hour))
-analysis.run_due()
+runner.run_due("analysis", "bulk")
 """
 LARGE = """
 from benchmarks.speed.assessment import add_history

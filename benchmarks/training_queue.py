@@ -24,8 +24,8 @@ def main():
     from django.contrib.auth.models import User
 
     from dashboard.fleet.models import Plant
-    from dashboard.jobs.models import TrainingJob
-    from dashboard.learning import training_jobs
+    from dashboard.jobs import queueing
+    from dashboard.jobs.models import Job, Kind
     from dashboard.learning.labels.actions import give
     from dashboard.measurements.models import Label, Measurement
     from dashboard.site import setup
@@ -45,7 +45,7 @@ def main():
         return ingest(sensors[hour % GENERATORS], [files[hour % LABELS]], at)[0].measurement
 
     def wait_for(rows):
-        while rows.exclude(due_at=None).exists():
+        while rows.filter(status="queued").exists():
             time.sleep(0.01)
 
     def seconds_to_result():
@@ -59,8 +59,8 @@ def main():
         give([Label(measurement=upload(), kind="sources" if s else "und", sources=s) for s in said], user)
         wait_for(Measurement.objects.all())
         report("idle", [seconds_to_result() for _ in range(IDLE_UPLOADS)])
-        job, times = training_jobs.start(TrainingJob.Kind.RETRAINING, user), []
-        while training_jobs.unfinished().exists():
+        job, times = queueing.start(Kind.RETRAINING, user), []
+        while Job.objects.unfinished().filter(pk=job.pk).exists():
             times.append(seconds_to_result())
         report("retraining", times)
         job.refresh_from_db()

@@ -26,7 +26,7 @@ if EMAIL_URL:
             "STATORWATCH_EMAIL_URL must look like smtp+tls://USER:PASSWORD@HOST:587, or be unset."
         )
     globals().update({name: value for name, value in env.email_url_config(EMAIL_URL).items() if value})
-EMAIL_TIMEOUT = 5
+EMAIL_BACKEND = "dashboard.health.transports.MailBackend"
 DEFAULT_FROM_EMAIL = env.str("STATORWATCH_EMAIL_FROM", "statorwatch@localhost")
 PUBLIC_URL = env.str("STATORWATCH_URL", "").rstrip("/")  # For the links in notices.
 
@@ -155,6 +155,5 @@ LOGGING = {
     "loggers": {
         "django": {"level": "WARNING"},
         "waitress.queue": {"level": "ERROR"},
-        "kombu.transport.virtual.base": {"level": "ERROR"},
     },
 }

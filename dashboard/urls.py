@@ -1,29 +1,15 @@
 """The routes. A route's name starts with its section, which is how the navigation knows where the user is."""
 
-from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import LoginView, LogoutView
-from django.db import DatabaseError
-from django.http import HttpRequest, JsonResponse
 from django.urls import include, path
 from django.views.generic import TemplateView
 
-from dashboard.fleet.models import Plant
 from dashboard.operations import views as operations
 from dashboard.site import audit
 
-
-@login_not_required
-def healthz(request: HttpRequest) -> JsonResponse:
-    try:
-        Plant.objects.exists()
-    except DatabaseError:
-        return JsonResponse({"status": "database unavailable"}, status=503)
-    return JsonResponse({"status": "ok"})
-
-
 handler500 = operations.server_error
 urlpatterns = [
-    path("healthz", healthz, name="healthz"),
+    path("healthz", operations.healthz, name="healthz"),
     path("accounts/login/", audit.slow(audit.only_changes(LoginView.as_view())), name="login"),
     path("accounts/logout/", LogoutView.as_view(), name="logout"),
     path("api/v1/docs", TemplateView.as_view(template_name="site/api.html"), name="api_docs"),

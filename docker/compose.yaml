@@ -43,7 +43,8 @@ services:
       redis: {condition: service_healthy}
     healthcheck:
       <<: *checked
-      test: [CMD, python, -c, "import http.client as h; c = h.HTTPConnection('127.0.0.1:8000'); c.request('GET', '/healthz'); exit(c.getresponse().status != 200)"]
+      # Not the queues, since the workers start only once this is healthy.
+      test: [CMD, python, -c, "import http.client as h; c = h.HTTPConnection('127.0.0.1:8000'); c.request('GET', '/healthz?only=web'); exit(c.getresponse().status != 200)"]
 
   worker:
     <<: *statorwatch

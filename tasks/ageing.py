@@ -7,17 +7,18 @@ from classifier.ageing.recipe import Recipe
 from classifier.ageing.report import train_and_assess
 from classifier.ageing.topology import Topology
 from classifier.training.preparation import require_pytorch
-from dashboard.jobs.models import TrainingJob
+from dashboard.jobs.models import Job
 from dashboard.learning import versions
 from dashboard.learning.ageing import periods
-from tasks.training import Progress, Store
+from tasks.runner import Progress, Store, recorded
 
 # Shared equally, so that a generator with an hourly monitor cannot drown the others.
 MOST_READINGS, MOST_OF_A_KIND = 4000, 250
 LOADING_SHARE = 0.1
 
 
-def train_from_stages(job: TrainingJob, progress: Progress) -> Store:
+@recorded
+def train_from_stages(job: Job, progress: Progress) -> Store:
     require_pytorch()
     staged = periods.staged()
     periods.check_trainable(staged)

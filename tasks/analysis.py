@@ -1,4 +1,4 @@
-"""The analysis job: claim the rows, read their files, run the pipeline, and store it all at once."""
+"""The analysis job: read the files of a batch of measurements, run the pipeline, and store it all at once."""
 
 import logging
 import time
@@ -15,44 +15,43 @@ from classifier.readers import ReadError
 from classifier.result import Result
 from classifier.text import printable
 from dashboard.fleet.models import Sensor
+from dashboard.jobs.claims import MOST_ATTEMPTS, OUTAGES, Claim, ClaimLostError
 from dashboard.learning.versions import active_model
 from dashboard.measurements.in_force import kept_layers, layers_of
-from dashboard.measurements.models import Measurement, Priority, Status
-from tasks import leases, results
+from dashboard.measurements.models import Measurement, Status
+from tasks import results
 from tasks.reading import FirstRead, Reader
 from tasks.results import Outcome
 
-ANALYSE = "statorwatch.analyse"
-# Workers take from these in turn, so a fresh upload waits behind a batch or two of a bulk re-analysis.
-QUEUES = {Priority.FRESH: "analysis", Priority.BULK: "bulk"}
 # After this long a worker stores what it has, and leaves the rest of its batch to whichever is free.
 SLICE_S = 0.5
 BUG = "StatorWatch failed on this measurement, through no fault of yours. The file is kept. Tell your admin."
+GAVE_UP = (
+    f"The worker stopped each of the {MOST_ATTEMPTS} times that it took this file. "
+    "It may need more memory than the server has. Tell your admin."
+)
 
 logger = logging.getLogger(__name__)
 
 
-def run(*measurement_ids: int) -> None:
-    """Safe to call twice, or at once: only the holder of the claim stores anything."""
-    claim = leases.Claim(measurement_ids)
-    with leases.holding(claim) as jobs:
-        if jobs:
-            _finish(claim, jobs)
+def run(claim: Claim) -> None:
+    keys = [job.key for job in claim.jobs]
+    found = Measurement.objects.select_related("sensor__generator__plant", "upload", "pattern").in_bulk(keys)
+    if removed := set(keys) - found.keys():
+        claim.finish(removed)
+    rows = [found[key] for key in keys if key in found]
+    if claim.is_spent:
+        results.store(claim, [Outcome(row, {"status": Status.FAILED, "error": GAVE_UP}) for row in rows])
+    elif rows:
+        _finish(claim, rows)
 
 
-def run_due() -> None:
-    """Work the queue off in this process, fresh uploads first."""
-    while batches := leases.offer(Priority.FRESH, 1) or leases.offer(Priority.BULK, 1):
-        for batch in batches:
-            run(*batch)
-
-
-def _finish(claim: leases.Claim, jobs: Sequence[Measurement]) -> None:
+def _finish(claim: Claim, jobs: Sequence[Measurement]) -> None:
     """A result that the database refuses fails its own job, and no other."""
     outcomes = list(_work_for_a_slice(jobs))
     try:
         results.store(claim, outcomes)
-    except leases.OUTAGES:
+    except (ClaimLostError, *OUTAGES):
         raise
     except Exception:
         if len(outcomes) == 1:
@@ -78,7 +77,7 @@ def _work_on(job: Measurement, reader: Reader, model: Callable[[], Model]) -> Ou
         return _analysed(job, read.pattern, model(), read)
     except ReadError as error:
         return Outcome(job, {"status": Status.REJECTED, "error": printable(str(error))})
-    except leases.OUTAGES:
+    except OUTAGES:
         raise
     except Exception:
         return _failed(job)

@@ -13,12 +13,10 @@ from classifier.pattern import Pattern
 from classifier.readers import Conditions, File, ReadError, ReadOptions, Record, Recording, SensorHint
 from classifier.text import printable
 from dashboard.fleet.models import Sensor
-from dashboard.measurements import jobs
 from dashboard.measurements.models import (
     CONDITIONS,
     Measurement,
     OriginalFile,
-    Priority,
     Status,
     StoredPattern,
 )
@@ -122,7 +120,7 @@ def _may_repeat(job: Measurement, columns: dict[str, Any]) -> bool:
 
 
 def _further_channel(job: Measurement, recording: Recording) -> Measurement:
-    """An unsaved measurement, with a job of its own, for another channel or sheet of the same files."""
+    """Return an unsaved measurement for another channel or sheet of the same files."""
     shared = ("sensor", "measured_at", "upload", "record", "digest", "delivery", "read_options", "manifest")
     columns = {
         name: getattr(job, name) for name in (*shared, "simulated", *_OF_VISIT, *historian.JOINED_COLUMNS)
@@ -132,7 +130,7 @@ def _further_channel(job: Measurement, recording: Recording) -> Measurement:
     except ReadError as error:
         return Measurement(**columns, status=Status.REJECTED, error=printable(str(error)))
     pattern = StoredPattern(data=recording.pattern.to_bytes())
-    return Measurement(**columns, pattern=pattern, **jobs.queued(Priority(job.priority)))
+    return Measurement(**columns, pattern=pattern)
 
 
 def _with_binding_hints(record: Record, recordings: list[Recording]) -> list[Recording]:

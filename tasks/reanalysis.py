@@ -1,49 +1,44 @@
 """Have the analysis workers go through the history with the active model, newest first.
 
-It is queued a batch at a time, so that no statement locks many rows, and cancelling soon takes effect.
+Each run only tops their queue up and puts itself back, so that it holds no worker while it waits.
 """
 
-import time
+from datetime import timedelta
+from typing import Any
 
-from dashboard.jobs.models import TrainingJob
+from django.db import transaction
+
+from dashboard.jobs.claims import Claim
+from dashboard.jobs.models import Job, Kind, Queue, State
+from dashboard.jobs.queueing import drop, ended, enqueue
 from dashboard.learning import versions
 from dashboard.learning.versions import active_model
-from dashboard.measurements import jobs
-from dashboard.measurements.models import Measurement
-from tasks.training import Progress, Store
+from tasks.runner import recording_failure
 
-BATCH = 1000
-POLL_S = 0.2
+BATCH = 2000
+LOOK_AGAIN = timedelta(seconds=0.5)
 
 
-def reanalyse(job: TrainingJob, progress: Progress) -> Store:
-    while not _go_through(active_model().name, progress):
-        pass
-    return lambda: None  # The workers have stored each result.
-
-
-def _go_through(model: str, progress: Progress) -> bool:
-    """False if another model became active meanwhile."""
+@recording_failure
+def run(claim: Claim) -> None:
+    job, model = claim.job, active_model().name
+    own = Job.objects.filter(parent_id=job.pk)
     outdated = versions.outdated(model).order_by("-pk").values_list("pk", flat=True)
-    total, queued, batch = outdated.count(), 0, list(outdated[:BATCH])
-    waiting: list[int] = []
-    while batch or waiting:
-        if active_model().name != model:
-            return False
-        progress(
-            min((queued - len(waiting)) / max(total, 1), 1), f"Analysing {total:,} readings with {model}"
-        )
-        if batch and len(waiting) < BATCH / 2:
-            jobs.requeue(Measurement.objects.filter(pk__in=batch))
-            queued, waiting = queued + len(batch), waiting + batch
-            batch = list(outdated.filter(pk__lt=batch[-1])[:BATCH])
+    is_new = job.options.get("model") != model  # Another model may have become active meanwhile.
+    place: dict[str, Any] = (
+        {"model": model, "total": outdated.count(), "queued": 0} if is_new else job.options
+    )
+    waiting = 0 if is_new else own.count()
+    rest = outdated.filter(pk__lt=place["last"]) if "last" in place else outdated
+    if batch := list(rest[: BATCH - waiting]):
+        place |= {"queued": place["queued"] + len(batch), "last": batch[-1]}
+    with transaction.atomic():
+        if batch or waiting:
+            share = min((place["queued"] - len(batch) - waiting) / max(place["total"], 1), 1)
+            step = f"Analysing {place['total']:,} measurements with {model}"
+            claim.postpone(LOOK_AGAIN, options=place, share=max(share, 0), step=step, state=State.RUNNING)
         else:
-            _wait()
-        waiting = list(
-            Measurement.objects.filter(pk__in=waiting).exclude(due_at=None).values_list("pk", flat=True)
-        )
-    return active_model().name == model
-
-
-def _wait() -> None:
-    time.sleep(POLL_S)
+            claim.update(**ended(State.DONE), options={}, share=1)
+        if is_new:
+            drop(own)
+        enqueue(Kind.ANALYSIS, batch, Queue.BULK, parent_id=job.pk)

@@ -9,10 +9,12 @@ from pydantic import TypeAdapter
 
 from classifier import result as science
 from dashboard.fleet.models import Sensor
+from dashboard.jobs.claims import Claim
+from dashboard.jobs.models import Kind
+from dashboard.jobs.queueing import enqueue
 from dashboard.measurements.models import Analysis, Measurement, SourceLevel, Status, StoredPattern
 from dashboard.uploads import historian
 from dashboard.uploads.repeats import lock
-from tasks import leases
 from tasks.reading import FirstRead
 
 _RESULT = TypeAdapter(science.Result)  # It gives what `dataclasses.asdict` does, in a tenth of the time.
@@ -58,27 +60,32 @@ Finished = tuple[Measurement, Outcome]  # The row as it is now, locked, and with
 
 
 @transaction.atomic
-def store(claim: leases.Claim, outcomes: Sequence[Outcome]) -> None:
+def store(claim: Claim, outcomes: Sequence[Outcome]) -> None:
     """A worker that outlived its lease still finishes a job, as long as no other has claimed it."""
     finished = _without_repeats(_lock(claim, outcomes))
-    _add_what_was_read(finished)
+    claim.finish([row.pk for row, _ in finished])
+    _add_what_was_read(finished, claim.job.queue)
     _add_analyses(finished)
-    changed = {"due_at", "claimed_at", "pattern", "analysis", "full_scale", *historian.JOINED_COLUMNS}
+    changed = {"pattern", "analysis", "full_scale", *historian.JOINED_COLUMNS}
     changed.update(*(each.columns for each in outcomes))
     rows = [row for row, _ in finished]
     # An upsert of rows that exist. Django's `bulk_update` would take longer than their analyses.
     Measurement.objects.bulk_create(rows, update_conflicts=True, unique_fields=["id"], update_fields=changed)
 
 
-def _lock(claim: leases.Claim, outcomes: Sequence[Outcome]) -> list[Finished]:
+def _lock(claim: Claim, outcomes: Sequence[Outcome]) -> list[Finished]:
     sensors = {each.sensor.pk for each in outcomes if each.may_repeat}
     sensors |= {channel.sensor_id for each in outcomes for channel in each.further_channels}
     for sensor_id in sorted(sensors):
         lock(sensor_id)
-    rows = {row.pk: row for row in leases.unless_locked(claim.held)}
+    # To wait for several rows would risk a deadlock. Those that are locked go back in the queue.
+    free = Measurement.objects.select_for_update(skip_locked=True, no_key=True)
+    rows = {row.pk: row for row in free.filter(pk__in=claim.held.values("key"))}
     finished = [(rows[each.job.pk], each) for each in outcomes if each.job.pk in rows]
+    # So do those that were labelled meanwhile, since the figures follow the label.
+    finished = [(row, each) for row, each in finished if row.label_id == each.job.label_id]
     for row, outcome in finished:
-        for name, value in (outcome.columns | {"due_at": None, "claimed_at": None}).items():
+        for name, value in outcome.columns.items():
             setattr(row, name, value)
         if row.full_scale is None:
             row.full_scale = outcome.full_scale
@@ -98,7 +105,7 @@ def _without_repeats(finished: list[Finished]) -> list[Finished]:
     return kept
 
 
-def _add_what_was_read(finished: list[Finished]) -> None:
+def _add_what_was_read(finished: list[Finished], queue: str) -> None:
     """The patterns, the further channels, and the conditions in the historian's log as it is now."""
     channels = [channel for _, outcome in finished for channel in outcome.further_channels]
     readings = [channel for channel in channels if channel.pattern]
@@ -109,6 +116,7 @@ def _add_what_was_read(finished: list[Finished]) -> None:
     historian.fill(readings)
     StoredPattern.objects.bulk_create(row.pattern for row in readings if row.pattern)
     Measurement.objects.bulk_create(channels)
+    enqueue(Kind.ANALYSIS, (channel.pk for channel in channels if channel.pattern), queue)
 
 
 def _add_analyses(finished: list[Finished]) -> None:

@@ -10,7 +10,7 @@ from classifier.model import Model, ModelError
 from classifier.training.comparison import compare, hold_out
 from classifier.training.labelled import Labelled
 from classifier.training.retraining import retrain
-from dashboard.jobs.models import TrainingJob
+from dashboard.jobs.models import Job
 from dashboard.learning import versions
 from dashboard.learning.labels import examples, names
 from dashboard.learning.labels.examples import Example
@@ -18,7 +18,7 @@ from dashboard.learning.models import ModelVersion
 from dashboard.learning.versions import active_model, load
 from dashboard.site import audit
 from dashboard.site.models import AuditEntry
-from tasks.training import Progress, Store
+from tasks.runner import Progress, Store, recorded
 
 TRAINING_SHARE = 0.9
 NO_TEST_SET = (
@@ -27,7 +27,8 @@ NO_TEST_SET = (
 )
 
 
-def retrain_from_labels(job: TrainingJob, progress: Progress) -> Store:
+@recorded
+def retrain_from_labels(job: Job, progress: Progress) -> Store:
     progress(0, "Loading the labelled patterns")
     base, rng = active_model(), np.random.default_rng(job.pk)
     chosen = {each.name: each for each in examples.for_training()}
@@ -57,7 +58,8 @@ def retrain_from_labels(job: TrainingJob, progress: Progress) -> Store:
     return store
 
 
-def compare_with_active(job: TrainingJob, progress: Progress) -> Store:
+@recorded
+def compare_with_active(job: Job, progress: Progress) -> Store:
     version, active = ModelVersion.objects.get(pk=job.options["version"]), active_model()
     if version.name == active.name:
         raise ModelError(f"{version} is the active model, so there is nothing to compare it with.")

@@ -1,4 +1,4 @@
-"""Daily housekeeping. Work on measurements and alerts needs no scheduler: its rows say when it is due."""
+"""Daily housekeeping. Jobs need no scheduler: their rows say when they are due."""
 
 from pathlib import Path
 

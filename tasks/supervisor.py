@@ -1,4 +1,4 @@
-"""Keep worker processes running. They end with this process, however it ends."""
+"""Keep worker processes running, and sweep the job table. The workers end with this process."""
 
 import logging
 import os
@@ -6,15 +6,26 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+
+import psutil
+from django.conf import settings
+from django.db import Error as DatabaseError
+from django.db import connection
 
 import manage
+from dashboard.jobs import queueing
 
 RESTART_S = 1.0
 GRACE_S = 10.0
+SWEEP_S, CLOCK_CHECK_S = 1.0, 10.0
+# A tenth of a busy core. With less, it would hold SQLite's write lock too long while it waits for its turn.
+TRAINING_NICENESS = getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10)  # Windows has classes in its place.
 
 logger = logging.getLogger(__name__)
+_clock_check_s, _is_failing = 0.0, False
 
 
 def default_count() -> int:
@@ -23,30 +34,60 @@ def default_count() -> int:
 
 @contextmanager
 def workers(count: int, training: bool = True) -> Iterator[None]:
-    """Run `count` analysis workers, and one for training, around a block that Ctrl-C or SIGTERM ends."""
+    """Run `count` analysis workers, and those for notices and training, until Ctrl-C or SIGTERM."""
     stop = threading.Event()
-    roles = ["analysis"] * count + ["training"] * training
-    keepers = [threading.Thread(target=_keep_one, args=(role, stop)) for role in roles]
+    roles = ["analysis"] * count + ["notices"] * (count > 0) + ["training"] * training
+    threads = [threading.Thread(target=_keep_one, args=(role, stop)) for role in roles]
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    for keeper in keepers:
-        keeper.start()
+    for thread in threads:
+        thread.start()
+    if roles:
+        threading.Thread(target=_keep_sweeping, args=[stop], daemon=True).start()
     try:
         yield
     except KeyboardInterrupt:
         pass
     finally:
         stop.set()
-        for keeper in keepers:
-            keeper.join()
+        for thread in threads:
+            thread.join()
+
+
+def sweep() -> None:
+    """Recover what no commit will publish. Any number of processes may sweep at once."""
+    global _clock_check_s, _is_failing
+    try:
+        if time.monotonic() >= _clock_check_s:
+            queueing.undo_clock_jump()
+            _clock_check_s = time.monotonic() + CLOCK_CHECK_S
+        if settings.REDIS_URL:
+            queueing.publish_due()
+        _is_failing = False
+    except DatabaseError as error:
+        if not _is_failing:
+            logger.warning("The sweep failed, and will be tried again: %r", error)
+        _is_failing = True
+        connection.close()
+
+
+def _keep_sweeping(stop: threading.Event) -> None:
+    while not stop.wait(SWEEP_S):
+        sweep()
 
 
 def _keep_one(role: str, stop: threading.Event) -> None:
     # By path, since `-m` would let the working folder's modules hide ours.
-    command = [sys.executable, manage.__file__, "worker", "--supervised", role]
+    command = [sys.executable, manage.__file__, "worker", "--supervised", str(os.getpid()), role]
+    # In a group of its own, a worker does not get the terminal's Ctrl-C in mid-job. A session of its own
+    # would undo the training worker's niceness, as Linux shares time equally between sessions.
+    flags = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
     while not stop.is_set():
-        # In a group of its own, a worker does not get the terminal's Ctrl-C in mid-job. A session of its
-        # own would undo the training worker's niceness, as Linux shares time equally between sessions.
-        with subprocess.Popen(command, stdin=subprocess.PIPE, process_group=0) as worker:
+        with subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, process_group=None if flags else 0, creationflags=flags
+        ) as worker:
+            if role == "training":
+                with suppress(psutil.Error):  # It may have ended, or be lower already.
+                    psutil.Process(worker.pid).nice(TRAINING_NICENESS)
             while not stop.wait(RESTART_S) and worker.poll() is None:
                 pass
             if not stop.is_set():

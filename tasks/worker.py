@@ -1,27 +1,32 @@
-"""One worker process: Celery with its tasks, and a sweeper beside it."""
+"""One worker process. With Redis, Celery tells it which queue to claim from. Without, it polls."""
 
 import faulthandler
 import gc
-import os
+import logging
 import signal
-import sys
 import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from importlib import import_module
 
-from celery.worker import state
-from django.db import close_old_connections
+import psutil
+from django.conf import settings
+from django.db import close_old_connections, connection
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.signals import connection_created
 
-from classifier.model import starter_model
-from dashboard.celery import app
-from dashboard.jobs.models import Process
-from dashboard.learning import training_jobs
-from tasks import analysis, health, heartbeat, leases, training
-from tasks.sweeper import sweep, sweep_forever, sweep_training
+from dashboard.jobs import claims
+from dashboard.jobs.claims import Claim
+from dashboard.jobs.models import QUEUES_OF, RULES, Job, Process, Queue
+from dashboard.jobs.queueing import publish
+from tasks import heartbeat, runner
 
-TIME_LIMIT_S = 600
-# A tenth of a busy core. With less, it would hold SQLite's write lock too long while it waits for its turn.
-TRAINING_NICENESS = 10
+POLL_S, SLOW_POLL_S, RETRY_S = 0.1, 0.5, 1.0
+GATHER_S = 0.1  # A batch that is not full is taken no more often, since small batches cost more.
+# Assessments run in slices. While analyses wait, slices are this far apart, so that ingest keeps its pace.
+SLICE_S, SLICE_EVERY_S = 0.1, 1.0
+STDERR = 2
 # Only an upload must be on disk at once. A result that a power cut takes is worked out again.
 # The keepalives free the rows that a worker had locked when its host lost power.
 SESSION = {
@@ -32,54 +37,67 @@ SESSION = {
     ),
 }
 
-
-@app.task(name=analysis.ANALYSE)
-def analyse(*measurement_ids: int) -> None:
-    # This ends the process even from inside a C library. The supervisor then starts another.
-    faulthandler.dump_traceback_later(TIME_LIMIT_S, exit=True)
-    try:
-        analysis.run(*measurement_ids)
-    finally:
-        faulthandler.cancel_dump_traceback_later()
-        close_old_connections()
+logger = logging.getLogger(__name__)
+_last_slice = 0.0
 
 
-@app.task(name=health.ASSESS)
-def assess() -> None:
-    try:
-        health.run()
-    finally:
-        close_old_connections()
-
-
-@app.task(name=training_jobs.TRAIN)
-def train(job_id: int) -> None:
-    try:
-        training.run(job_id)
-    finally:
-        close_old_connections()
-
-
-def work(trains: bool) -> None:
+def work(role: str, supervisor_pid: int) -> None:
     """Run until SIGTERM, or until the supervisor dies. It finishes an analysis, and puts training back."""
-    if trains:
-        os.nice(TRAINING_NICENESS)  # Before any thread starts, since each has its own.
-    signal.signal(signal.SIGTERM, _stop)
+    signal.signal(signal.SIGTERM, lambda *signalled: claims.stopping.set())
+    threading.Thread(target=_stop_with, args=[supervisor_pid], daemon=True).start()
+    (_consume if settings.REDIS_URL else _poll)(QUEUES_OF[role])
+
+
+def _poll(queues: list[str]) -> None:
+    with at_work(queues):
+        while not claims.stopping.is_set():
+            try:
+                if not sum(map(work_on, queues)):
+                    time.sleep(POLL_S if Queue.ANALYSIS in queues else SLOW_POLL_S)
+            except Exception as error:
+                logger.warning("A job failed, and will be tried again: %r", error, exc_info=True)
+                connection.close()
+                time.sleep(RETRY_S)
+
+
+def _consume(queues: list[str]) -> None:
+    from celery.worker import state
+
+    from tasks import celery
+
+    def stop_when_told() -> None:
+        claims.stopping.wait()
+        state.should_stop = 0  # The exit status. Celery looks for it between jobs.
+
+    threading.Thread(target=stop_when_told, daemon=True).start()
+    quiet = {"without_gossip": True, "without_heartbeat": True, "without_mingle": True}
+    try:
+        celery.app.WorkController(pool="solo", queues=list(map(str, queues)), **quiet).start()
+    finally:
+        celery.end()
+
+
+def _stop_with(supervisor_pid: int) -> None:
+    with suppress(psutil.NoSuchProcess):
+        supervisor = psutil.Process(supervisor_pid)
+        while supervisor.is_running() and supervisor.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(RETRY_S)
+    claims.stopping.set()
+
+
+@contextmanager
+def at_work(queues: Sequence[str]) -> Iterator[None]:
+    """Prepare this process for these queues, and keep its leases and its heart going around a block."""
     connection_created.connect(_tune)
-    threading.Thread(target=_stop_with_supervisor, daemon=True).start()
-    if not trains:
+    roles = [role for role, own in QUEUES_OF.items() if set(own) & set(queues)]
+    if Process.Role.ANALYSIS in roles:
+        from classifier.model import starter_model
+
+        import_module("tasks.analysis")
         starter_model().network.check()  # So that the first upload does not wait for it to load.
     gc.freeze()  # What is loaded by now stays, so no collection need look through it.
-    with heartbeat.beating(Process.Role.TRAINING if trains else Process.Role.ANALYSIS, leases.tend) as heart:
-        sweeping = (sweep_training if trains else sweep, heart)
-        threading.Thread(target=sweep_forever, args=sweeping, daemon=True).start()
-        app.WorkController(
-            pool="solo",
-            queues=[training_jobs.QUEUE] if trains else [*analysis.QUEUES.values(), health.QUEUE],
-            without_gossip=True,
-            without_heartbeat=True,
-            without_mingle=True,
-        ).start()
+    with heartbeat.beating(*roles, is_worker=True):
+        yield
 
 
 def _tune(connection: BaseDatabaseWrapper, **signalled: object) -> None:
@@ -87,11 +105,61 @@ def _tune(connection: BaseDatabaseWrapper, **signalled: object) -> None:
         cursor.execute(SESSION[connection.vendor])
 
 
-def _stop(*signalled: object) -> None:
-    training.stopping.set()
-    state.should_stop = 0  # The exit status. Celery looks for it between jobs.
+def work_on(queue: str) -> bool:
+    """Take one turn at a queue, and say whether there was work."""
+    try:
+        return _assess_for_a_slice() if queue == Queue.HEALTH else _run_next(queue)
+    finally:
+        close_old_connections()
 
 
-def _stop_with_supervisor() -> None:
-    os.read(sys.stdin.fileno(), 1)  # The supervisor never writes, so this returns when it has gone.
-    _stop()
+def _run_next(queue: str) -> bool:
+    gathered_at = time.monotonic() + GATHER_S
+    if not (claim := _take(queue)):
+        return False
+    if claim.leaves_more:
+        publish(queue)  # For whichever worker is free first.
+    if queue == Queue.NOTICES:
+        # It waits on another host, so it holds up neither the next notice nor this process.
+        threading.Thread(target=_run_and_close, args=[claim], daemon=True).start()
+        return True
+    _run_in_time(claim)
+    if queue == Queue.ANALYSIS and not claim.leaves_more:
+        time.sleep(max(gathered_at - time.monotonic(), 0))
+    return True
+
+
+def _assess_for_a_slice() -> bool:
+    global _last_slice
+    analyses = Job.objects.due().filter(queue__in=[Queue.ANALYSIS, Queue.BULK])
+    if (began := time.monotonic()) < _last_slice + SLICE_EVERY_S and analyses.exists():
+        return False
+    while claim := _take(Queue.HEALTH):
+        _last_slice = began
+        _run_in_time(claim)
+        if time.monotonic() > began + SLICE_S:
+            publish(Queue.HEALTH)
+            return True
+    return False
+
+
+def _take(queue: str) -> Claim | None:
+    if claim := None if claims.stopping.is_set() else claims.take(queue):
+        heartbeat.claimed_s[queue] = time.monotonic()
+    return claim
+
+
+def _run_in_time(claim: Claim) -> None:
+    """End the process at the time limit, even from inside a C library. Only Celery's prefork pool would."""
+    faulthandler.dump_traceback_later(RULES[claim.job.kind].time_limit_s, exit=True, file=STDERR)
+    try:
+        runner.run(claim)
+    finally:
+        faulthandler.cancel_dump_traceback_later()
+
+
+def _run_and_close(claim: Claim) -> None:
+    try:
+        runner.run(claim)
+    finally:
+        connection.close()

@@ -1,13 +1,17 @@
 import os
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
 import pytest
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
 
 from classifier.readers import File, native
 from classifier.sources import Source
 from dashboard.fleet.models import Generator, Plant, Sensor
+from dashboard.health.models import Assessment
 from dashboard.site.models import Grant, Role
 from dashboard.uploads.ingest import ingest
 
@@ -125,13 +129,10 @@ def simulated_file():
 @pytest.fixture
 def run_jobs(db):
     """`run_jobs()` does, in this process, all that a worker would do now."""
-    from tasks import analysis, health
+    from dashboard.jobs.models import QUEUES_OF
+    from tasks import runner
 
-    def run():
-        analysis.run_due()
-        health.run_due()
-
-    return run
+    return lambda: runner.run_due(*QUEUES_OF["analysis"])
 
 
 @pytest.fixture
@@ -173,12 +174,16 @@ def slot_measurement(sensor, slot_file, run_jobs):
 
 
 @pytest.fixture
-def run_training(run_jobs, monkeypatch):
-    """`run_training()` does, in this process, all that a training worker would do now."""
-    from tasks import reanalysis, training
+def run_training(db):
+    """`run_training()` runs, in this process, every job that a person has started, to its end."""
+    from dashboard.jobs.models import LEARNING, Job
+    from tasks import runner
 
-    monkeypatch.setattr(reanalysis, "_wait", run_jobs)
-    return training.run_due
+    def run():
+        while Job.objects.unfinished().filter(kind__in=LEARNING).update(due_at=datetime.now(UTC)):
+            runner.run_due()
+
+    return run
 
 
 @pytest.fixture
@@ -201,3 +206,22 @@ def labelled_fleet(plant, sensor, simulated_file, run_jobs, admin_user):
     unlabelled = labels.pop(7).measurement
     give(labels, admin_user)
     return unlabelled
+
+
+@pytest.fixture
+def before_the_job_table(transactional_db):
+    """`with before_the_job_table() as apps` has the tables of migration 0005, and then upgrades them."""
+
+    def migrate(targets=None):
+        executor = MigrationExecutor(connection)
+        return executor.migrate(targets or executor.loader.graph.leaf_nodes()).apps
+
+    @contextmanager
+    def older():
+        Assessment.objects.all().delete()
+        try:
+            yield migrate([("dashboard", "0005_level_curves")])
+        finally:
+            migrate()
+
+    return older

@@ -29,7 +29,8 @@ from dashboard.demo import stories
 from dashboard.feeds.models import Feed
 from dashboard.fleet.models import Generator, Plant, Sensor
 from dashboard.health.models import Alert, Assessment, MonthCount
-from dashboard.jobs.models import Change, note_change
+from dashboard.jobs.models import Job
+from dashboard.jobs.queueing import enqueue, note_change
 from dashboard.learning import versions
 from dashboard.learning.labels import actions, examples
 from dashboard.learning.models import ImportedPattern
@@ -37,7 +38,7 @@ from dashboard.measurements.models import Label, Measurement, Status, StoredPatt
 from dashboard.site.models import Role, Token
 from dashboard.uploads.ingest import ingest
 from dashboard.uploads.models import Batch, BatchLine, Outcome
-from tasks import analysis, health
+from tasks import runner
 
 PLANTS, GENERATORS_A_PLANT = 50, 10
 MANAGED_PLANTS = 3  # The first ones, so the manager has the generator that is read every hour.
@@ -131,7 +132,7 @@ def _add_templates(manager: User) -> tuple[list[Measurement], Measurement, Measu
     sensors, when = Sensor.objects.order_by("pk"), timezone.now() - timedelta(days=30)
     for sensor, data in zip(sensors, [*contents, b"damaged", b"also damaged"], strict=False):
         ingest(sensor, [File("simulated.npz", data)], when, by=manager, simulated=True)
-    analysis.run_due()
+    runner.run_due("analysis", "bulk")
     *analysed, rejected, failed = Measurement.objects.order_by("pk")
     Measurement.objects.filter(pk=failed.pk).update(status=Status.FAILED, traceback="Traceback\n" * 20)
     labels = [
@@ -180,13 +181,13 @@ def _assess() -> None:
     """The rules assess a sensor of each story, and the others get a copy of its outcome."""
     ids = list(Sensor.objects.order_by("pk").values_list("pk", flat=True))
     assessed = HOURLY_SENSORS + STORIES
-    Change.objects.all().delete()
+    Job.objects.filter(kind="assessment").delete()
     note_change(ids[:assessed])
-    health.run_due()
+    runner.run_due("health")
     for place in range(HOURLY_SENSORS, assessed):
         for model in (Assessment, Alert, MonthCount):
             _share(model, ids[place], ids[place + STORIES :: STORIES])
-    Assessment.objects.update(due_at=timezone.now() + timedelta(days=1))
+    enqueue("assessment", ids[assessed:], due_at=timezone.now() + timedelta(days=1))
 
 
 def _share(model: Any, sensor_id: int, others: Sequence[int]) -> None:

@@ -123,7 +123,7 @@ def _copy_readings() -> None:
         "pk",
         **dict.fromkeys(("id", "upload_id"), "plan.id"),
         **dict.fromkeys(("digest", "delivery"), "substr(chance || digest, 1, 64)"),
-        **dict.fromkeys(("measured_at", "queued_at"), "plan.at"),
+        measured_at="plan.at",
         **_scaled(*_LEVELS, "larger_raw_qm"),
         sensor_id="sensor",
         analysis_id="CASE WHEN done THEN plan.id END",

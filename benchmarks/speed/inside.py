@@ -13,8 +13,9 @@ from benchmarks.speed.installation import wait_for
 from classifier.model import starter_model
 from classifier.result import PIPELINE_VERSION
 from dashboard.fleet.models import Plant, Sensor
-from dashboard.jobs.models import Process, TrainingJob
-from dashboard.learning import training_jobs, versions
+from dashboard.jobs import queueing
+from dashboard.jobs.models import Kind, Process
+from dashboard.learning import versions
 from dashboard.learning.versions import active_model
 from dashboard.measurements.models import Measurement, OriginalFile, Status
 from dashboard.site.models import Token
@@ -34,12 +35,12 @@ def add_fleet(generators: int) -> tuple[str, list[int]]:
 
 
 def await_workers() -> None:
-    wait_for(lambda: Process.objects.count() >= supervisor.default_count() + 1)
+    wait_for(lambda: Process.objects.count() >= supervisor.default_count() + 2)
 
 
 def await_analysed(count: int) -> float:
     """The time at which the newest `count` measurements had their results."""
-    wait_for(lambda: not Measurement.objects.filter(due_at__isnull=False).exists(), PATIENCE_S)
+    wait_for(lambda: not queueing.keys_of(Kind.ANALYSIS).exists(), PATIENCE_S)
     finished = time.time()
     newest = Measurement.objects.order_by("-pk").values_list("status", "has_result")[:count]
     if (states := Counter(newest)) != {(Status.DONE, True): count}:
@@ -57,10 +58,10 @@ def reanalyse(count: int) -> float:
     versions.promote(version, admin, in_place_of=active_model().name)
     renewed = Measurement.objects.filter(model=version.name, pipeline=PIPELINE_VERSION)
     start = time.perf_counter()
-    job = training_jobs.start(TrainingJob.Kind.REANALYSIS, admin)
+    job = queueing.start(Kind.REANALYSIS, admin)
     wait_for(lambda: renewed.count() >= count, PATIENCE_S)
     took_s = time.perf_counter() - start
-    training_jobs.cancel(job)
+    queueing.cancel(job)
     return took_s
 
 

@@ -20,10 +20,11 @@ from dashboard.fleet.models import Plant
 from dashboard.health.assessing import assess
 from dashboard.health.models import Assessment
 from dashboard.health.rates import month_of, recount
+from dashboard.jobs.claims import Claim
 from dashboard.measurements.models import Measurement
 from dashboard.measurements.stored_values import renewed
 from dashboard.uploads.ingest import ingest
-from tasks import analysis, health
+from tasks import runner
 
 RUNS = 5
 
@@ -35,7 +36,7 @@ def add_history(minutes: int, count: int) -> int:
     sensor = plant.generators.create(name="G1").sensors.create(phase="A", interval_days=minutes / 1440)
     pattern = simulate(np.random.default_rng(0), sources=[Source.SLOT]).pattern
     [receipt] = ingest(sensor, [File("simulated.npz", native.to_npz(pattern))], now)
-    analysis.run_due()
+    runner.run_due("analysis", "bulk")
     varied = "measured_at", "qm_positive", "qm_negative", "load_mw", "winding_temperature_c"
     fixed = ", ".join(
         f'"{each.column}"' for each in Measurement._meta.fields[1:] if each.column not in varied
@@ -64,16 +65,16 @@ def add_history(minutes: int, count: int) -> int:
 
 def cost(sensor_id: int) -> dict[str, float]:
     """Of the assessment that a new reading sets off, and of counting that reading's month again."""
-    health.run_due()
+    runner.run_due("health")
     row = Assessment.objects.select_related("sensor__generator__plant").get(pk=sensor_id)
     row.values_stale_from = timezone.now()
     with CaptureQueriesContext(connection) as queries:
-        assess(row)
+        assess(row, Claim([], timezone.now(), False))
     month = month_of(timezone.now().date() - timedelta(days=30))
     return {
         "queries": len(queries),
         "read": len(renewed(row.sensor, None).frame),
-        "assess_ms": _least_ms(lambda: assess(row)),
+        "assess_ms": _least_ms(lambda: assess(row, Claim([], timezone.now(), False))),
         "count_ms": _least_ms(lambda: recount(sensor_id, month)),
         "count_all_ms": _least_ms(lambda: recount(sensor_id)),
         "memory_mb": peak_memory_mb(os.getpid()),

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from datetime import date
 
 from django.db import connection, transaction
+from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from dashboard.demo import fleet
 from dashboard.demo.readings import simulate_reading
 from dashboard.fleet.models import Plant, Sensor
-from dashboard.measurements.models import Measurement, Priority
+from dashboard.jobs.models import Job, Queue
+from dashboard.measurements.models import Measurement
 from dashboard.uploads.ingest import ingest
 
 MONTHS = 36
@@ -54,8 +56,8 @@ def fill(wanted: Sequence[tuple[int, int]], today: date) -> None:
             for each in batch:
                 ingest(each.sensor, [each.file], each.measured_at, conditions=each.conditions, simulated=True)
             # A visitor's own upload must not wait behind these.
-            fresh = Measurement.objects.filter(priority=Priority.FRESH, due_at__isnull=False)
-            fresh.filter(simulated=True).update(priority=Priority.BULK)
+            own = Measurement.objects.filter(pk=OuterRef("key"), simulated=True)
+            Job.objects.filter(Exists(own), queue=Queue.ANALYSIS).update(queue=Queue.BULK)
 
 
 def _fill_and_close(wanted: Sequence[tuple[int, int]], today: date) -> None:

@@ -18,7 +18,9 @@ from dashboard.health.models import Assessment, Limit, Trouble
 from dashboard.health.points import this_winding
 from dashboard.health.rates import recount
 from dashboard.health.reconciling import reconcile
-from dashboard.jobs.models import note_change
+from dashboard.jobs.claims import Claim
+from dashboard.jobs.models import Kind as JobKind
+from dashboard.jobs.queueing import enqueue
 from dashboard.measurements import stored_values
 from dashboard.measurements.values import OFFLINE, YEAR_DAYS, Values, common_unit, day_of, moment_of
 
@@ -30,8 +32,8 @@ SPARK_POINTS, SPARK_YEARS = 36, 3
 _TROUBLES = {Kind.SILENT_SENSOR: Trouble.SILENT, Kind.NOISY_SENSOR: Trouble.NOISY}
 
 
-def assess(row: Assessment) -> None:
-    """`row` is as it was claimed. If a change has made it due again since, it stays due."""
+def assess(row: Assessment, claim: Claim) -> None:
+    """Store the outcome if the claim still holds. A change that came meanwhile has a job of its own."""
     now, sensor = timezone.now(), row.sensor
     renewed = stored_values.renewed(sensor, row.values_stale_from)
     values, setting = renewed.values, replace(setting_of(sensor), limits=_limits(sensor))
@@ -39,24 +41,18 @@ def assess(row: Assessment) -> None:
     setting = replace(setting, **peers.peers_of(sensor, likeness))  # type: ignore[arg-type]
     judgement = judge(values, setting, day_of(now))
     outcome = _of_grade(judgement) | _of_level(judgement, values, setting) | _of_times(values, setting)
-    outcome |= likeness._asdict() | {"assessed_at": now, "rests_until": now + REST}
+    outcome |= likeness._asdict() | {"assessed_at": now, "values_stale_from": None}
     counts_wait_until = _counts_wait_until(row, values, now)
     if row.counts_are_stale and not counts_wait_until:
         outcome["counts_rest_until"] = now + recount(sensor.pk, row.counts_stale_from)
     due_at = min(_next_look(values, setting, now), counts_wait_until or NEVER)
-    stored = Assessment.objects.filter(pk=row.pk)
     with transaction.atomic():
         list(Generator.objects.filter(pk=sensor.generator_id).select_for_update(no_key=True).values("pk"))
-        # A slower worker with an older history finds nothing to update.
-        if stored.exclude(assessed_at__gt=now).update(**outcome):
-            unchanged = stored.filter(due_at=row.due_at)
-            unchanged.update(
-                due_at=due_at, counts_are_stale=counts_wait_until is not None, values_stale_from=None
-            )
-            renewed.save()
-            reconcile(sensor.generator, now)
-        elif "counts_rest_until" in outcome:
-            note_change([sensor.pk])  # These counts may have overwritten newer ones.
+        claim.finish()
+        Assessment.objects.filter(pk=row.pk).update(**outcome, counts_are_stale=counts_wait_until is not None)
+        renewed.save()
+        reconcile(sensor.generator, now)
+        enqueue(JobKind.ASSESSMENT, [sensor.pk], due_at=due_at)
     peers.renew(sensor, row, outcome, setting.peers)
 
 
@@ -109,6 +105,8 @@ def _counts_wait_until(row: Assessment, values: Values, now: datetime) -> dateti
     """Return when to come back, if the monthly counts are stale and still resting."""
     if not (row.counts_are_stale and row.counts_rest_until and row.counts_rest_until > now):
         return None
+    if row.assessed_at and row.assessed_at > now:
+        return None  # The rest was set by a clock that was ahead.
     is_frequent = len(values) and timedelta(days=1) / values.count[-2:].max() <= FREQUENT
     # A frequent sensor's next measurement brings an assessment anyway, so the counts need none of their own.
     return max(row.counts_rest_until, now + FREQUENT) if is_frequent else row.counts_rest_until

@@ -4,13 +4,14 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
 from dashboard.fleet.models import Sensor
 from dashboard.health.findings import Peers
 from dashboard.health.models import Assessment
+from dashboard.jobs.models import Kind, State
+from dashboard.jobs.queueing import GATHER_CHANGES, enqueue, keys_of
 from dashboard.measurements.values import OFFLINE, Values
 
 GAS_STEP_KPA = 100
@@ -84,11 +85,10 @@ def renew(sensor: Sensor, before: Assessment, after: dict[str, Any], peers: Peer
     levels = np.array([[before.level, before.noise], [after["level"], after["noise"]]], dtype=float)
     if was == now and np.allclose(levels[0], levels[1], rtol=0, atol=MOVED, equal_nan=True):
         return
-    soon, usual = timezone.now(), after["peers_level"]
+    usual = after["peers_level"]
+    waiting = keys_of(Kind.ASSESSMENT, state=State.QUEUED, due_at__lte=timezone.now() + GATHER_CHANGES)
     for likeness in {was, now}:
-        stale = _related(sensor, likeness).filter(due_at__gt=soon)
+        stale = _related(sensor, likeness).exclude(pk__in=waiting)
         if usual is not None and peers.count >= MANY:
             stale = stale.exclude(peers=now.peers, peers_level__range=(usual - MOVED, usual + MOVED))
-        with transaction.atomic():
-            free = list(stale.select_for_update(skip_locked=True).values_list("pk", flat=True))
-            Assessment.objects.filter(pk__in=free).update(due_at=soon)
+        enqueue(Kind.ASSESSMENT, list(stale.values_list("pk", flat=True)))

@@ -17,7 +17,7 @@ from dashboard.health.findings import Setting, capitalised
 from dashboard.health.growth import level_words, rise_in, trend_of
 from dashboard.health.models import Assessment
 from dashboard.health.points import AtPoint, fit, points_of, this_winding
-from dashboard.jobs.models import Change
+from dashboard.jobs.models import Job, Kind
 from dashboard.measurements import history, stored_values
 from dashboard.measurements.values import BIT_OF, DAY_S, Family, from_doublings
 
@@ -44,7 +44,7 @@ class SensorHistory:
     def stored(self) -> stored_values.Renewed:
         """They include changes that no worker has taken up yet."""
         marked = Assessment.objects.filter(pk=self.sensor.pk).values_list("values_stale_from", flat=True)
-        noted = Change.objects.filter(sensor_id=self.sensor.pk).values_list("since", flat=True)
+        noted = Job.objects.filter(kind=Kind.ASSESSMENT, key=self.sensor.pk).values_list("since", flat=True)
         return stored_values.renewed(self.sensor, min(filter(None, marked.union(noted)), default=None))
 
     @cached_property

@@ -1,1 +1,1 @@
-"""Work that is done in the background."""
+"""The one table of background work: `queueing` puts jobs in, and `claims` hands them to workers."""

@@ -1,105 +1,118 @@
 """Work that waits, and the processes that do it."""
 
-from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
-from typing import Self
+from typing import NamedTuple, Self
 
 from django.conf import settings
 from django.db import models
+from django.db.models import Q
 from django.utils import timezone
 
 LONG_AGO = datetime(1900, 1, 1, tzinfo=UTC)
-
-
-class Change(models.Model):
-    """Written in the transaction that makes the change. An insert waits for no lock, as an update would."""
-
-    sensor_id = models.BigIntegerField()
-    since = models.DateTimeField(default=LONG_AGO)  # Of the oldest measurement that it concerns.
-
-    def __str__(self) -> str:
-        return f"Change to sensor {self.sensor_id}"
-
-
-def note_change(sensor_ids: Iterable[int], since: datetime | None = None) -> None:
-    """Have these sensors assessed again. Writes through the ORM to what the rules read do so themselves.
-
-    `since` is the time of the oldest measurement concerned. Without it, a whole history is read again.
-    """
-    Change.objects.bulk_create(Change(sensor_id=pk, since=since or LONG_AGO) for pk in set(sensor_ids))
-
-
 SILENT_AFTER = timedelta(seconds=30)
 
 
-class ProcessQuerySet(models.QuerySet["Process"]):
-    def working(self) -> Self:
-        return self.filter(seen_at__gt=timezone.now() - SILENT_AFTER, problem="")
+class Queue(models.TextChoices):
+    """A worker takes from its queues in turn, so a backlog in one holds up no other."""
+
+    ANALYSIS = "analysis", "New measurements"
+    BULK = "bulk", "Batches and re-analysis"
+    HEALTH = "health", "Assessments of sensors"
+    NOTICES = "notices", "Notices of alerts"
+    TRAINING = "training", "Training"
 
 
-class Process(models.Model):
-    """One that ends in good order removes its row, so a silent one was killed or is cut off."""
+class Kind(models.TextChoices):
+    """Each has a line in `RULES`, and one in `tasks.runner.RUNNERS`."""
 
-    class Role(models.TextChoices):
-        ANALYSIS = "analysis", "Analysis worker"
-        TRAINING = "training", "Training worker"
-        FEEDS = "feeds"
-        SCHEDULER = "scheduler"
-
-    role = models.CharField(max_length=16, choices=Role)
-    host = models.CharField(max_length=255)
-    pid = models.PositiveBigIntegerField()
-    started_at = models.DateTimeField()
-    seen_at = models.DateTimeField()
-    problem = models.TextField()  # What keeps it from working now.
-
-    objects = ProcessQuerySet.as_manager()
-
-    def __str__(self) -> str:
-        return f"{self.get_role_display()} on {self.host}"
-
-    @property
-    def is_silent(self) -> bool:
-        return self.seen_at <= timezone.now() - SILENT_AFTER
+    ANALYSIS = "analysis"  # Its key is a measurement.
+    ASSESSMENT = "assessment"  # Its key is a sensor.
+    NOTICE = "notice"  # Its key is a recipient.
+    REANALYSIS = "reanalysis", "Re-analysis of history"
+    RETRAINING = "retraining"
+    COMPARISON = "comparison"
+    AGEING = "ageing", "Training of an ageing network"
 
 
-class TrainingJob(models.Model):
-    class Kind(models.TextChoices):
-        """Each has a line in `tasks.training.RUNNERS`."""
+class Rule(NamedTuple):
+    queue: Queue
+    time_limit_s: int  # For one attempt.
+    batch: int = 1  # How many are claimed at once. A query costs about the same for many rows as for one.
 
-        RETRAINING = "retraining"
-        COMPARISON = "comparison"
-        REANALYSIS = "reanalysis", "Re-analysis of history"
-        AGEING = "ageing", "Training of an ageing network"
 
-    class State(models.TextChoices):
-        QUEUED = "queued"
-        RUNNING = "running"
-        DONE = "done"
-        CANCELLED = "cancelled"
-        REJECTED = "rejected"  # Such as for too few labels: `error` gives the cause and the cure.
-        FAILED = "failed"  # Our fault: `traceback` is for the admin.
+RULES: dict[str, Rule] = {
+    Kind.ANALYSIS: Rule(Queue.ANALYSIS, 600, batch=20),
+    Kind.ASSESSMENT: Rule(Queue.HEALTH, 600),
+    Kind.NOTICE: Rule(Queue.NOTICES, 660),  # A mail server may take ten minutes: RFC 5321, 4.5.3.2.6.
+    Kind.REANALYSIS: Rule(Queue.HEALTH, 600),
+    Kind.RETRAINING: Rule(Queue.TRAINING, 24 * 3600),
+    Kind.COMPARISON: Rule(Queue.TRAINING, 24 * 3600),
+    Kind.AGEING: Rule(Queue.TRAINING, 24 * 3600),
+}
+LEARNING = (Kind.REANALYSIS, Kind.RETRAINING, Kind.COMPARISON, Kind.AGEING)
+
+
+class State(models.TextChoices):
+    QUEUED = "queued"
+    RUNNING = "running"
+    DONE = "done"
+    CANCELLED = "cancelled"
+    REJECTED = "rejected"  # Such as for too few labels: `error` gives the cause and the cure.
+    FAILED = "failed"  # Our fault: `traceback` is for the admin.
+
+
+class JobQuerySet(models.QuerySet["Job"]):
+    def unfinished(self) -> Self:
+        return self.filter(due_at__isnull=False)
+
+    def due(self) -> Self:
+        """Keep those that a worker may claim now. A dead worker's are among them once its lease has ended."""
+        now = timezone.now()
+        return self.filter(Q(lease_until=None) | Q(lease_until__lte=now), due_at__lte=now)
+
+    def unless_locked(self) -> Self:
+        """Lock those that nobody else has locked. To wait for several rows would risk a deadlock."""
+        return self.select_for_update(skip_locked=True)
+
+
+class Job(models.Model):
+    """A piece of work. One that a person started stays on record, and any other is deleted when it ends."""
 
     kind = models.CharField(max_length=24, choices=Kind)
+    key = models.BigIntegerField(default=0)  # What it is about. Jobs of one kind and key merge.
+    queue = models.CharField(max_length=16, choices=Queue)  # This is its priority.
     options = models.JSONField(default=dict)
-    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, "+", null=True)
-    created_at = models.DateTimeField(auto_now_add=True)
-    finished_at = models.DateTimeField(null=True)
+    since = models.DateTimeField(null=True)  # Of the oldest measurement that has changed, if any has.
+    parent_id = models.BigIntegerField(null=True)  # It is cancelled with that job.
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, "+", null=True, db_index=False)
+    created_at = models.DateTimeField(default=timezone.now)
 
     state = models.CharField(max_length=10, choices=State, default=State.QUEUED)
+    due_at = models.DateTimeField(null=True, default=timezone.now)  # Its place in the queue, until it ends.
+    claimed_at = models.DateTimeField(null=True)  # Says whose it is.
+    lease_until = models.DateTimeField(null=True)
+    attempts = models.PositiveSmallIntegerField(default=0)
+
     share = models.FloatField(default=0)  # Done, of 1.
     step = models.TextField()
+    finished_at = models.DateTimeField(null=True)
     error = models.TextField()
     traceback = models.TextField()
 
-    due_at = models.DateTimeField(null=True, default=timezone.now)  # Empty once finished.
-    claimed_at = models.DateTimeField(null=True)
-    attempts = models.PositiveSmallIntegerField(default=0)
+    objects = JobQuerySet.as_manager()
 
     class Meta:
+        indexes = [
+            models.Index(name="job_queue", fields=["queue", "due_at", "id"]),
+            models.Index(name="job_key", fields=["kind", "key"]),
+        ]
         constraints = [
+            # Many writers change one sensor at once, and none may wait for another. So repeats of an
+            # assessment are let in, and merge when one of them is claimed.
             models.UniqueConstraint(
-                name="one_unfinished_job_a_kind", fields=["kind"], condition=models.Q(due_at__isnull=False)
+                name="one_job_a_key",
+                fields=["kind", "key"],
+                condition=Q(due_at__isnull=False) & (~Q(kind="assessment") | Q(state="running")),
             )
         ]
 
@@ -114,3 +127,44 @@ class TrainingJob(models.Model):
     def seconds(self) -> float | None:
         """From the click to the end."""
         return (self.finished_at - self.created_at).total_seconds() if self.finished_at else None
+
+
+class ProcessQuerySet(models.QuerySet["Process"]):
+    def working(self) -> Self:
+        now = timezone.now()
+        return self.filter(seen_at__gt=now - SILENT_AFTER, seen_at__lt=now + SILENT_AFTER, problem="")
+
+
+class Process(models.Model):
+    """A process that works in the background. One that ends in good order removes its row."""
+
+    class Role(models.TextChoices):
+        ANALYSIS = "analysis", "Analysis worker"
+        NOTICES = "notices", "Notice worker"
+        TRAINING = "training", "Training worker"
+        FEEDS = "feeds"
+        SCHEDULER = "scheduler"
+
+    role = models.CharField(max_length=16, choices=Role)
+    host = models.CharField(max_length=255)
+    pid = models.PositiveBigIntegerField()
+    started_at = models.DateTimeField()
+    seen_at = models.DateTimeField()
+    problem = models.TextField()  # What keeps it from working now.
+    moving = models.JSONField(default=list)  # The queues from which it has lately claimed a job.
+
+    objects = ProcessQuerySet.as_manager()
+
+    def __str__(self) -> str:
+        return f"{self.get_role_display()} on {self.host}"
+
+    @property
+    def is_silent(self) -> bool:
+        return abs(timezone.now() - self.seen_at) >= SILENT_AFTER
+
+
+QUEUES_OF: dict[str, list[str]] = {
+    Process.Role.ANALYSIS: [Queue.ANALYSIS, Queue.BULK, Queue.HEALTH],
+    Process.Role.NOTICES: [Queue.NOTICES],
+    Process.Role.TRAINING: [Queue.TRAINING],
+}

@@ -1,28 +1,33 @@
-"""Put measurements in the queue. The row is the job; tasks/leases.py takes it from there.
+"""Have measurements analysed again."""
 
-An unfinished job has a `due_at`: the time from which the sweeper offers it to a worker.
-"""
-
-from typing import Any
-
+from django.db import transaction
 from django.db.models import QuerySet
-from django.utils import timezone
 
-from dashboard.measurements.models import Measurement, Priority, Status
+from dashboard.jobs.models import Job, Kind, Queue
+from dashboard.jobs.queueing import enqueue
+from dashboard.measurements.models import Measurement, Status
 
-
-def queued(priority: Priority) -> dict[str, Any]:
-    """The columns of a job that starts afresh. Without its claim, a worker still at it stores nothing."""
-    now = timezone.now()
-    state = {"status": Status.QUEUED, "priority": priority, "queued_at": now, "due_at": now}
-    return state | {"claimed_at": None, "attempts": 0, "error": "", "traceback": ""}
+IDS_AT_ONCE = 1000
 
 
-def requeue(measurements: QuerySet[Measurement], priority: Priority = Priority.BULK) -> int:
+def requeue(measurements: QuerySet[Measurement], queue: Queue = Queue.BULK) -> int:
     """Analyse again whatever has a pattern or is being read. Each keeps its result until the new one."""
-    # An upload that someone is waiting for does not go to the back of the queue.
-    waiting = measurements.filter(due_at__isnull=False, priority=Priority.FRESH).update(
-        **queued(Priority.FRESH)
+    return restart(
+        measurements.filter(pattern__isnull=False) | measurements.filter(status=Status.QUEUED), queue
     )
-    others = measurements.exclude(due_at__isnull=False, priority=Priority.FRESH)
-    return waiting + others.exclude(pattern=None, due_at=None).update(**queued(priority))
+
+
+@transaction.atomic
+def restart(measurements: QuerySet[Measurement], queue: Queue = Queue.ANALYSIS) -> int:
+    """Give each a new job. A worker that is still at the old one stores nothing."""
+    every = list(measurements.order_by("pk").values_list("pk", flat=True))
+    for start in range(0, len(every), IDS_AT_ONCE):
+        ids = every[start : start + IDS_AT_ONCE]
+        Measurement.objects.filter(pk__in=ids).update(status=Status.QUEUED, error="", traceback="")
+        old = Job.objects.filter(kind=Kind.ANALYSIS, key__in=ids)
+        # An upload that someone is waiting for does not go to the back of the queue.
+        awaited = set(old.filter(queue=Queue.ANALYSIS).values_list("key", flat=True))
+        old.delete()
+        enqueue(Kind.ANALYSIS, sorted(awaited))
+        enqueue(Kind.ANALYSIS, (pk for pk in ids if pk not in awaited), queue)
+    return len(every)

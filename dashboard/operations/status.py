@@ -6,15 +6,13 @@ from datetime import datetime
 from django.db.models import Count, Min, Q, QuerySet
 from django.utils import timezone
 
-from dashboard.health.models import Assessment, Recipient
-from dashboard.jobs.models import Process, TrainingJob
-from dashboard.learning import training_jobs
+from dashboard.jobs.models import LEARNING, Job, Process, Queue, State
 from dashboard.measurements import jobs
-from dashboard.measurements.models import Measurement, Priority, Status
+from dashboard.measurements.models import Measurement, Status
 
 
 @dataclass(frozen=True)
-class Queue:
+class Backlog:
     name: str
     label: str
     waiting: int
@@ -26,24 +24,16 @@ class Queue:
         return max((timezone.now() - self.since).total_seconds(), 0) if self.since else 0
 
 
-def queues() -> list[Queue]:
-    unfinished, running = Measurement.objects.filter(due_at__isnull=False), Q(status=Status.RUNNING)
-    fresh, bulk = (unfinished.filter(priority=each) for each in (Priority.FRESH, Priority.BULK))
-    due = Q(due_at__lte=timezone.now())
-    return [
-        _queue("analysis", "New measurements", fresh, running, "queued_at"),
-        _queue("bulk", "Batches and re-analysis", bulk, running, "queued_at"),
-        _queue("health", "Assessments of sensors", Assessment.objects.filter(due), ~due),
-        _queue("notices", "Notices of alerts", Recipient.objects.filter(due), ~due),
-        _queue("training", "Training", training_jobs.unfinished(), Q(state=TrainingJob.State.RUNNING)),
-    ]
-
-
-def _queue(name: str, label: str, rows: QuerySet, running: Q, since: str = "due_at") -> Queue:
+def queues() -> list[Backlog]:
     # A job whose lease has run out is waiting again, whatever its row says.
-    held = running & Q(due_at__gt=timezone.now())
-    counts = {"waiting": Count("pk", filter=~held), "running": Count("pk", filter=held)}
-    return Queue(name, label, **rows.aggregate(**counts, since=Min(since, filter=~held)))
+    now = timezone.now()
+    held = Q(lease_until__gt=now)
+    due = Job.objects.filter(queue__in=Queue.values, due_at__lte=now).values_list("queue")
+    counted = due.annotate(
+        waiting=Count("pk", filter=~held), running=Count("pk", filter=held), at=Min("due_at", filter=~held)
+    )
+    found = {queue: figures for queue, *figures in counted}
+    return [Backlog(queue, label, *found.get(queue, (0, 0, None))) for queue, label in Queue.choices]
 
 
 def working() -> dict[str, int]:
@@ -56,12 +46,12 @@ def failed_measurements() -> QuerySet[Measurement]:
     return Measurement.objects.filter(status=Status.FAILED)
 
 
-def failed_training() -> list[TrainingJob]:
+def failed_training() -> list[Job]:
     """A failure is over once a job of its kind has been started again."""
-    newest = (TrainingJob.objects.filter(kind=kind).order_by("pk").last() for kind in TrainingJob.Kind)
-    return [job for job in newest if job and job.state == TrainingJob.State.FAILED]
+    newest = (Job.objects.filter(kind=kind).order_by("pk").last() for kind in LEARNING)
+    return [job for job in newest if job and job.state == State.FAILED]
 
 
 def retry(measurements: QuerySet[Measurement]) -> int:
     """Give those that have failed three more attempts."""
-    return measurements.filter(status=Status.FAILED).update(**jobs.queued(Priority.BULK))
+    return jobs.restart(measurements.filter(status=Status.FAILED), Queue.BULK)

@@ -5,7 +5,7 @@ import sys
 
 from django.contrib import messages
 from django.contrib.auth.decorators import login_not_required
-from django.db import InterfaceError, OperationalError
+from django.db import DatabaseError, InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.template.defaultfilters import pluralize
@@ -14,8 +14,8 @@ from django.views import defaults
 from django.views.decorators.http import require_POST, require_safe
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
-from dashboard.jobs.models import Process, TrainingJob
-from dashboard.learning import training_jobs
+from dashboard.jobs import queueing
+from dashboard.jobs.models import Job, Kind, Process
 from dashboard.measurements.models import Measurement
 from dashboard.operations import status as operations
 from dashboard.operations.metrics import FleetCollector
@@ -34,6 +34,7 @@ def overview(request: HttpRequest) -> HttpResponse:
     failed = operations.failed_measurements().select_related("sensor__generator__plant").order_by("-pk")
     context = {
         "queues": operations.queues(),
+        "stalled": queueing.stalled(),
         "working": operations.working(),
         "processes": Process.objects.order_by("role", "host", "-started_at"),
         "page": page_of(request, failed),
@@ -60,9 +61,9 @@ def retry(request: HttpRequest, pk: int | None = None) -> HttpResponse:
 @for_fleet_admins
 @require_POST
 def retry_training(request: HttpRequest, pk: int) -> HttpResponse:
-    job = get_object_or_404(TrainingJob, pk=pk)
+    job = get_object_or_404(Job, pk=pk)
     is_open = job in operations.failed_training()
-    if is_open and training_jobs.start(TrainingJob.Kind(job.kind), user_of(request), **job.options):
+    if is_open and queueing.start(Kind(job.kind), user_of(request), **job.options):
         _retried(request, f"the {str(job).lower()}")
     else:
         messages.warning(request, "Nothing was left to retry.")
@@ -72,6 +73,18 @@ def retry_training(request: HttpRequest, pk: int) -> HttpResponse:
 def _retried(request: HttpRequest, what: str) -> None:
     audit.record(request.user, AuditEntry.Kind.EDIT, f"Retried {what}")
     messages.success(request, f"Queued again: {what}.")
+
+
+@login_not_required
+def healthz(request: HttpRequest) -> JsonResponse:
+    """With `only=web`, a stalled queue does not count: a load balancer must still send uploads here."""
+    try:
+        stalled = queueing.stalled()
+    except DatabaseError:
+        return JsonResponse({"status": "database unavailable"}, status=503)
+    if stalled and request.GET.get("only") != "web":
+        return JsonResponse({"status": "queue stalled", "queues": stalled}, status=503)
+    return JsonResponse({"status": "ok"})
 
 
 @login_not_required

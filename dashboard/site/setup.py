@@ -2,12 +2,14 @@
 
 import os
 import secrets
+from contextlib import suppress
 
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.management import CommandError, call_command
 from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
 
 from dashboard import home
 
@@ -21,8 +23,20 @@ def migrate() -> None:
     except OperationalError as error:
         cure = "Check DATABASE_URL and the server." if settings.DATABASE_URL else "Check STATORWATCH_HOME."
         raise CommandError(f"The database cannot be opened. {cure}\n{error}") from error
+    refuse_newer_database()
     if executor.migration_plan(executor.loader.graph.leaf_nodes()):
         call_command("migrate", verbosity=0, skip_checks=True)
+
+
+def refuse_newer_database() -> None:
+    """End the process if a later release has migrated the database. One that is down cannot be judged."""
+    with suppress(OperationalError):
+        loader = MigrationLoader(connection)
+        if unknown := sorted(loader.applied_migrations.keys() - loader.disk_migrations.keys()):
+            raise SystemExit(
+                f"This database is from a later StatorWatch, which has the migration {'.'.join(unknown[0])}. "
+                "Upgrade this one, or restore a backup that was taken before the upgrade."
+            )
 
 
 def ensure_admin() -> str:

@@ -9,7 +9,7 @@ from django.db import transaction
 from classifier.readers import Conditions, ReadOptions
 from dashboard.fleet.models import Sensor
 from dashboard.measurements import jobs
-from dashboard.measurements.models import Measurement, Priority, Status, StoredPattern, Upload
+from dashboard.measurements.models import Measurement, Status, StoredPattern, Upload
 from dashboard.measurements.models.measurements import Figures
 from dashboard.uploads import historian
 from dashboard.uploads.sensor_matching import UNPLACED
@@ -48,7 +48,9 @@ def correct(
     row = _locked(measurement)
     changes: dict[str, Any] = checked_conditions(conditions) if conditions else {}
     changes |= stated
+    is_stale = False
     if (full_scale := stated.get("full_scale", row.full_scale)) != row.full_scale:
+        is_stale = bool(row.pattern_id) and full_scale is None  # The job takes an empty one from the pattern.
         changes |= _following_range(row, full_scale)
     former_id = row.sensor_id
     # A form sends the sensor even if it was left alone, and a file not yet read may still name another.
@@ -60,8 +62,8 @@ def correct(
     if (sensor or measured_at) and row.digest and row.twins().exists():
         raise ValidationError("That sensor already has this file at that time. Remove this copy instead.")
     # Another sensor has another phase offset, and the correction may be all that a rejected file lacked.
-    if (row.sensor_id != former_id or row.status != Status.DONE) and has_file(row):
-        changes |= jobs.queued(Priority.FRESH)
+    if is_stale or ((row.sensor_id != former_id or row.status != Status.DONE) and has_file(row)):
+        jobs.restart(Measurement.objects.filter(pk=row.pk))
     _update(measurement, changes)
     row.analyses.update(sensor=row.sensor, measured_at=row.measured_at)
     if joined := historian.columns_for(measurement):
@@ -79,7 +81,8 @@ def read_again(measurement: Measurement, options: ReadOptions | None = None) -> 
     changes = {name: getattr(blank, name) for name in _FILLED_BY_JOB}
     if options is not None:
         changes["read_options"] = checked_options(options)
-    _update(measurement, changes | jobs.queued(Priority.FRESH))
+    jobs.restart(Measurement.objects.filter(pk=row.pk))
+    _update(measurement, changes)
     row.analyses.all().delete()
     row.levels.all().delete()
     _drop_unused_pattern(row.pattern_id)
@@ -107,8 +110,7 @@ def _following_range(row: Measurement, full_scale: float | None) -> dict[str, An
         return {
             f"{qm}_state": qm_state(getattr(row, qm), full_scale) for qm in ("qm_positive", "qm_negative")
         }
-    # The job takes an empty one from the pattern.
-    return jobs.queued(Priority.FRESH) if row.pattern_id and full_scale is None else {}
+    return {}
 
 
 def _locked(measurement: Measurement) -> Measurement:

@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef
 
 from dashboard.fleet.models import Generator
-from dashboard.jobs.models import note_change
+from dashboard.jobs.queueing import note_change
 from dashboard.measurements.models import CONDITIONS, Measurement
 from dashboard.uploads import bulk, repeats
 from dashboard.uploads.models import LoggedConditions

@@ -14,8 +14,9 @@ from pydantic import TypeAdapter
 from classifier.readers import Conditions, File, ManifestEntry, ReadOptions, Record, unpack
 from classifier.text import printable
 from dashboard.fleet.models import Sensor
-from dashboard.measurements import jobs
-from dashboard.measurements.models import Measurement, OriginalFile, Priority, Status, Upload
+from dashboard.jobs.models import Kind, Queue
+from dashboard.jobs.queueing import enqueue
+from dashboard.measurements.models import Measurement, OriginalFile, Status, Upload
 from dashboard.site import audit
 from dashboard.site.models import AuditEntry, Token, Who
 from dashboard.uploads import repeats
@@ -119,14 +120,12 @@ def keep(originals: Sequence[OriginalFile], upload: Upload) -> None:
 
 def store_record(record: Record, upload: Upload, new: Measurement, alone: bool) -> Receipt:
     """Store and queue `new`. The upload's time overrides the record's own only if it came `alone`."""
-    for name, value in jobs.queued(Priority.FRESH if alone else Priority.BULK).items():
-        setattr(new, name, value)
     new.name, new.measured_at = fit_name(record.name), upload.measured_at if alone else None
     new.manifest = MANIFEST.dump_python(record.manifest, mode="json")
     new.digest = repeats.digest_of(record)
     new.delivery = repeats.delivery_of(new)
     if record.error:
-        new.status, new.error, new.due_at = Status.REJECTED, printable(str(record.error)), None
+        new.status, new.error = Status.REJECTED, printable(str(record.error))
     originals = originals_of(record, new.record)
     with transaction.atomic(savepoint=False):
         repeats.lock(new.sensor_id)
@@ -135,4 +134,6 @@ def store_record(record: Record, upload: Upload, new: Measurement, alone: bool) 
         keep(originals, upload)
         new.upload = upload
         new.save()
+        if not record.error:
+            enqueue(Kind.ANALYSIS, [new.pk], Queue.ANALYSIS if alone else Queue.BULK)
     return Receipt(new, repeated=False)

@@ -17,7 +17,7 @@ from classifier.readers.patterns.draft import LARGEST_VALUE
 from classifier.result import QmState
 from classifier.text import printable
 from dashboard.fleet.models import Sensor
-from dashboard.jobs.models import note_change
+from dashboard.jobs.queueing import note_change
 from dashboard.measurements.models import Measurement, OperatingPoint, Status
 from dashboard.measurements.models.measurements import REPORTED
 from dashboard.uploads import bulk, historian

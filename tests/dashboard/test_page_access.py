@@ -20,7 +20,7 @@ from classifier.model import starter_model
 from classifier.readers import TEMPLATES
 from dashboard.api import api
 from dashboard.feeds.models import Feed
-from dashboard.jobs.models import TrainingJob
+from dashboard.jobs.models import Job
 from dashboard.learning import versions
 from dashboard.learning.model_files import to_zip
 from dashboard.learning.models import ImportedPattern, ModelVersion, StoredModel
@@ -140,7 +140,7 @@ def training_ids(measurement, user):
         "import": [imported.action],
         "ageing": [versions.store(shipped_model(), ageing_report(), None).pk],
         "version": [ModelVersion.objects.create(name="site-1", files=files).pk],
-        "job": [TrainingJob.objects.create(kind="retraining").pk],
+        "job": [Job.objects.create(kind="retraining").pk],
     }
 
 

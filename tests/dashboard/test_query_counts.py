@@ -12,7 +12,7 @@ from django.urls import get_resolver, reverse
 
 from dashboard.feeds.models import Feed
 from dashboard.fleet.models import Plant
-from dashboard.jobs.models import TrainingJob
+from dashboard.jobs.models import Job
 from dashboard.learning import versions
 from dashboard.learning.labels.actions import give
 from dashboard.learning.models import ModelVersion, StoredModel
@@ -58,7 +58,7 @@ def add_one_of_everything(number, measurement, user, batch):
         add_sensor(generator, number, measurement, user, batch, feed.token)
     ModelVersion.objects.create(name=f"model-{number}", files=StoredModel.objects.create(), user=user)
     versions.store(access.shipped_model(), access.ageing_report(), user)
-    TrainingJob.objects.create(kind="retraining", user=user, due_at=None, state="cancelled")
+    Job.objects.create(kind="retraining", user=user, due_at=None, state="cancelled")
 
 
 def add_sensor(generator, number, measurement, user, batch, token):

@@ -42,9 +42,15 @@ class Site:
         return done
 
     def start(self, *arguments):
+        return self._start([*self.command, *arguments], self.folder)
+
+    def start_celery(self, *arguments):
+        return self._start([sys.executable, "-m", "celery", "-A", "tasks", *arguments], MANAGE.parent)
+
+    def _start(self, command, folder):
         with self.log.open("a") as log:
-            options = {"cwd": self.folder, "env": self.env, "stdout": log, "stderr": log}
-            self.started.append(subprocess.Popen([*self.command, *arguments], **options))
+            options = {"cwd": folder, "env": self.env, "stdout": log, "stderr": log}
+            self.started.append(subprocess.Popen(command, **options))
         return self.started[-1]
 
     def serve(self, *arguments):

@@ -14,15 +14,15 @@ from django.utils import timezone
 from classifier.pattern import Pattern
 from classifier.pipeline import Settings, analyse
 from classifier.readers import File, native
-from dashboard.celery import app
 from dashboard.fleet.models import Sensor
+from dashboard.jobs import claims
+from dashboard.jobs.models import Job, Queue
 from dashboard.learning.labels import actions
 from dashboard.measurements import jobs
 from dashboard.measurements.models import (
     Analysis,
     Label,
     Measurement,
-    Priority,
     SourceLevel,
     Status,
     StoredPattern,
@@ -31,7 +31,7 @@ from dashboard.measurements.phase_reference import set_phase_offset
 from dashboard.uploads import corrections
 from dashboard.uploads.ingest import ingest
 from dashboard.uploads.models import Batch
-from tasks import analysis, leases, sweeper
+from tasks import analysis, runner
 
 NOON = datetime(2026, 3, 4, 12, tzinfo=UTC)
 
@@ -71,7 +71,18 @@ def statuses():
 
 
 def let_leases_run_out():
-    Measurement.objects.exclude(due_at=None).update(due_at=timezone.now() - timedelta(seconds=1))
+    Job.objects.exclude(lease_until=None).update(lease_until=timezone.now() - timedelta(seconds=1))
+
+
+def take():
+    """Claim a batch as a worker that then dies, and return its measurements' ids."""
+    claim = claims.take(Queue.ANALYSIS)
+    return [job.key for job in claim.jobs] if claim else []
+
+
+def run_a_batch(queue=Queue.ANALYSIS):
+    if claim := claims.take(queue):
+        runner.run(claim)
 
 
 def test_the_summary_columns_copy_the_result(measurement):
@@ -85,9 +96,9 @@ def test_the_summary_columns_copy_the_result(measurement):
 
 
 def test_redelivered_job_stores_one_result(job, django_assert_num_queries):
-    analysis.run(job.pk)
-    with django_assert_num_queries(3):
-        analysis.run(job.pk)
+    run_a_batch()
+    with django_assert_num_queries(1):
+        run_a_batch()
     assert Analysis.objects.count() == 1
 
 
@@ -95,11 +106,11 @@ def test_a_batch_is_analysed_again_in_the_queries_of_one_job(batch, run_jobs):
     def queries_for(ids):
         jobs.requeue(Measurement.objects.filter(pk__in=ids))
         with CaptureQueriesContext(connection) as queries:
-            analysis.run(*ids)
+            run_a_batch(Queue.BULK)
         return len(queries)
 
     run_jobs()
-    assert queries_for(batch) == queries_for(batch[:1]) <= 15
+    assert queries_for(batch) == queries_for(batch[:1]) <= 18
     assert statuses() == [Status.DONE] * 3
 
 
@@ -115,18 +126,16 @@ def test_each_job_of_a_batch_gets_its_own_result(batch, run_jobs):
 
 
 def test_the_jobs_of_a_dead_workers_batch_are_tried_again_one_at_a_time(batch):
-    assert leases.offer(Priority.FRESH, 1) == [batch]
-    leases.take(leases.Claim(batch))
+    assert take() == batch
     let_leases_run_out()
-    assert not leases.take(leases.Claim(batch))
-    assert leases.offer(Priority.FRESH, 1) == [[pk] for pk in batch]
+    assert [take() for _ in batch] == [[pk] for pk in batch]
 
 
 def test_a_slow_job_leaves_the_rest_of_its_batch_to_others(batch, monkeypatch):
     monkeypatch.setattr(analysis, "SLICE_S", 0)
-    analysis.run(*batch)
+    run_a_batch()
     assert statuses() == [Status.DONE, Status.QUEUED, Status.QUEUED]
-    assert leases.offer(Priority.FRESH, 1) == [batch[1:]]
+    assert take() == batch[1:]
 
 
 def test_a_result_that_the_database_refuses_fails_no_other_job(batch, monkeypatch, run_jobs):
@@ -144,7 +153,7 @@ def test_a_result_that_the_database_refuses_fails_no_other_job(batch, monkeypatc
 
 def test_a_correction_in_mid_batch_spares_the_other_jobs(batch, during_analysis):
     during_analysis(lambda: corrections.read_again(Measurement.objects.get(pk=batch[1])))
-    analysis.run(*batch)
+    run_a_batch()
     assert statuses() == [Status.DONE, Status.QUEUED, Status.DONE]
 
 
@@ -155,14 +164,14 @@ def test_a_locked_row_holds_up_no_other_result(transactional_db, batch, during_a
         lock = "SELECT 1 FROM dashboard_measurement WHERE id = %s FOR UPDATE"
         during_analysis(lambda: other.execute(lock, [batch[1]]))
         with ThreadPoolExecutor(1) as worker:
-            worker.submit(analysis.run, *batch)
+            worker.submit(run_a_batch)
             deadline = time.monotonic() + 30
             while Status.DONE not in (meanwhile := statuses()) and time.monotonic() < deadline:
                 time.sleep(0.02)
             other.rollback()
             worker.submit(connections.close_all)
-    assert meanwhile == [Status.DONE, Status.RUNNING, Status.DONE]
-    assert leases.offer(Priority.FRESH, 1) == [[batch[1]]]
+    assert meanwhile == [Status.DONE, Status.QUEUED, Status.DONE]
+    assert take() == [batch[1]]
 
 
 def test_a_log_that_arrives_in_mid_job_is_joined(sensor, simulated_file, during_analysis, run_jobs):
@@ -194,41 +203,45 @@ def test_two_copies_that_are_read_at_once_are_one_measurement(
     by_two_workers, sensor, simulated_file, during_analysis, run_jobs
 ):
     names = ("2026-03-04T12-00.npz", "2026-03-04T12-00 copy.npz")
-    first, second = (ingest(sensor, [File(name, simulated_file().data)])[0].measurement for name in names)
-    if by_two_workers:
-        during_analysis(lambda: analysis.run(second.pk))
-        analysis.run(first.pk)
+    ingest(sensor, [File(names[0], simulated_file().data)])
+    first = claims.take(Queue.ANALYSIS) if by_two_workers else None
+    ingest(sensor, [File(names[1], simulated_file().data)])
+    if first:
+        during_analysis(run_a_batch)
+        runner.run(first)
     run_jobs()
     assert sorted(statuses()) == [Status.DONE, Status.REJECTED]
 
 
 def test_a_claimed_job_is_nobody_elses_until_its_lease_runs_out(job):
-    assert leases.take(leases.Claim([job.pk]))
-    assert not leases.take(leases.Claim([job.pk]))
-    assert leases.offer(Priority.FRESH, 10) == []
+    assert [take(), take()] == [[job.pk], []]
     let_leases_run_out()
-    assert leases.offer(Priority.FRESH, 10) == [[job.pk]]
+    assert take() == [job.pk]
 
 
 def test_a_file_that_kills_its_worker_is_given_up_after_three_tries(job, run_jobs):
     for _ in range(3):
-        assert leases.take(leases.Claim([job.pk]))
+        assert take()
         let_leases_run_out()
     run_jobs()
     job.refresh_from_db()
-    assert (job.status, job.error, job.due_at) == (Status.FAILED, leases.GAVE_UP, None)
+    assert (job.status, job.error, Job.objects.filter(kind="analysis").count()) == (
+        Status.FAILED,
+        analysis.GAVE_UP,
+        0,
+    )
 
 
 def test_an_overtaken_worker_stores_nothing(job, during_analysis, run_jobs):
     during_analysis(lambda: (let_leases_run_out(), run_jobs()))
-    analysis.run(job.pk)
+    run_a_batch()
     assert (Analysis.objects.count(), StoredPattern.objects.count()) == (1, 1)
     assert Measurement.objects.get().status == Status.DONE
 
 
 def test_a_slow_worker_that_nobody_overtook_finishes(job, during_analysis):
-    during_analysis(lambda: (let_leases_run_out(), leases.offer(Priority.FRESH, 1)))
-    analysis.run(job.pk)
+    during_analysis(let_leases_run_out)
+    run_a_batch()
     assert Measurement.objects.get().status == Status.DONE
 
 
@@ -290,7 +303,7 @@ def test_a_bug_fails_the_job_with_a_traceback_and_it_can_be_retried(job, during_
     during_analysis(lambda: 1 / 0)
     run_jobs()
     job.refresh_from_db()
-    assert (job.status, job.error, job.attempts) == (Status.FAILED, analysis.BUG, 1)
+    assert (job.status, job.error) == (Status.FAILED, analysis.BUG)
     assert "ZeroDivisionError" in job.traceback
     corrections.read_again(job)
     run_jobs()
@@ -304,7 +317,8 @@ def test_a_database_outage_does_not_fail_the_job(job, during_analysis, run_jobs)
     during_analysis(outage)
     with pytest.raises(OperationalError):
         run_jobs()
-    let_leases_run_out()
+    claims.tend()
+    Job.objects.update(due_at=timezone.now())
     run_jobs()
     assert Measurement.objects.get().status == Status.DONE
 
@@ -349,12 +363,6 @@ def test_latest_of_skips_what_has_no_result(measure, sensor, other_sensor):
     assert list(Measurement.objects.latest_of(Sensor.objects.all())) == [newest]
 
 
-def test_a_bulk_backlog_stays_in_the_database_and_out_of_a_fresh_uploads_way(job, sensor):
-    Measurement.objects.bulk_create(
-        Measurement(sensor=sensor, **jobs.queued(Priority.BULK)) for _ in range(100)
-    )
-    with app.connection_for_write() as broker:
-        sweeper.sweep(broker)
-        sweeper.sweep(broker)
-        waiting = {queue: broker.default_channel.queue_purge(queue) for queue in analysis.QUEUES.values()}
-    assert waiting == {"analysis": 1, "bulk": sweeper.QUEUE_DEPTH}
+def test_a_reanalysis_does_not_put_an_awaited_upload_at_the_back(job):
+    jobs.requeue(Measurement.objects.all())
+    assert take() == [job.pk]

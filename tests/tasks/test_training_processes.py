@@ -1,6 +1,5 @@
 import os
 import shutil
-import signal
 
 import pytest
 
@@ -11,10 +10,15 @@ from dashboard.learning.versions import active_model
 user, active = User.objects.get(), active_model()
 versions.promote(versions.add(replace(active, name="promoted"), user), user, active.name)
 """
+DIE_WITH_THE_JOB = """
+from dashboard.jobs import claims, queueing
+queueing.start("reanalysis", None)
+while claims.take("health").job.kind != "reanalysis":
+    pass
+"""
 AWAIT_JOB = """
 import time
-TrainingJob.objects.get_or_create(kind="reanalysis")
-while not TrainingJob.objects.filter(state="{}", attempts={}).exists():
+while not Job.objects.filter(kind="reanalysis", state="done").exists():
     time.sleep(0.1)
 """
 
@@ -41,12 +45,11 @@ def test_workers_follow_a_promotion_and_a_job_survives_kill_9(way, request, requ
     analyse(2)
     assert [name == "promoted" for name in models()] == [False, True]
 
-    analyst.terminate()  # Without it, the job cannot end before its worker is killed.
-    analyst.wait()
-    site.run("shell", "-c", AWAIT_JOB.format("running", 1))
     [worker] = site.children(trainer, "training")
-    assert os.getpriority(os.PRIO_PROCESS, worker) == min(os.nice(0) + 10, 19)
-    os.kill(worker, signal.SIGKILL)
+    assert os.getpriority(os.PRIO_PROCESS, worker) == max(os.nice(0), 10)
+    site.kill_9(trainer)  # A re-analysis needs no training worker.
+    site.kill_9(analyst)
+    site.run("shell", "-c", DIE_WITH_THE_JOB)
     site.start("worker", "--workers", "1", "--no-training")
-    site.run("shell", "-c", AWAIT_JOB.format("done", 2))
+    site.run("shell", "-c", AWAIT_JOB)
     assert models() == ["promoted", "promoted"]

@@ -77,7 +77,7 @@ class AlertEvent(models.Model):
 
 
 class Recipient(models.Model):
-    """Who is told of alerts. The row is also the job that sends its waiting notices, as one message."""
+    """Who is told of alerts."""
 
     PLANT_PATH = "plant"
 
@@ -87,7 +87,6 @@ class Recipient(models.Model):
     webhook = models.URLField("webhook address", max_length=1000, blank=True)
     least_grade = models.PositiveSmallIntegerField("tell of", choices=Grade, default=Grade.CHECK)
 
-    due_at = models.DateTimeField(null=True, editable=False)
     sent_at = models.DateTimeField(null=True, editable=False)
     failures = models.PositiveSmallIntegerField(default=0, editable=False)  # In a row.
     error = models.TextField(editable=False)

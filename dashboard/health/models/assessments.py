@@ -34,16 +34,14 @@ class Trouble(models.TextChoices):
 
 
 class Assessment(models.Model):
-    """A copy of what `dashboard.health` makes of a sensor's history. The row is also the job to renew it."""
+    """A copy of what `dashboard.health` makes of a sensor's history."""
 
     PLANT_PATH = OF_SENSOR
     AUDITED = False
 
     sensor = models.OneToOneField(Sensor, models.CASCADE, primary_key=True, related_name="assessment")
-    due_at = models.DateTimeField(db_index=True)
     assessed_at = models.DateTimeField(null=True)
-    rests_until = models.DateTimeField(null=True)  # A change before then waits, so that a burst is one job.
-    counts_rest_until = models.DateTimeField(null=True)  # Likewise, for `dashboard.health.rates.recount`.
+    counts_rest_until = models.DateTimeField(null=True)  # Set by `dashboard.health.rates.recount`.
     counts_are_stale = models.BooleanField(default=True)
     counts_stale_from = models.CharField(max_length=7, default="")  # A month. Empty is the first.
     values_stale_from = models.DateTimeField(null=True, default=LONG_AGO)  # Empty while they are fresh.

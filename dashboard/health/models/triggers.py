@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from dashboard.fleet.models import Generator, MaintenanceEvent, Sensor
 from dashboard.health.models.assessments import Limit
-from dashboard.jobs.models import note_change
+from dashboard.jobs.queueing import note_change
 from dashboard.measurements.models.measurements import Measurement
 
 

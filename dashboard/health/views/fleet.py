@@ -12,15 +12,15 @@ from django.utils import timezone
 
 from dashboard.fleet.models import Generator, Plant, Sensor
 from dashboard.health import ranking
-from dashboard.health.assessing import REST
 from dashboard.health.condition import Condition, conditions_of
 from dashboard.health.forms import FleetFilter
 from dashboard.health.models import Alert, Assessment, Grade
 from dashboard.health.views.guide import GRADES
-from dashboard.jobs.models import Change
+from dashboard.jobs.models import Kind
+from dashboard.jobs.queueing import GATHER_CHANGES, keys_of
 from dashboard.measurements.diagnosis import with_diagnosis
 from dashboard.measurements.lists import at_sensors
-from dashboard.measurements.models import Measurement, Priority
+from dashboard.measurements.models import Measurement
 from dashboard.site import exports
 from dashboard.site.models import Role, allows_everywhere
 from dashboard.site.pages import find, in_order, page_of, rights
@@ -86,13 +86,12 @@ def _ranked(request: HttpRequest, plant: Plant | None) -> HttpResponse:
 
 
 def _unfinished(sensors: QuerySet[Sensor, Any]) -> int:
-    jobs = Measurement.objects.filter(priority__in=Priority.values, due_at__isnull=False)
+    jobs = Measurement.objects.filter(pk__in=keys_of(Kind.ANALYSIS))
     return jobs.filter(at_sensors(sensors))[:MOST_COUNTED].count()
 
 
 def _is_assessing(sensors: QuerySet[Sensor, Any]) -> bool:
-    behind = Assessment.objects.filter(sensor__in=sensors, due_at__lte=timezone.now() + REST)
-    return Change.objects.filter(sensor_id__in=sensors).exists() or behind.exists()
+    return keys_of(Kind.ASSESSMENT, key__in=sensors, due_at__lte=timezone.now() + GATHER_CHANGES).exists()
 
 
 def _rows(ids: list[int]) -> list[Row]:

@@ -10,9 +10,10 @@ from django.db.models import QuerySet, prefetch_related_objects
 from django.utils import timezone
 
 from dashboard.fleet.models import Plant
+from dashboard.jobs.models import Queue
 from dashboard.measurements import jobs
 from dashboard.measurements.in_force import layers_under
-from dashboard.measurements.models import Label, Measurement, Priority
+from dashboard.measurements.models import Label, Measurement
 from dashboard.site import audit
 from dashboard.site.models import AuditEntry
 
@@ -67,18 +68,15 @@ def _not_undone(label: Label | None) -> Label | None:
 def _put_in_force(labels: dict[Measurement, Label | None]) -> None:
     """Store each locked row's new label, and queue the rows whose figures it changes."""
     prefetch_related_objects(list(labels), "label")
-    # A worker that holds an unfinished job has read the former label, and may reach another verdict.
     stale = [
-        row.pk
-        for row, label in labels.items()
-        if row.due_at or layers_under(label, row) != layers_under(row.label, row)
+        row.pk for row, label in labels.items() if layers_under(label, row) != layers_under(row.label, row)
     ]
     for row, label in labels.items():
         row.label = label
     Measurement.objects.bulk_update(labels, ["label"], BATCH)
-    priority = Priority.FRESH if len(stale) <= MOST_FRESH else Priority.BULK
+    queue = Queue.ANALYSIS if len(stale) <= MOST_FRESH else Queue.BULK
     for start in range(0, len(stale), BATCH):
-        jobs.requeue(Measurement.objects.filter(pk__in=stale[start : start + BATCH]), priority)
+        jobs.requeue(Measurement.objects.filter(pk__in=stale[start : start + BATCH]), queue)
 
 
 def _log(user: User, rows: Iterable[Measurement], summary: str) -> None:

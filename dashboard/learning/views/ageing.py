@@ -8,7 +8,7 @@ from django.views.decorators.http import require_POST
 from classifier.ageing.plots import figures
 from classifier.ageing.stages import Stage
 from classifier.training.preparation import require_pytorch
-from dashboard.jobs.models import TrainingJob
+from dashboard.jobs.models import Kind
 from dashboard.learning import versions
 from dashboard.learning.ageing import periods
 from dashboard.learning.forms import AgeingTrainingForm
@@ -17,7 +17,7 @@ from dashboard.site import audit
 from dashboard.site.models import AuditEntry
 from dashboard.site.pages import for_fleet_admins, posted
 
-KIND = TrainingJob.Kind.AGEING
+KIND = Kind.AGEING
 
 
 @for_fleet_admins

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_POST
 from classifier.model import Model, ModelError, starter_model
 from classifier.training.preparation import ENOUGH_LABELS, require_pytorch
 from classifier.training.retraining import check_enough
-from dashboard.jobs.models import TrainingJob
+from dashboard.jobs.models import Kind
 from dashboard.learning import model_files, versions
 from dashboard.learning.forms import ImportForm
 from dashboard.learning.labels import examples
@@ -23,8 +23,6 @@ from dashboard.measurements import wording
 from dashboard.measurements.models import Measurement
 from dashboard.site import exports
 from dashboard.site.pages import for_fleet_admins, user_of
-
-Kind = TrainingJob.Kind
 
 
 @for_fleet_admins

@@ -9,8 +9,8 @@ from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
 from classifier.model import ModelError
-from dashboard.jobs.models import TrainingJob
-from dashboard.learning import training_jobs
+from dashboard.jobs import queueing
+from dashboard.jobs.models import LEARNING, Job, Kind
 from dashboard.site.pages import for_fleet_admins, user_of
 
 JOBS_SHOWN = 5
@@ -27,21 +27,21 @@ def objection_to(check: Callable[[], None]) -> str:
 
 def jobs_context(**only: Any) -> dict[str, Any]:
     """The context of models/jobs.html: all that are under way, and the latest others."""
-    jobs = TrainingJob.objects.filter(**only).select_related("user").order_by("-pk")
+    jobs = Job.objects.filter(kind__in=LEARNING, **only).select_related("user").order_by("-pk")
     unfinished = list(jobs.exclude(due_at=None))
     shown = [*unfinished, *jobs.filter(due_at=None)[: max(JOBS_SHOWN - len(unfinished), 0)]]
     return {"jobs": shown, "under_way": {job.kind: True for job in unfinished}}
 
 
-def start_job(request: HttpRequest, kind: TrainingJob.Kind, **options: Any) -> None:
-    if training_jobs.start(kind, user_of(request), **options) is None:
+def start_job(request: HttpRequest, kind: Kind, **options: Any) -> None:
+    if queueing.start(kind, user_of(request), **options) is None:
         messages.warning(request, f"A {kind.label.lower()} is already under way. Wait for it, or cancel it.")
 
 
 @require_POST
 @for_fleet_admins
 def cancel(request: HttpRequest, pk: int) -> HttpResponse:
-    job = get_object_or_404(TrainingJob, pk=pk)
-    if not training_jobs.cancel(job):
+    job = get_object_or_404(Job, pk=pk, kind__in=LEARNING)
+    if not queueing.cancel(job):
         messages.warning(request, "That job had already ended.")
-    return redirect("models_ageing" if job.kind == TrainingJob.Kind.AGEING else "models")
+    return redirect("models_ageing" if job.kind == Kind.AGEING else "models")

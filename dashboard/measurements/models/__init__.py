@@ -3,7 +3,6 @@ from dashboard.measurements.models.measurements import (
     CONDITIONS,
     Measurement,
     OperatingPoint,
-    Priority,
     Status,
 )
 from dashboard.measurements.models.uploads import OriginalFile, StoredPattern, Upload
@@ -15,7 +14,6 @@ __all__ = [
     "Measurement",
     "OperatingPoint",
     "OriginalFile",
-    "Priority",
     "SourceLevel",
     "Status",
     "StoredPattern",

@@ -1,4 +1,4 @@
-"""One reading of one sensor. The row is also the job that analyses it."""
+"""One reading of one sensor."""
 
 from typing import Any, Self
 
@@ -8,7 +8,7 @@ from django.db.models.functions import Coalesce
 from classifier.readers.conditions import DEFINITIONS
 from classifier.sources import Source
 from dashboard.fleet.models import Sensor
-from dashboard.jobs.models import note_change
+from dashboard.jobs.queueing import note_change
 from dashboard.measurements.models.uploads import OriginalFile, StoredPattern, Upload
 from dashboard.site.models import PlantScoped, optional_number
 
@@ -27,15 +27,10 @@ REPORTED = "as reported"
 
 class Status(models.TextChoices):
     QUEUED = "queued"
-    RUNNING = "running"
+    RUNNING = "running"  # The API takes it. A measurement stays queued until its result is stored.
     DONE = "done"
     REJECTED = "rejected"  # Bad input: `error` gives the cause and the cure.
     FAILED = "failed"  # Our fault: `traceback` is for the admin.
-
-
-class Priority(models.IntegerChoices):
-    FRESH = 0  # Someone is waiting.
-    BULK = 1
 
 
 class OperatingPoint(models.TextChoices):
@@ -163,13 +158,8 @@ class Measurement(Figures):
     pattern = models.ForeignKey(StoredPattern, models.PROTECT, "+", null=True, editable=False)
     duration_s = models.FloatField(null=True, editable=False)
 
-    # The job: see dashboard/measurements/jobs.py.
+    # How its analysis stands. The job itself is a row of `dashboard.jobs`.
     status = models.CharField(max_length=8, choices=Status, default=Status.QUEUED, editable=False)
-    priority = models.PositiveSmallIntegerField(choices=Priority, default=Priority.FRESH, editable=False)
-    queued_at = models.DateTimeField(null=True, editable=False)  # Its place in the queue.
-    due_at = models.DateTimeField(null=True, editable=False)
-    claimed_at = models.DateTimeField(null=True, editable=False)
-    attempts = models.PositiveSmallIntegerField(default=0, editable=False)
     error = models.TextField(editable=False)
     traceback = models.TextField(editable=False)
 
@@ -216,11 +206,6 @@ class Measurement(Figures):
                 condition=models.Q(pipeline__isnull=False),
             ),
             models.Index(name="measurement_repeats", fields=["delivery"]),
-            models.Index(
-                name="measurement_jobs",
-                fields=["priority", "queued_at"],
-                condition=models.Q(due_at__isnull=False),
-            ),
         ]
 
     def __str__(self) -> str:

@@ -5,11 +5,12 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 from django.db import Error as DatabaseError
 
-from dashboard.jobs.models import Process
+from dashboard.jobs.models import QUEUES_OF, Process
+from dashboard.jobs.queueing import stalled
 
 
 class Command(BaseCommand):
-    help = "A health check: succeeds if a process with this role is at work on this host."
+    help = "A health check: succeeds if a process with this role is at work here, and its queues move."
     requires_system_checks: list[str] = []
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
@@ -21,5 +22,7 @@ class Command(BaseCommand):
             if not here.working().exists():
                 problem = here.order_by("seen_at").values_list("problem", flat=True).last()
                 raise CommandError(f"No {role} process is at work on this host. {problem or ''}".strip())
+            if stuck := [queue for queue in stalled() if queue in QUEUES_OF.get(role, ())]:
+                raise CommandError(f"Jobs wait, and no worker takes them, in: {', '.join(stuck)}.")
         except DatabaseError as error:
             raise CommandError(f"The database cannot be read: {error}") from error

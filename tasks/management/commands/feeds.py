@@ -7,6 +7,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 
 from dashboard.feeds.models import Feed
+from dashboard.site import setup
 from tasks.feeds import runner
 
 
@@ -18,6 +19,7 @@ class Command(BaseCommand):
         parser.add_argument("names", nargs="*", metavar="NAME", help="default: every feed")
 
     def handle(self, *, names: list[str], **options: Any) -> None:
+        setup.refuse_newer_database()
         for name in names:
             feed_named(name)
         self.stdout.write(f"Running {', '.join(names) or 'every feed'}. Stop with Ctrl-C.")

@@ -29,9 +29,9 @@ class Command(BaseCommand):
         if keep < 1:
             raise CommandError("--keep must be at least 1.")
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        with heartbeat.beating(Process.Role.SCHEDULER) as heart, suppress(KeyboardInterrupt):
+        with heartbeat.beating(Process.Role.SCHEDULER) as beat, suppress(KeyboardInterrupt):
             while True:
-                heart.problem = self._problem_with(folder, keep)
+                beat.problem = self._problem_with(folder, keep)
                 time.sleep(LOOK_S)
 
     def _problem_with(self, folder: Path, keep: int) -> str:

@@ -17,6 +17,7 @@ from tasks import supervisor
 from tasks.feeds import runner
 
 FORM_BYTES = limits.MB
+THREADS = 24  # So that slow requests leave room for others. Each may hold a connection to the database.
 
 
 class Command(BaseCommand):
@@ -46,6 +47,7 @@ class Command(BaseCommand):
         server = waitress.create_server(
             get_wsgi_application(),
             sockets=[listener],
+            threads=THREADS,
             max_request_body_size=limits.FILE_BYTES + FORM_BYTES,
             clear_untrusted_proxy_headers=settings.SECURE_PROXY_SSL_HEADER is None,
         )

@@ -4,6 +4,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 
+from dashboard.site import setup
 from tasks import supervisor
 
 
@@ -21,15 +22,16 @@ class Command(BaseCommand):
         parser.add_argument(
             "--no-training", action="store_false", dest="training", help="leave training to other hosts"
         )
-        parser.add_argument("--supervised", help=argparse.SUPPRESS)
+        parser.add_argument("--supervised", nargs=2, help=argparse.SUPPRESS)
 
-    def handle(self, *, workers: int, training: bool, supervised: str | None, **options: Any) -> None:
+    def handle(self, *, workers: int, training: bool, supervised: list[str] | None, **options: Any) -> None:
         if supervised:
             from tasks.worker import work
 
-            return work(trains=supervised == "training")
+            return work(role=supervised[1], supervisor_pid=int(supervised[0]))
         if workers < 0 or not (workers or training):
             raise CommandError("--workers must be at least 1, or 0 on a host that only trains.")
+        setup.refuse_newer_database()
         self.stdout.write(f"Workers: {workers} for analysis, {int(training)} for training. Stop with Ctrl-C.")
         self.stdout.flush()
         with supervisor.workers(workers, training):

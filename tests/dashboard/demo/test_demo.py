@@ -9,8 +9,9 @@ from classifier.ageing.model import shipped_model
 from dashboard.demo import filling, fleet
 from dashboard.fleet.models import Generator, MaintenanceEvent, Plant
 from dashboard.health.models import Grade
+from dashboard.jobs.models import Job
 from dashboard.learning.ageing.periods import images
-from dashboard.measurements.models import Measurement, Priority
+from dashboard.measurements.models import Measurement
 
 
 @pytest.fixture
@@ -42,7 +43,8 @@ def test_every_sensor_has_three_years_with_its_latest_reading_first():
 
 def test_most_of_the_fleet_is_quiet_and_all_of_it_simulated(today, run_jobs):
     filling.fill(filling.schedule()[:36], today)
-    assert set(Measurement.objects.values_list("priority", "simulated")) == {(Priority.BULK, True)}
+    assert set(Measurement.objects.values_list("simulated", flat=True)) == {True}
+    assert set(Job.objects.filter(kind="analysis").values_list("queue", flat=True)) == {"bulk"}
     run_jobs()
     assert (Plant.objects.filter(simulated=True).count(), Generator.objects.count()) == (3, 12)
     assert Counter(Measurement.objects.values_list("verdict", flat=True))["und"] >= 28

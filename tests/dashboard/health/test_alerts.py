@@ -11,8 +11,9 @@ from django.utils import timezone
 
 from dashboard.health.condition import condition_of
 from dashboard.health.models import Alert, Assessment, Grade, Limit
+from dashboard.jobs.models import Job
 from dashboard.learning.labels import queue
-from tasks import health
+from tasks import runner
 
 
 def test_old_readings_in_any_order_give_the_alert_that_they_imply(report, rising, sensor, api):
@@ -153,10 +154,10 @@ def test_a_sensor_falls_silent_as_time_passes(report, sensor, monkeypatch):
     sensor.interval_days = 1 / 24
     sensor.save()
     report([100.0] * 8, days_ago=0, every=1 / 24)
-    assert not health.has_work()
+    assert not Job.objects.due().exists()
     later = timezone.now() + timezone.timedelta(hours=7)
     monkeypatch.setattr(timezone, "now", lambda: later)
-    health.run_due()
+    runner.run_due()
     assert Alert.objects.get().kind == "silent_sensor"
 
 
@@ -167,17 +168,6 @@ def test_a_label_changes_the_grade_only_if_it_names_something_else(
         admin_client.post(reverse("measurement_label", args=[slot_measurement.pk]), {"findings": [finding]})
         run_jobs()
         assert condition_of(generator).grade == grade
-
-
-def test_a_change_during_an_assessment_is_not_lost(report, sensor, monkeypatch):
-    report([100.0] * 4)
-    sensor.save()
-    health.collect_changes(rested=True)
-    claimed = health._claim()
-    sensor.save()
-    health.collect_changes(rested=True)
-    health.assess(claimed)
-    assert health.due().exists()
 
 
 @pytest.mark.parametrize(

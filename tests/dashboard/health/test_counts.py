@@ -3,6 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from dashboard.health.models import Assessment, MonthCount
+from dashboard.jobs.models import Job
 from dashboard.measurements.models import Measurement
 
 JANUARY, MARCH = datetime(2026, 1, 31, 23, tzinfo=UTC), datetime(2026, 3, 1, tzinfo=UTC)
@@ -36,4 +37,7 @@ def test_resting_counts_wait_for_a_frequent_sensors_next_reading(report):
     Assessment.objects.update(counts_rest_until=datetime.now(UTC) + timedelta(seconds=30))
     report([100.0], days_ago=1 / 500)
     row = Assessment.objects.get()
-    assert (row.counts_are_stale, round((row.due_at - row.assessed_at).total_seconds())) == (True, 300)
+    assert (row.counts_are_stale, round((Job.objects.get().due_at - row.assessed_at).total_seconds())) == (
+        True,
+        300,
+    )

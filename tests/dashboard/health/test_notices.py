@@ -1,14 +1,19 @@
 import json
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from django.urls import reverse
 from django.utils import timezone
 
+from dashboard.health import notices, transports
 from dashboard.health.models import Alert, Recipient
+from dashboard.jobs.models import Job
+from dashboard.jobs.queueing import enqueue
 from dashboard.site.models import AuditEntry
-from tasks import health
+from tasks import runner
+from tests.tasks.operations import peers
 
 
 @pytest.fixture
@@ -35,8 +40,8 @@ def hook():
 
 
 def wait_until_due():
-    Recipient.objects.exclude(due_at=None).update(due_at=timezone.now())
-    health.run()
+    Job.objects.filter(kind="notice").update(due_at=timezone.now())
+    runner.run_due("notices")
 
 
 def test_many_alerts_are_one_message_sent_once(desk, report, rising, generator, other_sensor, mailoutbox):
@@ -66,6 +71,54 @@ def test_a_webhook_that_fails_is_tried_again(hook, report, rising, admin_client)
     wait_until_due()
     assert [call["alerts"][0]["kind"] for call in calls] == ["fast_rise"] * 2
     assert "secret" not in str(list(AuditEntry.objects.values()))
+
+
+@pytest.mark.parametrize("cause", ["import", "first assessment"])
+def test_a_notice_waits_for_what_may_withdraw_it(cause, desk, report, rising, sensor, run_jobs, mailoutbox):
+    report(rising)
+    if cause == "import":
+        enqueue("analysis", [sensor.measurements.first().pk], "bulk")
+    else:
+        enqueue("assessment", [sensor.plant.generators.create(name="G2").sensors.create(phase="A").pk])
+    wait_until_due()
+    assert not mailoutbox
+    Job.objects.filter(kind="analysis").delete()
+    run_jobs()
+    wait_until_due()
+    assert len(mailoutbox) == 1
+
+
+@pytest.fixture
+def use_mail_server(settings):
+    def use(port):
+        settings.EMAIL_BACKEND = f"{transports.__name__}.MailBackend"
+        settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", port
+
+    return use
+
+
+def test_a_mail_server_that_is_slow_to_acknowledge_gets_a_notice_once(desk, report, rising, use_mail_server):
+    with peers.serving(peers.SlowMail) as server:
+        use_mail_server(server.port)
+        report(rising)
+        wait_until_due()
+        wait_until_due()
+    assert (server.calls, Recipient.objects.get().error) == (1, "")
+
+
+@pytest.mark.parametrize("way", ["mail", "webhook"])
+def test_a_peer_that_trickles_bytes_is_hung_up_on(way, desk, report, rising, use_mail_server, monkeypatch):
+    monkeypatch.setattr(notices, f"{way.upper()}_DEADLINE_S", 1)
+    with peers.serving(peers.Trickle) as server:
+        use_mail_server(server.port)
+        if way == "webhook":
+            Recipient.objects.update(email="", webhook=f"http://127.0.0.1:{server.port}/")
+        report(rising)
+        began = time.monotonic()
+        wait_until_due()
+    assert time.monotonic() - began < 20
+    assert (server.calls, Recipient.objects.get().failures) == (1, 1)
+    assert Job.objects.get(kind="notice").due_at > timezone.now()
 
 
 def test_the_admin_of_one_plant_sets_neither_a_webhook_nor_a_limit_for_all(client, outsider, other_sensor):

@@ -9,6 +9,7 @@ from classifier.readers import File
 from dashboard.fleet.models import Sensor
 from dashboard.health import rates
 from dashboard.health.models import Assessment, MonthCount
+from dashboard.jobs.models import Job
 from dashboard.uploads import corrections
 from dashboard.uploads.ingest import ingest
 
@@ -55,8 +56,9 @@ def test_a_long_history_is_recounted_after_its_rest(sensor, run_jobs, monkeypatc
         sensor.measurements.create(measured_at=datetime(2026, 3, 4, tzinfo=UTC), **QUIET)
         run_jobs()
     row = Assessment.objects.get()
-    assert (by_month()["2026-03"].readings, row.due_at) == (1, row.counts_rest_until)
-    Assessment.objects.update(due_at=timezone.now(), counts_rest_until=timezone.now())
+    assert (by_month()["2026-03"].readings, Job.objects.get().due_at) == (1, row.counts_rest_until)
+    Job.objects.update(due_at=timezone.now())
+    Assessment.objects.update(counts_rest_until=timezone.now())
     run_jobs()
     assert by_month()["2026-03"].readings == 2
 

@@ -12,14 +12,14 @@ from classifier.ageing.model import shipped_model
 from classifier.readers import File, native
 from classifier.simulate.ageing import ageing_run
 from dashboard.fleet.models import Plant
-from dashboard.jobs.models import TrainingJob
+from dashboard.jobs.models import LEARNING, Job
 from dashboard.learning import versions
 from dashboard.learning.ageing import history, periods
 from dashboard.learning.models import AgeingVersion, StagePeriod
 from dashboard.measurements.models import Measurement
 from dashboard.site.models import AuditEntry
 from dashboard.uploads.ingest import ingest
-from tasks import training
+from tasks import runner
 
 FIRST_DAY = datetime(2025, 1, 1, 12, tzinfo=UTC)
 
@@ -156,7 +156,7 @@ def test_the_page_says_why_it_cannot_train(admin_client, read, require):
     assert "Training needs two stages or more" in read("models_ageing")
     refusal = admin_client.post(reverse("models_ageing"), {"topology": "64-Mp-128-Mp, 5×5, 1024-512-4"})
     assert "the limit is 5,000,000" in refusal.text
-    assert not TrainingJob.objects.exists()
+    assert not Job.objects.filter(kind__in=LEARNING).exists()
 
 
 def test_an_admin_trains_on_assigned_stages_and_activates_the_result(
@@ -169,8 +169,8 @@ def test_an_admin_trains_on_assigned_stages_and_activates_the_result(
         assign(generator, "start", "2025-01-01", "2025-01-02")
         assign(generator, "noise", "2025-01-07", "2025-01-08")
     admin_client.post(reverse("models_ageing"), {"topology": "Ap-Ap-8-Bn-Mp, 3x3, 4", "epochs": 40})
-    training.run_due()
-    assert TrainingJob.objects.values_list("state", "traceback").get() == ("done", "")
+    runner.run_due("training")
+    assert Job.objects.filter(kind__in=LEARNING).values_list("state", "traceback").get() == ("done", "")
     version = AgeingVersion.objects.get()
     assert [(part.images, len(part.specimens)) for part in versions.report_of(version).parts] == [
         (12, 3),

@@ -6,15 +6,16 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from django.apps import apps
 from django.db import connection
 from django.urls import reverse
 
 from classifier.pattern import Pattern
 from classifier.readers import File, native
+from dashboard.jobs.models import Job
+from dashboard.jobs.queueing import keys_of
 from dashboard.learning.labels import actions, queue
 from dashboard.measurements import jobs
-from dashboard.measurements.models import Label, Measurement, Priority, SourceLevel, Status
+from dashboard.measurements.models import Label, Measurement, SourceLevel, Status
 from dashboard.measurements.models.measurements import Figures
 from dashboard.uploads.ingest import ingest
 
@@ -110,7 +111,7 @@ def test_undoing_and_withdrawing_restore_the_figures(slot_measurement, give, run
 def test_a_large_action_waits_behind_uploads(slot_measurement, missed, give, run_jobs, monkeypatch):
     monkeypatch.setattr(actions, "MOST_FRESH", 1)
     give("Gap", slot_measurement, missed)
-    assert set(Measurement.objects.values_list("status", "priority")) == {(Status.QUEUED, Priority.BULK)}
+    assert list(Job.objects.filter(kind="analysis").values_list("queue", flat=True)) == ["bulk"] * 2
     run_jobs()
     assert [source for source, _ in levels()] == ["Gap", "Gap"]
 
@@ -126,11 +127,14 @@ def test_a_labels_figures_do_not_end_a_run_of_like_measurements(sensor, slot_fil
 
 
 @pytest.mark.parametrize(("kind", "sources"), [("sources", "Slot"), ("interference", ""), ("other_pd", "")])
-def test_the_upgrade_queues_the_labels_that_disagree(kind, sources, slot_measurement, missed, admin_user):
+def test_the_upgrade_queues_the_labels_that_disagree(
+    kind, sources, slot_measurement, missed, admin_user, before_the_job_table
+):
     for row in (slot_measurement, missed):
         row.label = Label.objects.create(measurement=row, kind=kind, sources=sources, user=admin_user)
         row.save()
     migration = import_module("dashboard.migrations.0004_label_figures")
-    migration.queue_overruled(apps, SimpleNamespace(connection=connection))
+    with before_the_job_table() as apps:
+        migration.queue_overruled(apps, SimpleNamespace(connection=connection))
     expected = {"sources": {missed}, "interference": {slot_measurement}}.get(kind, {missed, slot_measurement})
-    assert set(Measurement.objects.filter(status=Status.QUEUED, due_at__isnull=False)) == expected
+    assert set(Measurement.objects.filter(status=Status.QUEUED, pk__in=keys_of("analysis"))) == expected

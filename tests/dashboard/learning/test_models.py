@@ -13,15 +13,16 @@ from classifier.evaluation import Rate
 from classifier.model import starter_model
 from classifier.training.retraining import Candidate
 from dashboard.fleet.models import Generator
-from dashboard.jobs.models import TrainingJob
-from dashboard.learning import model_files, training_jobs, versions
+from dashboard.jobs import claims, queueing
+from dashboard.jobs.models import LEARNING, Job, Queue
+from dashboard.learning import model_files, versions
 from dashboard.learning.labels import names
 from dashboard.learning.models import ModelVersion, Promotion
 from dashboard.learning.versions import active_model
 from dashboard.learning.views import comparisons
 from dashboard.measurements.models import Measurement
 from dashboard.site.models import AuditEntry
-from tasks import reanalysis, retraining
+from tasks import reanalysis, retraining, runner
 
 STARTER = starter_model().name
 
@@ -57,7 +58,7 @@ def test_too_few_labels_get_a_message_and_start_nothing(post):
     page = post("models_retrain").text
     assert "Too few labels to train: 0" in page
     assert "trained and scored on simulated patterns" in page
-    assert not TrainingJob.objects.exists()
+    assert not Job.objects.filter(kind__in=LEARNING).exists()
 
 
 def test_the_whole_network_is_offered_only_with_pytorch(post, labelled_fleet, monkeypatch):
@@ -67,7 +68,7 @@ def test_the_whole_network_is_offered_only_with_pytorch(post, labelled_fleet, mo
     assert 'name="deep"' not in page
     monkeypatch.setattr("classifier.training.preparation.find_spec", lambda name: True)
     assert 'name="deep"' in post("models_retrain", deep="on").text
-    assert TrainingJob.objects.get().options == {"deep": True}
+    assert Job.objects.filter(kind__in=LEARNING).get().options == {"deep": True}
 
 
 def test_a_generator_that_trained_a_model_never_tests_it_even_renamed(
@@ -193,28 +194,28 @@ def test_reanalysis_keeps_labels_and_earlier_results(
     ("interruption", "state", "new"), [("cancel", "cancelled", 2), ("roll back", "done", 0)]
 )
 def test_reanalysis_heeds_a_cancel_and_a_rollback(
-    interruption, state, new, post, reading, promote, run_jobs, run_training, admin_user, monkeypatch
+    interruption, state, new, post, reading, promote, run_training, admin_user, monkeypatch
 ):
-    def interrupt():
-        run_jobs()
-        monkeypatch.setattr(reanalysis, "_wait", run_jobs)
-        if interruption == "cancel":
-            training_jobs.cancel(TrainingJob.objects.get())
-        else:
-            versions.roll_back(admin_user, Promotion.objects.get().pk)
-
-    for day in range(1, 5):
+    for day in range(1, 7):
         reading(day)
     promote("other")
     monkeypatch.setattr(reanalysis, "BATCH", 2)
-    monkeypatch.setattr(reanalysis, "_wait", interrupt)
-    monkeypatch.setattr("tasks.training.REPORT_EVERY_S", 0)
     post("models_reanalyse")
+    job = Job.objects.get(kind="reanalysis")
+    for queue in (Queue.HEALTH, Queue.BULK, Queue.HEALTH):
+        Job.objects.filter(pk=job.pk).update(due_at=job.created_at)
+        runner.run(claims.take(queue))
+    # It holds no worker while two more measurements wait.
+    assert (Job.objects.filter(queue=Queue.BULK).count(), Job.objects.get(pk=job.pk).lease_until) == (2, None)
+    if interruption == "cancel":
+        queueing.cancel(job)
+    else:
+        versions.roll_back(admin_user, Promotion.objects.get().pk)
     run_training()
-    assert (TrainingJob.objects.get().state, Measurement.objects.filter(model="other").count()) == (
-        state,
-        new,
-    )
+    runner.run_due()
+    job.refresh_from_db()
+    assert (job.state, Measurement.objects.filter(model="other").count()) == (state, new)
+    assert set(Measurement.objects.values_list("status", flat=True)) == {"done"}
 
 
 def test_an_exported_model_comes_back_the_same_and_never_takes_anothers_name(post, admin_client, other_model):

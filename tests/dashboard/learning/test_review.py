@@ -2,7 +2,7 @@ import pytest
 from django.urls import reverse
 
 from classifier.sources import Source
-from dashboard.jobs.models import Change
+from dashboard.jobs.models import Job
 from dashboard.learning.labels import actions, examples, queue
 from dashboard.measurements.models import Label, Measurement
 from dashboard.measurements.phase_reference import set_phase_offset
@@ -92,9 +92,9 @@ def test_every_change_of_label_has_the_sensor_assessed_again(slot_measurement, a
         lambda: actions.give([Label(measurement=slot_measurement, kind="und")], admin_user),
         lambda: actions.undo(Label.objects.all(), admin_user),
     ):
-        Change.objects.all().delete()
+        Job.objects.all().delete()
         change()
-        assert {each.sensor_id for each in Change.objects.all()} == {slot_measurement.sensor_id}
+        assert {each.key for each in Job.objects.filter(kind="assessment")} == {slot_measurement.sensor_id}
 
 
 def test_only_sources_and_und_train(post, reading):

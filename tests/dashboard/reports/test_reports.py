@@ -42,7 +42,7 @@ def assess(sensor, grade, reason, **advice):
     now = timezone.now()
     columns = {"reason": reason, "findings": [asdict(Finding(grade, Kind.FAST_RISE, reason, **advice))]}
     Assessment.objects.update_or_create(
-        sensor=sensor, defaults={"due_at": now, "assessed_at": now, "grade": grade, **columns}
+        sensor=sensor, defaults={"assessed_at": now, "grade": grade, **columns}
     )
 
 

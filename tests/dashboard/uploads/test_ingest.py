@@ -10,7 +10,8 @@ from django.db import connection
 from django.utils import timezone
 
 from classifier.readers import Conditions, File, ReadOptions
-from dashboard.measurements.models import Measurement, Priority, Status, Upload
+from dashboard.jobs.models import Job
+from dashboard.measurements.models import Measurement, Status, Upload
 from dashboard.uploads.ingest import ingest
 
 NOON = datetime(2026, 3, 4, 12, tzinfo=UTC)
@@ -99,12 +100,13 @@ def test_each_record_of_a_zip_is_a_measurement_of_its_own(sensor, simulated_file
         **{"2025-01-31T0800.npz": simulated_file(1).data, "bad.npz": b"PK?", "b.npz": simulated_file(2).data}
     )
     ingest(sensor, [archive], NOON)
+    assert list(Job.objects.filter(kind="analysis").values_list("queue", flat=True)) == ["bulk"] * 3
     run_jobs()
-    rows = Measurement.objects.values_list("name", "status", "measured_at", "priority")
+    rows = Measurement.objects.values_list("name", "status", "measured_at")
     assert {name.rsplit("/")[-1]: tuple(rest) for name, *rest in rows} == {
-        "2025-01-31T0800.npz": (Status.DONE, datetime(2025, 1, 31, 7, tzinfo=UTC), Priority.BULK),
-        "b.npz": (Status.DONE, NOON, Priority.BULK),
-        "bad.npz": (Status.REJECTED, None, Priority.BULK),
+        "2025-01-31T0800.npz": (Status.DONE, datetime(2025, 1, 31, 7, tzinfo=UTC)),
+        "b.npz": (Status.DONE, NOON),
+        "bad.npz": (Status.REJECTED, None),
     }
     assert all(receipt.repeated for receipt in ingest(sensor, [archive], NOON))
 
@@ -112,6 +114,6 @@ def test_each_record_of_a_zip_is_a_measurement_of_its_own(sensor, simulated_file
 def test_a_zip_that_cannot_be_opened_is_rejected_and_kept(sensor):
     empty = zipped()
     [receipt] = ingest(sensor, [empty], NOON)
-    assert (receipt.measurement.status, receipt.measurement.due_at) == (Status.REJECTED, None)
+    assert (receipt.measurement.status, Job.objects.filter(kind="analysis").count()) == (Status.REJECTED, 0)
     assert "holds no files" in receipt.measurement.error
     assert receipt.measurement.originals().get().load() == empty

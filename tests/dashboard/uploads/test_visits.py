@@ -7,7 +7,7 @@ from django.core.exceptions import ValidationError
 from django.urls import reverse
 
 from classifier.readers import File
-from dashboard.jobs.models import Change
+from dashboard.jobs.models import Job
 from dashboard.measurements.models import Measurement, Status
 from dashboard.site.models import AuditEntry, Role
 from dashboard.uploads import corrections, repeats
@@ -39,10 +39,10 @@ def test_like_figures_at_another_operating_point_or_range_are_stored_once_each(s
 
 def test_a_table_sent_again_fills_the_blanks_of_its_stored_rows(send, sensor):
     send(BARE)
-    Change.objects.all().delete()
+    Job.objects.all().delete()
     line = send(HEADER + VISIT.splitlines()[1])
     assert (line.outcome, "that they lacked: 1." in line.message) == ("accepted", True)
-    assert (Change.objects.get().sensor_id, Measurement.objects.get().visit_date) == (
+    assert (Job.objects.get(kind="assessment").key, Measurement.objects.get().visit_date) == (
         sensor.pk,
         date(2024, 4, 3),
     )

@@ -19,11 +19,11 @@ FIRST_READING = datetime(2026, 3, 4, tzinfo=UTC)
 
 
 class Installation:
-    """Embedded, or a fleet if it is given servers."""
+    """Embedded, or a fleet if it is given servers. A fleet's workers may be Celery's own commands."""
 
-    def __init__(self, site, postgres=None, redis=None):
+    def __init__(self, site, postgres=None, redis=None, stock=False):
         self.site, self.postgres, self.redis, self.port = site, postgres, redis, free_port()
-        self.server = self.workers = None
+        self.stock, self.server, self.workers = stock, None, None
         if postgres:
             site.env |= {"DATABASE_URL": postgres.url(), "REDIS_URL": redis.url()}
             redis.start()
@@ -40,9 +40,13 @@ class Installation:
             self.server = self.site.start("serve", "--port", str(self.port), "--workers", count)
         if not self.postgres:
             self.workers = self.server
+        elif self.stock:
+            if self.workers is None:  # It takes from every queue, which is the hardest case.
+                self.workers = self.site.start_celery("worker", "--concurrency", "2")
+                self.site.start_celery("beat")
         elif self.workers is None or self.workers.poll() is not None:
             self.workers = self.site.start("worker", "--workers", "2", "--no-training")
-        self.wait_for(lambda: self.ask("GET", "/healthz")[0] == 200)
+        self.wait_for(lambda: self.ask("GET", "/healthz?only=web")[0] == 200)
 
     def wait_for(self, condition):
         # Asking often would take the processor from what is awaited.

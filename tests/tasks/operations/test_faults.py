@@ -3,6 +3,8 @@
 import os
 import shutil
 import signal
+import sqlite3
+import statistics
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from classifier.readers import File
+from tests.tasks.operations import peers
 from tests.tasks.operations.installation import Installation, Monitor
 from tests.tasks.operations.saboteur.sitecustomize import DEADLY
 from tests.tasks.operations.servers import OWNER, limit_files
@@ -22,11 +25,13 @@ MEASUREMENTS, RECOVERY_S = 1000, 60
 FAIR_ANSWERS = {None, 202, 200, 503}
 
 
-@pytest.fixture(params=["embedded", pytest.param("fleet", marks=pytest.mark.fleet)])
+@pytest.fixture(
+    params=["embedded", *(pytest.param(way, marks=pytest.mark.fleet) for way in ("fleet", "celery"))]
+)
 def installation(request, site, require):
     require(shutil.which("pgrep") and shutil.which("prlimit"), "needs pgrep and prlimit")
-    servers = map(request.getfixturevalue, ["postgres", "redis"] if request.param == "fleet" else [])
-    return Installation(site, *servers)
+    servers = map(request.getfixturevalue, ["postgres", "redis"] if request.param != "embedded" else [])
+    return Installation(site, *servers, stock=request.param == "celery")
 
 
 @pytest.fixture
@@ -39,7 +44,8 @@ def monitor(installation, simulated_file):
 def outages(installation):
     """Each kills something."""
     site = installation.site
-    yield lambda: os.kill(site.children(installation.workers, "analysis")[0], signal.SIGKILL)
+    role = "." if installation.stock else "analysis"
+    yield lambda: os.kill(site.children(installation.workers, role)[0], signal.SIGKILL)
     yield lambda: site.kill_9(installation.server)
     if installation.postgres:
         yield installation.redis.kill_9
@@ -110,7 +116,8 @@ def test_a_file_that_kills_its_worker_is_given_up_and_holds_up_no_other(installa
     installation.assert_analysed_once(monitor.acknowledged)
     [(pk, error)] = installation.query("SELECT id, error FROM dashboard_measurement WHERE status = 'failed'")
     assert (pk, "The worker stopped each of the 3 times" in error) == (deadly, True)
-    installation.wait_for(lambda: installation.site.log.read_text().count("ended with status -9") == 3)
+    death = "exited with 'signal 9" if installation.stock else "ended with status -9"
+    installation.wait_for(lambda: installation.site.log.read_text().count(death) == 3)
     assert installation.query("SELECT size FROM dashboard_originalfile WHERE name = 'deadly.csv'") == [
         (len(DEADLY),)
     ]
@@ -149,3 +156,50 @@ def test_uploads_that_race_each_other_or_a_promotion_are_analysed_once(installat
     assert models == dict(installation.query("SELECT id, model FROM dashboard_measurement"))
     assert "promoted" not in {models[pk] for pk in raced}
     assert {models[pk] for pk in monitor.acknowledged[before:]} == {"promoted"}
+
+
+ALERT_EVERYONE = """
+from django.utils import timezone
+from dashboard.jobs.queueing import enqueue
+
+now = timezone.now()
+sensor = Sensor.objects.get().generator.plant.generators.create(name="G2").sensors.create(phase="A")
+Job.objects.filter(kind="assessment", key=sensor.pk).delete()  # It would withdraw the alert.
+long_ago = now.replace(year=2020, day=1)
+alert = sensor.alerts.create(kind="fast_rise", grade=5, raised_grade=5, since=now, raised_at=long_ago)
+for address in [{"email": "desk@example.org"}, {"webhook": webhook}] * 2:
+    recipient = Recipient.objects.create(name="Desk", **address)
+    recipient.notices.create(alert=alert)
+    enqueue("notice", [recipient.pk])
+"""
+
+
+def test_peers_that_hang_hold_up_no_upload(installation, monitor):
+    def seconds_to_result(number):
+        began, (_, pk) = time.monotonic(), installation.send(monitor.files[number], number)
+        done = f"SELECT 1 FROM dashboard_measurement WHERE id = {pk} AND status = 'done'"
+        installation.site.wait_for(lambda: installation.query(done))
+        return time.monotonic() - began
+
+    with peers.serving(peers.HangingMail) as mail, peers.serving(peers.Trickle) as hook:
+        installation.site.env["STATORWATCH_EMAIL_URL"] = f"smtp://127.0.0.1:{mail.port}"
+        installation.start()
+        seconds_to_result(0)
+        installation.site.run("shell", "-c", f"webhook = 'http://127.0.0.1:{hook.port}/'{ALERT_EVERYONE}")
+        installation.wait_for(lambda: mail.calls == 2 and hook.calls >= 2)
+        took_s = [seconds_to_result(number) for number in range(1, 8)]
+        print(f"Results took {statistics.median(took_s):.2f} s, and {max(took_s):.2f} s at most.")
+        assert max(took_s) < 15  # Either peer would hold a worker for 30 s or more.
+        assert mail.calls == 2
+
+
+def test_slow_requests_leave_room_for_others(site, simulated_file):
+    site.add_sensor_and_token()
+    site.serve("--workers", "0")
+    database = sqlite3.connect(Path(site.env["STATORWATCH_HOME"]) / "statorwatch.sqlite3", 60)
+    with ThreadPoolExecutor(8) as pool, closing(database):
+        database.execute("BEGIN IMMEDIATE")  # Each upload waits for this lock, and holds a thread.
+        uploads = [pool.submit(site.upload, simulated_file(), minute) for minute in range(8)]
+        time.sleep(2)
+        assert site.request("/healthz") == {"status": "ok"}
+        assert not any(each.done() for each in uploads)

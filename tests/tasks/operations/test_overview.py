@@ -1,18 +1,21 @@
+import time
 from datetime import timedelta
 
 import pytest
+from django.core.management import CommandError, call_command
 from django.db import OperationalError
 from django.urls import reverse
 from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
 from dashboard.feeds.models import Feed
-from dashboard.jobs.models import Process, TrainingJob
-from dashboard.measurements.models import Measurement, Priority
+from dashboard.jobs import claims
+from dashboard.jobs.models import Job, Process, Queue
+from dashboard.measurements.models import Measurement
 from dashboard.site.models import AuditEntry, Role, Token
 from dashboard.uploads.ingest import ingest
-from tasks import analysis, leases, results
-from tasks.heartbeat import Heart
+from tasks import analysis, heartbeat, results
+from tasks.heartbeat import Heartbeat
 from tests.conftest import MEASURED_AT
 
 
@@ -52,12 +55,12 @@ def test_an_admin_sees_a_failed_job_and_retries_it(route, failed, admin_client, 
 
 
 def test_a_failed_training_job_is_started_again_with_its_options(admin_client):
-    job = TrainingJob.objects.create(kind="ageing", state="failed", due_at=None, options={"epochs": 3})
+    job = Job.objects.create(kind="ageing", state="failed", due_at=None, options={"epochs": 3})
     url = reverse("operations_retry_training", args=[job.pk])
     assert url in admin_client.get(reverse("operations")).text
     admin_client.post(url)
     assert url not in admin_client.post(url, follow=True).text
-    assert [each.options for each in TrainingJob.objects.filter(state="queued")] == [{"epochs": 3}]
+    assert [each.options for each in Job.objects.filter(state="queued")] == [{"epochs": 3}]
 
 
 def test_the_page_warns_unless_a_worker_is_at_work(admin_client):
@@ -65,7 +68,7 @@ def test_the_page_warns_unless_a_worker_is_at_work(admin_client):
         return "No analysis worker is at work" in admin_client.get(reverse("operations")).text
 
     assert warns()
-    (heart := Heart("analysis")).beat()
+    (heart := Heartbeat(["analysis"])).beat()
     assert not warns()
     Process.objects.update(seen_at=timezone.now() - timedelta(seconds=31))
     assert warns()
@@ -75,10 +78,11 @@ def test_the_page_warns_unless_a_worker_is_at_work(admin_client):
 
 
 def test_metrics_count_jobs_processes_and_feeds(failed, sensor, simulated_file, client):
-    ids = [ingest(sensor, [simulated_file(seed)], MEASURED_AT)[0].measurement.pk for seed in (1, 2, 3)]
-    leases.take(leases.Claim(ids[:1]))
-    Measurement.objects.filter(pk=ids[1]).update(queued_at=timezone.now() - timedelta(hours=1))
-    Heart("analysis").beat()
+    ingest(sensor, [simulated_file(1)], MEASURED_AT)
+    claims.take(Queue.ANALYSIS)
+    ids = [ingest(sensor, [simulated_file(seed)], MEASURED_AT)[0].measurement.pk for seed in (2, 3)]
+    Job.objects.filter(kind="analysis", key=ids[1]).update(due_at=timezone.now() - timedelta(hours=1))
+    Heartbeat(["analysis"]).beat()
     secret = Token.issue('gate"way', None, Role.VIEWER)
     feed = Feed.objects.create(token=Token.find(secret), kind="mqtt", stored=7)
 
@@ -112,27 +116,45 @@ def test_an_outage_is_told_from_a_bug(error, status, admin_client, monkeypatch):
 
 
 def test_a_disk_with_room_for_claims_but_not_for_results_uses_up_no_attempt(job, run_jobs, monkeypatch):
-    monkeypatch.setattr(leases, "AFTER_AN_OUTAGE", timedelta(0))
+    monkeypatch.setattr(claims, "AFTER_AN_OUTAGE", timedelta(0))
     with monkeypatch.context() as patch:
         patch.setattr(results, "store", raising(OperationalError("database or disk is full")))
-        for _ in range(leases.MOST_ATTEMPTS + 1):
+        for _ in range(claims.MOST_ATTEMPTS + 1):
             with pytest.raises(OperationalError):
-                analysis.run(job.pk)
-            leases.tend()
+                run_jobs()
+            claims.tend()
     run_jobs()
-    assert list(Measurement.objects.values_list("status", "attempts")) == [("done", 1)]
+    assert list(Measurement.objects.values_list("status", flat=True)) == ["done"]
 
 
 def test_a_slow_job_stays_with_its_worker(job, monkeypatch):
-    with leases.holding(leases.Claim([job.pk])):
+    with claims.holding(claims.take(Queue.ANALYSIS)):
         for later in [timezone.now() + timedelta(seconds=25 * step) for step in (1, 2, 3)]:
             monkeypatch.setattr(timezone, "now", lambda later=later: later)
-            assert leases.offer(Priority.FRESH, 1) == []
-            leases.tend()
+            assert claims.take(Queue.ANALYSIS) is None
+            claims.tend()
 
 
 def test_a_dead_workers_job_goes_ahead_of_those_that_came_since(job, sensor, simulated_file):
-    leases.take(leases.Claim([job.pk]))
+    claims.take(Queue.ANALYSIS)
     [later] = ingest(sensor, [simulated_file(1)], MEASURED_AT)
-    Measurement.objects.filter(pk=job.pk).update(due_at=timezone.now())
-    assert leases.offer(Priority.FRESH, 1) == [[job.pk], [later.measurement.pk]]
+    Job.objects.exclude(lease_until=None).update(lease_until=timezone.now())
+    assert [claims.take(Queue.ANALYSIS).job.key for _ in range(2)] == [job.pk, later.measurement.pk]
+
+
+def test_the_health_checks_fail_while_a_queue_stands_still(job, client, monkeypatch):
+    (heart := Heartbeat(["analysis"])).beat()
+    assert client.get("/healthz").status_code == 200
+    Job.objects.filter(kind="analysis").update(due_at=timezone.now() - timedelta(seconds=61))
+    answer = client.get("/healthz")
+    assert (answer.status_code, answer.json()["queues"]) == (503, ["analysis"])
+    assert client.get("/healthz?only=web").status_code == 200
+    with pytest.raises(CommandError, match="no worker takes them"):
+        call_command("alive", "analysis")
+
+    monkeypatch.setitem(
+        heartbeat.claimed_s, "analysis", time.monotonic()
+    )  # A backlog that moves is no stall.
+    heart.beat()
+    assert client.get("/healthz").status_code == 200
+    call_command("alive", "analysis")

@@ -20,6 +20,9 @@ from pathlib import Path
 from zipfile import ZipFile
 
 import pytest
+from django.utils import timezone
+
+from dashboard.jobs.models import Job
 
 STORED = Path(__file__).parent / "stored"
 # Rows of work to do, or that are worked out again, may go.
@@ -165,3 +168,44 @@ def test_a_releases_backup_is_restored_whole(site, release, database, request):
         site.env["DATABASE_URL"] = request.getfixturevalue("postgres").url()
     site.run("restore", release.backup)
     assert_whole(site, release)
+
+
+def test_queued_jobs_of_every_kind_survive_the_upgrade(sensor, before_the_job_table):
+    now = timezone.now()
+    with before_the_job_table() as apps:
+
+        def add(model, **columns):
+            return apps.get_model("dashboard", model).objects.create(**columns).pk
+
+        fresh = add("Measurement", sensor_id=sensor.pk, status="running", due_at=now, attempts=1)
+        bulk = add("Measurement", sensor_id=sensor.pk, due_at=now, priority=1)
+        add("Measurement", sensor_id=sensor.pk, status="done")
+        add("Assessment", sensor_id=sensor.pk, due_at=now)
+        add("Change", sensor_id=sensor.pk, since=now)
+        recipient = add("Recipient", name="Desk", due_at=now)
+        add("TrainingJob", kind="reanalysis")
+        add("TrainingJob", kind="ageing", state="running", options={"epochs": 3})
+        add("TrainingJob", kind="ageing", state="failed", due_at=None)
+    assert set(Job.objects.due().filter(state="queued").values_list("kind", "key", "queue", "since")) == {
+        ("analysis", fresh, "analysis", None),
+        ("analysis", bulk, "bulk", None),
+        ("assessment", sensor.pk, "health", None),
+        ("assessment", sensor.pk, "health", now),
+        ("notice", recipient, "notices", None),
+        ("reanalysis", 0, "health", None),
+        ("ageing", 0, "training", None),
+    }
+    assert dict(Job.objects.filter(kind="ageing").values_list("state", "options")) == {
+        "queued": {"epochs": 3},
+        "failed": {},
+    }
+
+
+def test_a_later_releases_database_is_refused(site):
+    site.run("migrate")
+    later = "from django.db.migrations.recorder import MigrationRecorder as R\n"
+    later += "R.Migration.objects.create(app='dashboard', name='9999_later')"
+    site.run("shell", "--no-imports", "-c", later)
+    for command in (["serve", "--port", "0"], ["worker"], ["feeds"]):
+        refused = site.run(*command, check=False)
+        assert (refused.returncode, "from a later StatorWatch" in refused.stderr) == (1, True)

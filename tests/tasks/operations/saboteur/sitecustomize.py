@@ -15,5 +15,5 @@ def decompress(*arguments, genuine=zlib.decompress, **options):
     return data
 
 
-if "--supervised" in sys.orig_argv:
+if {"--supervised", "celery"} & set(sys.orig_argv):
     zlib.decompress = decompress
