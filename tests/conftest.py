@@ -12,6 +12,7 @@ from classifier.readers import File, native
 from classifier.sources import Source
 from dashboard.fleet.models import Generator, Plant, Sensor
 from dashboard.health.models import Assessment
+from dashboard.measurements.models import note_measurements
 from dashboard.site.models import Grant, Role
 from dashboard.uploads.ingest import ingest
 
@@ -19,6 +20,12 @@ MEASURED_AT = datetime(2026, 3, 4, 12, tzinfo=UTC)
 TESTS = Path(__file__).parent
 DATABASE_FIXTURES = {"db", "transactional_db", "live_server"}
 PROCESS_FIXTURES = {"site", "fleet", "postgres", "redis"}
+
+
+def add_measurement(sensor, **columns):
+    """Store a row as it is given, and note it for the health rules as the product's own writers do."""
+    note_measurements([row := sensor.measurements.create(**columns)])
+    return row
 
 
 @pytest.hookimpl(tryfirst=True)

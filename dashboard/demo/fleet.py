@@ -9,7 +9,7 @@ from django.utils.text import slugify
 from classifier.sources import Source
 from dashboard.demo import stories
 from dashboard.demo.stories import Story
-from dashboard.fleet.models import Generator, MaintenanceEvent, Plant, Sensor
+from dashboard.fleet.models import Generator, MaintenanceEvent, Plant, Sensor, note_asset
 
 MONTH = timedelta(days=365.25 / 12)
 CLEANED_MONTHS_AGO = 8.5
@@ -85,6 +85,7 @@ def create(today: date) -> None:
         plant = Plant.objects.create(slug=slugify(site.name), simulated=True, **about)
         for number, unit in enumerate(site.units):
             _create_unit(plant, unit, today, next_outage=today + (4 + 3 * number) * MONTH)
+        note_asset(plant)
 
 
 def _create_unit(plant: Plant, unit: Unit, today: date, next_outage: date) -> None:

@@ -6,12 +6,18 @@ from typing import Any
 from django import forms
 from django.utils.text import slugify
 
-from dashboard.fleet.models import Generator, MaintenanceEvent, Plant, Sensor
+from dashboard.fleet.models import Generator, MaintenanceEvent, Plant, Sensor, note_asset
 
 DATE = forms.DateInput({"type": "date"}, format="%Y-%m-%d")
 
 
-class PlantForm(forms.ModelForm):
+class AssetForm(forms.ModelForm):
+    def save(self, commit: bool = True) -> Any:
+        note_asset(asset := super().save())
+        return asset
+
+
+class PlantForm(AssetForm):
     class Meta:
         model = Plant
         fields = ["name", "time_zone", "line_hz"]
@@ -34,7 +40,7 @@ def free_slug(name: str) -> str:
     return next(slug for slug in slugs if not Plant.objects.filter(slug=slug).exists())
 
 
-class ChildForm(forms.ModelForm):
+class ChildForm(AssetForm):
     """For a row whose parent comes from the URL. Django skips constraints on fields that a form lacks."""
 
     parent: str
@@ -84,7 +90,7 @@ class SensorForm(ChildForm):
         self.fields["stated_role"].widget.choices = [("", "Inferred from the name"), *Sensor.Role.choices]
 
 
-class EventForm(forms.ModelForm):
+class EventForm(AssetForm):
     class Meta:
         model = MaintenanceEvent
         fields = ["date", "kind", "phase", "note"]

@@ -4,12 +4,14 @@ import re
 import zoneinfo
 from datetime import datetime
 from functools import cache
-from typing import Self
+from typing import Any, Self
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db import models
+from django.utils import timezone
 
+from dashboard.jobs.queueing import note_change
 from dashboard.site.models import PlantScoped, between, optional_number
 
 # Not "bus": the machine side of a pair of bus couplers is called that too.
@@ -236,3 +238,18 @@ class Sensor(models.Model):
     @property
     def maintenance(self) -> models.QuerySet[MaintenanceEvent]:
         return self.generator.events.filter(phase__in=("", self.phase))
+
+
+def note_sensors(**scope: Any) -> None:
+    """Have the sensors that match `scope` assessed again, for a change that touches no measurement."""
+    note_change(Sensor.objects.filter(**scope).values_list("pk", flat=True), timezone.now())
+
+
+def note_asset(asset: Plant | Generator | Sensor | MaintenanceEvent) -> None:
+    """Have the sensors that an asset concerns assessed again. Call it in the transaction that writes it."""
+    if isinstance(asset, Sensor):
+        note_sensors(pk=asset.pk)
+    elif isinstance(asset, Plant):
+        note_sensors(generator__plant=asset.pk)
+    else:
+        note_sensors(generator=asset.pk if isinstance(asset, Generator) else asset.generator_id)

@@ -1,5 +1,7 @@
 """Add and edit plants, generators, sensors and maintenance events."""
 
+from typing import Any
+
 from django.contrib import messages
 from django.db.models import Count, Model, Prefetch, ProtectedError
 from django.forms import ModelForm
@@ -8,7 +10,7 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 
 from dashboard.fleet.forms import EventForm, GeneratorForm, NewGeneratorForm, PlantForm, SensorForm
-from dashboard.fleet.models import Generator, MaintenanceEvent, Plant, Sensor
+from dashboard.fleet.models import Generator, MaintenanceEvent, Plant, Sensor, note_asset
 from dashboard.site.models import Role, allows_everywhere
 from dashboard.site.pages import find, for_fleet_admins, posted, saved
 
@@ -80,13 +82,15 @@ def edit_asset(
     return redirect(back) if saved(request, form) else _form_page(request, form, heading, back)
 
 
-def _removed(request: HttpRequest, row: Model) -> bool:
+def _removed(request: HttpRequest, row: Any) -> bool:
     try:
         row.delete()
     except ProtectedError as error:
         held = max(str(each._meta.verbose_name_plural) for each in error.protected_objects)
         messages.error(request, f"{row} has {held}, so it stays. Move or remove those first.")
         return False
+    if isinstance(row, MaintenanceEvent):  # The others take their sensors with them.
+        note_asset(row)
     messages.success(request, f"Removed: {row}.")
     return True
 

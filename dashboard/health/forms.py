@@ -5,7 +5,7 @@ from typing import Any
 from django import forms
 
 from classifier.quantities import QM_METHOD
-from dashboard.fleet.models import Generator, Plant, Sensor
+from dashboard.fleet.models import Generator, Plant, Sensor, note_sensors
 from dashboard.health.models import Alert, Grade, Limit, Recipient
 from dashboard.measurements.lists import seen_by
 from dashboard.measurements.models import Measurement
@@ -86,6 +86,7 @@ class LimitForm(PlantRuleForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        self.former_scope = self.instance.scope if self.instance.pk else None
         generators = Generator.objects.visible_to(self.admin, Role.ADMIN).select_related("plant")
         self.fields["generator"] = GeneratorChoice(generators, required=False, empty_label="Every generator")
         self.fields["sensor_kind"].widget.choices = [("", "Every kind"), *Sensor.Kind.choices]
@@ -105,6 +106,13 @@ class LimitForm(PlantRuleForm):
             if self.cleaned_data.get("plant") not in (None, generator.plant):
                 self.add_error("generator", f"{generator} is at {generator.plant}.")
             self.cleaned_data["plant"] = generator.plant
+
+    def save(self, commit: bool = True) -> Limit:
+        limit = super().save()
+        note_sensors(**limit.scope)
+        if self.former_scope is not None:  # The sensors that it leaves count too.
+            note_sensors(**self.former_scope)
+        return limit
 
 
 class RecipientForm(PlantRuleForm):

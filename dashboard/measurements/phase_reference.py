@@ -10,7 +10,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from dashboard.fleet.forms import SensorForm
-from dashboard.fleet.models import Sensor
+from dashboard.fleet.models import Sensor, note_asset
 from dashboard.fleet.views import edit_asset
 from dashboard.measurements import jobs
 from dashboard.measurements.models import Measurement
@@ -36,6 +36,7 @@ class StoredSensorForm(SensorForm):
         set_phase_offset(self.instance, self.instance.phase_offset_deg)
         # A worker may be writing the sensor's other columns.
         self.instance.save(update_fields=list(self.fields))
+        note_asset(self.instance)
         return self.instance
 
 

@@ -2,7 +2,7 @@
 
 import dashboard.feeds.models
 import dashboard.fleet.models
-import dashboard.health.models.triggers
+import dashboard.health.models
 import dashboard.jobs.models
 import dashboard.learning.models
 import dashboard.measurements.models

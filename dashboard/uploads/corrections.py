@@ -9,7 +9,7 @@ from django.db import transaction
 from classifier.readers import Conditions, ReadOptions
 from dashboard.fleet.models import Sensor
 from dashboard.measurements import jobs
-from dashboard.measurements.models import Measurement, Status, StoredPattern, Upload
+from dashboard.measurements.models import Measurement, Status, StoredPattern, Upload, note_measurements
 from dashboard.measurements.models.measurements import Figures
 from dashboard.uploads import historian
 from dashboard.uploads.sensor_matching import UNPLACED
@@ -46,6 +46,7 @@ def correct(
 ) -> None:
     """Change what is given; `conditions` replace them all. Raises `ValidationError`."""
     row = _locked(measurement)
+    note_measurements([row])
     changes: dict[str, Any] = checked_conditions(conditions) if conditions else {}
     changes |= stated
     is_stale = False
@@ -68,6 +69,7 @@ def correct(
     row.analyses.update(sensor=row.sensor, measured_at=row.measured_at)
     if joined := historian.columns_for(measurement):
         _update(measurement, joined)
+    note_measurements([measurement])
     _free_unused_span(former_id, row.unit)
 
 
@@ -83,6 +85,7 @@ def read_again(measurement: Measurement, options: ReadOptions | None = None) -> 
         changes["read_options"] = checked_options(options)
     jobs.restart(Measurement.objects.filter(pk=row.pk))
     _update(measurement, changes)
+    note_measurements([row])
     row.analyses.all().delete()
     row.levels.all().delete()
     _drop_unused_pattern(row.pattern_id)
@@ -94,6 +97,7 @@ def remove(measurement: Measurement) -> None:
     """Delete a measurement for good, and its files unless another channel of them remains."""
     row = _locked(measurement)
     row.delete()
+    note_measurements([row])
     _drop_unused_pattern(row.pattern_id)
     _free_unused_span(row.sensor_id, row.unit)
     if row.upload_id and not Measurement.objects.filter(upload=row.upload_id, record=row.record).exists():

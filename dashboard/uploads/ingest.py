@@ -16,7 +16,7 @@ from classifier.text import printable
 from dashboard.fleet.models import Sensor
 from dashboard.jobs.models import Kind, Queue
 from dashboard.jobs.queueing import enqueue
-from dashboard.measurements.models import Measurement, OriginalFile, Status, Upload
+from dashboard.measurements.models import Measurement, OriginalFile, Status, Upload, note_measurements
 from dashboard.site import audit
 from dashboard.site.models import AuditEntry, Token, Who
 from dashboard.uploads import repeats
@@ -134,6 +134,8 @@ def store_record(record: Record, upload: Upload, new: Measurement, alone: bool) 
         keep(originals, upload)
         new.upload = upload
         new.save()
-        if not record.error:
+        if record.error:
+            note_measurements([new])  # It counts among the rejected files.
+        else:
             enqueue(Kind.ANALYSIS, [new.pk], Queue.ANALYSIS if alone else Queue.BULK)
     return Receipt(new, repeated=False)

@@ -5,7 +5,7 @@ from django.db.models import Max, Min, QuerySet
 
 from classifier.readers import Kind, Record
 from dashboard.fleet.models import Generator
-from dashboard.measurements.models import Measurement
+from dashboard.measurements.models import Measurement, note_measurements
 from dashboard.site.models import Role, Who
 from dashboard.uploads import corrections, historian
 from dashboard.uploads.bulk import Turns
@@ -71,4 +71,8 @@ def undo(line: BatchLine, by: Who) -> None:
 
 def _delete(rows: QuerySet, turns: Turns) -> None:
     for ids in turns.over(list(rows.values_list("pk", flat=True))):
-        rows.model.objects.filter(pk__in=ids).delete()
+        part = rows.model.objects.filter(pk__in=ids)
+        with transaction.atomic():
+            if rows.model is Measurement:
+                note_measurements(part)
+            part.delete()

@@ -112,6 +112,12 @@ class Limit(models.Model):
     def __str__(self) -> str:
         return f"Limit for {self.generator or self.plant or 'every plant'}"
 
+    @property
+    def scope(self) -> dict[str, int]:
+        """Return the filter of the sensors that it may apply to."""
+        paths = {"generator": self.generator_id, "generator__plant": self.plant_id}
+        return {path: pk for path, pk in paths.items() if pk}
+
     def clean(self) -> None:
         if self.warning is None:
             return

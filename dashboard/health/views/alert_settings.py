@@ -10,6 +10,7 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
+from dashboard.fleet.models import note_sensors
 from dashboard.health import notices
 from dashboard.health.forms import LimitForm, PlantRuleForm, RecipientForm
 from dashboard.health.models import Limit, Recipient
@@ -93,6 +94,8 @@ def _edit(request: HttpRequest, kind: type[PlantRuleForm], row: Any, heading: st
     if row.pk and "remove" in request.POST:
         messages.success(request, f"Removed: {row}.")
         row.delete()
+        if isinstance(row, Limit):
+            note_sensors(**row.scope)
         return redirect(back)
     form = kind(posted(request), instance=row, admin=request.user)
     if saved(request, form):

@@ -13,7 +13,7 @@ from dashboard.fleet.models import Plant
 from dashboard.jobs.models import Queue
 from dashboard.measurements import jobs
 from dashboard.measurements.in_force import layers_under
-from dashboard.measurements.models import Label, Measurement
+from dashboard.measurements.models import Label, Measurement, note_measurements
 from dashboard.site import audit
 from dashboard.site.models import AuditEntry
 
@@ -74,6 +74,7 @@ def _put_in_force(labels: dict[Measurement, Label | None]) -> None:
     for row, label in labels.items():
         row.label = label
     Measurement.objects.bulk_update(labels, ["label"], BATCH)
+    note_measurements(labels)
     queue = Queue.ANALYSIS if len(stale) <= MOST_FRESH else Queue.BULK
     for start in range(0, len(stale), BATCH):
         jobs.requeue(Measurement.objects.filter(pk__in=stale[start : start + BATCH]), queue)

@@ -5,7 +5,7 @@ from django.core.exceptions import ValidationError
 from django.core.management.base import BaseCommand, CommandError
 from django.db import transaction
 
-from dashboard.fleet.models import Generator, Plant, Sensor
+from dashboard.fleet.models import Generator, Plant, Sensor, note_asset
 from dashboard.site import audit, setup
 
 M = TypeVar("M", Plant, Generator, Sensor)
@@ -44,4 +44,5 @@ class Command(BaseCommand):
             field, messages = next(iter(error.message_dict.items()))
             raise CommandError(f"{model.__name__} {field.replace('_', ' ')}: {messages[0]}") from error
         row.save()
+        note_asset(row)
         return row

@@ -4,6 +4,7 @@ from dashboard.measurements.models.measurements import (
     Measurement,
     OperatingPoint,
     Status,
+    note_measurements,
 )
 from dashboard.measurements.models.uploads import OriginalFile, StoredPattern, Upload
 
@@ -19,4 +20,5 @@ __all__ = [
     "StoredPattern",
     "Upload",
     "ValuePage",
+    "note_measurements",
 ]

@@ -1,9 +1,9 @@
 """One reading of one sensor."""
 
+from collections.abc import Iterable
 from typing import Any, Self
 
 from django.db import models, transaction
-from django.db.models.functions import Coalesce
 
 from classifier.readers.conditions import DEFINITIONS
 from classifier.sources import Source
@@ -13,9 +13,6 @@ from dashboard.measurements.models.uploads import OriginalFile, StoredPattern, U
 from dashboard.site.models import PlantScoped, optional_number
 
 CONDITIONS = tuple(DEFINITIONS)
-# To write one of these is to change a sensor's history.
-_HISTORY = {"has_result", "label", "label_id", "sensor", "sensor_id", "measured_at", *CONDITIONS}
-_HISTORY |= {"operating_point", "full_scale", "visit_date"}
 IN_DOUBT = models.Q(label=None, best_range_id=None) & (models.Q(needs_review=True) | models.Q(disputed=True))
 # Not `status__in`, which SQLite cannot match to a partial index.
 UNREAD = models.Q(status="rejected") | models.Q(status="failed")
@@ -45,26 +42,11 @@ class OperatingPoint(models.TextChoices):
 
 
 class MeasurementQuerySet(PlantScoped["Measurement"]):
-    def update(self, **columns: Any) -> int:
-        """Like `bulk_create`, it sends no signal, so it notes the change for the health rules itself."""
-        if _HISTORY.isdisjoint(columns) and columns.get("status") != Status.REJECTED:
-            return super().update(**columns)
-        with transaction.atomic(savepoint=False):
-            counted_at = Coalesce("measured_at", "upload__received_at")
-            oldest = dict(self.order_by().values_list("sensor").annotate(at=models.Min(counted_at)))
-            times = filter(None, [*oldest.values(), columns.get("measured_at")])
-            moved_to = columns.get("sensor", columns.get("sensor_id"))
-            sensors = [*oldest, getattr(moved_to, "pk", moved_to)] if moved_to else oldest
-            note_change(sensors, min(times, default=None))
-            return super().update(**columns)
-
     def bulk_create(self, objs: Any, *how: Any, **options: Any) -> "list[Measurement]":
+        """Note the change too, for the workers that store results with this."""
         with transaction.atomic(savepoint=False):
             rows = super().bulk_create(objs, *how, **options)
-            counted = [row for row in rows if row.is_counted]
-            times = [row.measured_at for row in counted if row.measured_at]
-            since = min(times, default=None) if len(times) == len(counted) else None
-            note_change((row.sensor_id for row in counted), since)
+            note_measurements(rows)
         return rows
 
     def with_results(self) -> Self:
@@ -242,3 +224,14 @@ class Measurement(Figures):
 
 def split_sources(joined: str) -> list[Source]:
     return [Source(code) for code in joined.split("+") if code]
+
+
+def note_measurements(measurements: Iterable[Measurement]) -> None:
+    """Have their sensors assessed again. Call it in the transaction that adds, changes or removes them.
+
+    If a change moves a measurement or takes its result away, pass the row as it was before too.
+    """
+    counted = [each for each in measurements if each.is_counted]
+    times = [each.measured_at for each in counted if each.measured_at]
+    if counted:
+        note_change((each.sensor_id for each in counted), min(times) if len(times) == len(counted) else None)

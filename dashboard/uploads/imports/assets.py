@@ -10,7 +10,7 @@ from classifier.readers import Asset, ReadError, Record, read_assets
 from classifier.readers.errors import quoted
 from classifier.text import printable
 from dashboard.fleet.forms import free_slug
-from dashboard.fleet.models import Generator, Plant, Sensor
+from dashboard.fleet.models import Generator, Plant, Sensor, note_asset
 from dashboard.measurements.phase_reference import set_phase_offset
 from dashboard.site.models import Role, Who, allows, allows_everywhere
 from dashboard.uploads.models import BatchLine
@@ -104,6 +104,7 @@ class _Fleet:
             asset.clean_fields(_PARENTS)
             change = "updated" if asset.pk else "added"
             asset.save(update_fields=list(new) if asset.pk else None)
+            note_asset(asset)
             self.changes.setdefault(asset, change)
         return asset
 

@@ -3,8 +3,10 @@
 from collections import Counter, defaultdict
 from functools import cache
 
+from django.db import transaction
+
 from classifier.readers import PastReading, ReadError, Record, SensorHint, read_past_readings, visits
-from dashboard.fleet.models import Sensor
+from dashboard.fleet.models import Sensor, note_asset
 from dashboard.site.models import Role, Who, allows
 from dashboard.uploads.bulk import Turns
 from dashboard.uploads.models import BatchLine
@@ -102,7 +104,9 @@ def _set_roles(roles: dict[Sensor, str], by: Who) -> Counter[str]:
     for sensor, role in roles.items():
         if role != sensor.stated_role and may_set(sensor.plant):
             sensor.stated_role = role
-            sensor.save(update_fields=["stated_role"])
+            with transaction.atomic():
+                sensor.save(update_fields=["stated_role"])
+                note_asset(sensor)
             tally["roles"] += 1
         tally["roles_kept"] += role != sensor.role
     return tally

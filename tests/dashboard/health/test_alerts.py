@@ -9,11 +9,14 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from django.utils import timezone
 
+from dashboard.fleet.models import note_asset
 from dashboard.health.condition import condition_of
 from dashboard.health.models import Alert, Assessment, Grade, Limit
 from dashboard.jobs.models import Job
 from dashboard.learning.labels import queue
+from dashboard.measurements.models import note_measurements
 from tasks import runner
+from tests.conftest import add_measurement
 
 
 def test_old_readings_in_any_order_give_the_alert_that_they_imply(report, rising, sensor, api):
@@ -43,6 +46,7 @@ def test_a_limit_takes_effect_and_a_narrower_one_keeps_its_level_to_act_on(
     assert (condition_of(generator).grade, Alert.objects.get().kind) == (Grade.ACT, "high_level")
     own.warning, own.action = 500, 900
     own.save()
+    note_asset(generator)
     run_jobs()
     assert (condition_of(generator).grade, Alert.objects.get().state) == (Grade.NORMAL, "closed")
     assert "level not assessed" not in admin_client.get("/").text
@@ -111,11 +115,11 @@ def test_peers_widen_step_by_step_and_say_which_they_are(plant, generator, senso
 def test_another_gain_range_raises_no_source_or_review(sensor, run_jobs, admin_client, admin_user):
     done = {"has_result": True, "status": "done", "unit": "mV", "verdict": "sources", "qm_positive": 400}
     now = timezone.now()
-    best = sensor.measurements.create(
-        measured_at=now - timedelta(minutes=3), full_scale=850, sources="InV", **done
+    best = add_measurement(
+        sensor, measured_at=now - timedelta(minutes=3), full_scale=850, sources="InV", **done
     )
-    other = sensor.measurements.create(
-        measured_at=now, full_scale=3400, sources="Slot", needs_review=True, **done
+    other = add_measurement(
+        sensor, measured_at=now, full_scale=3400, sources="Slot", needs_review=True, **done
     )
     run_jobs()
     assert (condition_of(sensor.generator).grade, queue.pressing(admin_user)) == (Grade.BASELINE, 0)
@@ -125,6 +129,7 @@ def test_another_gain_range_raises_no_source_or_review(sensor, run_jobs, admin_c
         in admin_client.get(reverse("measurement", args=[other.pk])).text
     )
     best.delete()
+    note_measurements([best])
     run_jobs()
     assert (condition_of(sensor.generator).grade, queue.pressing(admin_user)) == (Grade.INVESTIGATE, 1)
 
@@ -206,6 +211,7 @@ def test_a_larger_fleet_takes_no_more_queries(report, rising, plant, admin_clien
 def test_work_counts_only_for_the_phase_that_it_names(report, rising, sensor, run_jobs, phase, state):
     report(rising, days_ago=5)
     sensor.generator.events.create(date=timezone.now() - timedelta(days=2), kind="rewind", phase=phase)
+    note_asset(sensor.generator)
     run_jobs()
     assert sensor.alerts.get().state == state
 
@@ -213,7 +219,7 @@ def test_work_counts_only_for_the_phase_that_it_names(report, rising, sensor, ru
 @pytest.mark.parametrize(("flags", "grade"), [("", Grade.BASELINE), ("clipping", Grade.CHECK)])
 def test_a_clipped_reading_without_pd_is_no_all_clear(sensor, run_jobs, flags, grade):
     found = {"has_result": True, "status": "done", "verdict": "und", "unit": "mV", "flags": flags}
-    sensor.measurements.create(measured_at=timezone.now(), **found)
+    add_measurement(sensor, measured_at=timezone.now(), **found)
     run_jobs()
     assert condition_of(sensor.generator).grade == grade
 

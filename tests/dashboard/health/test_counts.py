@@ -4,7 +4,7 @@ import pytest
 
 from dashboard.health.models import Assessment, MonthCount
 from dashboard.jobs.models import Job
-from dashboard.measurements.models import Measurement
+from dashboard.uploads.corrections import correct
 
 JANUARY, MARCH = datetime(2026, 1, 31, 23, tzinfo=UTC), datetime(2026, 3, 1, tzinfo=UTC)
 
@@ -27,7 +27,7 @@ def test_a_new_reading_has_only_its_own_month_counted(old, measure):
 def test_a_reading_that_moves_is_counted_once(old, measure, run_jobs):
     measure(1, measured_at=MARCH)
     for at, expected in ((MARCH, {"2026-03": 2}), (JANUARY, {"2026-01": 1, "2026-03": 1})):
-        Measurement.objects.filter(pk=old.pk).update(measured_at=at)
+        correct(old, measured_at=at)
         run_jobs()
         assert counts() == expected
 

@@ -12,6 +12,7 @@ from dashboard.health.models import Assessment, MonthCount
 from dashboard.jobs.models import Job
 from dashboard.uploads import corrections
 from dashboard.uploads.ingest import ingest
+from tests.conftest import add_measurement
 
 QUIET = {"has_result": True, "status": "done", "verdict": "und", "unit": "mV", "noise_rejection": 1}
 
@@ -30,7 +31,7 @@ def test_the_und_rate_follows_labels_and_leaves_out_what_was_not_analysed(
         {"status": "rejected"},
         {},
     ):
-        sensor.measurements.create(measured_at=slot_measurement.measured_at, **columns)
+        add_measurement(sensor, measured_at=slot_measurement.measured_at, **columns)
     run_jobs()
     assert by_month()["2026-03"].und_rate == 1 / 3
     admin_client.post(reverse("measurement_label", args=[slot_measurement.pk]), {"findings": ["und"]})
@@ -53,7 +54,7 @@ def test_a_rejected_file_counts_when_it_arrived_until_it_is_removed(sensor, run_
 def test_a_long_history_is_recounted_after_its_rest(sensor, run_jobs, monkeypatch):
     monkeypatch.setattr(rates, "READINGS_A_SECOND_OF_REST", 0.01)
     for _ in range(2):
-        sensor.measurements.create(measured_at=datetime(2026, 3, 4, tzinfo=UTC), **QUIET)
+        add_measurement(sensor, measured_at=datetime(2026, 3, 4, tzinfo=UTC), **QUIET)
         run_jobs()
     row = Assessment.objects.get()
     assert (by_month()["2026-03"].readings, Job.objects.get().due_at) == (1, row.counts_rest_until)
@@ -71,8 +72,8 @@ def test_a_silent_and_a_noisy_sensor_come_first_and_a_silence_is_drawn(
     for weeks in range(30):
         at = timezone.now() - timedelta(weeks=weeks)
         for each in (sensor, noisy, silent)[: 3 if weeks > 15 else 2]:
-            each.measurements.create(
-                measured_at=at, larger_raw_qm=60 if each == noisy and weeks < 8 else 6, **QUIET
+            add_measurement(
+                each, measured_at=at, larger_raw_qm=60 if each == noisy and weeks < 8 else 6, **QUIET
             )
     run_jobs()
     rows = admin_client.get(reverse("quality")).context["page"]
@@ -86,7 +87,7 @@ def test_each_level_sums_only_its_own_sensors(
     sibling = sensor.generator.sensors.create(phase="B")
     cousin = plant.generators.create(name="G2").sensors.create(phase="A")
     for each in (sensor, sibling, cousin, other_sensor):
-        each.measurements.create(measured_at=datetime(2026, 3, 4, tzinfo=UTC), **QUIET)
+        add_measurement(each, measured_at=datetime(2026, 3, 4, tzinfo=UTC), **QUIET)
     run_jobs()
 
     def readings(client, route, *ids):

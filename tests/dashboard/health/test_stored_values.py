@@ -8,7 +8,7 @@ from django.utils import timezone
 from polars.testing import assert_frame_equal
 
 from dashboard.measurements import history, stored_values
-from dashboard.measurements.models import Measurement, ValuePage
+from dashboard.measurements.models import Measurement, ValuePage, note_measurements
 
 DONE = {"has_result": True, "status": "done", "unit": "mV"}
 
@@ -20,7 +20,7 @@ def test_any_order_of_additions_edits_and_removals_gives_the_same_values(seed, s
     days = np.cumsum(rng.choice([0.002, 0.04, 0.3, 1, 6], 120, p=[0.3, 0.4, 0.15, 0.1, 0.05]))
     batches = np.array_split(days, 12)
     for at in [0, 1, 2, 4, 5, 3, 6, 7, 9, 10, 8, 11]:
-        Measurement.objects.bulk_create(
+        added = Measurement.objects.bulk_create(
             Measurement(
                 sensor=sensor,
                 measured_at=start + timedelta(days=day),
@@ -32,6 +32,7 @@ def test_any_order_of_additions_edits_and_removals_gives_the_same_values(seed, s
             for day in batches[at]
         )
         chosen = sensor.measurements.filter(pk=rng.choice(sensor.measurements.values_list("pk", flat=True)))
+        note_measurements([*added, *chosen] if at % 2 else added)
         if at % 4 == 1:
             chosen.delete()
         elif at % 4 == 3:

@@ -7,7 +7,7 @@ import pytest
 from django.urls import reverse
 
 from dashboard.health.charts.series import MOST_POINTS
-from dashboard.measurements.models import Measurement, SourceLevel
+from dashboard.measurements.models import Measurement, SourceLevel, note_measurements
 from dashboard.site.periods import Period
 
 START = datetime(2026, 3, 4, 12, tzinfo=UTC)
@@ -20,10 +20,12 @@ def add(sensor):
     """`add(*columns)` stores a reading for each dict, `step` apart."""
 
     def store(*readings, step=timedelta(days=1)):
-        return Measurement.objects.bulk_create(
+        rows = Measurement.objects.bulk_create(
             Measurement(sensor=sensor, measured_at=START + at * step, **ANALYSED | columns)
             for at, columns in enumerate(readings)
         )
+        note_measurements(rows)
+        return rows
 
     return store
 

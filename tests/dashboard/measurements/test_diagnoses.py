@@ -10,6 +10,7 @@ from classifier.result import Flag, Verdict
 from classifier.sources import LAYERS
 from dashboard.measurements import wording
 from dashboard.measurements.models import Label, Measurement
+from tests.conftest import add_measurement
 
 CODES = re.compile(r"\b(InV|InD|DCI|Trk|ANGPD|und)\b|exciter_pulses|below_floor")
 
@@ -76,9 +77,7 @@ def test_a_generator_without_sensors_says_so(generator, read):
 
 def test_a_reading_without_a_pattern_shows_its_figures(sensor, everywhere):
     figures = {"qm_positive": 212.0, "qm_positive_state": "clipped", "unit": "mV", "has_result": True}
-    reading = sensor.measurements.create(
-        measured_at=datetime(2020, 1, 1, tzinfo=UTC), status="done", **figures
-    )
+    reading = add_measurement(sensor, measured_at=datetime(2020, 1, 1, tzinfo=UTC), status="done", **figures)
     for page in everywhere(reading):
         assert "No pattern" in page
         assert "≥ 212 mV" in page

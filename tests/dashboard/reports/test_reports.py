@@ -18,6 +18,7 @@ from dashboard.measurements.charts.one_scale import Grid
 from dashboard.measurements.models import Measurement
 from dashboard.reports import plots
 from dashboard.site.periods import Period
+from tests.conftest import add_measurement
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
 
@@ -49,8 +50,8 @@ def assess(sensor, grade, reason, **advice):
 def add_readings(sensor, values, unit="mV"):
     columns = {"has_result": True, "status": "done", "unit": unit, "qm_method": "as reported", "load_mw": 90}
     for month, value in enumerate(values):
-        sensor.measurements.create(
-            measured_at=START + month * timedelta(days=365.25 / 12), qm_positive=value, **columns
+        add_measurement(
+            sensor, measured_at=START + month * timedelta(days=365.25 / 12), qm_positive=value, **columns
         )
 
 
