@@ -1,1 +1,1 @@
-"""The Django project: rows, access, ingest, the API and the pages. It queues work by task name."""
+"""Serve the dashboard: one package a feature, each importing only those below it."""

@@ -1,4 +1,4 @@
-"""The data folder. It holds either a real installation or the demo, never both."""
+"""Find the data folder. It holds either a real installation or the demo, never both."""
 
 import os
 import secrets
@@ -47,7 +47,7 @@ def choose(demo: bool) -> None:
 
 
 def secret(file: Path, size_bytes: int = 48) -> str:
-    """A random secret, made on first use, that only the folder's owner can read."""
+    """Return a random secret, made on first use, that only the folder's owner can read."""
     if not file.exists():
         # A link appears whole or not at all, so processes that start together agree on one secret.
         # NamedTemporaryFile would not do: on Windows, nobody else can read it while it is open.

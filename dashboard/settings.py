@@ -1,4 +1,4 @@
-"""Settings, from the environment. docs/reference/deployment.md lists the variables."""
+"""Read the settings from the environment. docs/reference/deployment.md lists the variables."""
 
 from datetime import timedelta
 from importlib.metadata import distribution

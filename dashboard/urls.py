@@ -1,4 +1,4 @@
-"""The routes. A route's name starts with its section, which is how the navigation knows where the user is."""
+"""Join the routes. A name starts with its section, which is how the navigation knows where the user is."""
 
 from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import include, path

@@ -1,4 +1,4 @@
-"""A simulated fleet for `serve --demo`. Its files go through the same ingest and pipeline as a user's."""
+"""Simulate a fleet for `serve --demo`. Its files go through the same ingest and pipeline as a user's."""
 
 from dashboard.demo.filling import populate
 

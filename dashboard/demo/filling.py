@@ -30,7 +30,10 @@ def populate() -> None:
 
 
 def schedule() -> list[tuple[int, int]]:
-    """Each (channel, months ago): the latest readings, then the stories, then the rest from new to old."""
+    """Return each (channel, months ago).
+
+    The latest readings, then the stories, then the rest from new to old.
+    """
 
     def urgency(reading: tuple[int, int]) -> tuple[bool, bool, int]:
         channel, months_ago = reading
@@ -40,7 +43,7 @@ def schedule() -> list[tuple[int, int]]:
 
 
 def progress() -> tuple[date, list[tuple[int, int]]]:
-    """The day that the demo began, and the readings that it still lacks."""
+    """Return the day that the demo began, and the readings that it still lacks."""
     made = Measurement.objects.filter(simulated=True)
     began = made.order_by("pk").values_list("upload__received_at", flat=True).first()
     return timezone.localdate(began), schedule()[made.count() :]

@@ -1,4 +1,4 @@
-"""The demo's plants and generators, and what each of their sensors has to tell."""
+"""Define the demo's plants and generators, and what each of their sensors has to tell."""
 
 from dataclasses import dataclass, field
 from datetime import date, timedelta

@@ -1,4 +1,4 @@
-"""One monthly reading of a demo sensor, as the file that an instrument would send."""
+"""Simulate one monthly reading of a demo sensor, as the file that an instrument would send."""
 
 import math
 from dataclasses import dataclass
@@ -29,7 +29,10 @@ class Reading:
 
 
 def simulate_reading(sensor: Sensor, channel: int, months_ago: int, today: date) -> Reading:
-    """`channel` is the sensor's index in CHANNELS. The same arguments give the same reading."""
+    """Simulate one month's file.
+
+    `channel` is the sensor's index in CHANNELS. The same arguments give the same reading.
+    """
     unit, phase = CHANNELS[channel]
     plant = sensor.plant
     # A unit's three phases are read in one visit, under the same conditions.
@@ -46,7 +49,7 @@ def simulate_reading(sensor: Sensor, channel: int, months_ago: int, today: date)
 
 
 def _record(pulses: Pulses, line_hz: float) -> Pattern:
-    """On the narrowest range that holds the activity, as a technician would choose."""
+    """Record on the narrowest range that holds the activity, as a technician would choose."""
     triggered = pulses.where(pulses.magnitude >= stories.TRIGGER_MV)
     top = 1.1 * np.quantile(triggered.magnitude, 0.9995)
     full_scale = next((each for each in RANGES_MV if each >= top), RANGES_MV[-1])

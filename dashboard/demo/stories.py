@@ -1,4 +1,4 @@
-"""What a demo sensor picks up, month by month. Magnitudes are in mV."""
+"""Simulate what a demo sensor picks up, month by month. Magnitudes are in mV."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -30,7 +30,7 @@ Story: TypeAlias = Callable[[Moment], list[Pulses]]
 
 
 def quiet(at: Moment) -> list[Pulses]:
-    """The noise that every sensor has."""
+    """Return the noise that every sensor has."""
     count = int(at.rng.uniform(2500, 4500))
     magnitude = TRIGGER_MV + (FLOOR_MV - TRIGGER_MV) * np.abs(at.rng.standard_normal(count)) / 2.8
     floor = Pulses.of(Disturbance.NOISE, at.rng.uniform(0, 360, count), magnitude)
@@ -61,12 +61,15 @@ def tracking_until(cleaned_months_ago: float) -> Story:
 
 
 def ageing_voids(at: Moment) -> list[Pulses]:
-    """The first half of an ageing run: the level hardly moves, while the pattern's shape changes."""
+    """Return the first half of an ageing run: the level hardly moves, while the pattern's shape changes."""
     return [_sample(at, _specimen_at(0.55 - at.months_ago / 70), 9000, 26)]
 
 
 def noisy_sensor(at: Moment) -> list[Pulses]:
-    """For the last 14 months, a bad cable screen has let in the exciter and a band of interference."""
+    """Simulate a noisy sensor.
+
+    For the last 14 months, a bad cable screen has let in the exciter and a band of interference.
+    """
     if at.months_ago >= 14:
         return []
     return [

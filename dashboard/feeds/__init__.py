@@ -1,1 +1,1 @@
-"""What sends measurements unattended, and how it is doing."""
+"""Track what sends measurements unattended, and how it is doing."""

@@ -1,4 +1,4 @@
-"""What the feeds page says of each feed, in a fixed number of queries."""
+"""Gather what the feeds page says of each feed, in a fixed number of queries."""
 
 from collections import defaultdict
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""What sends readings unattended: a watched folder, an MQTT broker, or a client of the API."""
+"""Store what sends readings unattended: a watched folder, an MQTT broker, or a client of the API."""
 
 from typing import Self
 
@@ -12,18 +12,18 @@ ERRORS_KEPT = 50
 
 class FeedQuerySet(models.QuerySet["Feed"]):
     def visible_to(self, who: Who, role: Role = Role.VIEWER) -> Self:
-        """Its errors name files, so a feed is only for those who have all of its plants."""
+        """Filter by access. Its errors name files, so a feed is only for those who have all of its plants."""
         return self.filter(token__in=Token.objects.visible_to(who, role))
 
     def active(self) -> Self:
         return self.filter(token__revoked_at=None).select_related("token")
 
     def configured(self) -> Self:
-        """Those that StatorWatch runs itself."""
+        """Return those that StatorWatch runs itself."""
         return self.active().exclude(kind=Feed.Kind.API)
 
     def count_for(self, token: Token, repeated: bool) -> None:
-        """One request that got through. A client of the API becomes a feed with its first."""
+        """Count one request that got through. A client of the API becomes a feed with its first."""
         if not self.filter(token=token).add_one("repeated" if repeated else "stored"):
             self.get_or_create(token=token)[0].count(repeated)
 
@@ -63,7 +63,7 @@ class Feed(models.Model):
         return self.lease_end is not None and self.lease_end > timezone.now()
 
     def count(self, repeated: bool) -> None:
-        """One file, message or request that got through."""
+        """Count one file, message or request that got through."""
         Feed.objects.filter(pk=self.pk).add_one("repeated" if repeated else "stored")
 
     @transaction.atomic
@@ -77,7 +77,7 @@ class Feed(models.Model):
         self.errors.filter(pk__in=list(mere_notes.values_list("pk", flat=True)[ERRORS_KEPT:])).delete()
 
     def report(self, problem: str) -> None:
-        """An empty `problem` says that the feed works again."""
+        """Store a problem. An empty `problem` says that the feed works again."""
         if problem != self.problem:
             Feed.objects.filter(pk=self.pk).update(problem=problem)
             self.problem = problem

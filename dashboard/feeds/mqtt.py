@@ -60,7 +60,10 @@ def topic_of(sensor: Sensor) -> str:
 
 
 def store(feed: Feed, topic: str, payload: bytes, properties: dict[str, str]) -> bool:
-    """Whether any of it was new. After a `RefusedError`, it can be tried again: nothing is stored twice."""
+    """Store a message, and return whether any of it was new.
+
+    After a `RefusedError`, it can be tried again.
+    """
     sensor = _sensor(feed, topic)
     try:
         with audit.trail(feed.token):

@@ -6,7 +6,7 @@ from typing import Any
 
 
 def reason(body: bytes) -> str:
-    """From the body of an answer, which a proxy may have written."""
+    """Take the reason from the body of an answer, which a proxy may have written."""
     try:
         detail = json.loads(body)["detail"]
     except (ValueError, KeyError, TypeError):
@@ -15,5 +15,5 @@ def reason(body: bytes) -> str:
 
 
 def of_fields(errors: Iterable[Mapping[str, Any]]) -> str:
-    """From Pydantic's list of errors."""
+    """Make a sentence from Pydantic's list of errors."""
     return " ".join(f"{(error['loc'] or ['message'])[-1]}: {error['msg']}." for error in errors)

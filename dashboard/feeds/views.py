@@ -1,4 +1,4 @@
-"""Whether readings still arrive, and what went wrong with those that did not get through."""
+"""Show whether readings still arrive, and what went wrong with those that did not get through."""
 
 from operator import attrgetter
 
@@ -26,7 +26,10 @@ def feeds(request: HttpRequest) -> HttpResponse:
 
 @audit.slow
 def kept_messages(request: HttpRequest, pk: int) -> HttpResponse:
-    """The MQTT messages that a feed refused. The broker has let go of them, so these are the only copies."""
+    """List the MQTT messages that a feed refused.
+
+    The broker has let go of them, so these are the only copies.
+    """
     feed = find(request, Feed.objects.select_related("token"), pk, Role.ADMIN)
     kept = feed.errors.filter(IS_KEPT).order_by("-pk")
     if "discard" in request.POST:

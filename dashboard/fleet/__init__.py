@@ -1,1 +1,1 @@
-"""Plants, generators, sensors and maintenance."""
+"""Keep plants, generators, sensors and maintenance."""

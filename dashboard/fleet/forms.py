@@ -1,4 +1,4 @@
-"""Plants, generators, sensors and maintenance events."""
+"""Add and edit plants, generators, sensors and maintenance events."""
 
 from itertools import count
 from typing import Any

@@ -1,4 +1,4 @@
-"""What is watched: plants, their generators, and the sensors on each stator."""
+"""Store what is watched: plants, their generators, and the sensors on each stator."""
 
 import re
 import zoneinfo

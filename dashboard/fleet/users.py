@@ -22,7 +22,10 @@ EVERY_PLANT = "all"
 
 
 def scopes(admin: Who) -> dict[str, Plant | None]:
-    """What `admin` may give a role at, by its key in a form. None is every plant, present and future."""
+    """Return what `admin` may give a role at, by its key in a form.
+
+    None is every plant, present and future.
+    """
     plants = {str(plant.pk): plant for plant in Plant.objects.visible_to(admin, Role.ADMIN)}
     return {EVERY_PLANT: None, **plants} if allows_everywhere(admin, Role.ADMIN) else {**plants}
 
@@ -40,7 +43,10 @@ def users_under(admin: Who) -> QuerySet[User]:
 
 
 def _controls_account(admin: Who, user: User) -> bool:
-    """Whoever sets a password can sign in with it, so the account must reach no further than they do."""
+    """Return whether `admin` may edit the account itself.
+
+    Whoever sets a password can sign in with it, so the account must reach no further than they do.
+    """
     if user.pk is None or allows_everywhere(admin, Role.ADMIN):
         return True
     return not (user.is_superuser or Grant.objects.filter(user=user).exclude(pk__in=grants_under(admin)))

@@ -1,4 +1,4 @@
-"""A generator's stored grade, reason and advice. Its worst winding sensor sets them."""
+"""Look up a generator's stored grade, reason and advice. Its worst winding sensor sets them."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -67,7 +67,7 @@ def findings_of(assessment: Assessment) -> list[dict[str, Any]]:
 
 
 def conditions_of(generators: Iterable[Generator]) -> dict[int, Condition]:
-    """By generator, in one query."""
+    """Return them by generator, in one query."""
     ids = [generator.pk for generator in generators]
     found = defaultdict(list)
     for sensor in Sensor.objects.filter(generator__in=ids).select_related("assessment"):

@@ -1,4 +1,4 @@
-"""Filters of the fleet and the alerts, what a person does about an alert, limits and recipients."""
+"""Filter the fleet and the alerts, act on an alert, and edit limits and recipients."""
 
 from typing import Any
 

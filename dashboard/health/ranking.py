@@ -1,4 +1,4 @@
-"""The fleet in order of need, from stored assessments: two light queries, however long the histories."""
+"""Put the fleet in order of need, from stored assessments: two light queries, however long the histories."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -53,7 +53,7 @@ def entries_of(generators: QuerySet[Generator]) -> list[Entry]:
 def chosen(
     entries: Sequence[Entry], search: str = "", grade: int | None = None, order: str = ""
 ) -> list[Entry]:
-    """Names must hold every word of the search, or else a reason must hold it whole."""
+    """Filter and sort. Names must hold every word of the search, or else a reason must hold it whole."""
     phrase = search.casefold()
 
     def matches(entry: Entry) -> bool:

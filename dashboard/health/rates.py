@@ -1,4 +1,4 @@
-"""The Und rate, the noise rejection rate and rejected files, by month and by sensor."""
+"""Count the Und rate, the noise rejection rate and rejected files, by month and by sensor."""
 
 from datetime import date, timedelta
 from typing import Any, NamedTuple
@@ -94,7 +94,10 @@ def _counted(sensor_id: int, first: str) -> dict[str, Rates]:
 
 
 def _since(sensor_id: int, first: str) -> QuerySet[Measurement]:
-    """With those that have no time. Each half of the union is a range of the index, as an OR is not."""
+    """Return the measurements since a month, with those that have no time.
+
+    Each half of the union is a range of the index, as an OR is not.
+    """
     own = Measurement.objects.filter(sensor=sensor_id)
     if not first:
         return own

@@ -1,4 +1,4 @@
-"""Grades and alerts on any page: `{% load health %}`."""
+"""Show grades and alerts on any page: `{% load health %}`."""
 
 import math
 from typing import Any
@@ -23,13 +23,13 @@ def grade_badge(grade: int) -> dict[str, Any]:
 
 @register.inclusion_tag("health/condition.html")
 def condition_card(generator: Generator) -> dict[str, Any]:
-    """The grade, its reason, and what to do now and at the next outage."""
+    """Show the grade, its reason, and what to do now and at the next outage."""
     return {"generator": generator, "condition": condition_of(generator)}
 
 
 @register.inclusion_tag("health/open_alerts.html")
 def open_alerts(generator: Generator) -> dict[str, Any]:
-    """A card of the alerts that are not closed, or nothing."""
+    """Show a card of the alerts that are not closed, or nothing."""
     alerts = Alert.objects.filter(sensor__generator=generator).exclude(state=Alert.State.CLOSED)
     return {
         "alerts": alerts.select_related("sensor__generator__plant").order_by("-grade"),
@@ -39,7 +39,7 @@ def open_alerts(generator: Generator) -> dict[str, Any]:
 
 @register.simple_tag
 def sparkline(assessment: Assessment | None) -> str:
-    """In the colour of the nearest grade around it."""
+    """Draw a small trend in the colour of the nearest grade around it."""
     if not (assessment and assessment.spark):
         return ""
     points = " ".join(f"{100 * x:.1f},{36 - 34 * y:.1f}" for x, y in assessment.spark)

@@ -1,1 +1,1 @@
-"""Labels, the review queue, trained models and ageing."""
+"""Learn from people: labels, the review queue, trained models and ageing."""

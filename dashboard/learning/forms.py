@@ -1,4 +1,4 @@
-"""Labels, labelled sets, stages of ageing, and what to train."""
+"""Ask for labels, labelled sets, stages of ageing, and what to train."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -42,7 +42,7 @@ class LabelForm(forms.Form):
         return findings
 
     def columns(self) -> dict[str, Any]:
-        """Of the Label."""
+        """Return the columns of the Label."""
         findings = self.cleaned_data["findings"]
         sources = "+".join(source for source in SOURCES if source in findings)
         kind = Label.Kind.SOURCES if sources else findings[0]

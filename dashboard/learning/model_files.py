@@ -1,4 +1,4 @@
-"""A model as one ZIP. Unpacked, it is the folder that `--model` takes."""
+"""Pack and unpack a model as one ZIP. Unpacked, it is the folder that `--model` takes."""
 
 import io
 import math
@@ -32,7 +32,7 @@ def to_zip(model: Model) -> bytes:
 
 
 def from_zip(data: bytes) -> Model:
-    """The files may lie in a folder. Raises `ModelError`."""
+    """Unpack a model. The files may lie in a folder. Raises `ModelError`."""
     try:
         archive = _open(data)
         entries = [each for each in archive.infolist() if PurePosixPath(each.filename).name in FILE_NAMES]
@@ -48,7 +48,7 @@ def from_zip(data: bytes) -> Model:
 
 
 def from_stranger(data: bytes) -> Model:
-    """As `from_zip`, for a file that this installation did not make."""
+    """Do as `from_zip`, for a file that this installation did not make."""
     from classifier.simulate import simulate
 
     model = from_zip(data)

@@ -19,5 +19,5 @@ def finding(label: Label | ImportedPattern) -> str:
 
 @register.filter
 def caveat(model: str) -> str:
-    """What must be said beside this model's name."""
+    """Return what must be said beside this model's name."""
     return versions.STARTER_CAVEAT if model == starter_model().name else ""

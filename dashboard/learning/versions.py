@@ -48,7 +48,10 @@ class Registry(Generic[Row, Loaded]):
         self.blobs = blobs
 
         def read_once(version: Row, created_at: datetime) -> Loaded:
-            """After a backup is restored an id may come again, but not with the same time."""
+            """Read a version, cached by its id and time.
+
+            After a backup is restored an id may come again, but not with the same time.
+            """
             return read(version)
 
         # A model takes about 15 MB, and a worker needs only the active one.

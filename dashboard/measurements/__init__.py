@@ -1,1 +1,1 @@
-"""Measurements, their analyses and patterns, and the values that they give for each visit."""
+"""Keep measurements, their analyses and patterns, and the values that they give for each visit."""

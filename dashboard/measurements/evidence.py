@@ -50,7 +50,7 @@ def of(measurement: Measurement, model: Model) -> dict[str, Any]:
 
 
 def _levels(measurement: Measurement, result: dict[str, Any]) -> list[tuple[Source, dict[str, Any]]]:
-    """The figures in force, and the model's own for a source that the label rules out."""
+    """Return the figures in force, and the model's own for a source that the label rules out."""
     levels = {each["source"]: each for each in result["by_source"]}
     for row in measurement.levels.values() if measurement.label_id else ():
         levels[row["source"]] = {
@@ -61,7 +61,7 @@ def _levels(measurement: Measurement, result: dict[str, Any]) -> list[tuple[Sour
 
 
 def table(name: str | None, measurement: Measurement, context: dict[str, Any]) -> Table:
-    """One of the page's two tables, from its context."""
+    """Return one of the page's two tables, from its context."""
     if name == "opinions":
         rows = [(term.name, *shares) for term, shares in context.get("chances", [])]
         return Table(f"{measurement} opinions", ["Probability of", *wording.RECOGNISERS.values()], rows)
@@ -77,7 +77,7 @@ def _figures(level: dict[str, Any]) -> tuple[float | None, ...]:
 
 
 def confirmable(measurement: Measurement, result: dict[str, Any]) -> list[str]:
-    """The findings that one click would confirm. A choice that the model left open is for a person."""
+    """Return the findings that one click would confirm. A choice that the model left open is for a person."""
     if result["voids_or_delamination"]:
         return []
     return [Verdict.UND] if measurement.verdict == Verdict.UND else list(measurement.source_list)
@@ -94,7 +94,7 @@ def _earlier_results(current: Analysis) -> list[tuple[Analysis, str]]:
 
 
 def said_in(result: dict[str, Any]) -> dict[str, Any]:
-    """The verdict and each recogniser's opinion, in words."""
+    """Put the verdict and each recogniser's opinion, in words."""
     each = [result["opinions"][key] for key in wording.RECOGNISERS]
     named = [terms_of(map(Source, opinion["sources"])) for opinion in each]
     return {

@@ -22,7 +22,7 @@ class _JsonList(Aggregate):
 
 
 def frame_of(rows: QuerySet[Any], columns: Mapping[str, Column]) -> pl.DataFrame:
-    """The rows come in no particular order."""
+    """Load rows as a frame, in no particular order."""
     lists = {
         f"{name}_list": _JsonList(Cast(selected, IntegerField()) if dtype == pl.Boolean else selected)
         for name, (selected, dtype) in columns.items()
@@ -34,6 +34,6 @@ def frame_of(rows: QuerySet[Any], columns: Mapping[str, Column]) -> pl.DataFrame
 
 
 def _decoded(text: str | None, dtype: Any) -> pl.Series:
-    """Booleans travel as integers, which is all that SQLite knows."""
+    """Decode a column. Booleans travel as integers, which is all that SQLite knows."""
     written = pl.Int8 if dtype == pl.Boolean else dtype
     return pl.Series([text or "[]"]).str.json_decode(pl.List(written)).item().cast(dtype)

@@ -1,4 +1,4 @@
-"""A generator's phases together, with what they share pointed out."""
+"""Show a generator's phases together, with what they share pointed out."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -40,7 +40,7 @@ class Comparison:
 
 
 def compare_phases(readings: Sequence[Measurement]) -> Comparison:
-    """For at most one reading a sensor, each with a pattern."""
+    """Compare the phases, for at most one reading a sensor, each with a pattern."""
     loaded = one_scale.load(readings)
     figures = {pk: patterns.gridded(*each) for pk, each in one_scale.by_unit(loaded).items()}
     pairs = [pair for pair in combinations(readings, 2) if pair[0].sensor.phase != pair[1].sensor.phase]

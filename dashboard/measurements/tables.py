@@ -1,4 +1,4 @@
-"""The tables of a sensor and of a generator, for dashboard/site/exports.py."""
+"""Build the tables of a sensor and of a generator, for dashboard/site/exports.py."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""The parts that pages share: `{% load pages %}`."""
+"""Render the parts that pages share: `{% load pages %}`."""
 
 from typing import Any
 
@@ -29,7 +29,7 @@ _WIDGET_CLASSES = {
 
 @register.filter
 def number(value: float | None) -> str:
-    """Three significant digits, or every digit of a whole number, and never an exponent."""
+    """Format with three significant digits, or every digit of a whole number, and never an exponent."""
     if value is None:
         return UNKNOWN
     if abs(value) >= 100:
@@ -39,7 +39,7 @@ def number(value: float | None) -> str:
 
 @register.filter
 def percent(share: float | None) -> str:
-    """Rounding never turns a little into none, or nearly all into all."""
+    """Format a share. Rounding never turns a little into none, or nearly all into all."""
     if share is None:
         return UNKNOWN
     return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
@@ -77,7 +77,10 @@ def icon(name: str) -> str:
 
 @register.simple_tag(takes_context=True)
 def nav_link(context: template.RequestContext, route: str, label: str, icon_name: str, *sections: str) -> str:
-    """It is the current one on its own route, and on any whose name starts with one of `sections`."""
+    """Render a link.
+
+    It is the current one on its own route, and on any whose name starts with one of `sections`.
+    """
     here = context["request"].resolver_match.url_name or ""
     current = format_html(' aria-current="{}"', "page") if here.startswith((route, *sections)) else ""
     return format_html('<a href="{}"{}>{}{}</a>', reverse(route), current, icon(icon_name), label)
@@ -85,7 +88,7 @@ def nav_link(context: template.RequestContext, route: str, label: str, icon_name
 
 @register.simple_tag(takes_context=True)
 def tab(context: template.RequestContext, route: str, pk: int, label: str) -> str:
-    """The chosen period goes along from tab to tab."""
+    """Render a tab. The chosen period goes along from tab to tab."""
     request = context["request"]
     current = format_html(' aria-current="{}"', "page") if request.resolver_match.url_name == route else ""
     period = {name: day for name in PeriodForm.base_fields if (day := request.GET.get(name))}
@@ -100,13 +103,16 @@ def meter(share: float, colour: str = "") -> str:
 
 @register.inclusion_tag("parts/chart.html")
 def chart(figure: Json, label: str, small: bool = False) -> dict[str, Any]:
-    """`label` stands in for the picture for those who cannot see it. Needs parts/chart_scripts.html."""
+    """Render a chart.
+
+    `label` stands in for the picture for those who cannot see it. Needs parts/chart_scripts.html.
+    """
     return {"figure": figure, "label": label, "small": small}
 
 
 @register.inclusion_tag("parts/chips.html")
 def chips(measurement: Measurement) -> dict[str, Any]:
-    """The diagnosis in force, for a row of `with_diagnosis` that has a result."""
+    """Show the diagnosis in force, for a row of `with_diagnosis` that has a result."""
     diagnosis = diagnose(measurement)
     tones = {wording.QUIET_COLOUR: "quiet", wording.DOUBT_COLOUR: "doubt", wording.ABSENT_COLOUR: "absent"}
     return {"diagnosis": diagnosis, "terms": [(term, tones.get(term.colour)) for term in diagnosis.terms]}

@@ -1,4 +1,4 @@
-"""The plain words and the one colour for each source, verdict and flag. No page shows a code.
+"""Give the plain words and the one colour for each source, verdict and flag. No page shows a code.
 
 The risks and the advice are common field practice, not the text of a standard.
 """

@@ -1,4 +1,4 @@
-"""The first migration, which is never edited, imports `time_zones` from here."""
+"""Keep `time_zones` where the first migration, which is never edited, imports it."""
 
 from dashboard.fleet.models import time_zones
 

@@ -1,4 +1,4 @@
-"""What the two reports say. Every figure and sentence is the one that the pages show."""
+"""Gather what the two reports say. Every figure and sentence is the one that the pages show."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -114,7 +114,7 @@ def _latest(sensors: QuerySet[Sensor]) -> list[Measurement]:
 def _evidence(
     generator: Generator, assessments: Sequence[Assessment], latest: list[Measurement]
 ) -> list[Json]:
-    """For each assessed sensor, its latest reading and its whole history."""
+    """Gather, for each assessed sensor, its latest reading and its whole history."""
     gridded, zone = one_scale.of_readings(latest), generator.plant.zone
     readings = {each.sensor_id: each for each in latest}
     sensors = []

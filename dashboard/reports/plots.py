@@ -1,4 +1,4 @@
-"""The pages' charts for print. Places are shares of the plot, from its bottom left corner."""
+"""Redraw the pages' charts for print. Places are shares of the plot, from its bottom left corner."""
 
 import html
 import io
@@ -67,7 +67,10 @@ def trend(chart: Chart) -> Json:
 
 
 def _line(trace: Json, across: Callable[[str], float], up: Callable[[float], float]) -> Json:
-    """A missing value ends a run of points. A clipped one is marked as being at least that high."""
+    """Draw a line.
+
+    A missing value ends a run of points. A clipped one is marked as being at least that high.
+    """
     runs: list[list[tuple[float, float]]] = [[]]
     clipped = []
     for x, y, text in zip(trace["x"], trace["y"], trace.get("text", [""] * len(trace["x"])), strict=True):

@@ -1,4 +1,4 @@
-"""From data to PDF. The data reaches Typst as JSON, so users' text is never read as markup."""
+"""Turn data into a PDF. The data reaches Typst as JSON, so users' text is never read as markup."""
 
 import json
 import tempfile

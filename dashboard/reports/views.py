@@ -1,4 +1,4 @@
-"""The condition reports, as PDF."""
+"""Serve the condition reports, as PDF."""
 
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
@@ -19,7 +19,7 @@ def generator(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def fleet(request: HttpRequest) -> HttpResponse:
-    """Of every generator that the user may see."""
+    """Serve the report of every generator that the user may see."""
     return _of_many(request, Generator.objects.visible_to(request.user), "Fleet")
 
 

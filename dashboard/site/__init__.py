@@ -1,1 +1,1 @@
-"""What every feature builds on: access, the audit log, backups, exports, and the parts of pages."""
+"""Provide what every feature builds on: access, the audit log, backups, exports, and the parts of pages."""

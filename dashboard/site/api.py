@@ -62,7 +62,7 @@ class LongList:
     to_count: QuerySet[Any] | None = None  # If there is a quicker way than through `to_find`.
 
     def page(self, offset: int, limit: int) -> dict[str, Any]:
-        """Newest first."""
+        """Return one page, newest first."""
         rows = self.to_find.order_by("-pk")
         if self.to_count is None:
             ids, count = _in_one_pass(rows, offset, limit)
@@ -73,7 +73,7 @@ class LongList:
 
 
 def _in_one_pass(rows: QuerySet[Any], offset: int, limit: int) -> tuple[list[int], int]:
-    """A page's ids, and the count of all, which goes on from where the page ends."""
+    """Return a page's ids, and the count of all, which goes on from where the page ends."""
     ids = list(rows.values_list("pk", flat=True)[offset : offset + limit])
     if offset and not ids:
         return [], rows.count()

@@ -1,4 +1,7 @@
-"""What all figures share. They skip plotly.graph_objects, whose validation costs more than a whole page."""
+"""Provide what all figures share.
+
+They skip plotly.graph_objects, whose validation costs more than a whole page.
+"""
 
 import base64
 from html import escape
@@ -20,10 +23,10 @@ def axis(title: str, **more: Any) -> Json:
 
 
 def plain(text: str) -> str:
-    """Plotly reads its labels as markup, and users' text must stay text."""
+    """Escape a label. Plotly reads its labels as markup, and users' text must stay text."""
     return escape(text, quote=False)
 
 
 def typed(values: np.ndarray, dtype: str) -> Json:
-    """Plotly's typed array: `dtype` is such as "u2" or "f4"."""
+    """Return Plotly's typed array: `dtype` is such as "u2" or "f4"."""
     return {"dtype": dtype, "bdata": base64.b64encode(values.astype(f"<{dtype}").tobytes()).decode()}

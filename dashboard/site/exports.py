@@ -1,4 +1,4 @@
-"""Any table as CSV or xlsx. A view that has one starts with
+"""Export any table as CSV or xlsx. A view that has one starts with
 
     if wanted(request):
         return download(request, Table("fleet", columns, rows))
@@ -41,7 +41,7 @@ def wanted(request: HttpRequest) -> bool:
 
 
 def download(request: HttpRequest, table: Table) -> HttpResponse:
-    """In the format that `?format=` names."""
+    """Send a table in the format that `?format=` names."""
     match request.GET.get("format"):
         case "csv":
             return attachment(to_csv(table), table.name, "csv", "text/csv; charset=utf-8")
@@ -51,7 +51,7 @@ def download(request: HttpRequest, table: Table) -> HttpResponse:
 
 
 def attachment(data: bytes, name: str, suffix: str, content_type: str) -> HttpResponse:
-    """A file that StatorWatch has made."""
+    """Send a file that StatorWatch has made."""
     return _to_save(data, f"{slugify(name, allow_unicode=True) or 'statorwatch'}.{suffix}", content_type)
 
 
@@ -105,5 +105,5 @@ def to_xlsx(table: Table) -> bytes:
 
 
 def _date_layout(moment: date) -> str:
-    """A sheet's times have no zone, so the layout shows it."""
+    """Return a date format. A sheet's times have no zone, so the layout shows it."""
     return f'yyyy-mm-dd hh:mm:ss "{moment:%Z}"' if isinstance(moment, datetime) else "yyyy-mm-dd"

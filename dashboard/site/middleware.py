@@ -12,7 +12,7 @@ POLICY = (
 
 
 def content_security_policy(get_response: View) -> View:
-    """No inline script, and no request to another host."""
+    """Allow no inline script, and no request to another host."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         response = get_response(request)

@@ -1,4 +1,4 @@
-"""Who may do what at which plants, and the log of who changed what."""
+"""Store who may do what at which plants, and the log of who changed what."""
 
 import hashlib
 import secrets
@@ -20,7 +20,7 @@ def between(low: float, high: float) -> list[Any]:
 def optional_number(
     label: str, low: float, high: float, **options: Any
 ) -> "models.FloatField[float | None, float | None]":
-    """A figure that a person may enter. Empty is unknown."""
+    """Return a field for a figure that a person may enter. Empty is unknown."""
     return models.FloatField(label, null=True, blank=True, validators=between(low, high), **options)
 
 
@@ -35,7 +35,7 @@ class Role(models.IntegerChoices):
 
 class TokenQuerySet(models.QuerySet["Token"]):
     def visible_to(self, who: "Who", role: Role = Role.VIEWER) -> Self:
-        """The tokens that reach no further than `who` does with `role`."""
+        """Return the tokens that reach no further than `who` does with `role`."""
         ids = plant_ids(who, role)
         if ids is None:
             return self.all()
@@ -101,7 +101,7 @@ Who: TypeAlias = AbstractBaseUser | AnonymousUser | Token
 
 
 def plant_ids(who: Who, role: Role) -> list[int] | None:
-    """The plants at which `who` has at least `role`. None is every plant, as for a superuser."""
+    """Return the plants at which `who` has at least `role`. None is every plant, as for a superuser."""
     if isinstance(who, Token):
         holder: dict[str, Any] = {"token": who}
     elif not who.is_active:
@@ -120,7 +120,7 @@ def allows(who: Who, role: Role, plant: models.Model) -> bool:
 
 
 def allows_everywhere(who: Who, role: Role) -> bool:
-    """For what belongs to no one plant, such as adding a plant."""
+    """Check a role for what belongs to no one plant, such as adding a plant."""
     return plant_ids(who, role) is None
 
 

@@ -23,7 +23,10 @@ PAGE_ROWS = 50
 
 
 def find(request: HttpRequest, rows: QuerySet[M], pk: int, role: Role = Role.VIEWER) -> M:
-    """A row at another's plant is not found. One that the user may see but not change is forbidden."""
+    """Fetch a row.
+
+    A row at another's plant is not found. One that the user may see but not change is forbidden.
+    """
     row = get_object_or_404(rows.visible_to(request.user), pk=pk)  # type: ignore[attr-defined]
     if role > Role.VIEWER and not rows.visible_to(request.user, role).filter(pk=pk).exists():  # type: ignore[attr-defined]
         raise PermissionDenied
@@ -42,23 +45,23 @@ def for_fleet_admins(view: Callable[..., HttpResponse]) -> Callable[..., HttpRes
 
 
 def user_of(request: HttpRequest) -> User:
-    """Every page is behind the sign-in."""
+    """Return the user, since every page is behind the sign-in."""
     return request.user  # type: ignore[return-value]
 
 
 def rights(request: HttpRequest, plant: Model) -> dict[str, bool]:
-    """Which buttons to show."""
+    """Return which buttons to show."""
     roles = {"upload": Role.TECHNICIAN, "label": Role.ANALYST, "edit": Role.ADMIN}
     return {action: allows(request.user, role, plant) for action, role in roles.items()}
 
 
 def posted(request: HttpRequest) -> QueryDict | None:
-    """The data to bind a form to, if any was sent."""
+    """Return the data to bind a form to, if any was sent."""
     return request.POST if request.method == "POST" else None
 
 
 def saved(request: HttpRequest, form: ModelForm) -> Any:
-    """The row, if the form was sent and is valid."""
+    """Save and return the row, if the form was sent and is valid."""
     if not form.is_valid():
         return None
     with transaction.atomic():
@@ -72,7 +75,10 @@ def page_of(request: HttpRequest, rows: QuerySet[Any, Any] | list[Any], size: in
 
 
 def long_page_of(request: HttpRequest, rows: QuerySet[M], to_read: QuerySet[M]) -> Page:
-    """For up to millions of `rows`. They only give the page's ids, whose rows then come from `to_read`."""
+    """Return a page, for up to millions of `rows`.
+
+    They only give the page's ids, whose rows then come from `to_read`.
+    """
     page = page_of(request, rows)
     ids = ids_between(rows, (page.number - 1) * PAGE_ROWS, page.end_index(), page.paginator.count)
     page.object_list = in_order(ids, to_read)
@@ -85,13 +91,16 @@ def in_order(ids: Sequence[int], to_read: QuerySet[M]) -> list[M]:
 
 
 def require_anywhere(request: HttpRequest, role: Role) -> None:
-    """That role at one plant at least."""
+    """Require that role at one plant at least."""
     if not allows_anywhere(request.user, role):
         raise PermissionDenied
 
 
 def ids_between(rows: QuerySet[Any], start: int, stop: int, count: int) -> list[int]:
-    """The ids of `rows[start:stop]`. A database skips rows one by one, so this starts at the nearer end."""
+    """Return the ids of `rows[start:stop]`.
+
+    A database skips rows one by one, so this starts at the nearer end.
+    """
     ids, stop = rows.values_list("pk", flat=True), min(stop, count)
     if start >= stop:
         return []

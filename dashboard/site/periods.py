@@ -1,4 +1,4 @@
-"""The dates that a page over time is asked for. They are kept in the URL."""
+"""Parse the dates that a page over time is asked for. They are kept in the URL."""
 
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta, tzinfo
@@ -31,7 +31,7 @@ class Period:
 
 
 def _bounded(day: date) -> date:
-    """The calendar's own ends would overflow on the way to UTC."""
+    """Keep a day within bounds. The calendar's own ends would overflow on the way to UTC."""
     return min(max(day, EARLIEST), LATEST)
 
 
@@ -52,7 +52,7 @@ class PeriodForm(forms.Form):
         return self.cleaned_data
 
     def period(self, zone: tzinfo) -> Period:
-        """A date that is in error is left open, and the page shows the error."""
+        """Return the period. A date that is in error is left open, and the page shows the error."""
         self.is_valid()
         return Period(self.cleaned_data.get("first"), self.cleaned_data.get("last"), zone)
 

@@ -7,7 +7,7 @@ register = template.Library()
 
 @register.filter
 def is_admin(who: Who) -> bool:
-    """Of at least one plant."""
+    """Return whether `who` is an admin of at least one plant."""
     return allows_anywhere(who, Role.ADMIN)
 
 
@@ -18,5 +18,5 @@ def is_fleet_admin(who: Who) -> bool:
 
 @register.filter
 def is_analyst(who: Who) -> bool:
-    """Of at least one plant."""
+    """Return whether `who` is an analyst of at least one plant."""
     return allows_anywhere(who, Role.ANALYST)

@@ -18,7 +18,7 @@ class LongSelect(forms.Select):
 
 
 def _options(choices: Iterable[tuple[Any, Any]], chosen: list[str]) -> str:
-    """Markup, with every value and label escaped."""
+    """Return markup, with every value and label escaped."""
 
     def option(value: str, label: Any) -> str:
         if isinstance(label, list):

@@ -50,7 +50,7 @@ def insert(model: type[Model], rows: Sequence[Columns], replace_on: Sequence[str
 
 
 def update(model: type[Model], rows: Sequence[Columns]) -> None:
-    """Each row has its `id`, and the columns to set."""
+    """Update rows. Each row has its `id`, and the columns to set."""
     if not rows:
         return
     fields = [field for field in model._meta.concrete_fields if field.attname in rows[0].keys() - {"id"}]

@@ -31,7 +31,10 @@ class PlantTimeField(forms.DateTimeField):
 
 
 def _with_limits(column: Field, **options: Any) -> forms.Field | None:
-    """The browser then refuses a slip itself. A refusal by the server would clear the chosen files."""
+    """Give a field its column's limits.
+
+    The browser then refuses a slip itself. A refusal by the server would clear the chosen files.
+    """
     bounds = {each.code: each.limit_value for each in column.validators}  # type: ignore[attr-defined]
     return column.formfield(**options, **bounds)
 
@@ -112,7 +115,7 @@ class CorrectionForm(FilingForm):
             self.fields["full_scale"].label = f"Top of the gain range ({measurement.unit})"
 
     def clean_visit_date(self) -> date | None:
-        """A slip in the year would move the measurement along its trend."""
+        """Refuse a distant day. A slip in the year would move the measurement along its trend."""
         day, moment = self.cleaned_data["visit_date"], self.cleaned_data.get("measured_at")
         if day and moment and abs(day - moment.date()) > visits.LONGEST_VISIT:
             raise forms.ValidationError(

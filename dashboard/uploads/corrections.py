@@ -106,7 +106,7 @@ def remove(measurement: Measurement) -> None:
 
 
 def _following_range(row: Measurement, full_scale: float | None) -> dict[str, Any]:
-    """The other columns that change with the top of the range."""
+    """Return the other columns that change with the top of the range."""
     check_figures(row.unit, full_scale)
     if full_scale == 0:
         raise ValidationError("A gain range cannot end at 0. Give its top, or leave it empty.")
@@ -118,7 +118,7 @@ def _following_range(row: Measurement, full_scale: float | None) -> dict[str, An
 
 
 def _locked(measurement: Measurement) -> Measurement:
-    """The row as it is now: a form may have changed the caller's copy, and a worker the stored one."""
+    """Lock the row as it is now: a form may have changed the caller's copy, and a worker the stored one."""
     return Measurement.objects.select_for_update().get(pk=measurement.pk)
 
 
@@ -133,7 +133,10 @@ def has_file(row: Measurement) -> bool:
 
 
 def _free_unused_span(sensor_id: int, unit: str) -> None:
-    """A misread or misfiled first measurement must not fix its sensor's NQN span for good."""
+    """Forget a span that nothing uses.
+
+    A misread or misfiled first measurement must not fix its sensor's NQN span for good.
+    """
     if unit and not Measurement.objects.filter(sensor=sensor_id, unit=unit, pattern__isnull=False).exists():
         sensor = Sensor.objects.select_for_update(no_key=True).get(pk=sensor_id)
         sensor.nqn_spans.pop(unit, None)

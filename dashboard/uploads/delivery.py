@@ -41,7 +41,9 @@ _NEED_ASSETS = (Kind.PAST_READINGS, Kind.CONDITIONS)
 def deliver(
     order: Order, files: Sequence[File], batch: Batch | None = None, elsewhere: Sequence[str] = ()
 ) -> list[BatchLine]:
-    """One line for each record. A bad record stops no other; a bad order raises, and stores nothing.
+    """Store the files, and return one line for each record.
+
+    A bad record stops no other; a bad order raises, and stores nothing.
 
     A folder may come in several calls: give the later ones the first's `batch`, and all of them the names
     of the files that go `elsewhere`.
@@ -62,7 +64,10 @@ def check(order: Order) -> None:
 
 
 def _kinds(record: Record) -> list[Kind]:
-    """What could not be opened is listed with the ZIPs, since no option would help it."""
+    """Return a record's kinds.
+
+    What could not be opened is listed with the ZIPs, since no option would help it.
+    """
     return [Kind.ARCHIVE] if record.error else record.kinds
 
 
@@ -76,7 +81,10 @@ def _check_can_be_taken(record: Record, kind: Kind) -> None:
 
 
 def _new_batch(order: Order) -> Batch:
-    """A person's has a page, so it is saved at once. A script's or a feed's is saved only with a table."""
+    """Start a batch.
+
+    A person's has a page, so it is saved at once. A script's or a feed's is saved only with a table.
+    """
     batch = Batch(
         user=order.by if isinstance(order.by, User) else None,
         sensor=order.sensor,
@@ -128,11 +136,17 @@ class Delivery:
         self.lines.append(line)
 
     def _was_told(self, line: BatchLine) -> bool:
-        """A manifest comes with each part of a folder, and its faults are told once."""
+        """Return whether the batch has this line.
+
+        A manifest comes with each part of a folder, and its faults are told once.
+        """
         return bool(self.batch.pk) and self.batch.lines.filter(name=line.name, message=line.message).exists()
 
     def _reject(self, record: Record, line: BatchLine) -> None:
-        """A person can try the files again from the batch's page. A script or a feed has its own copy."""
+        """Store a rejection.
+
+        A person can try the files again from the batch's page. A script or a feed has its own copy.
+        """
         if self.batch.user_id:
             self._keep(record, line)
         elif line.pk:
@@ -189,7 +203,10 @@ class Delivery:
                 line.save()
 
     def _share_earlier_copy(self, line: BatchLine) -> None:
-        """A repeat is answered with the upload that it repeats, and its file is not kept twice."""
+        """Point a repeat at its first copy.
+
+        A repeat is answered with the upload that it repeats, and its file is not kept twice.
+        """
         upload = self._upload(self.order.sensor)
         same = BatchLine.objects.filter(digest=line.digest, kind=line.kind, outcome=Outcome.ACCEPTED)
         earlier = same.filter(
@@ -200,7 +217,10 @@ class Delivery:
             line.upload_id, line.record = earlier.upload_id, earlier.record
 
     def _upload(self, sensor: Sensor | None) -> Upload:
-        """One for each moment that the given time means: plants may lie in different zones."""
+        """Return the upload.
+
+        One for each moment that the given time means: plants may lie in different zones.
+        """
         given = self.order.measured_at
         moment = checked_time(given, sensor.plant) if given and sensor else None
         if moment not in self.uploads:
@@ -209,7 +229,7 @@ class Delivery:
 
 
 def refuse_too_large(batch: Batch, names: Sequence[str]) -> list[BatchLine]:
-    """Lines for the files that a browser held back."""
+    """Add lines for the files that a browser held back."""
     message = f"The file is over the limit of {limits.FILE_BYTES // limits.MB} MB. Export less, or split it."
     refused = {"batch": batch, "kind": Kind.ARCHIVE, "outcome": Outcome.REJECTED, "message": message}
     return BatchLine.objects.bulk_create(BatchLine(name=fit_name(name), **refused) for name in names)

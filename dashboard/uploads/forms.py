@@ -1,4 +1,4 @@
-"""What a person says of files: where they belong, and how to read them."""
+"""Ask what a person says of files: where they belong, and how to read them."""
 
 from typing import Any
 

@@ -24,7 +24,7 @@ LONGEST_GAP = timedelta(hours=12)
 
 
 def columns_for(measurement: Measurement) -> dict[str, Any]:
-    """The columns to update, once a measurement has its sensor and time."""
+    """Return the columns to update, once a measurement has its sensor and time."""
     return changes(measurement.sensor.generator, [_columns(measurement)])[0]
 
 
@@ -48,7 +48,7 @@ def _columns(measurement: Measurement) -> bulk.Columns:
 
 
 def changes(generator: Generator, rows: Sequence[bulk.Columns]) -> list[dict[str, Any]]:
-    """For each measurement's time and `JOINED_COLUMNS`, the columns to update. Nothing is saved."""
+    """Return, for each measurement's time and `JOINED_COLUMNS`, the columns to update. Nothing is saved."""
     # In UTC, since sums and differences of local times go by the clock, even where the clocks change.
     moments = [row["measured_at"] and row["measured_at"].astimezone(UTC) for row in rows]
     zone = generator.plant.zone
@@ -71,7 +71,7 @@ def join(generator: Generator, first: datetime, last: datetime, turns: bulk.Turn
 
 
 def log_between(generator: Generator, first: datetime, last: datetime) -> Log:
-    """In the order of time."""
+    """Return the log in the order of time."""
     rows = LoggedConditions.objects.filter(generator=generator, at__range=(first, last)).order_by("at")
     return {
         at: known(zip(CONDITIONS, values, strict=True)) for at, *values in rows.values_list("at", *CONDITIONS)
@@ -94,7 +94,7 @@ def _join(generator: Generator, ids: Sequence[int]) -> int:
 
 
 def _nearest(generator: Generator, moments: list[datetime]) -> Log:
-    """Each condition on its own, since a historian logs each tag at its own times."""
+    """Look up each condition on its own, since a historian logs each tag at its own times."""
     runs, nearest = _runs(moments), {}
     if len(runs) > 1 and not generator.logged_conditions.exists():
         return {}
@@ -118,7 +118,10 @@ def _runs(moments: list[datetime]) -> list[list[datetime]]:
 
 
 def _changes(row: bulk.Columns, logged: Values) -> dict[str, Any]:
-    """A value that is not the one last joined was entered, changed or cleared by someone, and stays."""
+    """Return the columns to update.
+
+    A value that is not the one last joined was entered, changed or cleared by someone, and stays.
+    """
     before = row["joined_conditions"]
     if not (before or logged):
         return {}

@@ -1,4 +1,4 @@
-"""The one way in for files, from pages, the API and feeds. They are stored here, and read by a worker."""
+"""Store and queue the files from pages, the API and feeds. A worker reads them later."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -74,7 +74,10 @@ def ingest(
 def records_among(
     files: Sequence[File], options: ReadOptions, elsewhere: Sequence[str] = ()
 ) -> tuple[Iterable[Record], bool]:
-    """The records, and whether there is only one. A file that cannot be opened is kept with its error."""
+    """Return the records, and whether there is only one.
+
+    A file that cannot be opened is kept with its error.
+    """
     sent = {file.name: (file,) for file in files}
     unpacked = unpack(files, options, elsewhere)
     records = (replace(each, files=each.files or sent.get(each.name, ())) for each in unpacked)
@@ -85,13 +88,13 @@ def records_among(
 
 
 def new_upload(name: str, measured_at: datetime | None, by: Who | None) -> Upload:
-    """It is saved with its first file."""
+    """Make an upload. It is saved with its first file."""
     token, user = by if isinstance(by, Token) else None, by if isinstance(by, User) else None
     return Upload(name=fit_name(name), measured_at=measured_at, token=token, user=user)
 
 
 def originals_of(record: Record, number: int) -> list[OriginalFile]:
-    """Compressed, but not saved: that is slow, and needs no transaction."""
+    """Return the files, compressed, but not saved: that is slow, and needs no transaction."""
     return [OriginalFile.from_file(replace(file, name=fit_name(file.name)), number) for file in record.files]
 
 

@@ -1,4 +1,4 @@
-"""What the sender says of the files, and what each kind of import answers."""
+"""Hold what the sender says of the files, and what each kind of import answers."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -41,7 +41,7 @@ class Order:
         return self.loaded[self.by]
 
     def forget_sensors(self) -> None:
-        """A table of assets may have added some."""
+        """Drop the loaded sensors. A table of assets may have added some."""
         self.loaded.clear()
 
     def options_at(self, sensor: Sensor | None) -> ReadOptions:
@@ -53,7 +53,10 @@ class Order:
         return self.options_at(None)
 
     def hint(self, record: Record) -> SensorHint:
-        """Where a record says that it is from: by its manifest, its content, its name and its folders."""
+        """Return where a record says that it is from.
+
+        By its manifest, its content, its name and its folders.
+        """
         hint = record.sensor_hint(self.options_at(None))
         # A sensor that the manifest names is complete, and a guess from the path could only contradict it.
         if record.manifest and record.manifest[0].sensor_hint.sensor:

@@ -1,4 +1,4 @@
-"""How a record would be read, for a person to check before or after it is stored."""
+"""Show how a record would be read, for a person to check before or after it is stored."""
 
 from collections.abc import Callable, Sized
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""What a sensor remembers of how its files are read."""
+"""Keep what a sensor remembers of how its files are read."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -11,7 +11,7 @@ NEVER_REMEMBERED = ("duration_s", "channel")
 
 
 def options_for(sensor: Sensor | None, given: Mapping[str, Any] | None = None) -> ReadOptions:
-    """What is given for this file, over what the sensor remembers. Raises `ReadError`."""
+    """Return what is given for this file, over what the sensor remembers. Raises `ReadError`."""
     return ReadOptions.from_dict(_lasting(sensor.read_options if sensor else {}) | dict(given or {}))
 
 

@@ -15,19 +15,25 @@ _NOT_HASHED = ("operating_point", "visit_date", "unclear")
 
 
 def lock(sensor_id: int) -> None:
-    """Until the transaction ends. It makes the same reading, sent twice at once, one measurement."""
+    """Lock a sensor until the transaction ends.
+
+    It makes the same reading, sent twice at once, one measurement.
+    """
     Sensor.objects.filter(pk=sensor_id).select_for_update(no_key=True).values_list("pk").get()
 
 
 def digest_of(record: Record) -> str:
-    """Of the contents alone: a file that was renamed, or parts in another order, are still a repeat."""
+    """Return a hash of the contents alone.
+
+    A file that was renamed, or parts in another order, are still a repeat.
+    """
     contents = [file.data for file in record.files]
     contents += [repr((record.name, record.error)).encode()] if record.error else []
     return hashlib.sha256(b"".join(sorted(hashlib.sha256(data).digest() for data in contents))).hexdigest()
 
 
 def delivery_of(new: Measurement) -> str:
-    """A hash of the digest and of all that was said of the record."""
+    """Return a hash of the digest and of all that was said of the record."""
     # Where the time may come from the name, two quiet readings with equal bytes are still two.
     name = "" if new.measured_at else File(new.name, b"").path.name
     manifest = [{key: row[key] for key in row if key not in _NOT_HASHED} for row in new.manifest]
@@ -36,7 +42,7 @@ def delivery_of(new: Measurement) -> str:
 
 
 def earlier_copy(new: Measurement, given_time: datetime | None) -> Measurement | None:
-    """The measurement that `new` repeats. Hold its sensor's `lock`."""
+    """Return the measurement that `new` repeats. Hold its sensor's `lock`."""
     same = Q(delivery=new.delivery)
     if given_time and not new.manifest:
         same |= Q(sensor=new.sensor_id, measured_at=given_time, digest=new.digest)
@@ -53,7 +59,10 @@ def earlier_copy(new: Measurement, given_time: datetime | None) -> Measurement |
 
 
 def _turns_on_other_time(earlier: Measurement, new: Measurement, given_time: datetime | None) -> bool:
-    """A batch's time serves only files that state none, so it tells no others apart."""
+    """Return whether another time makes it new.
+
+    A batch's time serves only files that state none, so it tells no others apart.
+    """
     given_before = earlier.upload and earlier.upload.measured_at
     if new.measured_at or given_time in (None, given_before, earlier.measured_at):
         return False

@@ -1,4 +1,4 @@
-"""The closing table of a batch: what was accepted, repeated and rejected, and why."""
+"""Build the closing table of a batch: what was accepted, repeated and rejected, and why."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -34,7 +34,7 @@ class Row:
 
 
 def rows_of(batch: Batch, who: Who) -> list[Row]:
-    """Those that need a person first. Each channel of a record has a row."""
+    """List the rows, those that need a person first. Each channel of a record has a row."""
     measured = batch.lines.filter(kind=Kind.MEASUREMENT)
     visible = Measurement.objects.visible_to(who).filter(upload__in=measured.values("upload"))
     channels: dict[tuple[int | None, int], list[Measurement]] = defaultdict(list)

@@ -23,7 +23,7 @@ def stored_record(of: BatchLine | Measurement) -> Record:
 
 
 def settle(subject: BatchLine | Measurement, order: Order) -> None:
-    """Raises `ValidationError`, and then changes nothing."""
+    """Try a record again. If that raises `ValidationError`, nothing has changed."""
     check(order)
     if isinstance(subject, Measurement):
         _settle_measurement(subject, order)
@@ -42,7 +42,7 @@ def _settle_measurement(measurement: Measurement, order: Order) -> None:
 
 
 def _settle_line(line: BatchLine, order: Order) -> None:
-    """For a record that became no measurement. Its new line takes the place of this one."""
+    """Try again for a record that became no measurement. Its new line takes the place of this one."""
     record = stored_record(line)
     if not record.files:
         return

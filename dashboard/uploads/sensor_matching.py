@@ -14,7 +14,10 @@ _NUMBERED = re.compile(r"(?:g|u|gen|generator|unit)?[-_ #]*0*(\d+)", re.IGNORECA
 
 
 def named_sensor(hint: SensorHint, chosen: Sensor) -> Sensor:
-    """What the hint leaves open is as for `chosen`, and so is the plant: the sender has access there."""
+    """Return the sensor that a hint names.
+
+    What the hint leaves open is as for `chosen`, and so is the plant: the sender has access there.
+    """
     if hint == SensorHint():
         return chosen
     return one_sensor(hint, list(Sensor.objects.with_plant().filter(generator__plant=chosen.plant)), chosen)
@@ -23,7 +26,7 @@ def named_sensor(hint: SensorHint, chosen: Sensor) -> Sensor:
 def one_sensor(
     hint: SensorHint, sensors: Sequence[Sensor], chosen: Sensor | None = None, role: str | None = None
 ) -> Sensor:
-    """The one of `sensors` that the hint names, with `role` and `chosen` for what it leaves open."""
+    """Return the one of `sensors` that the hint names, with `role` and `chosen` for what it leaves open."""
     fitting = _fitting(hint, sensors, chosen)
     if chosen:
         fitting = _preferring(
@@ -52,7 +55,7 @@ def one_generator(hint: SensorHint, sensors: Sequence[Sensor], chosen: Sensor | 
 
 
 def path_hint(path: str, sensors: Sequence[Sensor]) -> SensorHint:
-    """What a file's name says, and then its folders, as in North Falls/Unit 2/phase B/march.csv."""
+    """Return what a file's name says, and then its folders, as in North Falls/Unit 2/phase B/march.csv."""
     plants = {name.casefold() for sensor in sensors for name in (sensor.plant.name, sensor.plant.slug)}
     generators = {sensor.generator.name.casefold() for sensor in sensors}
     hint = SensorHint()
@@ -79,7 +82,7 @@ def _fitting(hint: SensorHint, sensors: Sequence[Sensor], chosen: Sensor | None)
 
 
 def _fits(sensor: Sensor, hint: SensorHint) -> bool:
-    """In all but the generator."""
+    """Return whether a sensor fits in all but the generator."""
     if hint.phase and hint.phase != sensor.phase:
         return False
     if hint.plant and not _is_among(hint.plant, sensor.plant.name, sensor.plant.slug):

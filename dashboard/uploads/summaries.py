@@ -1,4 +1,4 @@
-"""Readings that have Qm and NQN but no pattern, from a table of past readings or from a monitor."""
+"""Store readings that have Qm and NQN but no pattern, from a table of past readings or from a monitor."""
 
 import hashlib
 import json
@@ -125,7 +125,10 @@ def _store(sensor: Sensor, rows: list[Row]) -> Counter[str]:
 
 
 def _stored(sensor: Sensor, rows: list[Row]) -> dict[str, list[Row]]:
-    """Those of like figures and time, by delivery. One may have moved to another sensor of the plant."""
+    """Return those of like figures and time, by delivery.
+
+    One may have moved to another sensor of the plant.
+    """
     alike = Measurement.objects.filter(delivery__in=[row["delivery"] for row in rows]).order_by("pk")
     found = defaultdict(list)
     for row in alike.values(*_COMPLETED, "delivery", "sensor_id", "measured_at", Measurement.PLANT_PATH):
@@ -135,7 +138,10 @@ def _stored(sensor: Sensor, rows: list[Row]) -> dict[str, list[Row]]:
 
 
 def _repeated(row: Row, alike: list[Row]) -> Row | None:
-    """The one that `row` repeats. Digests tell what was sent, whatever a person has corrected since."""
+    """Return the one that `row` repeats.
+
+    Digests tell what was sent, whatever a person has corrected since.
+    """
 
     def agrees(other: Row) -> bool:
         return all(not (row[name] and other[name]) or row[name] == other[name] for name in _TELLING)
@@ -197,7 +203,10 @@ def check_figures(unit: str, *figures: float | None) -> None:
 
 
 def qm_state(qm: float | None, full_scale: float | None) -> QmState:
-    """Monitors send 0 for a measurement that did not finish, and full scale when they are swamped."""
+    """Classify a Qm.
+
+    Monitors send 0 for a measurement that did not finish, and full scale when they are swamped.
+    """
     if not qm:
         return QmState.NOT_MEASURED
     return QmState.CLIPPED if full_scale and qm >= full_scale else QmState.VALUE

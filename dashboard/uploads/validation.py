@@ -16,7 +16,7 @@ NAME_LENGTH = 255
 
 
 def checked_time(moment: datetime, plant: Plant) -> datetime:
-    """A reading from the future would pass for the latest until that day came."""
+    """Check a time. A reading from the future would pass for the latest until that day came."""
     moment = plant.localise(moment)
     if not EARLIEST <= moment <= timezone.now() + CLOCK_SLACK:
         side = "in the future" if moment > EARLIEST else "too long ago"
@@ -44,5 +44,5 @@ def checked_options(options: ReadOptions) -> dict[str, float | str]:
 
 
 def fit_name(name: str) -> str:
-    """A long name keeps its end, which has the extension."""
+    """Shorten a name. A long name keeps its end, which has the extension."""
     return printable(name[-NAME_LENGTH:])

@@ -1,4 +1,4 @@
-"""The grade that generators and sensors share."""
+"""Describe the grade that generators and sensors share."""
 
 from typing import Annotated, Literal
 

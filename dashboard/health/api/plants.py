@@ -1,4 +1,4 @@
-"""Plants and their generators."""
+"""List plants and their generators."""
 
 from datetime import date
 from typing import Any

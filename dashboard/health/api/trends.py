@@ -1,4 +1,4 @@
-"""A sensor's levels over time, with the curves that its grade rests on."""
+"""Serve a sensor's levels over time, with the curves that its grade rests on."""
 
 from datetime import datetime
 from typing import Annotated, Any, Literal

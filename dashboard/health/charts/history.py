@@ -1,4 +1,4 @@
-"""One sensor's quantities over time. A click on a point opens its measurement."""
+"""Chart one sensor's quantities over time. A click on a point opens its measurement."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -54,7 +54,7 @@ class Timeline:
         colour: str = INK,
         curve: pl.DataFrame | None = None,
     ) -> list[Chart]:
-        """Units never convert, so each has a chart of its own, the newest first."""
+        """Chart magnitudes. Units never convert, so each has a chart of its own, the newest first."""
         units = readings["unit"].reverse().unique(maintain_order=True)
         return [
             chart
@@ -71,7 +71,10 @@ class Timeline:
         colour: str = INK,
         curve: pl.DataFrame | None = None,
     ) -> list[Chart]:
-        """One chart, or none where it would be empty. No line joins two series, nor does the `curve`."""
+        """Return one chart, or none where it would be empty.
+
+        No line joins two series, nor does the `curve`.
+        """
         traces, keys = [], []
         for (number,), own in sorted(readings.partition_by("series", as_dict=True).items()):
             own_colour = OLDER_COLOURS[(int(number) - 1) % len(OLDER_COLOURS)] if number else colour
@@ -111,7 +114,7 @@ class Timeline:
 
 
 def level_axis(name: str, unit: str) -> Json:
-    """From zero, unless it is in decibels."""
+    """Return an axis from zero, unless it is in decibels."""
     return axis(f"{name} ({unit})", rangemode="normal" if unit.startswith("dB") else "tozero")
 
 
@@ -154,7 +157,7 @@ def rounded(values: pl.Series) -> list[float | None]:
 
 
 def _traces(readings: pl.DataFrame, lines: list[Line], colour: str) -> Iterator[Json]:
-    """A reading without a value leaves a gap."""
+    """Return the traces. A reading without a value leaves a gap."""
     for line in lines:
         if readings[line.column].null_count() == len(readings):
             continue
@@ -174,7 +177,7 @@ def _traces(readings: pl.DataFrame, lines: list[Line], colour: str) -> Iterator[
 
 
 def _is_lone(column: str) -> pl.Expr:
-    """A value between two gaps, which a line cannot show."""
+    """Find a value between two gaps, which a line cannot show."""
     value = pl.col(column)
     return value.is_not_null() & value.shift(1).is_null() & value.shift(-1).is_null()
 
@@ -202,7 +205,7 @@ def _marker(readings: pl.DataFrame, line: Line, size: int) -> Json:
 
 
 def _event(event: MaintenanceEvent, is_late: bool) -> Json:
-    """Its name runs towards the middle, so that the chart's edge does not cut it off."""
+    """Mark an event. Its name runs towards the middle, so that the chart's edge does not cut it off."""
     day = event.date.isoformat()
     label = {
         "text": event.get_kind_display(),

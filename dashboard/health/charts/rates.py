@@ -1,4 +1,4 @@
-"""How many readings came, and what became of them, month by month."""
+"""Chart how many readings came, and what became of them, month by month."""
 
 from collections.abc import Mapping
 
@@ -14,7 +14,7 @@ _SHARE = {"range": [0, 1.05], "tickformat": ".0%"}
 
 
 def every_month(rates: Mapping[str, Rates], last: str) -> dict[str, Rates]:
-    """From the first month that has a count up to `last`, so that a silence shows."""
+    """List the months from the first month that has a count up to `last`, so that a silence shows."""
     if not rates:
         return {}
     months = np.arange(np.datetime64(min(rates)), np.datetime64(max(last, *rates)) + 1)

@@ -1,4 +1,4 @@
-"""The few measurements of a long history that draw the same picture as all of them."""
+"""Pick the few measurements of a long history that draw the same picture as all of them."""
 
 import polars as pl
 
@@ -8,7 +8,7 @@ BREAK_STEPS = 6  # A step in time this many times the usual one is a silence.
 
 
 def with_peaks(readings: pl.DataFrame, column: str) -> pl.DataFrame:
-    """At most MOST_POINTS readings: the highest and the lowest in each stretch of time."""
+    """Return at most MOST_POINTS readings: the highest and the lowest in each stretch of time."""
     if len(readings) <= MOST_POINTS:
         return readings
     value, row = pl.col(column), pl.col("row")
@@ -27,14 +27,14 @@ def with_breaks(readings: pl.DataFrame, column: str) -> pl.DataFrame:
 
 
 def one_a_cell(readings: pl.DataFrame, *cells: pl.Expr | str) -> pl.DataFrame:
-    """Of many readings, the newest in each cell. An outlier has a cell to itself, so it stays."""
+    """Keep, of many readings, the newest in each cell. An outlier has a cell to itself, so it stays."""
     if len(readings) <= MOST_POINTS:
         return readings
     return readings.filter(pl.struct(*cells).is_last_distinct())
 
 
 def steps(column: str, count: int) -> pl.Expr:
-    """Which of `count` equal steps of the column's range each value is in."""
+    """Return which of `count` equal steps of the column's range each value is in."""
     value = pl.col(column).to_physical()
     share = (value - value.min()) / (value.max() - value.min())
     return (share.fill_nan(0) * count).cast(pl.Int32).clip(0, count - 1).alias(f"{column}_step")

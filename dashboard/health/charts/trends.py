@@ -1,4 +1,4 @@
-"""The groups of charts of one sensor. Each reads only its own columns, and is fetched on its own."""
+"""Build the groups of charts of one sensor. Each reads only its own columns, and is fetched on its own."""
 
 from dataclasses import dataclass
 from datetime import date, datetime, time
@@ -86,7 +86,7 @@ class Trends:
         return {"charts": self._activity(self._at_point(self._load(_numbers(*_NQN, *_RATE))))}
 
     def sources(self) -> dict[str, Any]:
-        """Each family's own quantities, under the name of the source that it shows most."""
+        """Chart each family's own quantities, under the name of the source that it shows most."""
         rows = self._at_point(self._load(history.APPRAISED_FROM, with_sources=True))
         rows, charts = history.appraised(rows), []
         for family in Family:
@@ -135,7 +135,7 @@ class Trends:
         return self._local(rows).with_row_index("row").with_columns(until=ends.gather(rows["era"]))
 
     def _local(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """Plotly knows of no time zones."""
+        """Convert to the plant's time. Plotly knows of no time zones."""
         return rows.with_columns(
             pl.col("time").dt.convert_time_zone(str(self.period.zone)).dt.replace_time_zone(None)
         )
@@ -157,7 +157,7 @@ class Trends:
         return nqn + self._timeline.charts(readings, "Pulse rate", "pulses/s", _RATE, colour)
 
     def _of_source(self, term: Term, family: Family, levels: pl.DataFrame) -> list[Chart]:
-        """One that is at times too rare for a Qm also gets its 95th percentile."""
+        """Chart one source. One that is at times too rare for a Qm also gets its 95th percentile."""
         has_qm = levels["qm_positive"].is_not_null() | levels["qm_negative"].is_not_null()
         name, lines = ("Qm", _QM) if has_qm.all() else ("Magnitude", [*_QM, _P95])
         curve = self._curve("qm" if has_qm.sum() >= USUALLY_HAS_QM * len(levels) else "magnitude_p95", family)
@@ -166,7 +166,7 @@ class Trends:
         )
 
     def _diagnoses(self, readings: pl.DataFrame) -> Json:
-        """A row for each diagnosis, with a mark wherever a reading had it."""
+        """Draw a row for each diagnosis, with a mark wherever a reading had it."""
         shown = series.one_a_cell(readings, series.steps("time", DIAGNOSIS_STEPS), "offline", *_KINDS)
         chosen = Measurement.objects.filter(pk__in=shown["id"].to_list()).values_list("pk", *DIAGNOSED_FROM)
         said = {pk: diagnose_columns(*columns) for pk, *columns in chosen}

@@ -1,4 +1,4 @@
-"""One alert a defect, what people did about it, and who is told."""
+"""Store one alert a defect, what people did about it, and who is told."""
 
 from django.conf import settings
 from django.db import models

@@ -1,4 +1,4 @@
-"""What the health rules last made of each sensor, and the limits that they hold it to."""
+"""Store what the health rules last made of each sensor, and the limits that they hold it to."""
 
 from collections.abc import Iterable
 

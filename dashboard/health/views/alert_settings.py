@@ -1,4 +1,4 @@
-"""The limits that levels are held to, and who is told of alerts."""
+"""Edit the limits that levels are held to, and who is told of alerts."""
 
 from typing import Any
 
@@ -31,7 +31,7 @@ _LIMIT_COLUMNS = {
 
 
 def limits(request: HttpRequest) -> HttpResponse:
-    """Those for every plant apply to the user's too, so anyone may read them."""
+    """List the limits. Those for every plant apply to the user's too, so anyone may read them."""
     rows = Limit.objects.visible_to(request.user) | Limit.objects.filter(plant=None)
     rows = rows.select_related("plant", "generator").order_by("plant__name", "generator__name", "pk")
     if exports.wanted(request):

@@ -1,4 +1,4 @@
-"""The list of alerts, and what people do about one."""
+"""List the alerts, and let people act on one."""
 
 from django.contrib import messages
 from django.db import transaction

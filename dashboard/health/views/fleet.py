@@ -1,4 +1,4 @@
-"""Generators in order of need: the whole fleet, or one plant."""
+"""List generators in order of need: the whole fleet, or one plant."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -105,7 +105,7 @@ def _rows(ids: list[int]) -> list[Row]:
 
 
 def _outages(entries: Sequence[ranking.Entry]) -> list[tuple[ranking.Entry, list[str]]]:
-    """The work that waits for each generator, soonest outage first."""
+    """Return the work that waits for each generator, soonest outage first."""
     ailing = [each for each in ranking.chosen(entries, order="outage") if each.grade > Grade.BASELINE]
     conditions = conditions_of(Generator(pk=each.id) for each in ailing)
     return [(each, work) for each in ailing if (work := conditions[each.id].outage_work)]

@@ -1,4 +1,4 @@
-"""One generator: its three phases side by side."""
+"""Show one generator: its three phases side by side."""
 
 from dataclasses import dataclass
 

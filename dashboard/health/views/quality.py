@@ -1,4 +1,4 @@
-"""Whether the readings can be believed: of one sensor, a generator, a plant or the fleet."""
+"""Show whether the readings can be believed: of one sensor, a generator, a plant or the fleet."""
 
 from collections.abc import Iterable
 from datetime import timedelta
@@ -79,13 +79,13 @@ def _page(
 
 
 def _counts_of(sensors: QuerySet[Sensor]) -> QuerySet[MonthCount]:
-    """For the whole fleet, no filter at all is quickest."""
+    """Return the monthly counts. For the whole fleet, no filter at all is quickest."""
     counts = MonthCount.objects.all()
     return counts.filter(sensor__in=sensors.values("pk")) if sensors.query.has_filters() else counts
 
 
 def _rows(sensors: QuerySet[Sensor], rates: dict[int, Rates]) -> list[Row]:
-    """Those that are silent or noisy first, then those whose files are rejected."""
+    """List the sensors: those that are silent or noisy first, then those whose files are rejected."""
     about = sensors.order_by(*_NAMES).values_list("pk", "generator__plant", *_NAMES, "assessment__trouble")
     rows = (Row._make((pk, *rest, rates.get(pk, Rates()))) for pk, *rest in about)
     return sorted(rows, key=lambda row: (not row.trouble, -row.rates.rejected))

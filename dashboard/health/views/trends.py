@@ -1,4 +1,4 @@
-"""The charts over time. A page fetches each group of them later, so a long history never slows it."""
+"""Serve the charts over time. A page fetches each group of them later, so a long history never slows it."""
 
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render

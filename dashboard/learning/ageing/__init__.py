@@ -1,1 +1,4 @@
-"""The stage of ageing: what people assign, the networks trained on it, and what the active one says."""
+"""Follow the stage of ageing.
+
+What people assign, the networks trained on it, and what the active one says.
+"""

@@ -1,4 +1,4 @@
-"""The stage of ageing over time: the network's word as points, and people's as bands."""
+"""Chart the stage of ageing over time: the network's word as points, and people's as bands."""
 
 from collections.abc import Sequence
 from datetime import timedelta, tzinfo

@@ -1,4 +1,4 @@
-"""A generator's stage over time.
+"""Work out a generator's stage over time.
 
 It is worked out when asked for, on a sample of the readings, and never stored. So it follows at once when
 another network is activated, a phase offset is corrected or a file is read again.
@@ -68,5 +68,5 @@ def _answers(model: AgeingModel, readings: list[Measurement]) -> list[tuple[str,
 
 @lru_cache(maxsize=2)
 def _remembered(model: AgeingModel) -> dict[tuple[int | None, float], tuple[str, float]]:
-    """By stored pattern, which never changes, and phase offset."""
+    """Return a model's answers so far, by stored pattern, which never changes, and phase offset."""
     return {}

@@ -1,4 +1,4 @@
-"""The readings that assigned stages cover."""
+"""Find the readings that assigned stages cover."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -24,7 +24,10 @@ _NO_EVIDENCE = (Label.Kind.BAD_MEASUREMENT, Label.Kind.INTERFERENCE)
 
 
 def usable(generator: Generator) -> QuerySet[Measurement]:
-    """Its patterns, oldest first. A stopped unit or a faulty measurement says nothing of the insulation."""
+    """Return its patterns, oldest first.
+
+    A stopped unit or a faulty measurement says nothing of the insulation.
+    """
     patterns = Measurement.objects.with_results().filter(sensor__generator=generator, pattern__isnull=False)
     return patterns.exclude(IS_OFFLINE).exclude(label__kind__in=_NO_EVIDENCE).order_by("measured_at", "pk")
 
@@ -37,7 +40,7 @@ def covered(period: StagePeriod) -> QuerySet[Measurement]:
 
 
 def covered_ids(periods: Sequence[StagePeriod]) -> dict[int, list[int]]:
-    """By period, the ids of its readings, oldest first."""
+    """Return, by period, the ids of its readings, oldest first."""
     found: dict[int, list[int]] = {period.pk: [] for period in periods}
     for start in range(0, len(periods), PERIODS_A_QUERY):
         first, *others = (
@@ -66,7 +69,7 @@ def check_trainable(found: Staged) -> None:
 
 
 def evenly(items: Sequence[T], most: int) -> list[T]:
-    """Spread over the whole, with the first and the last."""
+    """Return at most `most` items, spread over the whole, with the first and the last."""
     return [items[at] for at in np.linspace(0, len(items) - 1, min(len(items), most)).round().astype(int)]
 
 
@@ -78,7 +81,7 @@ def images(readings: Sequence[Measurement]) -> Iterator[Image]:
 
 
 def by_id(ids: Iterable[int]) -> list[Measurement]:
-    """With what `images` needs, oldest first."""
+    """Load measurements with what `images` needs, oldest first."""
     columns = "measured_at", "pattern", "simulated", "sensor__phase_offset_deg"
     readings = Measurement.objects.select_related("sensor").only(*columns).filter(pk__in=ids)
     return list(readings.order_by("measured_at", "pk"))

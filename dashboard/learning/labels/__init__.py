@@ -1,1 +1,1 @@
-"""People's labels: giving and undoing them, choosing what to ask about, and using them for training."""
+"""Give and undo people's labels, choose what to ask about, and use the labels for training."""

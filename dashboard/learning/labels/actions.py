@@ -39,13 +39,13 @@ def give(labels: Sequence[Label], user: User) -> UUID:
 
 @transaction.atomic
 def withdraw(measurement: Measurement) -> None:
-    """The model's verdict is in force again."""
+    """Put the model's verdict in force again."""
     _put_in_force(dict.fromkeys(_locked([measurement.pk]).values()))
 
 
 @transaction.atomic
 def undo(labels: QuerySet[Label], user: User) -> int:
-    """Each that is in force gives way to the label before it. Someone's later label stays."""
+    """Undo labels. Each that is in force gives way to the label before it. Someone's later label stays."""
     undone = dict(labels.filter(undone_at=None).values_list("pk", "measurement"))
     rows = _locked(undone.values()).values()
     labels.filter(undone_at=None).update(undone_at=timezone.now())

@@ -1,4 +1,4 @@
-"""The labels in force and the imported patterns, as one list for training and for export."""
+"""Gather the labels in force and the imported patterns, as one list for training and for export."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -65,7 +65,10 @@ def labelled(measurements: QuerySet[Measurement]) -> QuerySet[Measurement]:
 
 
 def _sound(measurements: QuerySet[Measurement]) -> QuerySet[Measurement]:
-    """A label that a turned phase reference has put in doubt waits for a second look."""
+    """Return the labelled ones that can be trusted.
+
+    A label that a turned phase reference has put in doubt waits for a second look.
+    """
     return labelled(measurements).exclude(pk__in=turned(measurements).values("pk"))
 
 
@@ -78,7 +81,10 @@ def of_fleet(measurements: QuerySet[Measurement]) -> list[Example]:
 
 
 def imported() -> list[Example]:
-    """Those of a generator of the fleet take its name, so that both stay on one side of a split."""
+    """List the imported patterns.
+
+    Those of a generator of the fleet take its name, so that both stay on one side of a split.
+    """
     by_name, own = names.generators_by_name(), names.own_names()
     meant = {name: own[min(ids)] for name, ids in by_name.items() if len(ids) == 1}
     rows = ImportedPattern.objects.order_by("pk").values_list(
@@ -92,7 +98,7 @@ def for_training() -> list[Example]:
 
 
 def tally() -> Counter[tuple[str, str]]:
-    """`for_training`, only counted: by the label as spelled, and the generator."""
+    """Count `for_training` by the label as spelled, and the generator."""
     own, rows = names.own_names(), _sound(Measurement.objects.all()).filter(label__kind__in=TRAINING_KINDS)
     counted = rows.values_list("label__sources", "sensor__generator").annotate(Count("pk"))
     of_readings = Counter({(sources or UND, own[generator]): count for sources, generator, count in counted})
@@ -100,7 +106,7 @@ def tally() -> Counter[tuple[str, str]]:
 
 
 def with_patterns(examples: Sequence[Example]) -> Iterator[tuple[Example, Pattern]]:
-    """One that is removed meanwhile is left out."""
+    """Load the patterns. One that is removed meanwhile is left out."""
     for start in range(0, len(examples), _LOADED_AT_ONCE):
         some = examples[start : start + _LOADED_AT_ONCE]
         stored = StoredPattern.objects.in_bulk([each.pattern_id for each in some])

@@ -1,4 +1,4 @@
-"""What models and labels.csv call each generator.
+"""Keep what models and labels.csv call each generator.
 
 A model lists the generators that trained it, to keep them out of every later test set. So a generator has
 a name of its own that never changes, and keeps any other that imported labels or models knew it by.
@@ -17,7 +17,7 @@ from dashboard.learning.models import TrainingName
 
 
 def own_names() -> dict[int, str]:
-    """By generator id. The random part sets apart the generators of two installations."""
+    """Return the names by generator id. The random part sets apart the generators of two installations."""
     nameless = Generator.objects.exclude(training_names__own=True).select_related("plant")
     new = [
         TrainingName(
@@ -32,7 +32,7 @@ def own_names() -> dict[int, str]:
 
 
 def generators_by_name() -> dict[str, set[int]]:
-    """By each name in lower case, the present one included. "g1" may mean several."""
+    """Return the generators by each name in lower case, the present one included. "g1" may mean several."""
     found = defaultdict(set)
     stored = TrainingName.objects.values_list("generator", "name")
     for pk, name in (*stored, *Generator.objects.values_list("pk", "name")):
@@ -41,7 +41,7 @@ def generators_by_name() -> dict[str, set[int]]:
 
 
 def remember(pairs: Iterable[tuple[int, str]]) -> None:
-    """That the generator of each id goes by that name too."""
+    """Note that the generator of each id goes by that name too."""
     rows = [TrainingName(generator_id=pk, name=name) for pk, name in set(pairs)]
     TrainingName.objects.bulk_create(rows, ignore_conflicts=True)
 
@@ -53,7 +53,7 @@ def pin(names: Iterable[str]) -> None:
 
 
 def with_every_name(model: Model, names: Iterable[str]) -> Model:
-    """The model, listing each of `names` that may mean a generator that trained it."""
+    """Return the model, listing each of `names` that may mean a generator that trained it."""
     by_name, trained = generators_by_name(), {name.casefold() for name in model.generators}
     ids = {pk for name in trained for pk in by_name[name]}
     seen = (name for name in set(names) if name.casefold() in trained or by_name[name.casefold()] & ids)
@@ -61,7 +61,7 @@ def with_every_name(model: Model, names: Iterable[str]) -> Model:
 
 
 def in_words(names: Iterable[str]) -> list[str]:
-    """As the generators are called today."""
+    """Name them as the generators are called today."""
     rows = TrainingName.objects.filter(own=True).select_related("generator__plant")
     today = {each.name: f"{each.generator.plant} {each.generator}" for each in rows}
     return sorted(today.get(name, name) for name in names)

@@ -1,4 +1,4 @@
-"""What to ask a person about next, and which readings they can answer for at the same time."""
+"""Choose what to ask a person about next, and which readings they can answer for at the same time."""
 
 from collections.abc import Collection, Iterator
 from itertools import takewhile
@@ -21,7 +21,9 @@ LIKE_WITHIN = 2  # A factor, in the rate of PD pulses and in the larger Qm of al
 def next_for(
     who: Who, skipped: Collection[int] = (), after_generator: int | None = None, only: str = ""
 ) -> int | None:
-    """The id of the most pressing reading. Generators take turns, so that no one machine fills the labels.
+    """Return the id of the most pressing reading.
+
+    Generators take turns, so that no one machine fills the labels.
 
     `only` is a source or Und that the model must have named.
     """
@@ -37,7 +39,7 @@ def next_for(
 
 
 def pressing(who: Who) -> int:
-    """How many are doubtful, disputed or unrecognised, or need a second look."""
+    """Count how many are doubtful, disputed or unrecognised, or need a second look."""
     mine = Measurement.objects.filter(sensor__in=Sensor.objects.visible_to(who, Role.ANALYST))
     return mine.filter(IN_DOUBT).count() + turned(mine).count()
 
@@ -52,7 +54,7 @@ def _tiers(sensors: QuerySet[Sensor], rows: QuerySet[Measurement]) -> Iterator[Q
 
 
 def why(measurement: Measurement) -> str:
-    """The reason that it is in the queue."""
+    """Return the reason that it is in the queue."""
     if measurement.label_id:
         is_turned = turned(Measurement.objects.filter(pk=measurement.pk)).exists()
         return "The phase reference has turned since it was labelled" if is_turned else "Already labelled"
@@ -64,7 +66,7 @@ def why(measurement: Measurement) -> str:
 
 
 def run_around(measurement: Measurement) -> list[Measurement]:
-    """The unlabelled readings of its sensor, oldest first, as far each way as they stay like it."""
+    """Return the unlabelled readings of its sensor, oldest first, as far each way as they stay like it."""
     at = measurement.measured_at
     others = Measurement.objects.filter(sensor=measurement.sensor_id, analysis__isnull=False)
     others = others.exclude(pk=measurement.pk).select_related("pattern", "analysis")

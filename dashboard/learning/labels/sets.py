@@ -1,4 +1,4 @@
-"""A labelled set as a ZIP. Unpacked, it is the folder that `statorwatch train` reads."""
+"""Export and import a labelled set as a ZIP. Unpacked, it is the folder that `statorwatch train` reads."""
 
 import hashlib
 import re
@@ -34,7 +34,7 @@ _EXPORTED = re.compile(rf"{examples.MEASUREMENT}-(\d{{1,18}})\.npz")
 
 
 def to_zip(chosen: Sequence[Example]) -> bytes:
-    """Patterns stay as measured, and each row gives its sensor's phase offset."""
+    """Export a set. Patterns stay as measured, and each row gives its sensor's phase offset."""
     rows: dict[str, list[list[exports.Cell]]] = {TABLE: []}
 
     def patterns() -> Iterator[tuple[str, bytes]]:
@@ -77,7 +77,7 @@ class Outcome:
 
 
 def import_zip(file: File, user: User, replace: bool) -> Outcome:
-    """All of it or none: raises `ReadError`. `replace` lets it overrule the labels of measurements."""
+    """Import all of it or none: raises `ReadError`. `replace` lets it overrule the labels of measurements."""
     rows, origin = _read(file), fit_name(file.name)
     tally: Counter[str] = Counter()
     labels, new = [], []
@@ -133,7 +133,7 @@ def _generator(row: _Row) -> str:
 
 
 def _read(file: File) -> list[_Row]:
-    """A pattern that is listed twice counts once, and cannot train and test at the same time."""
+    """Read a set. A pattern that is listed twice counts once, and cannot train and test at the same time."""
     folder, labels = _tables(file)
     digests: dict[Path, str] = {}
 
@@ -158,7 +158,7 @@ def _read(file: File) -> list[_Row]:
 
 
 def _tables(file: File) -> tuple[Path, list[readers.Label]]:
-    """The folder of labels.csv, as `unpack` will name it, and the rows."""
+    """Return the folder of labels.csv, as `unpack` will name it, and the rows."""
     if not file.data.startswith(b"PK"):
         raise ReadError(f"This is not a ZIP. Pack the folder that holds {TABLE} and its files.")
     archive = archives.open_zip(file.data, limits.ZIP_UNPACKED_BYTES)
@@ -179,7 +179,7 @@ def _tables(file: File) -> tuple[Path, list[readers.Label]]:
 
 
 def _measurements_by_digest(digests: set[str]) -> dict[str, list[Measurement]]:
-    """Those whose original files these are."""
+    """Return those whose original files these are."""
     found = defaultdict(list)
     rows = Measurement.objects.filter(digest__in=digests, pattern__isnull=False)
     for measurement in rows.select_related("label", "sensor").order_by("pk"):
@@ -188,7 +188,7 @@ def _measurements_by_digest(digests: set[str]) -> dict[str, list[Measurement]]:
 
 
 def _exported(path: Path, fingerprint: str) -> list[Measurement]:
-    """The measurement that an exported file is named after, unless another installation named it."""
+    """Return the measurement that an exported file is named after, unless another installation named it."""
     if not (match := _EXPORTED.fullmatch(path.name)):
         return []
     rows = Measurement.objects.filter(pk=match[1]).select_related("label", "sensor", "pattern")
@@ -196,6 +196,6 @@ def _exported(path: Path, fingerprint: str) -> list[Measurement]:
 
 
 def _fingerprint(pattern: Pattern) -> str:
-    """The same for a pattern and for its exported file."""
+    """Return a hash that is the same for a pattern and for its exported file."""
     counts, _ = native.to_matrix(pattern)
     return hashlib.sha256(repr(counts.shape).encode() + counts.tobytes()).hexdigest()

@@ -51,7 +51,7 @@ def network(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 @for_fleet_admins
 def activate(request: HttpRequest, pk: int) -> HttpResponse:
-    """Or with `off`, deactivate."""
+    """Activate a network, or with `off`, deactivate."""
     version = get_object_or_404(versions.AGEING.listed(), pk=pk)
     if "off" in request.POST:
         versions.AGEING.listed().filter(pk=pk).update(active=False)

@@ -1,4 +1,4 @@
-"""A stored comparison, in the words and the order that its page needs."""
+"""Show a stored comparison, in the words and the order that its page needs."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -38,7 +38,7 @@ _PER_CLASS = ("recall", "precision", "f1")
 
 
 def of(comparison: ModelComparison) -> dict[str, Any]:
-    """The context of templates/models/comparison.html."""
+    """Return the context of templates/learning/models/comparison.html."""
     result = comparison.result
     scores = [result[side]["scores"] for side in SIDES]
     changes = _changes(result["changes"])
@@ -83,7 +83,7 @@ def _score_rows(version: ModelVersion, comparison: ModelComparison) -> Iterator[
 
 
 def _judged(new: dict[str, Any], old: dict[str, Any], lower_is_better: bool) -> str:
-    """A difference is called one only where the two intervals lie apart."""
+    """Judge a difference. A difference is called one only where the two intervals lie apart."""
     if not (new["total"] and old["total"]):
         return ""
     if new["low"] <= old["high"] and old["low"] <= new["high"]:
@@ -106,7 +106,7 @@ def _matrix(confusion: dict[str, Any]) -> dict[str, Any]:
 
 
 def _changes(changes: list[dict[str, str]]) -> list[dict[str, Any]]:
-    """What the candidate newly gets wrong comes first."""
+    """List the changes. What the candidate newly gets wrong comes first."""
     places = _places([each["name"] for each in changes])
     rows = [
         places.get(each["name"], {"name": "Since removed"})

@@ -1,4 +1,4 @@
-"""The record of labels, and labelled sets going out and coming in."""
+"""List the labels, and export and import labelled sets."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -1,4 +1,4 @@
-"""A person confirms or corrects a diagnosis, on its own page or from the review queue."""
+"""Let a person confirm or correct a diagnosis, on its own page or from the review queue."""
 
 from typing import Any
 
@@ -34,7 +34,7 @@ def label(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def withdraw(request: HttpRequest, pk: int) -> HttpResponse:
-    """The label stays on record, but the model's verdict is in force again."""
+    """Withdraw a label. The label stays on record, but the model's verdict is in force again."""
     actions.withdraw(find(request, Measurement.objects.all(), pk, Role.ANALYST))
     messages.success(request, "The label is withdrawn. The model's verdict stands again.")
     return redirect("measurement", pk)
@@ -42,7 +42,7 @@ def withdraw(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def undo(request: HttpRequest, pk: int) -> HttpResponse:
-    """With all that were given in the same step."""
+    """Undo a label, with all that were given in the same step."""
     chosen = find(request, Label.objects.all(), pk, Role.ANALYST)
     together = Label.objects.visible_to(request.user, Role.ANALYST).filter(action=chosen.action)
     undone = actions.undo(together, user_of(request))

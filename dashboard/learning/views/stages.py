@@ -1,4 +1,4 @@
-"""A generator's stage of ageing: the chart, and the stages that people assign."""
+"""Show a generator's stage of ageing: the chart, and the stages that people assign."""
 
 from typing import Any
 
@@ -20,7 +20,7 @@ from dashboard.site.periods import PeriodForm
 
 
 def chart(request: HttpRequest, pk: int) -> HttpResponse:
-    """A card that the generator's pages fetch later, so that the network never slows them."""
+    """Render a card that the generator's pages fetch later, so that the network never slows them."""
     generator = find(request, Generator.objects.select_related("plant"), pk)
     zone, network = generator.plant.zone, versions.network_for(generator.plant)
     context: dict[str, Any] = {

@@ -1,4 +1,4 @@
-"""Every result, those of earlier models too."""
+"""List every result, those of earlier models too."""
 
 from datetime import datetime
 from typing import Any

@@ -1,4 +1,4 @@
-"""The query parameters that lists share."""
+"""Define the query parameters that lists share."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -19,7 +19,10 @@ MOST_SORTED = 10_000
 
 
 def _restore_plus(text: Any) -> Any:
-    """In a query string, the + of an offset arrives as a space unless the client escaped it."""
+    """Put back the + of an offset.
+
+    In a query string, the + of an offset arrives as a space unless the client escaped it.
+    """
     return text.replace(" ", "+") if isinstance(text, str) and "T" in text else text
 
 
@@ -77,14 +80,14 @@ class Scope:
         return list(self.sensors.order_by().values_list("pk", flat=True))
 
     def by_sensor(self) -> Q:
-        """The database goes through the period of each sensor's history."""
+        """Return a condition that takes the database through the period of each sensor's history."""
         period = self.period.condition()
         if self.sensors.query.has_filters() or self.period.since:
             return Q(sensor__in=self._sensor_ids) & period
         return period  # Most of the fleet's history, for which one plain scan is quicker.
 
     def by_id(self) -> Q:
-        """If they are too many to look up and sort, it goes through all in the order of id."""
+        """Return a condition that goes through all in the order of id, if they are too many to sort."""
         if Measurement.objects.filter(self.by_sensor())[MOST_SORTED:].exists():
             return at_sensors(self.sensors) & self.period.condition()
         return self.by_sensor()

@@ -1,4 +1,4 @@
-"""Patterns on one grid, so that equal heights and equal colours mean the same in each.
+"""Put patterns on one grid, so that equal heights and equal colours mean the same in each.
 
 A cell's count grows with its size and with the length of the record, so sharing the axes is not enough.
 """
@@ -26,12 +26,15 @@ class Grid:
 
 
 def of_readings(readings: Sequence[Measurement]) -> dict[int, tuple[Grid, Floats]]:
-    """By measurement, for those that have a pattern. Units never convert, so each has a grid of its own."""
+    """Return gridded patterns by measurement, for those that have a pattern.
+
+    Units never convert, so each has a grid of its own.
+    """
     return by_unit(load(readings))
 
 
 def load(readings: Sequence[Measurement]) -> dict[int, tuple[Pattern, float]]:
-    """By measurement, its pattern and its sensor's phase offset."""
+    """Load, by measurement, its pattern and its sensor's phase offset."""
     stored = StoredPattern.objects.in_bulk([each.pattern_id for each in readings if each.pattern_id])
     return {
         each.pk: (stored[each.pattern_id].load(), each.sensor.phase_offset_deg)
@@ -50,7 +53,7 @@ def by_unit(loaded: dict[int, tuple[Pattern, float]]) -> dict[int, tuple[Grid, F
 
 
 def on_one_grid(turned: Sequence[tuple[Pattern, float]]) -> tuple[Grid, list[Floats]]:
-    """Each pattern comes with its phase offset. All are in one unit."""
+    """Put patterns on one grid. Each pattern comes with its phase offset. All are in one unit."""
     patterns = [pattern for pattern, _ in turned]
     matrices = [pattern.to_matrix() for pattern in patterns]
     span = min(edges[0] for _, edges in matrices), max(edges[1] for _, edges in matrices)

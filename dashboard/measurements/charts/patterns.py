@@ -35,21 +35,24 @@ _POLARITIES = [
 
 
 def as_measured(pattern: Pattern, phase_offset_deg: float) -> Json:
-    """The instrument's own matrix and sign, turned by the sensor's offset so that the sine is true."""
+    """Draw the instrument's own matrix and sign, turned by the sensor's offset so that the sine is true."""
     counts, edges = pattern.to_matrix()
     counts = np.roll(counts, round(phase_offset_deg * pattern.phase_bins / 360), axis=1)
     return _on_phase([_heatmap(counts, edges)], f"Amplitude ({pattern.unit})", edges)
 
 
 def gridded(grid: Grid, counts: Floats) -> Json:
-    """One of the patterns that share `grid`, and so their axes and their colours."""
+    """Draw one of the patterns that share `grid`, and so their axes and their colours."""
     trace = _heatmap(counts, grid.span) | {"cells": sparse(counts), "scale": grid.counts_range}
     trace["counted"] = "Pulses/s" if grid.per_second else "Pulses"
     return _on_phase([trace], f"Amplitude ({grid.unit})", grid.span)
 
 
 def sparse(counts: Floats) -> Json:
-    """Only the filled cells travel. charts.js spreads them out, and colours them by their counts."""
+    """Pack a matrix.
+
+    Only the filled cells travel. charts.js spreads them out, and colours them by their counts.
+    """
     filled = np.flatnonzero(counts)
     values = counts.ravel()[filled]
     is_whole = (values == np.rint(values)).all()
@@ -74,7 +77,7 @@ def point_out(drawn: Json, spans_deg: Iterable[tuple[float, float]], term: Term,
 
 
 def stages(explanation: Explanation, pattern: Pattern, names: Mapping[str, Term]) -> dict[str, Json]:
-    """The canonical pattern by source, what was removed, and the two sub-patterns, on one scale."""
+    """Draw the canonical pattern by source, what was removed, and the two sub-patterns, on one scale."""
     canonical, parts = explanation.canonical, explanation.decomposition
     edges = 0.0, canonical.full_scale
     title = (
@@ -119,7 +122,7 @@ def _heatmap(counts: Floats | Ints, edges: tuple[float, float]) -> Json:
 
 
 def _layers(layers: Floats, edges: tuple[float, float], names: Mapping[str, Term]) -> list[Json]:
-    """One trace a layer that has pulses. A cell takes the colour of the kept layer that leads in it."""
+    """Draw one trace a layer that has pulses. A cell takes the colour of the kept layer that leads in it."""
     kept = layers[:PD_LAYERS]
     present = np.flatnonzero(kept.any(axis=(1, 2)))
     leader, total = present[kept[present].argmax(axis=0)] if len(present) else -1, kept.sum(axis=0)

@@ -1,4 +1,4 @@
-"""A pattern as a small picture, for pages that show dozens."""
+"""Draw a pattern as a small picture, for pages that show dozens."""
 
 import base64
 import io

@@ -1,4 +1,4 @@
-"""One reading of one sensor."""
+"""Store one measurement of one sensor, with its figures for lists and trends."""
 
 from collections.abc import Iterable
 from typing import Any, Self
@@ -50,17 +50,17 @@ class MeasurementQuerySet(PlantScoped["Measurement"]):
         return rows
 
     def with_results(self) -> Self:
-        """What lists and trends show. A measurement keeps its result while it is analysed again."""
+        """Return what lists and trends show. A measurement keeps its result while it is analysed again."""
         return self.filter(has_result=True)
 
     def latest_of(self, sensors: models.QuerySet[Sensor]) -> Self:
-        """The newest result of each sensor on its best range, at one index probe a sensor."""
+        """Return the newest result of each sensor on its best range, at one index probe a sensor."""
         history = Measurement.objects.with_results().filter(sensor=models.OuterRef("pk"), best_range_id=None)
         newest = history.order_by("-measured_at", "-digest", "-channel").values("pk")[:1]  # As the rules do.
         return self.filter(pk__in=sensors.order_by().values(newest=models.Subquery(newest)))
 
     def neighbours(self, reading: "Measurement") -> dict[str, int | None]:
-        """The ids of its sensor's readings just "earlier" and just "later"."""
+        """Return the ids of its sensor's readings just "earlier" and just "later"."""
         at, ids = reading.measured_at, self.filter(sensor=reading.sensor_id).values_list("pk", flat=True)
         earlier = ids.filter(measured_at__lte=at).exclude(measured_at=at, pk__gte=reading.pk)
         later = ids.filter(measured_at__gte=at).exclude(measured_at=at, pk__lte=reading.pk)

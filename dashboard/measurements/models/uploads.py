@@ -1,4 +1,4 @@
-"""What was sent, and the blobs. They have tables of their own, so that no list loads one."""
+"""Store what was sent, and the blobs. They have tables of their own, so that no list loads one."""
 
 import zlib
 

@@ -1,4 +1,4 @@
-"""Backups of the whole database, in one format for SQLite and PostgreSQL. See docs/reference/backup.md."""
+"""Back up the whole database, in one format for SQLite and PostgreSQL. See docs/reference/backup.md."""
 
 from dashboard.site.backup.restoring import check, restore
 from dashboard.site.backup.saving import save

@@ -107,7 +107,10 @@ def _fill(archive: ZipFile, manifest: Manifest) -> None:
 
 
 def _rows(table: Table, archive: ZipFile) -> Iterator[list[Any]]:
-    """As the database takes them. No model is made, so no `auto_now` or signal changes anything."""
+    """Yield rows as the database takes them.
+
+    No model is made, so no `auto_now` or signal changes anything.
+    """
     converters = [(at, _converter(field)) for at, field in enumerate(table.fields) if not _is_plain(field)]
     with BufferedReader(archive.open(table.member)) as stream:  # type: ignore[type-var]
         for row in table.read(stream):
@@ -117,7 +120,7 @@ def _rows(table: Table, archive: ZipFile) -> Iterator[list[Any]]:
 
 
 def _is_plain(field: Field) -> bool:
-    """Whether the database takes its values as JSON gives them. Most are, and converting is slow."""
+    """Return whether the database takes its values as JSON gives them. Most are, and converting is slow."""
     return _is_plain(field.target_field) if isinstance(field, ForeignKey) else isinstance(field, _PLAIN)
 
 

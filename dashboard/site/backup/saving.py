@@ -30,7 +30,7 @@ UNFINISHED = ".unfinished"
 
 
 def save(path: Path) -> Manifest:
-    """The file appears whole or not at all, and only its owner can read it."""
+    """Write a backup. The file appears whole or not at all, and only its owner can read it."""
     if path.exists():
         raise BackupError(f"{path} exists, and is left as it is. Give the name of a new file.")
     try:

@@ -1,4 +1,4 @@
-"""What saving and restoring share: the manifest, and a table's rows as bytes.
+"""Define what saving and restoring share: the manifest, and a table's rows as bytes.
 
 The tables come from the migrations and not from today's models. So a new model needs no line here, and a
 database or a backup that is some migrations behind is read as it was written.
@@ -72,7 +72,10 @@ class Table:
         return 4 if self.blobs else 500
 
     def write(self, rows: Iterable[Sequence[Any]], stream: IO[bytes]) -> int:
-        """A row is a line of JSON. A blob stands there as its length, and its bytes follow the line."""
+        """Write a row.
+
+        A row is a line of JSON. A blob stands there as its length, and its bytes follow the line.
+        """
         count, places, encode = 0, self.blobs, json.JSONEncoder(default=str, separators=(",", ":")).encode
         for row in map(list, rows):
             blobs = {place: row[place] for place in places if row[place] is not None}

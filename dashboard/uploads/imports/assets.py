@@ -1,4 +1,4 @@
-"""A spreadsheet of plants, generators and sensors adds what is new, and updates what it states."""
+"""Import a table of plants, generators and sensors: add what is new, and update what it states."""
 
 from collections import Counter, defaultdict
 from typing import Any, TypeVar
@@ -22,7 +22,7 @@ _PARENTS = ("plant", "generator")  # They were just read or saved, and to check 
 
 
 def import_assets(order: Order, record: Record, line: BatchLine) -> Imported:
-    """All of the table or none, so in one transaction. The limit on its rows keeps that short."""
+    """Import all of the table or none, so in one transaction. The limit on its rows keeps that short."""
     rows = read_assets(record.files[0], order.table_options)
     positions = {(*_phase_of(row), _position(row)) for row in rows}
     on_phase = Counter(place[:-1] for place in positions)
@@ -96,7 +96,7 @@ class _Fleet:
         return plant
 
     def _save(self, asset: M, **stated: Any) -> M:
-        """An empty cell leaves the stored value alone."""
+        """Store an asset. An empty cell leaves the stored value alone."""
         new = {name: value for name, value in stated.items() if value not in (None, getattr(asset, name))}
         if new or asset.pk is None:
             for name, value in new.items():

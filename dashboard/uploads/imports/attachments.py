@@ -1,4 +1,4 @@
-"""A screenshot or a PDF is refused as a measurement, and kept with its generator if the sender asks."""
+"""Keep a screenshot or a PDF with its generator if the sender asks, or else refuse it."""
 
 from datetime import date
 

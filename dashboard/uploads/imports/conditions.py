@@ -1,4 +1,4 @@
-"""A historian's export goes into the generators' logs, and from there to their measurements."""
+"""Import a historian's export into the generators' logs, and from there into their measurements."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -41,7 +41,10 @@ def import_conditions(order: Order, record: Record, line: BatchLine) -> Imported
 
 
 def _logs(order: Order, record: Record) -> tuple[dict[Generator, Log], dict[int, str]]:
-    """Any year's log has a change of clocks or a faulty probe, so such rows are named and left out."""
+    """Sort the rows by generator.
+
+    Any year's log has a change of clocks or a faulty probe, so such rows are named and left out.
+    """
     by_name = SensorHint() if order.sensor else path_hint(record.name, order.sensors)
 
     @cache
@@ -65,7 +68,10 @@ def _logs(order: Order, record: Record) -> tuple[dict[Generator, Log], dict[int,
 
 @transaction.atomic
 def _store(generator: Generator, moments: Sequence[datetime], log: Log, line: BatchLine) -> int:
-    """A later file replaces the values that it has, and leaves the others. Returns the rows that changed."""
+    """Store a log.
+
+    A later file replaces the values that it has, and leaves the others. Returns the rows that changed.
+    """
     before = historian.log_between(generator, moments[0], moments[-1])
     blank = dict.fromkeys(CONDITIONS) | {"generator_id": generator.pk, "line_id": line.pk}
     rows = [

@@ -1,4 +1,4 @@
-"""A table of past readings becomes summary-only measurements."""
+"""Import a table of past readings as summary-only measurements."""
 
 from collections import Counter, defaultdict
 from functools import cache
@@ -26,7 +26,10 @@ _TOLD = {
 
 
 def record_without_files(line: BatchLine) -> int:
-    """Whoever sees a reading can download its record, so a table of several plants must not be that."""
+    """Return a record number that has no files.
+
+    Whoever sees a reading can download its record, so a table of several plants must not be that.
+    """
     return 2**31 - 1 - line.record
 
 
@@ -49,7 +52,7 @@ def import_past_readings(order: Order, record: Record, line: BatchLine) -> Impor
 
 
 def _filed(order: Order, record: Record, rows: list[PastReading]) -> list[Filed]:
-    """Every row is checked before any is stored."""
+    """Find each row's sensor. Every row is checked before any is stored."""
     by_name = SensorHint() if order.sensor else path_hint(record.name, order.sensors)
     described = record.manifest[0].sensor_hint | by_name if record.manifest else by_name
 
@@ -71,7 +74,7 @@ def _filed(order: Order, record: Record, rows: list[PastReading]) -> list[Filed]
 
 
 def _by_sensor(filed: list[Filed]) -> dict[Sensor, list[CheckedReading]]:
-    """Each with the day of its visit."""
+    """Group the rows by sensor, each with the day of its visit."""
     mentions = [
         (sensor.generator_id, row.visit, reading.measured_at.astimezone(sensor.plant.zone).date())
         for row, sensor, reading in filed
@@ -83,7 +86,10 @@ def _by_sensor(filed: list[Filed]) -> dict[Sensor, list[CheckedReading]]:
 
 
 def _roles(filed: list[Filed]) -> dict[Sensor, str]:
-    """The bus's discharges must not enter the winding's history for lack of a sensor of their own."""
+    """Check the stated roles.
+
+    The bus's discharges must not enter the winding's history for lack of a sensor of their own.
+    """
     roles: dict[Sensor, str] = {}
     for row, sensor, _ in filed:
         known = roles.get(sensor) or ("" if row.sensor_hint.sensor else sensor.stated_role)
@@ -99,7 +105,10 @@ def _roles(filed: list[Filed]) -> dict[Sensor, str]:
 
 
 def _set_roles(roles: dict[Sensor, str], by: Who) -> Counter[str]:
-    """A role can take a sensor out of the winding's grade, so it takes an admin, as on the sensor's form."""
+    """Store the roles.
+
+    A role can take a sensor out of the winding's grade, so it takes an admin, as on the sensor's form.
+    """
     may_set, tally = cache(lambda plant: allows(by, Role.ADMIN, plant)), Counter[str]()
     for sensor, role in roles.items():
         if role != sensor.stated_role and may_set(sensor.plant):

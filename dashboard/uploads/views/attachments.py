@@ -1,4 +1,4 @@
-"""A generator's screenshots and PDFs."""
+"""Serve and edit a generator's screenshots and PDFs."""
 
 from django import forms
 from django.contrib import messages

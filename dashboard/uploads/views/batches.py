@@ -1,4 +1,4 @@
-"""What became of each record of a batch."""
+"""Show what became of each record of a batch."""
 
 from collections import Counter
 

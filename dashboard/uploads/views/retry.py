@@ -107,7 +107,10 @@ def _settled(
 
 
 def _shared(form: SettleForm, order: Order, other: BatchLine | Measurement) -> Order:
-    """The others keep their own times, and their own sensors unless another was chosen here."""
+    """Apply an order to a like record.
+
+    The others keep their own times, and their own sensors unless another was chosen here.
+    """
     if isinstance(other, BatchLine):
         return replace(order, alone=False)
     sensor = order.sensor if "sensor" in form.changed_data else None

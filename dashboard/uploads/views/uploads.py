@@ -54,7 +54,7 @@ def upload(request: HttpRequest) -> HttpResponse:
 @require_POST
 @audit.slow
 def plan(request: HttpRequest) -> HttpResponse:
-    """Which of the chosen files must travel together."""
+    """Tell which of the chosen files must travel together."""
     try:
         records, manifests = readers.plan(NamesField().clean(request.POST.get("paths")))
     except ValidationError as error:
@@ -65,7 +65,7 @@ def plan(request: HttpRequest) -> HttpResponse:
 @require_POST
 @audit.slow
 def preview(request: HttpRequest) -> HttpResponse:
-    """Of the first record among the files. Nothing is stored."""
+    """Show a preview of the first record among the files. Nothing is stored."""
     form = UploadForm(request.user, request.POST, request.FILES)
     context: dict[str, Any] = {"form": form}
     if plant_ids(request.user, Role.TECHNICIAN) != [] and form.is_valid():
@@ -96,7 +96,7 @@ def _deliver(request: HttpRequest, form: UploadForm) -> list[BatchLine]:
 
 
 def _report(request: HttpRequest, form: UploadForm, lines: list[BatchLine]) -> str:
-    """Where to go next. A single measurement needs no table."""
+    """Return where to go next. A single measurement needs no table."""
     line = lines[0]
     if len(lines) > 1 or form.cleaned_data["elsewhere"] or line.measurement is None:
         return reverse("upload_batch", args=[line.batch_id])
