@@ -10,7 +10,7 @@ from ninja.security import HttpBearer
 
 from classifier.readers import ReadError
 from dashboard.feeds import api as uploads
-from dashboard.health.api import alerts, plants, sensors, trends
+from dashboard.health.api import alerts, fleet, trends
 from dashboard.measurements.api import analyses, measurements
 from dashboard.site import audit
 from dashboard.site.models import Token
@@ -28,8 +28,8 @@ class Api(NinjaAPI):
 
 
 api = Api(title="StatorWatch", version="1", urls_namespace="api", auth=TokenAuth(), docs_url=None)
-api.add_router("", plants.router)
-api.add_router("", sensors.router)
+api.add_router("", fleet.plant_routes)
+api.add_router("", fleet.sensor_routes)
 api.add_router("", measurements.router)
 api.add_router("", uploads.router)
 api.add_router("", analyses.router)

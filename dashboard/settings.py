@@ -128,8 +128,8 @@ TEMPLATES = [
                 "django.contrib.messages.context_processors.messages",
             ],
             "libraries": {
-                "access": "dashboard.site.tags",
-                "pages": "dashboard.measurements.tags",
+                "pages": "dashboard.site.tags",
+                "measurements": "dashboard.measurements.tags",
                 "health": "dashboard.health.tags",
                 "training": "dashboard.learning.tags",
             },

@@ -22,7 +22,7 @@ from classifier.readers import TEMPLATES
 from dashboard.feeds.models import Feed, FeedError
 from dashboard.fleet.models import Generator, MaintenanceEvent, Plant, Sensor
 from dashboard.health.models import Alert, Limit, Recipient
-from dashboard.health.views.trends import GROUPS
+from dashboard.health.views.sensors import GROUPS
 from dashboard.learning.models import AgeingVersion, ImportedPattern, ModelVersion
 from dashboard.measurements.models import Analysis, Measurement, OriginalFile
 from dashboard.site.models import Role, Token

@@ -16,7 +16,7 @@ A file passes through these, from the top down:
     tables/      The tables without a pattern, and their templates.
     cells/       Shared: text and workbooks become sheets of cells.
     patterns/    Shared: grids and columns of numbers become a checked `Recording`.
-    words/       Shared: what headings, units, dates, file names and a test report's terms mean.
+    parsing/     Shared: what headings, units, dates, file names and a test report's terms mean.
 
 The other modules hold the types, options, errors and limits that all of these use.
 """
@@ -28,6 +28,7 @@ from classifier.readers.errors import AmbiguousError, AttachmentError, ReadError
 from classifier.readers.formats import attachments, native
 from classifier.readers.kinds import Kind
 from classifier.readers.options import OPTIONS, UNITS, Option, ReadOptions
+from classifier.readers.parsing import names, visits
 from classifier.readers.record import Record, read
 from classifier.readers.recording import File, Recording, SensorHint
 from classifier.readers.tables import (
@@ -39,7 +40,6 @@ from classifier.readers.tables import (
 )
 from classifier.readers.tables.rows import Asset, ConditionsSample, Label, ManifestEntry, PastReading
 from classifier.readers.tables.templates import TEMPLATES, Template
-from classifier.readers.words import names, visits
 
 __all__ = [
     "OPTIONS",

@@ -14,9 +14,9 @@ from classifier.readers.errors import ReadError
 from classifier.readers.formats.signatures import Format, format_of
 from classifier.readers.manifests import Manifests
 from classifier.readers.options import NO_OPTIONS, ReadOptions
+from classifier.readers.parsing import names
 from classifier.readers.record import Record
 from classifier.readers.recording import File
-from classifier.readers.words import names
 
 _LITTER = re.compile(
     r"(^|/)(__MACOSX/|(\.[^/]*|~\$[^/]*|Thumbs\.db|desktop\.ini|labels\.csv)$)", re.IGNORECASE

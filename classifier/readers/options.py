@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
 from classifier.readers.errors import ReadError, quoted
-from classifier.readers.words.units import AMPLITUDE_UNITS, folded
+from classifier.readers.parsing.units import AMPLITUDE_UNITS, folded
 
 UNITS = AMPLITUDE_UNITS
 _ABOVE_ZERO = ("line_hz", "duration_s", "cycles", "phase_bins")

@@ -12,9 +12,9 @@ from classifier.readers.errors import AmbiguousError, ReadError, only_read_error
 from classifier.readers.formats.signatures import Format, format_of
 from classifier.readers.kinds import Kind, table_kind
 from classifier.readers.options import NO_OPTIONS, ReadOptions
+from classifier.readers.parsing import names
 from classifier.readers.recording import File, Recording, SensorHint
 from classifier.readers.tables.rows import ManifestEntry
-from classifier.readers.words import names
 
 
 @dataclass(frozen=True)

@@ -14,11 +14,11 @@ NO_SENSORS = "This generator has no sensors on its winding."
 
 
 @dataclass(frozen=True)
-class Condition:
+class GeneratorCondition:
     assessments: Sequence[Assessment]  # One a sensor, worst first, each with its `sensor`.
 
     @classmethod
-    def of(cls, sensors: Iterable[Sensor]) -> "Condition":
+    def of(cls, sensors: Iterable[Sensor]) -> "GeneratorCondition":
         return cls(sorted(map(assessment_of, sensors), key=lambda each: (-each.grade, -each.urgency)))
 
     @property
@@ -66,16 +66,16 @@ def findings_of(assessment: Assessment) -> list[dict[str, Any]]:
     ]
 
 
-def conditions_of(generators: Iterable[Generator]) -> dict[int, Condition]:
+def conditions_of(generators: Iterable[Generator]) -> dict[int, GeneratorCondition]:
     """Return them by generator, in one query."""
     ids = [generator.pk for generator in generators]
     found = defaultdict(list)
     for sensor in Sensor.objects.filter(generator__in=ids).select_related("assessment"):
         found[sensor.generator_id].append(sensor)
-    return {pk: Condition.of(found[pk]) for pk in ids}
+    return {pk: GeneratorCondition.of(found[pk]) for pk in ids}
 
 
-def condition_of(generator: Generator) -> Condition:
+def condition_of(generator: Generator) -> GeneratorCondition:
     return conditions_of([generator])[generator.pk]
 
 

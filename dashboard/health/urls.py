@@ -1,6 +1,6 @@
 from django.urls import path
 
-from dashboard.health.views import alert_settings, alerts, fleet, generators, guide, quality, sensors, trends
+from dashboard.health.views import alert_settings, alerts, fleet, generators, guide, quality, sensors
 
 urlpatterns = [
     path("", fleet.fleet, name="fleet"),
@@ -21,6 +21,6 @@ urlpatterns = [
     path("generators/<int:pk>/", generators.generator, name="generator"),
     path("generators/<int:pk>/quality/", quality.generator, name="generator_quality"),
     path("sensors/<int:pk>/", sensors.sensor, name="sensor"),
-    path("sensors/<int:pk>/charts/<slug:group>/", trends.charts, name="sensor_charts"),
+    path("sensors/<int:pk>/charts/<slug:group>/", sensors.charts, name="sensor_charts"),
     path("sensors/<int:pk>/quality/", quality.sensor, name="sensor_quality"),
 ]

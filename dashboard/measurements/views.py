@@ -102,7 +102,7 @@ def player(request: HttpRequest, pk: int) -> HttpResponse:
 
 @gzip_page
 def frames(request: HttpRequest, pk: int) -> HttpResponse:
-    """The patterns of the period, or of a long one the first in each of `MOST_FRAMES` equal stretches."""
+    """Serve the patterns of the period, thinned to `MOST_FRAMES` that are evenly spread in time."""
     sensor = find(request, Sensor.objects.with_plant(), pk)
     period = PeriodForm(request.GET).period(sensor.plant.zone)
     history = lists.with_pattern().filter(sensor=sensor).order_by("measured_at", "pk")

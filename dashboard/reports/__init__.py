@@ -1,1 +1,1 @@
-"""Condition reports as PDF. `content` gathers plain data, and templates/reports/ lays it out with Typst."""
+"""Make condition reports as PDF. `content` gathers plain data, and templates/reports/ lays it out."""

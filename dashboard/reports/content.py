@@ -9,16 +9,17 @@ from django.utils import formats, timezone
 
 from dashboard.fleet.models import Generator, Sensor
 from dashboard.health.charts.trends import Trends
-from dashboard.health.condition import Condition, condition_of, conditions_of
+from dashboard.health.condition import GeneratorCondition, condition_of, conditions_of
 from dashboard.health.models import Assessment, Grade
 from dashboard.measurements.charts import one_scale
 from dashboard.measurements.diagnosis import diagnose, with_diagnosis
 from dashboard.measurements.models import Measurement
 from dashboard.measurements.phases import compare_phases
-from dashboard.measurements.tags import flags, qm, quantity
+from dashboard.measurements.tags import flags, qm
 from dashboard.reports import plots
 from dashboard.site.charts import Json
 from dashboard.site.periods import Period
+from dashboard.site.tags import quantity
 
 MOST_DETAILED = 12  # Generators that the fleet's report shows with their pattern and trend.
 
@@ -62,7 +63,7 @@ def of_fleet(generators: Sequence[Generator], scope: str, author: str) -> Json:
     }
 
 
-def _rank(condition: Condition) -> tuple[int, float]:
+def _rank(condition: GeneratorCondition) -> tuple[int, float]:
     return -condition.grade, -condition.worst.urgency if condition.worst else 0
 
 
@@ -72,7 +73,7 @@ def _heading(author: str, generators: Sequence[Generator], zone: tzinfo) -> Json
     return {"made": _moment(timezone.now(), zone), "author": author, "simulated": simulated}
 
 
-def _summary(generator: Generator, condition: Condition) -> Json:
+def _summary(generator: Generator, condition: GeneratorCondition) -> Json:
     is_past = generator.next_outage and generator.next_outage < timezone.localdate()
     return {
         "name": generator.name,
@@ -101,7 +102,7 @@ def _facts(generator: Generator) -> list[str]:
     return [generator.plant.name, *(fact for fact in facts if fact)]
 
 
-def _worst(generator: Generator, condition: Condition) -> Json:
+def _worst(generator: Generator, condition: GeneratorCondition) -> Json:
     assert condition.worst
     latest = _latest(Sensor.objects.filter(pk=condition.worst.sensor.pk))
     return {"sensor": _evidence(generator, [condition.worst], latest)[0]}

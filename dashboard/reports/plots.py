@@ -13,8 +13,8 @@ from PIL import Image
 from classifier.arrays import Floats
 from dashboard.health.charts.history import Chart
 from dashboard.measurements.charts.one_scale import Grid
-from dashboard.measurements.tags import number
 from dashboard.site.charts import Json
+from dashboard.site.tags import number
 
 _VIRIDIS = cv2.applyColorMap(np.arange(256, dtype=np.uint8)[:, None], cv2.COLORMAP_VIRIDIS)[:, 0, ::-1]
 

@@ -15,24 +15,24 @@ T = TypeVar("T")
 Columns = Mapping[str, Any]  # By attribute name, such as sensor_id. Each row of one call has the same names.
 
 _PLAIN = {type(None), bool, int, float, str}  # Any driver takes these as they are.
-ROWS_A_TURN = 500
+ROWS_A_CHUNK = 500
 # SQLite keeps no queue for its one write lock. Those who wait look again every 0.1 s, and would seldom
 # find it free between two of our transactions.
 WORK_S, PAUSE_S = 0.5, 0.11
 
 
-class Turns:
-    """Cuts a long job into parts, for a transaction each."""
+class PacedChunks:
+    """Cut a long job into parts, for a transaction each."""
 
     def __init__(self) -> None:
         self.paused_at = time.monotonic()
 
     def over(self, items: Sequence[T]) -> Iterator[Sequence[T]]:
-        for start in range(0, len(items), ROWS_A_TURN):
+        for start in range(0, len(items), ROWS_A_CHUNK):
             if connection.vendor == "sqlite" and time.monotonic() - self.paused_at > WORK_S:
                 time.sleep(PAUSE_S)
                 self.paused_at = time.monotonic()
-            yield items[start : start + ROWS_A_TURN]
+            yield items[start : start + ROWS_A_CHUNK]
 
 
 def insert(model: type[Model], rows: Sequence[Columns], replace_on: Sequence[str] = ()) -> None:

@@ -217,9 +217,9 @@ class Delivery:
             line.upload_id, line.record = earlier.upload_id, earlier.record
 
     def _upload(self, sensor: Sensor | None) -> Upload:
-        """Return the upload.
+        """Return the upload for a sensor.
 
-        One for each moment that the given time means: plants may lie in different zones.
+        There is one for each moment that the given time means: plants may lie in different zones.
         """
         given = self.order.measured_at
         moment = checked_time(given, sensor.plant) if given and sensor else None

@@ -58,7 +58,7 @@ def changes(generator: Generator, rows: Sequence[bulk.Columns]) -> list[dict[str
     return [_changes(row, logged.get(at, {})) for row, at in zip(rows, moments, strict=True)]
 
 
-def join(generator: Generator, first: datetime, last: datetime, turns: bulk.Turns) -> int:
+def join(generator: Generator, first: datetime, last: datetime, chunks: bulk.PacedChunks) -> int:
     """Bring the measurements of a period up to date with the log. Returns how many changed."""
     for sensor_id in generator.sensors.values_list("pk", flat=True):
         with transaction.atomic():
@@ -67,7 +67,7 @@ def join(generator: Generator, first: datetime, last: datetime, turns: bulk.Turn
         sensor__generator=generator, measured_at__range=(first - REACH, last + REACH)
     )
     ids = list(period.order_by("measured_at").values_list("pk", flat=True))
-    return sum(_join(generator, part) for part in turns.over(ids))
+    return sum(_join(generator, part) for part in chunks.over(ids))
 
 
 def log_between(generator: Generator, first: datetime, last: datetime) -> Log:

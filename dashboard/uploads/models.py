@@ -1,4 +1,4 @@
-"""What an upload may hold besides measurements, and the account of what became of each of its records."""
+"""Store what an upload holds besides measurements, and what became of each of its records."""
 
 from functools import cached_property
 

@@ -53,10 +53,7 @@ class Order:
         return self.options_at(None)
 
     def hint(self, record: Record) -> SensorHint:
-        """Return where a record says that it is from.
-
-        By its manifest, its content, its name and its folders.
-        """
+        """Return where a record says that it is from, by its manifest, content, name and folders."""
         hint = record.sensor_hint(self.options_at(None))
         # A sensor that the manifest names is complete, and a guess from the path could only contradict it.
         if record.manifest and record.manifest[0].sensor_hint.sensor:

@@ -8,7 +8,7 @@ from dashboard.fleet.models import Generator
 from dashboard.measurements.models import Measurement, note_measurements
 from dashboard.site.models import Role, Who
 from dashboard.uploads import corrections, historian
-from dashboard.uploads.bulk import Turns
+from dashboard.uploads.bulk import PacedChunks
 from dashboard.uploads.delivery import Delivery, check
 from dashboard.uploads.imports.past_readings import record_without_files
 from dashboard.uploads.ingest import MANIFEST
@@ -54,23 +54,23 @@ def _settle_line(line: BatchLine, order: Order) -> None:
 
 def undo(line: BatchLine, by: Who) -> None:
     """Remove the past readings or the logged conditions that a line added, wherever `by` may."""
-    turns = Turns()
+    chunks = PacedChunks()
     if line.kind == Kind.PAST_READINGS:
         readings = Measurement.objects.visible_to(by, Role.TECHNICIAN).filter(pattern=None, has_result=True)
         records = line.record, record_without_files(line)
-        _delete(readings.filter(upload=line.upload_id, record__in=records), turns)
+        _delete(readings.filter(upload=line.upload_id, record__in=records), chunks)
     logged_for = line.logged_conditions.values("generator")
     for generator in Generator.objects.visible_to(by, Role.TECHNICIAN).filter(pk__in=logged_for):
         logged = line.logged_conditions.filter(generator=generator)
         period = logged.aggregate(first=Min("at"), last=Max("at"))
-        _delete(logged, turns)
-        historian.join(generator, period["first"], period["last"], turns)
+        _delete(logged, chunks)
+        historian.join(generator, period["first"], period["last"], chunks)
     line.outcome, line.message = Outcome.REJECTED, "You took this import back."
     line.save()
 
 
-def _delete(rows: QuerySet, turns: Turns) -> None:
-    for ids in turns.over(list(rows.values_list("pk", flat=True))):
+def _delete(rows: QuerySet, chunks: PacedChunks) -> None:
+    for ids in chunks.over(list(rows.values_list("pk", flat=True))):
         part = rows.model.objects.filter(pk__in=ids)
         with transaction.atomic():
             if rows.model is Measurement:

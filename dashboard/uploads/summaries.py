@@ -95,11 +95,11 @@ def summary_reading(
 
 
 def store_summaries(
-    sensor: Sensor, readings: Sequence[CheckedReading], turns: bulk.Turns | None = None, **shared: Any
+    sensor: Sensor, readings: Sequence[CheckedReading], chunks: bulk.PacedChunks | None = None, **shared: Any
 ) -> Counter[str]:
     """Count those "added", and the stored ones "completed". `shared` are further columns for all."""
     tally = Counter[str]()
-    for part in (turns or bulk.Turns()).over(readings):
+    for part in (chunks or bulk.PacedChunks()).over(readings):
         tally += _store(sensor, [_columns(sensor, reading) | shared for reading in part])
     return tally
 

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from dashboard.uploads.views import attachments, batches, corrections, retry, uploads
+from dashboard.uploads.views import attachments, batches, corrections, uploads
 
 urlpatterns = [
     path("upload/", uploads.upload, name="upload"),
@@ -8,12 +8,12 @@ urlpatterns = [
     path("upload/preview/", uploads.preview, name="upload_preview"),
     path("upload/templates/<str:name>", uploads.template, name="upload_template"),
     path("upload/batches/<int:pk>/", batches.batch, name="upload_batch"),
-    path("upload/records/<int:pk>/", retry.settle, name="upload_settle"),
+    path("upload/records/<int:pk>/", corrections.settle, name="upload_settle"),
     path("upload/records/<int:pk>/undo/", batches.undo, name="upload_undo"),
     path("upload/records/<int:pk>/files/<int:file_pk>/", batches.original, name="upload_original"),
     path("attachments/<int:pk>/", attachments.attachment, name="generator_attachment"),
     path("attachments/<int:pk>/edit/", attachments.edit, name="generator_attachment_edit"),
-    path("measurements/<int:pk>/read-again/", retry.read_again, name="measurement_read_again"),
+    path("measurements/<int:pk>/read-again/", corrections.read_again, name="measurement_read_again"),
     path("measurements/<int:pk>/edit/", corrections.edit, name="measurement_edit"),
     path("measurements/<int:pk>/files/<int:file_pk>/", corrections.original, name="measurement_original"),
 ]

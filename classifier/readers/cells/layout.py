@@ -6,8 +6,8 @@ from itertools import zip_longest
 
 from classifier.readers import limits
 from classifier.readers.cells import numbers
-from classifier.readers.words.headings import Heading, heading
-from classifier.readers.words.units import unit_named
+from classifier.readers.parsing.headings import Heading, heading
+from classifier.readers.parsing.units import unit_named
 
 HEAD_ROWS = 200  # The header must lie within these.
 

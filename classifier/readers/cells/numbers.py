@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from classifier.readers.options import ReadOptions
-from classifier.readers.words.units import unit_named
+from classifier.readers.parsing.units import unit_named
 
 _SUFFIX = r"[A-Za-zµμ°%]+$"
 _NUMBER = re.compile(rf"([-+−–]?[.,]?\d[\d.,'\u00a0\u202f]{{0,60}}(?:[eE][-+]?\d+)?) ?({_SUFFIX})?")

@@ -11,7 +11,7 @@ from classifier.arrays import Floats
 from classifier.readers.cells import numbers
 from classifier.readers.cells.layout import Layout
 from classifier.readers.errors import AmbiguousError, ReadError, quoted
-from classifier.readers.words.headings import Heading
+from classifier.readers.parsing.headings import Heading
 
 # Spreadsheets' and historians' words for "no value".
 MISSING = ["", "-", "--", "—", "n/a", "#n/a", "na", "nan", "null", "none", "bad", "no data", "i/o timeout"]

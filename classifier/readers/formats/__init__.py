@@ -10,8 +10,8 @@ from classifier.readers.errors import ReadError, within
 from classifier.readers.formats import attachments, matlab, native, omicron
 from classifier.readers.formats.signatures import EMPTY, Format, format_of
 from classifier.readers.options import ReadOptions
+from classifier.readers.parsing import names
 from classifier.readers.recording import File, Recording
-from classifier.readers.words import names
 
 
 def read(files: Sequence[File], options: ReadOptions) -> list[Recording]:

@@ -9,9 +9,9 @@ from classifier.arrays import Floats
 from classifier.readers import limits
 from classifier.readers.errors import ReadError
 from classifier.readers.options import ReadOptions
+from classifier.readers.parsing import dates, names
 from classifier.readers.patterns.draft import Draft, whole_counts
 from classifier.readers.recording import File, Recording, SensorHint
-from classifier.readers.words import dates, names
 
 UNSET_CLOCK = "2000-01-01"
 

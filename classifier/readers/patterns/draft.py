@@ -11,8 +11,8 @@ from classifier.pattern import Pattern
 from classifier.readers import limits
 from classifier.readers.errors import ReadError
 from classifier.readers.options import ReadOptions
+from classifier.readers.parsing.units import AMPLITUDE_UNITS
 from classifier.readers.recording import Recording, SensorHint
-from classifier.readers.words.units import AMPLITUDE_UNITS
 
 # Beyond these a value is damage, and would overflow the analysis.
 LARGEST_VALUE, LARGEST_DECIBELS, SMALLEST_RANGE = 1e12, 250, 1e-20

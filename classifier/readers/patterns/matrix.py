@@ -8,9 +8,9 @@ from classifier.arrays import Floats, Ints
 from classifier.pattern import even_steps
 from classifier.readers import limits
 from classifier.readers.errors import AmbiguousError, ReadError
+from classifier.readers.parsing.units import DEGREES_PER
 from classifier.readers.patterns.draft import Draft, check_values, whole_counts
 from classifier.readers.recording import Recording
-from classifier.readers.words.units import DEGREES_PER
 
 SHORTEST_SIDE = 5  # A narrower table is a list, unless the user gives an orientation.
 FEWEST_CELLS_TO_TELL_GRID = 8

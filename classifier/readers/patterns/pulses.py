@@ -7,10 +7,10 @@ import numpy as np
 from classifier.arrays import Floats, Ints, Mask
 from classifier.readers.errors import AmbiguousError, quoted
 from classifier.readers.options import ReadOptions
+from classifier.readers.parsing.units import DEGREES_PER, SECONDS_PER
 from classifier.readers.patterns import matrix
 from classifier.readers.patterns.draft import Draft, check_values
 from classifier.readers.recording import Recording
-from classifier.readers.words.units import DEGREES_PER, SECONDS_PER
 
 ROLES = ("time", "phase", "amplitude", "count", "channel", "cycle")
 FEWEST_PULSES_TO_TELL_UNIT = 20

@@ -10,11 +10,11 @@ from classifier.arrays import Floats
 from classifier.readers import limits
 from classifier.readers.errors import ReadError, quoted, within
 from classifier.readers.options import ReadOptions
+from classifier.readers.parsing.headings import heading
+from classifier.readers.parsing.units import AMPLITUDE_UNITS, unit_named
 from classifier.readers.patterns import matrix, pulses
 from classifier.readers.patterns.draft import Draft, whole_counts
 from classifier.readers.recording import Recording
-from classifier.readers.words.headings import heading
-from classifier.readers.words.units import AMPLITUDE_UNITS, unit_named
 
 Variables = Mapping[str, NDArray[Any]]
 

@@ -11,10 +11,10 @@ from classifier.readers.cells.sheet import MISSING, Sheet
 from classifier.readers.conditions import DEFINITIONS, Conditions, Scales
 from classifier.readers.errors import ReadError, quoted
 from classifier.readers.options import ReadOptions
+from classifier.readers.parsing import dates, names
+from classifier.readers.parsing.headings import Heading
+from classifier.readers.parsing.units import AMPLITUDE_UNITS, unit_named
 from classifier.readers.recording import SensorHint
-from classifier.readers.words import dates, names
-from classifier.readers.words.headings import Heading
-from classifier.readers.words.units import AMPLITUDE_UNITS, unit_named
 
 T = TypeVar("T")
 _YES = ("1", "1.0", "yes", "y", "true", "on", "online", "on-line", "running", "closed")

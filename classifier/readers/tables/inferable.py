@@ -6,8 +6,8 @@ from typing import TypeVar
 
 from classifier.readers.conditions import Conditions
 from classifier.readers.errors import quoted
+from classifier.readers.parsing import visits
 from classifier.readers.tables.fields import Fields
-from classifier.readers.words import visits
 
 T = TypeVar("T")
 # A Qm this many times a range's top shows that the cell is something else, such as the range's number.

@@ -10,6 +10,8 @@ from zoneinfo import available_timezones
 from classifier.readers.conditions import KILOVOLTS, Scales
 from classifier.readers.errors import ReadError
 from classifier.readers.kinds import CONDITION_ROLES, READING_ROLES, Kind
+from classifier.readers.parsing import names, visits
+from classifier.readers.parsing.units import AMPLITUDE_UNITS, SECONDS_PER, unit_named
 from classifier.readers.recording import SensorHint
 from classifier.readers.tables.fields import Fields
 from classifier.readers.tables.inferable import Inferable
@@ -21,8 +23,6 @@ from classifier.readers.tables.rows import (
     ManifestEntry,
     PastReading,
 )
-from classifier.readers.words import names, visits
-from classifier.readers.words.units import AMPLITUDE_UNITS, SECONDS_PER, unit_named
 from classifier.sources import Source
 
 T = TypeVar("T")

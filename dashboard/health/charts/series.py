@@ -19,7 +19,7 @@ def with_peaks(readings: pl.DataFrame, column: str) -> pl.DataFrame:
 
 
 def with_breaks(readings: pl.DataFrame, column: str) -> pl.DataFrame:
-    """With an empty value in each silence, so that no line suggests readings that were never taken."""
+    """Put an empty value in each silence, so that no line suggests readings that were never taken."""
     step = pl.col("time").diff().to_physical()
     usual = pl.max_horizontal(step.shift(1), step.shift(-1), step.median())
     resumed = readings.filter(step > BREAK_STEPS * usual).with_columns(pl.lit(None, pl.Float64).alias(column))

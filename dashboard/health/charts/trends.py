@@ -61,7 +61,7 @@ class Trends:
     asked_point: str = ""  # Or else the main operating point.
 
     def overview(self) -> dict[str, Any]:
-        """The diagnoses, and ±Qm with its curve and the larger raw Qm, in which a noisy sensor shows."""
+        """Chart the diagnoses, ±Qm with its curve, and the larger raw Qm, which shows a noisy sensor."""
         readings = self._load(_numbers(*_QM, _RAW) | _QM_STATES | _KINDS)
         if readings.is_empty():
             return {}

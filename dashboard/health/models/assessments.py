@@ -6,7 +6,7 @@ from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
-from classifier.readers.words.units import AMPLITUDE_UNITS
+from classifier.readers.parsing.units import AMPLITUDE_UNITS
 from dashboard.fleet.models import Generator, Plant, Sensor
 from dashboard.jobs.models import LONG_AGO
 from dashboard.site.models import PlantScoped

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from dashboard.fleet.models import Generator, Plant, Sensor
 from dashboard.health import ranking
-from dashboard.health.condition import Condition, conditions_of
+from dashboard.health.condition import GeneratorCondition, conditions_of
 from dashboard.health.forms import FleetFilter
 from dashboard.health.models import Alert, Assessment, Grade
 from dashboard.health.views.guide import GRADES
@@ -36,7 +36,7 @@ _COLUMNS = (
 @dataclass(frozen=True)
 class Row:
     generator: Generator
-    condition: Condition
+    condition: GeneratorCondition
     alerts: int
     latest: Mapping[int, Measurement]  # By sensor.
 
@@ -114,7 +114,7 @@ def _outages(entries: Sequence[ranking.Entry]) -> list[tuple[ranking.Entry, list
 def _table(name: str, entries: Sequence[ranking.Entry]) -> exports.Table:
     conditions = conditions_of(Generator(pk=each.id) for each in entries)
 
-    def cells(entry: ranking.Entry, condition: Condition) -> list[exports.Cell]:
+    def cells(entry: ranking.Entry, condition: GeneratorCondition) -> list[exports.Cell]:
         return [
             entry.name,
             entry.plant,

@@ -1,9 +1,12 @@
-"""Show one sensor's grade, trends and measurements."""
+"""Show one sensor. Its page fetches each group of charts later, so a long history never slows it."""
 
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.views.decorators.gzip import gzip_page
 
 from dashboard.fleet.models import Sensor
+from dashboard.health.charts.series import MOST_POINTS
+from dashboard.health.charts.trends import Trends
 from dashboard.health.condition import assessment_of
 from dashboard.health.trends import SensorHistory
 from dashboard.measurements import tables
@@ -35,3 +38,20 @@ def sensor(request: HttpRequest, pk: int) -> HttpResponse:
         "can": rights(request, sensor.plant),
     }
     return render(request, "health/sensors/sensor.html", context)
+
+
+GROUPS = {
+    each.__name__: each
+    for each in (Trends.overview, Trends.fits, Trends.activity, Trends.sources, Trends.conditions)
+}
+
+
+@gzip_page
+def charts(request: HttpRequest, pk: int, group: str) -> HttpResponse:
+    sensor = find(request, Sensor.objects.with_plant(), pk)
+    if group not in GROUPS:
+        raise Http404
+    trends = Trends(sensor, PeriodForm(request.GET).period(sensor.plant.zone), request.GET.get("point", ""))
+    return render(
+        request, f"health/trends/{group}.html", GROUPS[group](trends) | {"most_points": MOST_POINTS}
+    )

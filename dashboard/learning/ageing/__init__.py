@@ -1,4 +1,1 @@
-"""Follow the stage of ageing.
-
-What people assign, the networks trained on it, and what the active one says.
-"""
+"""Follow the stage of ageing, as people assign it and as the active network tells it."""

@@ -51,7 +51,7 @@ class Example:
 
 
 def turned(measurements: QuerySet[Measurement]) -> QuerySet[Measurement]:
-    """Those whose label rests on which cloud is the taller, and whose half-cycles have swapped since."""
+    """Return those labelled by which cloud is the taller, whose half-cycles have swapped since."""
     one_sided = [Q(label__sources__contains=each) for each in MAIN_SOURCES if each not in SYMMETRIC_SOURCES]
     turn = Cos(Radians(F("sensor__phase_offset_deg") - F("label__phase_offset_deg")))
     return labelled(measurements).alias(turn=turn).filter(Q(*one_sided, _connector=Q.OR), turn__lt=0)

@@ -69,14 +69,14 @@ class _Row:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ImportTally:
     labelled: int = 0  # Measurements of the fleet.
     added: int = 0  # Patterns kept for training only.
     unchanged: int = 0
     kept: int = 0  # Labels here that differ, and stay.
 
 
-def import_zip(file: File, user: User, replace: bool) -> Outcome:
+def import_zip(file: File, user: User, replace: bool) -> ImportTally:
     """Import all of it or none: raises `ReadError`. `replace` lets it overrule the labels of measurements."""
     rows, origin = _read(file), fit_name(file.name)
     tally: Counter[str] = Counter()
@@ -99,7 +99,7 @@ def import_zip(file: File, user: User, replace: bool) -> Outcome:
         names.pin({_generator(row) for row, _ in new})
         summary = f"Imported {origin}: {len(labels)} labels, and {len(new)} patterns for training only"
         audit.record(user, AuditEntry.Kind.LABEL, summary)
-    return Outcome(len(labels), len(new), **tally)
+    return ImportTally(len(labels), len(new), **tally)
 
 
 @transaction.atomic

@@ -74,7 +74,7 @@ def import_set(request: HttpRequest) -> HttpResponse:
     return history(request, form)
 
 
-def _in_words(done: sets.Outcome) -> str:
+def _in_words(done: sets.ImportTally) -> str:
     counts = {
         "Measurements labelled": done.labelled,
         "Patterns added for training only": done.added,

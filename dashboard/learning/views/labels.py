@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST
 from dashboard.learning.forms import LabelForm, ReviewForm
 from dashboard.learning.labels import actions, queue
 from dashboard.measurements import evidence, wording
-from dashboard.measurements.charts import patterns, thumbnails
+from dashboard.measurements.charts import patterns
 from dashboard.measurements.lists import seen_by
 from dashboard.measurements.models import Label, Measurement
 from dashboard.site import audit
@@ -82,7 +82,7 @@ def review_reading(request: HttpRequest, pk: int) -> HttpResponse:
         "raw": _as_measured(measurement),
         "why": queue.why(measurement),
         "result": result,
-        "run": [(each, thumbnails.data_url(each.pattern.load(), sensor.phase_offset_deg)) for each in run],  # type: ignore[union-attr]
+        "run": [(each, patterns.thumbnail_url(each.pattern.load(), sensor.phase_offset_deg)) for each in run],  # type: ignore[union-attr]
     }
     context |= evidence.said_in(result) | _progress(request)
     return render(request, "learning/labels/review.html", context)

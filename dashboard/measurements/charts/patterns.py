@@ -1,9 +1,12 @@
-"""Phase-resolved heatmaps: as measured, and as each stage of the analysis saw them."""
+"""Draw phase-resolved heatmaps: as measured, and as each stage of the analysis saw them."""
 
+import base64
+import io
 import textwrap
 from collections.abc import Iterable, Mapping
 
 import numpy as np
+from PIL import Image, ImageOps
 
 from classifier.arrays import Floats, Ints
 from classifier.canonical import COLUMNS, ROWS
@@ -18,6 +21,7 @@ from dashboard.site.charts import MUTED, Json, axis, figure, plain, typed
 
 DEG_PER_COLUMN = 360 / COLUMNS
 LABEL_CHARACTERS = 14
+THUMBNAIL_ROWS = 64
 _SINE_DEG = np.arange(0, 361, 5)
 _VOLTAGE = {
     "x": typed(_SINE_DEG, "u2"),
@@ -182,3 +186,15 @@ def _add_box(layout: Json, box: Box, term: Term, row_height: float) -> None:
             "bgcolor": "#ffffffe0",
         }
     )
+
+
+def thumbnail_url(pattern: Pattern, phase_offset_deg: float) -> str:
+    """Draw a small picture of the log counts, over the pattern's own range, for pages that show dozens."""
+    counts, _ = pattern.to_matrix(THUMBNAIL_ROWS)
+    shades = np.log1p(np.roll(counts[::-1], round(phase_offset_deg * pattern.phase_bins / 360), axis=1))
+    grey = np.where(shades > 0, 90 + 165 * shades / max(shades.max(), 1), 0).astype(np.uint8)
+    png = io.BytesIO()
+    ImageOps.colorize(Image.fromarray(grey), "#ffffff", "#111d31", "#4f8be8").save(
+        png, "png", compress_level=1
+    )
+    return f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"

@@ -25,11 +25,11 @@ def import_conditions(order: Order, record: Record, line: BatchLine) -> Imported
     logs, faults = _logs(order, record)
     if not logs:
         raise ReadError(_told(faults) or "No row of the table has a condition. Fill them in.")
-    stored, joined, turns = 0, 0, bulk.Turns()
+    stored, joined, chunks = 0, 0, bulk.PacedChunks()
     for generator, log in logs.items():
         moments = sorted(log)
-        stored += sum(_store(generator, part, log, line) for part in turns.over(moments))
-        joined += historian.join(generator, moments[0], moments[-1], turns)
+        stored += sum(_store(generator, part, log, line) for part in chunks.over(moments))
+        joined += historian.join(generator, moments[0], moments[-1], chunks)
     repeated = sum(map(len, logs.values())) - stored
     sentences = [
         f"{counted(stored, 'row')} of conditions stored for {', '.join(map(str, logs))}, "

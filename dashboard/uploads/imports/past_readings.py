@@ -8,7 +8,7 @@ from django.db import transaction
 from classifier.readers import PastReading, ReadError, Record, SensorHint, read_past_readings, visits
 from dashboard.fleet.models import Sensor, note_asset
 from dashboard.site.models import Role, Who, allows
-from dashboard.uploads.bulk import Turns
+from dashboard.uploads.bulk import PacedChunks
 from dashboard.uploads.models import BatchLine
 from dashboard.uploads.order import Imported, Order, counted, in_row, left_to_infer
 from dashboard.uploads.sensor_matching import one_sensor, path_hint
@@ -40,10 +40,13 @@ def import_past_readings(order: Order, record: Record, line: BatchLine) -> Impor
         raise ReadError("No row of the table has a Qm or an NQN. Fill them in.")
     by_sensor, roles = _by_sensor(filed), _roles(filed)
     number = line.record if len({sensor.plant for sensor in by_sensor}) == 1 else record_without_files(line)
-    shared, turns = {"upload_id": line.upload_id, "record": number, "simulated": order.simulated}, Turns()
+    shared, chunks = (
+        {"upload_id": line.upload_id, "record": number, "simulated": order.simulated},
+        PacedChunks(),
+    )
     tally = _set_roles(roles, order.by)
     for sensor, readings in by_sensor.items():
-        tally += store_summaries(sensor, readings, turns, **shared)
+        tally += store_summaries(sensor, readings, chunks, **shared)
     changed = any(tally[what] for what in ("added", "completed", "roles"))
     tally.update(repeated=len(filed) - tally["added"], empty=len(rows) - len(filed))
     sentences = [f"{counted(tally['added'], 'past reading')} added, for {_named(list(by_sensor))}."]

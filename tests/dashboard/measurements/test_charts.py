@@ -18,7 +18,7 @@ from dashboard.fleet.models import Generator, Plant, Sensor
 from dashboard.measurements import wording
 from dashboard.measurements.charts import patterns
 from dashboard.measurements.models import Measurement
-from dashboard.measurements.tags import number, percent
+from dashboard.site.tags import number, percent
 from dashboard.uploads.ingest import ingest
 
 MARKUP = "<a href='/x'>x</a>"

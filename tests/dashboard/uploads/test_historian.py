@@ -49,7 +49,7 @@ def test_joined_conditions_follow_the_time_and_the_log_until_a_person_changes_th
 
 @pytest.mark.parametrize("log_first", [True, False])
 def test_long_tables_are_stored_and_joined_whole_across_their_turns(log_first, send, sensor, monkeypatch):
-    monkeypatch.setattr(bulk, "ROWS_A_TURN", 4)
+    monkeypatch.setattr(bulk, "ROWS_A_CHUNK", 4)
     hours = [0, 1, 2, 2, 30, 31, 100, 200, 201, 2]
     readings = "".join(f"{NOON - timedelta(hours=back, minutes=10)},{back + 1}\n" for back in hours)
     log = "".join(f"{NOON - timedelta(hours=back)},{back}\n" for back in range(150))
@@ -65,7 +65,7 @@ def test_a_long_import_on_sqlite_pauses_for_longer_than_other_writers_take_to_lo
     pauses_s = []
     monkeypatch.setattr(bulk, "WORK_S", -1)
     monkeypatch.setattr(bulk.time, "sleep", pauses_s.append)
-    assert [len(part) for part in bulk.Turns().over(range(1100))] == [500, 500, 100]
+    assert [len(part) for part in bulk.PacedChunks().over(range(1100))] == [500, 500, 100]
     assert [pause_s > 0.1 for pause_s in pauses_s] == ([True] * 3 if connection.vendor == "sqlite" else [])
 
 

@@ -11,11 +11,11 @@ from classifier.readers.cells import numbers
 from classifier.readers.cells.sheet import ONE_CHANNEL_EACH, Sheet
 from classifier.readers.errors import ReadError
 from classifier.readers.options import ReadOptions
+from classifier.readers.parsing.headings import heading
+from classifier.readers.parsing.units import AMPLITUDE_UNITS, unit_named
 from classifier.readers.patterns import matrix, pulses
 from classifier.readers.patterns.draft import Draft
 from classifier.readers.recording import Recording
-from classifier.readers.words.headings import heading
-from classifier.readers.words.units import AMPLITUDE_UNITS, unit_named
 
 
 def read(sheet: Sheet, draft: Draft) -> list[Recording]:

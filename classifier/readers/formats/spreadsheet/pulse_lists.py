@@ -13,12 +13,12 @@ from classifier.readers.cells.sheet import Sheet
 from classifier.readers.errors import AmbiguousError, ReadError, quoted
 from classifier.readers.formats.spreadsheet import titles
 from classifier.readers.options import ReadOptions
+from classifier.readers.parsing import names
+from classifier.readers.parsing.headings import Heading, heading
+from classifier.readers.parsing.units import unit_named
 from classifier.readers.patterns import pulses
 from classifier.readers.patterns.draft import Draft, whole_counts
 from classifier.readers.recording import Recording
-from classifier.readers.words import names
-from classifier.readers.words.headings import Heading, heading
-from classifier.readers.words.units import unit_named
 
 
 def read(sheet: Sheet, draft: Draft) -> list[Recording]:

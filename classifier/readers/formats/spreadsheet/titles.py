@@ -6,10 +6,10 @@ from datetime import datetime
 
 from classifier.readers.cells.sheet import Sheet
 from classifier.readers.errors import AmbiguousError
+from classifier.readers.parsing import dates, names
+from classifier.readers.parsing.headings import Heading, heading
+from classifier.readers.parsing.units import AMPLITUDE_UNITS, SECONDS_PER, unit_named
 from classifier.readers.patterns.draft import Draft
-from classifier.readers.words import dates, names
-from classifier.readers.words.headings import Heading, heading
-from classifier.readers.words.units import AMPLITUDE_UNITS, SECONDS_PER, unit_named
 
 # 1,200 cycles or 1,200 s could be either of two numbers, so that form is not taken.
 _NUMBER = r"(?![1-9]\d{0,2},\d{3}(?!\d))(\d+(?:[.,]\d+)?)"

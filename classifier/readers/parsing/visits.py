@@ -5,8 +5,8 @@ from collections.abc import Hashable, Sequence
 from datetime import date, timedelta
 from functools import lru_cache
 
-from classifier.readers.words import dates
-from classifier.readers.words.units import converted, folded, unit_named
+from classifier.readers.parsing import dates
+from classifier.readers.parsing.units import converted, folded, unit_named
 
 LONGEST_VISIT = timedelta(days=60)
 HOT_FROM_C = 50

@@ -6,8 +6,8 @@ from datetime import datetime
 from typing import NamedTuple
 
 from classifier.readers.options import ReadOptions
+from classifier.readers.parsing import dates
 from classifier.readers.recording import SensorHint
-from classifier.readers.words import dates
 
 OMICRON_SUFFIXES = {"PD", "PH"}
 _PART = re.compile(r"(.*)(?:-(A|P|Ti|SG)\.txt|\.(PD|PH))", re.IGNORECASE | re.DOTALL)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from classifier.readers.conditions import DEFINITIONS
-from classifier.readers.words.units import AMPLITUDE_UNITS, folded, unit_named
+from classifier.readers.parsing.units import AMPLITUDE_UNITS, folded, unit_named
 
 LONGEST = 200  # Characters. The rest of a heading is not looked at.
 # By role, the names of a column in lower case and without spaces.

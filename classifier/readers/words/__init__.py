@@ -1,1 +1,0 @@
-"""What people's words mean: column headings, units, dates and the names of files."""
