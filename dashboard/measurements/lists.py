@@ -7,6 +7,8 @@ from django.db.models import F, Q, QuerySet
 from django.db.models.lookups import In
 
 from dashboard.fleet.models import Sensor
+from dashboard.jobs.models import Kind
+from dashboard.jobs.queueing import keys_of
 from dashboard.measurements.models import Measurement
 from dashboard.measurements.models.measurements import SUMMARY_ONLY
 from dashboard.site.models import Role, Who
@@ -63,3 +65,9 @@ def ids_sent_by(user: Who) -> list[int]:
     """Return the ids of a user's files, newest first. No index holds this filter, so it is run only once."""
     sent = Measurement.objects.filter(seen_by(user), upload__user=user.pk).exclude(SUMMARY_ONLY)
     return list(sent.order_by("-pk").values_list("pk", flat=True))
+
+
+def count_waiting(sensors: QuerySet[Sensor, Any], most: int) -> int:
+    """Count these sensors' measurements that await analysis, up to `most`. It starts from the jobs."""
+    waiting = Measurement.objects.filter(pk__in=keys_of(Kind.ANALYSIS))
+    return waiting.filter(at_sensors(sensors))[:most].count()

@@ -19,7 +19,7 @@ from dashboard.health.views.guide import GRADES
 from dashboard.jobs.models import Kind
 from dashboard.jobs.queueing import GATHER_CHANGES, keys_of
 from dashboard.measurements.diagnosis import with_diagnosis
-from dashboard.measurements.lists import at_sensors
+from dashboard.measurements.lists import count_waiting
 from dashboard.measurements.models import Measurement
 from dashboard.site import exports
 from dashboard.site.models import Role, allows_everywhere
@@ -76,18 +76,13 @@ def _ranked(request: HttpRequest, plant: Plant | None) -> HttpResponse:
         "generators": len(entries),
         "tiles": [(grade, counts[grade], brief) for grade, (brief, _) in GRADES.items()],
         "outages": plant and _outages(entries),
-        "waiting": _unfinished(sensors),
+        "waiting": count_waiting(sensors, MOST_COUNTED),
         "most_counted": MOST_COUNTED,
         "assessing": _is_assessing(sensors),
         "can_add_plant": allows_everywhere(request.user, Role.ADMIN),
         "can_upload": Plant.objects.visible_to(request.user, Role.TECHNICIAN).exists(),
     }
     return render(request, "health/fleet/fleet.html", context)
-
-
-def _unfinished(sensors: QuerySet[Sensor, Any]) -> int:
-    jobs = Measurement.objects.filter(pk__in=keys_of(Kind.ANALYSIS))
-    return jobs.filter(at_sensors(sensors))[:MOST_COUNTED].count()
 
 
 def _is_assessing(sensors: QuerySet[Sensor, Any]) -> bool:
