@@ -34,6 +34,7 @@ lint: setup
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32
 
 # Pins the newest releases that suit every system and every Python from 3.11.0, whichever Python runs this.
 constraints:

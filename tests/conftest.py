@@ -1,3 +1,4 @@
+import gc
 import os
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -43,6 +44,12 @@ def pytest_collection_modifyitems(items):
             fixtures |= {each for each in parameters if isinstance(each, str)}
             if fixtures & PROCESS_FIXTURES or item.get_closest_marker("fleet"):
                 item.add_marker("process")
+
+
+def pytest_collection_finish():
+    """Spare the garbage collector from walking every imported module again and again."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
