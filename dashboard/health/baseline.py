@@ -6,13 +6,14 @@ import numpy as np
 
 from dashboard.fleet.models import MaintenanceEvent
 from dashboard.health.curves import Curve, series_of
-from dashboard.health.findings import Finding, Kind, Setting, capitalised, factor
+from dashboard.health.findings import Finding, Kind, Setting, capitalised, factor, risen
 from dashboard.health.growth import level_words
 from dashboard.health.models import Grade
 from dashboard.measurements.values import MONTH_DAYS, YEAR_DAYS, firsts
 
 FEWEST_VISITS, FEWEST_BY_A_METHOD, SHORTEST_DAYS = 3, 2, 150
 STEP = 1.2  # In doublings. A new method that reads so differently starts a new baseline.
+NOTABLE = 0.4  # In doublings. Even a Normal sensor is told of so much.
 YOUNG_PACE = 0.65  # In doublings a year.
 
 
@@ -32,7 +33,8 @@ def _lack(curve: Curve, setting: Setting) -> Finding | None:
     first, since_method, step = _baseline_start(curve, setting)
     visits, span = len(np.unique(values.visit[first:])), days[-1] - days[first]
     missing = max(FEWEST_VISITS - visits, FEWEST_BY_A_METHOD - since_method, 0)
-    gain = curve.level[-1] - curve.level[first]
+    slope = np.polyfit(days[first:] - days[-1], curve.points[first:], 1)[0] if visits > 1 else 0
+    gain = min(slope * span, curve.points[-1] - curve.points[first])
     is_climbing = span < YEAR_DAYS - MONTH_DAYS and gain > max(YOUNG_PACE * span / YEAR_DAYS, curve.band[-1])
     if not (missing or span < SHORTEST_DAYS or is_climbing):
         return None
@@ -69,6 +71,8 @@ def _baseline_start(curve: Curve, setting: Setting) -> tuple[int, int, float]:
 
 def _steady(curve: Curve, setting: Setting) -> Finding:
     since, words = setting.month(curve.days[0]), f"is at {level_words(curve)}, with no marked rise"
+    if (gain := curve.level[-1] - curve.yearly[0]) > NOTABLE:
+        words = f"is at {level_words(curve)}, and has {risen(gain)}"
     summary = f"PD on {setting.place} {words} since {since}."
     if curve.is_quiet:
         summary = f"No valid PD on {setting.place}, in measurements since {since}."

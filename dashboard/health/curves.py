@@ -20,6 +20,7 @@ USUAL_SCATTER, USUAL_SCATTER_WEIGHT = 0.2, 4  # Assumed until a sensor's own val
 Z_90 = 1.645
 MENDED = 0.58  # A repair has worked if the level is a third lower.
 LINE_POINTS = 7
+DEEPEST_SEASON = 0.5  # Among rare values, what is lower than this for two of them has lasted.
 STOP, STOP_DAYS = 1.5, 45
 FEWEST_TO_CORRECT, RIDGE = 12, 0.5
 
@@ -75,6 +76,9 @@ def curve_of(
     """Fit sound values of one operating point. With `as_measured`, nothing is joined or corrected."""
     points = _points(values, quantity, family)
     known = ~np.isnan(points)
+    # A clipped value is only a lower bound, so it cannot show a fall.
+    exact = np.maximum.accumulate(np.where(known & ~values.clipped, np.arange(len(values)), 0))
+    known &= ~(points < points[exact]) | ~values.clipped
     known[known] = ~_stops(values.day[known], points[known])
     if not known.any():
         return None
@@ -233,7 +237,14 @@ def _smoothed(days: Floats, points: Floats, scatter: float) -> tuple[Floats, Flo
         _follow_line(days[::-1], points[::-1], level[::-1], scatter)
     # A climb that shows at both ends of a young series needs no more time.
     lasting |= len(points) > 3 and level[0] < firm[0] <= firm[-1] < level[-1]
-    return level, firm, median_filter(level, 2 * _half_year(days) + 1, mode="nearest"), reach, lasting
+    yearly = median_filter(level, 2 * _half_year(days) + 1, mode="nearest")
+    return (
+        level,
+        firm,
+        np.where(reach == 1, np.minimum(yearly, firm + DEEPEST_SEASON), yearly),
+        reach,
+        lasting,
+    )
 
 
 def running_median(days: Floats, points: Floats) -> tuple[Floats, Ints, Mask]:

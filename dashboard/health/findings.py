@@ -99,7 +99,7 @@ class Peers:
 
     @cached_property
     def quartiles(self) -> list[float]:
-        return np.quantile(self.levels, [0.25, 0.5, 0.75]).tolist()
+        return np.quantile(self.levels, [0.25, 0.5, 0.75]).tolist() if self.levels else []
 
 
 @dataclass(frozen=True)

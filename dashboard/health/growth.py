@@ -25,6 +25,7 @@ FALL_DAYS = 30
 # The share of a fast gain that must have lasted: on a sensor's main curve if its values are so far apart that
 # a median lags by months, and on any other.
 FIRM_SHARE_IF_RARE, FIRM_SHARE = 0.55, 0.8
+FIRM_SHARE_IF_SLOW, WIDEST_BAND = 0.4, 0.2
 SEASON, EARLY_DAYS = 0.25, 1.2 * YEAR_DAYS  # Allowed for where a gain cannot be held against the same season.
 RATE_EXTRA = 0.8  # Pulse rates scatter far more than magnitudes.
 ALIKE = np.array([[0.3], [0.4], [0.36]])  # 11% of load, 10 °C and 2.5% of voltage, as in `conditions_of`.
@@ -66,8 +67,9 @@ class Rise:
         if curve.values.quiet[self.start]:
             change = f"has risen out of the noise since {since}"
         if self.is_receding:
-            return f"{change}. It is now {level_words(curve)}, but that fall has yet to last at like load"
-        reached = self.shown + np.argmax(curve.level[self.shown :] > curve.level[-1] - FALLEN_BACK)
+            return f"{change}. It has since eased to {level_words(curve)}, but not lastingly to its old level"
+        lower = np.flatnonzero(curve.level <= curve.level[-1] - FALLEN_BACK)
+        reached = max(self.shown, lower.max(initial=0) + 1)
         course = ""
         if curve.days[-1] - curve.days[reached] > YEAR_DAYS - 2 * MONTH_DAYS:
             course = f", and has stayed high since {setting.month(curve.days[reached])}"
@@ -87,6 +89,11 @@ def level_words(curve: Curve) -> str:
         return f"{level} off-line"
     is_assumed = values.point[-1] == "FLH" and np.isnan(values.load_mw[-1])
     return level if is_assumed else f"{level} ({point_name(values.point[-1])})"
+
+
+def rescaled(curve: Curve, at: int) -> str:
+    """Word a caveat if the value at this index was moved to join the present method."""
+    return ". Earlier values are rescaled, as the instrument changed" * bool(abs(curve.shift[at]) > SEASON)
 
 
 def extra_for(curve: Curve) -> float:
@@ -110,8 +117,11 @@ def rise_in(curve: Curve, is_main: bool = True, extra: float = 0, like_for_like:
             bar += np.maximum(gain, 3 * curve.band) + is_early * np.clip(noise - SEASON, 0, SEASON)
             firm_bar = gain * np.where(is_main & (curve.reach == 1), FIRM_SHARE_IF_RARE, FIRM_SHARE)
             rises = np.minimum(curve.firm - base, firm_gain) >= np.maximum(firm_bar, noise)
+        elif grade == Grade.WATCH and not years:  # A median lags behind a climb.
+            bar += gain + curve.band / 2 + is_early * SEASON
+            rises = firm_gain >= FIRM_SHARE_IF_SLOW * bar
         else:  # These have had many years in which chance could fake one.
-            bar += gain + curve.band + is_early * SEASON
+            bar += gain + np.minimum(curve.band, WIDEST_BAND) + is_early * SEASON
             rises = (curve.firm - base >= bar) & (firm_gain >= FIRM_SHARE_IF_RARE * bar)
         rises &= curve.lasting & (curve.level - base >= bar)
         floor = base + bar - FALLEN_BACK / (1 if grade > Grade.WATCH else 3)
@@ -190,7 +200,8 @@ def trend_of(curve: Curve, setting: Setting, until: float = np.inf) -> Trend:
         return NO_TREND._replace(visits=end + 1)
     gain, months = float(curve.level[end]) - curve.level_at(began), float(days[end] - began) / MONTH_DAYS
     is_clear = abs(gain) > max(curve.band[end] + curve.band[first], months / SLOWEST_MONTHS)
-    words = "Steady but for the last value" if curve.points[end] > curve.level[end] + JUMP else "Steady"
+    words = "Steady" if abs(gain) < SEASON else "No clear change"
+    words += " but for the last value" * bool(curve.points[end] > curve.level[end] + JUMP)
     if is_clear:
         pace = months / abs(gain)
         verb = "Doubling" if gain > 0 else "Halving"

@@ -42,6 +42,7 @@ class AtPoint:
     def name(self, curve: Curve) -> str:
         """Name what a curve is of, as in "slot discharge" or "positive PD"."""
         named = (each.name for each in self.presences if each.family == curve.family)
+        named = (each.replace("internal voids", "void discharge") for each in named)  # A singular.
         return _NAMES.get(curve.quantity, "{}").format(next(named, "PD"))
 
 

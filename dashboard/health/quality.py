@@ -20,11 +20,16 @@ RESET_DAYS, FIRST_REAL_DAY = np.array([3652, 10957]), 1826
 
 
 def overdue_days(values: Values, setting: Setting) -> float:
-    """A monitor may miss two measurements, and a test be half its interval late."""
+    """Go by the stated interval, but by no longer than the sensor's recent habit or half a year."""
     gaps = np.diff(np.unique(values.visit[values.point != OFFLINE])[-50:])
-    interval = setting.interval_days or (float(np.quantile(gaps, 0.85)) if len(gaps) else USUAL_INTERVAL_DAYS)
-    late = max(min(3 * interval, interval + 14), 1.5 * interval)
-    return min(max(late, 0.25 if setting.interval_days else 30), LONGEST_WAIT_DAYS)
+    if setting.interval_days:
+        return _wait(min(setting.interval_days, gaps[-6:].max(initial=USUAL_INTERVAL_DAYS)))
+    return max(_wait(float(np.quantile(gaps, 0.85)) if len(gaps) else USUAL_INTERVAL_DAYS), 30)
+
+
+def _wait(interval: float) -> float:
+    """A monitor may miss two measurements, and a test be half its interval late."""
+    return min(max(min(3 * interval, interval + 14), 1.5 * interval, 0.25), LONGEST_WAIT_DAYS)
 
 
 def silence_findings(values: Values, setting: Setting, now: float) -> Iterator[Finding]:
@@ -32,10 +37,8 @@ def silence_findings(values: Values, setting: Setting, now: float) -> Iterator[F
     wait, online = overdue_days(values, setting), values.until[values.point != OFFLINE]
     if len(online) and now <= online.max() + wait:
         return
-    since, silent_from = (
-        f" since {setting.date(online.max())}" if len(online) else "",
-        values.until.max() + wait,
-    )
+    since = f" since {setting.date(online.max())}" if len(online) else ""
+    silent_from = values.until.max() + (_wait(setting.interval_days) if setting.interval_days else wait)
     is_silent = now > silent_from
     yield Finding(
         Grade.CHECK,
@@ -140,8 +143,8 @@ def noise_findings(values: Values, setting: Setting) -> Iterator[Finding]:
     if now - own >= NOISY:
         began = setting.date(heard.day[np.flatnonzero(firm < own + NOISY / 2)[-1] + 1])
         words = f"has been noisy since {began}: interference is {factor(now - own)} times its earlier level"
-    elif peers.levels and (excess := now - peers.quartiles[1]) >= NOISY:
-        words = f"is noisy: interference is {factor(excess)} times the raw Qm of {peers.name}"
+    elif peers.levels and (excess := now - min([peers.quartiles[1], *setting.peers.quartiles[1:2]])) >= NOISY:
+        words = f"is noisy: interference is {factor(excess)} times the usual level of {peers.name}"
     elif not peers.levels and len(heard) >= FEW and (now - pd >= NOISY or recent.has_stripes.all()):
         words = "is noisy: interference sets its raw Qm"
     else:

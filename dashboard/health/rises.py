@@ -15,8 +15,9 @@ from dashboard.measurements.visits import RARE_DAYS, VISIT_DAYS
 
 # In doublings.
 JUMP_SCATTERS, WIDEST_JUMP = 5, 1.25  # Where values scatter widely, one must have more than doubled.
-FOURFOLD, EIGHTFOLD = 1.95, 2.95
-OF_METHOD = 0.25  # A change of method alone can look like a doubling, so it takes this much more.
+TRIPLED, FOURFOLD, EIGHTFOLD = 1.5, 1.95, 2.95
+ALONE_DAYS = 400
+OF_METHOD = 0.1  # A change of method alone can look like a doubling, so it takes this much more.
 _REVIEW = "Have a PD specialist review {}, and measure it more often."
 _STEPS = {  # Now, and at the next outage.
     Grade.WATCH: ("Measure {} more often.", ""),
@@ -48,14 +49,15 @@ class Subject:
 
     def unconfirmed(self, finding: Finding) -> Finding:
         advice = f"Retest {self.setting.place} now, at the load and temperature of the earlier tests."
-        return replace(finding, advice=advice, provisional=True, is_lone=finding.grade == Grade.WATCH)
+        summary, is_lone = f"{finding.summary} A retest must confirm that.", finding.grade == Grade.WATCH
+        return replace(finding, summary=summary, advice=advice, provisional=True, is_lone=is_lone)
 
 
 def rise_findings(subject: Subject) -> Iterator[Finding]:
     curve = subject.curve
     if rise := rise_in(curve, subject.is_main):
         caveat = ". The conditions differ, so the two do not fully compare" * rise.conditions_differ
-        words = rise.words(subject.setting) + caveat
+        words = rise.words(subject.setting) + caveat + growth.rescaled(curve, rise.start)
         found = subject.finding(rise.grade, rise.kind, words, rise.shown, rise.gain)
         yield replace(found, provisional=rise.provisional)
     bar = np.clip(JUMP_SCATTERS * curve.scatter, JUMP, WIDEST_JUMP) + growth.extra_for(curve)
@@ -65,9 +67,9 @@ def rise_findings(subject: Subject) -> Iterator[Finding]:
 
 
 def _last_jump(subject: Subject, bar: float) -> Iterator[Finding]:
-    """Report that the latest value is high, or two of the last three, which has not lasted yet."""
+    """Report that the latest value is high, or two of the last four, which has not lasted yet."""
     curve, setting = subject.curve, subject.setting
-    recent = np.arange(len(curve.days))[curve.start[-1] + 1 :][-3:]
+    recent = np.arange(len(curve.days))[curve.start[-1] + 1 :][-4:]
     if not (curve.points[recent] - curve.level.min() >= bar).any():
         return
     base, base_at = growth.years_before(curve)
@@ -82,8 +84,8 @@ def _last_jump(subject: Subject, bar: float) -> Iterator[Finding]:
             f"jumped on {when}, to {factor(gain)} times {then} of {setting.month(curve.days[base_at[-1]])}"
         )
         shown = highs[-1] if is_huge and (twice or is_rare) and len(curve.days) > 2 else None
-        grade = Grade.INVESTIGATE if twice or is_huge else Grade.WATCH
-        yield subject.finding(grade, Kind.FAST_RISE, f"{words}, which awaits a retest", shown, gain)
+        grade = Grade.INVESTIGATE if twice or (is_huge and is_rare) else Grade.WATCH
+        yield subject.finding(grade, Kind.FAST_RISE, words, shown, gain)
 
 
 def _first_jump(subject: Subject) -> Iterator[Finding]:
@@ -92,12 +94,15 @@ def _first_jump(subject: Subject) -> Iterator[Finding]:
     has_outliers = (np.abs(curve.points - curve.firm)[after:] > JUMP).any()
     is_plain = not (curve.values.quiet[0] or growth.unlike(curve, curve.start * 0)[after])
     grade = Grade(Grade.WATCH + (is_plain and curve.firm[0] - first >= FOURFOLD) - has_outliers)
-    gain = float(curve.level[-1] - first)
+    gain, gaps = float(curve.level[-1] - first), np.diff(curve.days[:3])
+    # After a long gap, no value is near enough to refute the first.
+    is_alone = is_plain and not has_outliers and gaps[0] > max(ALONE_DAYS, 2 * gaps[1])
+    grade, shown = (Grade.ACT, 1) if is_alone else (grade, None)
     if grade >= Grade.WATCH and gain > 0 and growth.stays_over(curve, first + growth.LEAST_GAIN)[0]:
         then = subject.setting.month(curve.days[0])
         words = f"has {risen(gain)} since its first measurement of {then}, to {level_words(curve)}"
         advice = f"Check the first measurement of {subject.setting.place}, since few others are that low."
-        yield replace(subject.finding(grade, Kind.FAST_RISE, words, None, gain), advice=advice)
+        yield replace(subject.finding(grade, Kind.FAST_RISE, words, shown, gain), advice=advice)
 
 
 def repair_findings(curve: Curve, setting: Setting) -> Iterator[Finding]:
@@ -120,8 +125,13 @@ def unlike_findings(values: Values, setting: Setting) -> Iterator[Finding]:
     order = np.lexsort((np.nan_to_num(values.figures("qm"), nan=-np.inf), values.visit))
     highest = values[order[np.diff(values.visit[order], append=np.inf) > 0]]
     curve = curve_of(highest, repairs=setting.days_of(*REPAIRS), as_measured=True)
-    rise = curve and rise_in(curve, extra=OF_METHOD, like_for_like=False)
-    if not (rise and rise.grade > Grade.WATCH):
+    if not curve:
+        return
+    rise, last = rise_in(curve, extra=OF_METHOD, like_for_like=False), len(curve.days) - 1
+    if not rise and curve.points[-1] > curve.level[-1] + FOURFOLD:
+        curve.level[-1] = curve.points[-1]
+        rise = growth.Rise(curve, Grade.INVESTIGATE, Kind.FAST_RISE, last - 1, last)
+    if not rise or (rise.grade == Grade.WATCH and rise.gain < TRIPLED):
         return
     own, start = rise.curve.values, rise.start
     then, now = ((values.point == own.point[at]) & (values.method == own.method[at]) for at in (start, -1))
@@ -129,7 +139,7 @@ def unlike_findings(values: Values, setting: Setting) -> Iterator[Finding]:
     is_spanned = reaches_on or values.day[now][0] < own.day[start] + VISIT_DAYS
     if is_spanned and not (rise.conditions_differ and own.point[start] == own.point[-1]):
         return
-    change, cure = "the load, the temperature or the range", f"as before, at {point_name(own.point[start])}"
+    change, cure = "the operating conditions or the range", f"as before, at {point_name(own.point[start])}"
     if own.method[start] != own.method[-1]:
         change, cure = "the instrument or the method", "by both, or record a new sensor to start afresh"
     words = f"{rise.words(setting)}, but {change} changed too, so the two do not compare"

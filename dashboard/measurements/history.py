@@ -116,7 +116,9 @@ def appraised(frame: pl.DataFrame) -> pl.DataFrame:
     }
     by_model, by_person = _bits(frame["sources"]), _bits(frame["label__sources"])
     # Clipped pulses pile up in a flat cloud, which passes for gap discharge.
-    believed = pl.when(flags(Flag.CLIPPING) & (by_model != BIT_OF[Source.GAP])).then(~BIT_OF[Source.GAP])
+    believed = pl.when(flags(Flag.CLIPPING) & (clipped | (by_model != BIT_OF[Source.GAP]))).then(
+        ~BIT_OF[Source.GAP]
+    )
     return frame.with_columns(
         useless=pl.any_horizontal(useless.values()),
         sound=~pl.any_horizontal(faults.values()),

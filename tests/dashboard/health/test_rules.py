@@ -283,7 +283,7 @@ def test_a_rise_that_fell_back_returns_only_with_its_level():
 def test_a_sensor_is_noisy_beside_its_past_or_its_peers():
     assert "noisy since" in reason(rows([None] * 24, source="InV", larger_raw_qm=[10] * 6 + [90] * 18))
     always = rows([None] * 24, source="InV", larger_raw_qm=90)
-    assert "9 times the raw Qm of the sister units" in reason(always, noise_peers=peers(10, 10))
+    assert "9 times the usual level of the sister units" in reason(always, noise_peers=peers(10, 10))
     assert grade(rows([None] * 24, source="InV", larger_raw_qm=90, flags="exciter_pulses")) == Grade.CHECK
 
 
@@ -318,3 +318,60 @@ def test_the_band_holds_the_true_level_about_nine_times_in_ten():
         curve = judged(rows((100 * 2 ** rng.normal(0, 0.25, 60)).tolist())).main
         held += list(np.abs(curve.level - np.log2(100)) < curve.band)
     assert 0.84 < np.mean(held) < 0.96
+
+
+def half_yearly(*stretches):
+    """Join stretches, each of levels or of levels and their columns."""
+    history = []
+    for levels, columns in (each if isinstance(each, tuple) else (each, {}) for each in stretches):
+        history += rows(levels, HALF_YEAR, len(history) * HALF_YEAR, **columns)
+    return history
+
+
+@pytest.mark.parametrize(
+    ("history", "expected"),
+    [
+        (half_yearly([100, 110, 121, 133, 146, 161, 177, 195, 214]), Grade.WATCH),
+        (rows([100, 140, 200], 2 * HALF_YEAR), Grade.WATCH),
+        (rows([300, 300, 300, 100, 100, 300, 300], 2 * HALF_YEAR), Grade.ACT),
+        (half_yearly([100] * 6 + [400, 100, 600, 100]), Grade.INVESTIGATE),
+        (rows([100]) + rows([220, 220], HALF_YEAR, 6 * HALF_YEAR), Grade.ACT),
+        (half_yearly([100] * 6, ([1500], {"load_mw": 40})), Grade.INVESTIGATE),
+        (half_yearly([100] * 6, ([900], {"winding_temperature_c": 40})), Grade.CHECK),
+        (half_yearly([100] * 4, ([210] * 4, {"qm_method": "two"})), Grade.CHECK),
+        (
+            half_yearly([100] * 3, ([200] * 3, {"qm_method": "b"}), ([400] * 3, {"qm_method": "c"})),
+            Grade.CHECK,
+        ),
+        (rows([100, 125, 150], 3 * MONTH), Grade.BASELINE),
+        (rows([100] * 200 + [900], 1), Grade.WATCH),
+        (half_yearly(([None] * 5, {"qm_positive_state": "below_floor"}), [300, 320, 310]), Grade.ACT),
+    ],
+)
+def test_the_grade_of_an_uncommon_history(history, expected):
+    assert grade(history) == expected
+
+
+@pytest.mark.parametrize("count", [1, 2, 4])
+def test_a_clipped_value_shows_no_fall(count):
+    assert (
+        grade(half_yearly([100, 104, 97, 101, 400, 420], ([420] * count, {"full_scale": 170}))) == Grade.ACT
+    )
+
+
+def test_an_instrument_that_reads_lower_clears_no_limit():
+    history, limits = half_yearly([1000] * 6, ([100] * 4, {"qm_method": "new"})), [Threshold("mV", 500, 900)]
+    assert reason(history, limits=limits) == (
+        "PD on phase A is at 100 mV (full load, hot), not yet clear of the action limit of 900 mV. "
+        "Earlier values are rescaled, as the instrument changed."
+    )
+
+
+def test_a_longer_interval_does_not_freshen_old_measurements_nor_alert_early():
+    history = half_yearly([100] * 6)
+    assert grade(history, late_days=400, interval_days=730) == Grade.CHECK
+    assert alerts(history, late_days=400, interval_days=730) == []
+
+
+def test_normal_tells_of_a_small_gain():
+    assert "at 140 mV (full load, hot), and has risen by 40%" in reason(rows([100] * 20 + [140] * 20))
