@@ -9,11 +9,11 @@ from dashboard.health.curves import Curve, series_of
 from dashboard.health.findings import Finding, Kind, Setting, capitalised, factor, risen
 from dashboard.health.growth import level_words
 from dashboard.health.models import Grade
-from dashboard.measurements.values import MONTH_DAYS, YEAR_DAYS, firsts
+from dashboard.measurements.values import MONTH_DAYS, YEAR_DAYS, Floats, firsts
 
 FEWEST_VISITS, FEWEST_BY_A_METHOD, SHORTEST_DAYS = 3, 2, 150
 STEP = 1.2  # In doublings. A new method that reads so differently starts a new baseline.
-NOTABLE = 0.4  # In doublings. Even a Normal sensor is told of so much.
+NOTABLE = 0.45  # In doublings. Even a Normal sensor is told of so much.
 YOUNG_PACE = 0.65  # In doublings a year.
 
 
@@ -33,8 +33,7 @@ def _lack(curve: Curve, setting: Setting) -> Finding | None:
     first, since_method, step = _baseline_start(curve, setting)
     visits, span = len(np.unique(values.visit[first:])), days[-1] - days[first]
     missing = max(FEWEST_VISITS - visits, FEWEST_BY_A_METHOD - since_method, 0)
-    slope = np.polyfit(days[first:] - days[-1], curve.points[first:], 1)[0] if visits > 1 else 0
-    gain = min(slope * span, curve.points[-1] - curve.points[first])
+    gain = _gain(days[first:], curve.points[first:]) if visits > 1 else 0
     is_climbing = span < YEAR_DAYS - MONTH_DAYS and gain > max(YOUNG_PACE * span / YEAR_DAYS, curve.band[-1])
     if not (missing or span < SHORTEST_DAYS or is_climbing):
         return None
@@ -50,6 +49,11 @@ def _lack(curve: Curve, setting: Setting) -> Finding | None:
         return Finding(Grade.CHECK, Kind.NOT_COMPARABLE, summary, advice, urgency=1)
     summary = f"It is too early to tell whether PD on {place} is rising. That takes {cure}."
     return Finding(Grade.BASELINE, Kind.TOO_EARLY, summary, advice)
+
+
+def _gain(days: Floats, heights: Floats) -> float:
+    """Return how far both the line through them and their ends have climbed."""
+    return float(min(np.polyfit(days - days[-1], heights, 1)[0] * np.ptp(days), heights[-1] - heights[0]))
 
 
 def _baseline_start(curve: Curve, setting: Setting) -> tuple[int, int, float]:
@@ -71,8 +75,8 @@ def _baseline_start(curve: Curve, setting: Setting) -> tuple[int, int, float]:
 
 def _steady(curve: Curve, setting: Setting) -> Finding:
     since, words = setting.month(curve.days[0]), f"is at {level_words(curve)}, with no marked rise"
-    if (gain := curve.level[-1] - curve.yearly[0]) > NOTABLE:
-        words = f"is at {level_words(curve)}, and has {risen(gain)}"
+    if (gain := _gain(curve.days, curve.level)) > NOTABLE:
+        words = f"is at {level_words(curve)}, and has slowly {risen(gain)}"
     summary = f"PD on {setting.place} {words} since {since}."
     if curve.is_quiet:
         summary = f"No valid PD on {setting.place}, in measurements since {since}."

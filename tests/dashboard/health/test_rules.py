@@ -374,4 +374,4 @@ def test_a_longer_interval_does_not_freshen_old_measurements_nor_alert_early():
 
 
 def test_normal_tells_of_a_small_gain():
-    assert "at 140 mV (full load, hot), and has risen by 40%" in reason(rows([100] * 20 + [140] * 20))
+    assert "at 140 mV (full load, hot), and has slowly risen by 40%" in reason(rows([100] * 20 + [140] * 20))
