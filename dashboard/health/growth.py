@@ -25,7 +25,7 @@ FALL_DAYS = 30
 # The share of a fast gain that must have lasted: on a sensor's main curve if its values are so far apart that
 # a median lags by months, and on any other.
 FIRM_SHARE_IF_RARE, FIRM_SHARE = 0.55, 0.8
-FIRM_SHARE_IF_SLOW, WIDEST_BAND = 0.4, 0.2
+FIRM_SHARE_IF_SLOW = 0.4
 SEASON, EARLY_DAYS = 0.25, 1.2 * YEAR_DAYS  # Allowed for where a gain cannot be held against the same season.
 RATE_EXTRA = 0.8  # Pulse rates scatter far more than magnitudes.
 ALIKE = np.array([[0.3], [0.4], [0.36]])  # 11% of load, 10 °C and 2.5% of voltage, as in `conditions_of`.
@@ -117,12 +117,11 @@ def rise_in(curve: Curve, is_main: bool = True, extra: float = 0, like_for_like:
             bar += np.maximum(gain, 3 * curve.band) + is_early * np.clip(noise - SEASON, 0, SEASON)
             firm_bar = gain * np.where(is_main & (curve.reach == 1), FIRM_SHARE_IF_RARE, FIRM_SHARE)
             rises = np.minimum(curve.firm - base, firm_gain) >= np.maximum(firm_bar, noise)
-        elif grade == Grade.WATCH and not years:  # A median lags behind a climb.
-            bar += gain + curve.band / 2 + is_early * SEASON
-            rises = firm_gain >= FIRM_SHARE_IF_SLOW * bar
         else:  # These have had many years in which chance could fake one.
-            bar += gain + np.minimum(curve.band, WIDEST_BAND) + is_early * SEASON
-            rises = (curve.firm - base >= bar) & (firm_gain >= FIRM_SHARE_IF_RARE * bar)
+            lags = (grade == Grade.WATCH and not years) & (curve.reach == 1)  # A median, behind a climb.
+            bar += gain + np.where(lags, curve.band / 2, curve.band) + is_early * SEASON
+            has_lasted = (curve.firm - base >= bar) & (firm_gain >= FIRM_SHARE_IF_RARE * bar)
+            rises = np.where(lags, firm_gain >= FIRM_SHARE_IF_SLOW * bar, has_lasted)
         rises &= curve.lasting & (curve.level - base >= bar)
         floor = base + bar - FALLEN_BACK / (1 if grade > Grade.WATCH else 3)
         if rises.any() and (rises := rises & stays_over(curve, floor)).any():

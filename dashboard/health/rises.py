@@ -18,7 +18,7 @@ JUMP_SCATTERS, WIDEST_JUMP = 5, 1.25  # Where values scatter widely, one must ha
 TRIPLED, FOURFOLD, EIGHTFOLD = 1.5, 1.95, 2.95
 ALONE_DAYS = 400
 OF_METHOD = 0.1  # A change of method alone can look like a doubling, so it takes this much more.
-_REVIEW = "Have a PD specialist review {}, and measure it more often."
+_REVIEW = "Measure {} more often, and have a PD specialist review it."
 _STEPS = {  # Now, and at the next outage.
     Grade.WATCH: ("Measure {} more often.", ""),
     Grade.INVESTIGATE: (_REVIEW, "Inspect the winding of {}."),
@@ -73,17 +73,18 @@ def _last_jump(subject: Subject, bar: float) -> Iterator[Finding]:
     if not (curve.points[recent] - curve.level.min() >= bar).any():
         return
     base, base_at = growth.years_before(curve)
-    excess = curve.points - base[-1] - growth.unlike(curve, base_at)
+    excess = curve.points - base - growth.unlike(curve, base_at)
     highs, is_rare = recent[excess[recent] >= bar], curve.values.pause[-1] > RARE_DAYS
     twice = len(highs) > 1
     if twice or (excess[-1] >= max(bar, 0 if is_rare else FOURFOLD) and not curve.values.clipped[-1]):
-        gain, is_huge = float(curve.points[highs[-1]] - base[-1]), excess[highs[-1]] >= EIGHTFOLD
+        high = highs[-1]
+        gain, is_huge = float(curve.points[high] - base[high]), excess[high] >= EIGHTFOLD
         when = " and ".join(map(setting.date, curve.days[highs[-2:]]))
-        then = "the noise" if curve.values.quiet[base_at[-1]] else "its level"
+        then = "the noise" if curve.values.quiet[base_at[high]] else "its level"
         words = (
-            f"jumped on {when}, to {factor(gain)} times {then} of {setting.month(curve.days[base_at[-1]])}"
+            f"jumped on {when}, to {factor(gain)} times {then} of {setting.month(curve.days[base_at[high]])}"
         )
-        shown = highs[-1] if is_huge and (twice or is_rare) and len(curve.days) > 2 else None
+        shown = high if is_huge and (twice or is_rare) and len(curve.days) > 2 else None
         grade = Grade.INVESTIGATE if twice or (is_huge and is_rare) else Grade.WATCH
         yield subject.finding(grade, Kind.FAST_RISE, words, shown, gain)
 

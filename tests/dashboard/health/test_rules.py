@@ -345,6 +345,7 @@ def half_yearly(*stretches):
         ),
         (rows([100, 125, 150], 3 * MONTH), Grade.BASELINE),
         (rows([100] * 200 + [900], 1), Grade.WATCH),
+        (rows([100] * 60 + [15, 15], 7), Grade.NORMAL),
         (half_yearly(([None] * 5, {"qm_positive_state": "below_floor"}), [300, 320, 310]), Grade.ACT),
     ],
 )
