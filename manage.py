@@ -7,7 +7,7 @@ import sys
 
 SERVER_COMMANDS = {
     "serve": "Run the dashboard and the API; with --demo, on a simulated fleet",
-    "worker": "Run the workers for analysis, notices and training",
+    "worker": "Run the workers for analysis, notices, imports and training",
     "add_sensor": "Add a sensor, and its plant and generator if they are new",
     "create_token": "Create a token for the API",
     "add_feed": "Add a watched folder or an MQTT feed",

@@ -90,6 +90,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "axes.middleware.AxesMiddleware",
+    "dashboard.jobs.views.DeferLargeDownloads",
     "dashboard.feeds.contact.note_contact",
     "dashboard.site.audit.record_changes",
 ]

@@ -15,6 +15,7 @@ urlpatterns = [
     path("api/v1/docs", TemplateView.as_view(template_name="site/api.html"), name="api_docs"),
     path("api/v1/", include(("dashboard.api", "api"))),
     path("", include("dashboard.site.urls")),
+    path("", include("dashboard.jobs.urls")),
     path("", include("dashboard.fleet.urls")),
     path("", include("dashboard.measurements.urls")),
     path("", include("dashboard.health.urls")),

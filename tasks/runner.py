@@ -10,6 +10,8 @@ from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from classifier.model import ModelError
+from classifier.readers import ReadError
+from classifier.text import printable
 from dashboard.jobs import claims
 from dashboard.jobs.claims import MOST_ATTEMPTS, OUTAGES, Claim, ClaimLostError
 from dashboard.jobs.models import Job, Kind, Queue, State
@@ -24,6 +26,9 @@ RUNNERS: dict[str, str] = {
     Kind.ANALYSIS: "tasks.analysis.run",
     Kind.ASSESSMENT: "tasks.assessment.run",
     Kind.NOTICE: "dashboard.health.notices.send_waiting",
+    Kind.DOWNLOAD: "tasks.files.make_download",
+    Kind.LABEL_IMPORT: "tasks.files.import_labels",
+    Kind.TABLE_IMPORT: "tasks.files.import_table",
     Kind.REANALYSIS: "tasks.reanalysis.run",
     Kind.RETRAINING: "tasks.retraining.retrain_from_labels",
     Kind.COMPARISON: "tasks.retraining.compare_with_active",
@@ -56,7 +61,7 @@ def recorded(work: Callable[[Job, Progress], Store]) -> Runner:
     """Make a runner for a job that a person started, and whose row shows how it ended.
 
     `work` writes nothing. The function that it returns does, in the transaction that finishes the job, so a
-    cancelled or repeated run leaves nothing. It raises `ModelError` for what the user can mend.
+    cancelled or repeated run leaves nothing. `ModelError` and `ReadError` are for what the user can mend.
     """
 
     @wraps(work)
@@ -78,8 +83,8 @@ def recording_failure(runner: Runner) -> Runner:
             return claim.update(**ended(State.FAILED), error=GAVE_UP)
         try:
             return runner(claim)
-        except ModelError as error:
-            return claim.update(**ended(State.REJECTED), error=str(error))
+        except (ModelError, ReadError) as error:
+            return claim.update(**ended(State.REJECTED), error=printable(str(error)))
         except (ClaimLostError, *OUTAGES):
             raise
         except Exception:

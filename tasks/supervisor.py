@@ -16,16 +16,16 @@ from django.db import Error as DatabaseError
 from django.db import connection
 
 import manage
-from dashboard.jobs import queueing
+from dashboard.jobs import files, queueing
 
 RESTART_S = 1.0
 GRACE_S = 10.0
-SWEEP_S, CLOCK_CHECK_S = 1.0, 10.0
+SWEEP_S, CHORES_S = 1.0, 10.0
 # A tenth of a busy core. With less, it would hold SQLite's write lock too long while it waits for its turn.
 TRAINING_NICENESS = getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10)  # Windows has classes in its place.
 
 logger = logging.getLogger(__name__)
-_clock_check_s, _is_failing = 0.0, False
+_chores_s, _is_failing = 0.0, False
 
 
 def default_count() -> int:
@@ -34,9 +34,9 @@ def default_count() -> int:
 
 @contextmanager
 def workers(count: int, training: bool = True) -> Iterator[None]:
-    """Run `count` analysis workers, and those for notices and training, until Ctrl-C or SIGTERM."""
+    """Run `count` analysis workers, and those for notices, files and training, until Ctrl-C or SIGTERM."""
     stop = threading.Event()
-    roles = ["analysis"] * count + ["notices"] * (count > 0) + ["training"] * training
+    roles = ["analysis"] * count + ["notices", "files"] * (count > 0) + ["training"] * training
     threads = [threading.Thread(target=_keep_one, args=(role, stop)) for role in roles]
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for thread in threads:
@@ -55,11 +55,12 @@ def workers(count: int, training: bool = True) -> Iterator[None]:
 
 def sweep() -> None:
     """Recover what no commit will publish. Any number of processes may sweep at once."""
-    global _clock_check_s, _is_failing
+    global _chores_s, _is_failing
     try:
-        if time.monotonic() >= _clock_check_s:
+        if time.monotonic() >= _chores_s:
             queueing.undo_clock_jump()
-            _clock_check_s = time.monotonic() + CLOCK_CHECK_S
+            files.forget_old()
+            _chores_s = time.monotonic() + CHORES_S
         if settings.REDIS_URL:
             queueing.publish_due()
         _is_failing = False

@@ -35,7 +35,7 @@ def add_fleet(generators: int) -> tuple[str, list[int]]:
 
 
 def await_workers() -> None:
-    wait_for(lambda: Process.objects.count() >= supervisor.default_count() + 2)
+    wait_for(lambda: Process.objects.count() >= supervisor.default_count() + 3)
 
 
 def await_analysed(count: int) -> float:

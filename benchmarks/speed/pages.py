@@ -4,6 +4,7 @@ Run: python -m benchmarks.speed.pages
 Each address is asked for over HTTP, by an admin and by the manager of three plants. The slower counts.
 """
 
+import os
 import re
 import shutil
 import statistics
@@ -13,12 +14,13 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
+from urllib.parse import urljoin
 
 import numpy as np
 import urllib3
 from playwright.sync_api import sync_playwright
 
-from benchmarks.speed.installation import DATABASES, PATIENCE_S, Installation, installed
+from benchmarks.speed.installation import DATABASES, PATIENCE_S, Installation, installed, wait_for
 from benchmarks.speed.table import Row, print_table
 
 PAGE_TARGET_MS, DRAWING_TARGET_MS = 150, 1000
@@ -74,7 +76,8 @@ def _run(database: str, years: int) -> Run:
     with installed(database) as installation:
         installation.call("benchmarks.speed.fleet.build", years)
         visits = installation.call("benchmarks.speed.routes.survey", "|".join(OTHERS.values()))
-        with installation.serving(workers=False):
+        exporter = installation.running("manage.py", "worker", "--supervised", str(os.getpid()), "files")
+        with installation.serving(workers=False), exporter:
             cookie = visits[0]["headers"]["Cookie"]
             return Run(time_visits(installation, visits), time_drawing(installation, cookie))
 
@@ -105,6 +108,9 @@ def _get_ms(url: str, headers: dict[str, str]) -> float:
     retries = urllib3.Retry(connect=0, read=0, remove_headers_on_redirect=())
     answer = urllib3.request("GET", url, headers=headers, retries=retries, timeout=PATIENCE_S)
     assert answer.status == 200, url
+    if (page := answer.url or "").startswith("/jobs/"):  # A large download, which a worker makes.
+        ready = urljoin(url, f"{page}file/")
+        wait_for(lambda: urllib3.request("GET", ready, headers=headers).status == 200, PATIENCE_S)
     return 1000 * (time.perf_counter() - start)
 
 

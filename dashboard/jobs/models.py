@@ -19,6 +19,7 @@ class Queue(models.TextChoices):
     BULK = "bulk", "Batches and re-analysis"
     HEALTH = "health", "Assessments of sensors"
     NOTICES = "notices", "Notices of alerts"
+    FILES = "files", "Imports, exports and reports"
     TRAINING = "training", "Training"
 
 
@@ -28,6 +29,9 @@ class Kind(models.TextChoices):
     ANALYSIS = "analysis"  # Its key is a measurement.
     ASSESSMENT = "assessment"  # Its key is a sensor.
     NOTICE = "notice"  # Its key is a recipient.
+    DOWNLOAD = "download", "Export or report"
+    LABEL_IMPORT = "label_import", "Import of a labelled set"
+    TABLE_IMPORT = "table_import", "Import of a table"  # Its key is a line of a batch.
     REANALYSIS = "reanalysis", "Re-analysis of history"
     RETRAINING = "retraining"
     COMPARISON = "comparison"
@@ -44,6 +48,9 @@ RULES: dict[str, Rule] = {
     Kind.ANALYSIS: Rule(Queue.ANALYSIS, 600, batch=20),
     Kind.ASSESSMENT: Rule(Queue.HEALTH, 600),
     Kind.NOTICE: Rule(Queue.NOTICES, 660),  # A mail server may take ten minutes: RFC 5321, 4.5.3.2.6.
+    Kind.DOWNLOAD: Rule(Queue.FILES, 3600),
+    Kind.LABEL_IMPORT: Rule(Queue.FILES, 3600),
+    Kind.TABLE_IMPORT: Rule(Queue.FILES, 3600),
     Kind.REANALYSIS: Rule(Queue.HEALTH, 600),
     Kind.RETRAINING: Rule(Queue.TRAINING, 24 * 3600),
     Kind.COMPARISON: Rule(Queue.TRAINING, 24 * 3600),
@@ -129,6 +136,16 @@ class Job(models.Model):
         return (self.finished_at - self.created_at).total_seconds() if self.finished_at else None
 
 
+class FilePart(models.Model):
+    """A piece of a job's file: see dashboard/jobs/files.py."""
+
+    job_id = models.BigIntegerField(db_index=True)  # A foreign key would slow the deletion of every job.
+    data = models.BinaryField()
+
+    def __str__(self) -> str:
+        return f"Part of the file of job {self.job_id}"
+
+
 class ProcessQuerySet(models.QuerySet["Process"]):
     def working(self) -> Self:
         now = timezone.now()
@@ -141,6 +158,7 @@ class Process(models.Model):
     class Role(models.TextChoices):
         ANALYSIS = "analysis", "Analysis worker"
         NOTICES = "notices", "Notice worker"
+        FILES = "files", "Import and export worker"
         TRAINING = "training", "Training worker"
         FEEDS = "feeds"
         SCHEDULER = "scheduler"
@@ -166,5 +184,6 @@ class Process(models.Model):
 QUEUES_OF: dict[str, list[str]] = {
     Process.Role.ANALYSIS: [Queue.ANALYSIS, Queue.BULK, Queue.HEALTH],
     Process.Role.NOTICES: [Queue.NOTICES],
+    Process.Role.FILES: [Queue.FILES],
     Process.Role.TRAINING: [Queue.TRAINING],
 }

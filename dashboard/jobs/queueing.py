@@ -39,10 +39,16 @@ def note_change(sensor_ids: Iterable[int], since: datetime | None = None) -> Non
 
 def start(kind: Kind, user: User | None, **options: Any) -> Job | None:
     """Queue a job that a person asked for. Return None if one of this kind is already under way."""
-    columns = {"queue": RULES[kind].queue, "user": user, "options": options}
-    job, is_new = Job.objects.unfinished().get_or_create(kind=kind, defaults=columns)
-    publish(job.queue)
+    job, is_new = start_once(kind, 0, user, options)
     return job if is_new else None
+
+
+def start_once(kind: Kind, key: int, user: User | None, options: dict[str, Any]) -> tuple[Job, bool]:
+    """Return the unfinished job with this key, and whether it is new."""
+    columns = {"queue": RULES[kind].queue, "user": user, "options": options}
+    job, is_new = Job.objects.unfinished().get_or_create(kind=kind, key=key, defaults=columns)
+    publish(job.queue)
+    return job, is_new
 
 
 @transaction.atomic
@@ -100,8 +106,9 @@ def undo_clock_jump() -> None:
 def stalled() -> list[str]:
     """Return the queues in which a job has long been due, while no worker has taken any."""
     moving = {queue for each in Process.objects.working().values_list("moving", flat=True) for queue in each}
-    if Job.objects.filter(queue=Queue.TRAINING, lease_until__gt=timezone.now()).exists():
-        moving.add(Queue.TRAINING.value)  # One job may rightly take hours there.
+    # One job may rightly take long in these.
+    slow = Job.objects.filter(queue__in=[Queue.FILES, Queue.TRAINING], lease_until__gt=timezone.now())
+    moving.update(slow.values_list("queue", flat=True))
     late = Job.objects.due().filter(due_at__lt=timezone.now() - stall_after())
     # A dead worker's job has waited only since its lease ended.
     late = late.exclude(lease_until__gt=timezone.now() - lease())

@@ -16,8 +16,10 @@ from django.utils import timezone
 from dashboard.fleet.models import Generator, Plant
 from dashboard.reports import content
 from dashboard.site.charts import Json
-from dashboard.site.exports import attachment
+from dashboard.site.exports import attachment, defer_if
 from dashboard.site.pages import find
+
+MOST_GENERATORS_AT_ONCE = 100
 
 
 def generator(request: HttpRequest, pk: int) -> HttpResponse:
@@ -37,6 +39,7 @@ def plant(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _of_many(request: HttpRequest, generators: QuerySet[Generator], scope: str) -> HttpResponse:
+    defer_if(generators.count() > MOST_GENERATORS_AT_ONCE)
     data = content.of_fleet(list(generators.select_related("plant")), scope, request.user.get_username())
     return _pdf("fleet", data, scope)
 

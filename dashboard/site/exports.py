@@ -3,15 +3,18 @@
     if wanted(request):
         return download(request, Table("fleet", columns, rows))
 
-and its template includes parts/export.html, whose links keep the page's filters.
+and its template includes parts/export.html, whose links keep the page's filters. A large table becomes a job.
 """
 
 import csv
 import io
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from functools import cache
+from itertools import islice
 from typing import TypeAlias
 
 import xlsxwriter
@@ -25,6 +28,7 @@ from classifier.readers import File
 Cell: TypeAlias = str | float | bool | date | None  # A time is written in the zone that it carries.
 
 MOST_XLSX_ROWS = 1_048_576
+MOST_ROWS_AT_ONCE, ROWS_A_REPORT = 20_000, 2000
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
@@ -36,12 +40,54 @@ class Table:
     rows: Iterable[Sequence[Cell]]
 
 
+class TooLargeError(Exception):
+    """The download would take too long. `dashboard.jobs.views` has a worker make it."""
+
+
+_progress: ContextVar[Callable[[float, str], None] | None] = ContextVar("progress", default=None)
+
+
+@contextmanager
+def in_a_job(progress: Callable[[float, str], None]) -> Iterator[None]:
+    """Let the block make downloads of any size."""
+    outer = _progress.set(progress)
+    try:
+        yield
+    finally:
+        _progress.reset(outer)
+
+
+def defer_if(is_large: bool) -> None:
+    """Leave the rest of a view's answer to a job, unless this is that job."""
+    if is_large and not _progress.get():
+        raise TooLargeError
+
+
+def _paced(rows: Iterable[Sequence[Cell]]) -> Iterable[Sequence[Cell]]:
+    """Return the rows of a small table. In a job, stream any number, with reports that heed a cancel."""
+    if progress := _progress.get():
+        return _reported(rows, progress)
+    first = list(islice(rows, MOST_ROWS_AT_ONCE + 1))
+    defer_if(len(first) > MOST_ROWS_AT_ONCE)
+    return first
+
+
+def _reported(
+    rows: Iterable[Sequence[Cell]], progress: Callable[[float, str], None]
+) -> Iterator[Sequence[Cell]]:
+    for number, row in enumerate(rows, 1):
+        if number % ROWS_A_REPORT == 0:
+            progress(0, f"{number:,} rows written")
+        yield row
+
+
 def wanted(request: HttpRequest) -> bool:
     return "format" in request.GET
 
 
 def download(request: HttpRequest, table: Table) -> HttpResponse:
     """Send a table in the format that `?format=` names."""
+    table = replace(table, rows=_paced(table.rows))
     match request.GET.get("format"):
         case "csv":
             return attachment(to_csv(table), table.name, "csv", "text/csv; charset=utf-8")

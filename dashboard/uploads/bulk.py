@@ -5,7 +5,7 @@ running it. Like them, these send no signals.
 """
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connection, connections
@@ -24,15 +24,18 @@ WORK_S, PAUSE_S = 0.5, 0.11
 class PacedChunks:
     """Cut a long job into parts, for a transaction each."""
 
-    def __init__(self) -> None:
-        self.paused_at = time.monotonic()
+    def __init__(self, progress: Callable[[float, str], None] | None = None) -> None:
+        self.paused_at, self.progress, self.done = time.monotonic(), progress, 0
 
     def over(self, items: Sequence[T]) -> Iterator[Sequence[T]]:
         for start in range(0, len(items), ROWS_A_CHUNK):
             if connection.vendor == "sqlite" and time.monotonic() - self.paused_at > WORK_S:
                 time.sleep(PAUSE_S)
                 self.paused_at = time.monotonic()
-            yield items[start : start + ROWS_A_CHUNK]
+            if self.progress:
+                self.progress(0, f"{self.done:,} rows done")
+            yield (part := items[start : start + ROWS_A_CHUNK])
+            self.done += len(part)
 
 
 def insert(model: type[Model], rows: Sequence[Columns], replace_on: Sequence[str] = ()) -> None:

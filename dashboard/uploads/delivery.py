@@ -4,15 +4,22 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
+from functools import partial
 
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.urls import reverse
 
 from classifier.readers import File, Kind, ReadError, Record, limits
 from classifier.text import printable
 from dashboard.fleet.models import Sensor
+from dashboard.jobs import queueing
+from dashboard.jobs.models import Job
+from dashboard.jobs.models import Kind as JobKind
 from dashboard.measurements.models import Measurement, Upload
+from dashboard.site import audit
+from dashboard.site.models import Role, Who
 from dashboard.uploads import ingest
 from dashboard.uploads.imports.assets import import_assets
 from dashboard.uploads.imports.attachments import import_attachment
@@ -36,6 +43,7 @@ _NOT_IMPORTED = {
     Kind.LABELS: "This table holds labels, which `statorwatch train` reads. It is not imported here.",
 }
 _NEED_ASSETS = (Kind.PAST_READINGS, Kind.CONDITIONS)
+MOST_BYTES_AT_ONCE = 250_000  # Of such a table from a page. A larger one is imported by a job.
 
 
 def deliver(
@@ -184,12 +192,11 @@ class Delivery:
         line.outcome, line.digest = Outcome.REJECTED, digest_of(record)
         line.message = "The import did not finish. Send the file again."
         self._keep(record, line)
-        imported = _IMPORTS[Kind(line.kind)](self.order, record, line)
-        line.outcome = Outcome.ACCEPTED if imported.changed else Outcome.REPEATED
-        line.message = printable(imported.message)
-        if not imported.changed:
-            self._share_earlier_copy(line)
-        line.save()
+        is_large = sum(len(file.data) for file in record.files) > MOST_BYTES_AT_ONCE
+        if self.order.may_defer and is_large and line.kind in _NEED_ASSETS:
+            _defer(self.order, line)
+        else:
+            _apply(self.order, record, line)
 
     def _keep(self, record: Record, line: BatchLine) -> None:
         if line.pk is None:
@@ -202,20 +209,6 @@ class Delivery:
                 line.upload = upload
                 line.save()
 
-    def _share_earlier_copy(self, line: BatchLine) -> None:
-        """Point a repeat at its first copy.
-
-        A repeat is answered with the upload that it repeats, and its file is not kept twice.
-        """
-        upload = self._upload(self.order.sensor)
-        same = BatchLine.objects.filter(digest=line.digest, kind=line.kind, outcome=Outcome.ACCEPTED)
-        earlier = same.filter(
-            upload__isnull=False, upload__user=upload.user, upload__token=upload.token
-        ).last()
-        if earlier and earlier.originals().exists():
-            line.originals().delete()
-            line.upload_id, line.record = earlier.upload_id, earlier.record
-
     def _upload(self, sensor: Sensor | None) -> Upload:
         """Return the upload for a sensor.
 
@@ -226,6 +219,66 @@ class Delivery:
         if moment not in self.uploads:
             self.uploads[moment] = ingest.new_upload(self.name, moment, self.order.by)
         return self.uploads[moment]
+
+
+def _apply(order: Order, record: Record, line: BatchLine) -> None:
+    imported = _IMPORTS[Kind(line.kind)](order, record, line)
+    line.outcome = Outcome.ACCEPTED if imported.changed else Outcome.REPEATED
+    line.message = printable(imported.message)
+    if not imported.changed:
+        _share_earlier_copy(line, order.by)
+    line.save()
+
+
+def _share_earlier_copy(line: BatchLine, by: Who) -> None:
+    """Point a repeat at the upload that it repeats, so that its file is not kept twice."""
+    sender = ingest.new_upload("", None, by)
+    same = BatchLine.objects.filter(digest=line.digest, kind=line.kind, outcome=Outcome.ACCEPTED)
+    earlier = same.filter(upload__isnull=False, upload__user=sender.user, upload__token=sender.token).last()
+    if earlier and earlier.originals().exists():
+        line.originals().delete()
+        line.upload_id, line.record = earlier.upload_id, earlier.record
+
+
+def _defer(order: Order, line: BatchLine) -> None:
+    said = {
+        "sensor": order.sensor and order.sensor.pk,
+        "options": dict(order.options),
+        "simulated": order.simulated,
+    }
+    page = {"name": line.name, "back": reverse("upload_batch", args=[line.batch_id])}
+    queueing.start_once(JobKind.TABLE_IMPORT, line.pk, line.batch.user, said | page)
+
+
+def import_later(job: Job, user: User, progress: Callable[[float, str], None]) -> BatchLine:
+    """Import a table that was left to a job, with the access that its sender has now."""
+    line, said = BatchLine.objects.filter(pk=job.key).first(), job.options
+    sensor = Sensor.objects.visible_to(user, Role.TECHNICIAN).filter(pk=said["sensor"]).first()
+    if line is None or not line.originals().exists() or (said["sensor"] and sensor is None):
+        raise ReadError("The file or its sensor is no longer there. Send it again.")
+    progress(0, "Reading the table")
+    order = Order(user, sensor, options=said["options"], simulated=said["simulated"], progress=progress)
+    with audit.trail(user):
+        try:
+            _apply(order, stored_record(line), line)
+        except (ReadError, ValidationError) as error:
+            line.message = printable(reason(error))
+            line.save()
+            raise ReadError(line.message) from error
+        if line.outcome == Outcome.ACCEPTED and line.upload_id:
+            audit.record_later(line, partial(ingest.audit_entries, line.upload_id))
+    return line
+
+
+def note_cancelled(job: Job) -> None:
+    """Let the sender take back the rows that a cancelled import had stored."""
+    message = "You cancelled this import part of the way. Send the file again to finish it, or take it back."
+    BatchLine.objects.filter(pk=job.key).update(outcome=Outcome.ACCEPTED, message=message)
+
+
+def stored_record(of: BatchLine | Measurement) -> Record:
+    files = tuple(original.load() for original in of.originals())
+    return Record(of.name, files, ingest.MANIFEST.validate_python(of.manifest))
 
 
 def refuse_too_large(batch: Batch, names: Sequence[str]) -> list[BatchLine]:

@@ -1,6 +1,6 @@
 """Hold what the sender says of the files, and what each kind of import answers."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -30,6 +30,8 @@ class Order:
     keep_attachments: bool = False
     simulated: bool = False
     alone: bool = False  # It is about one record, so its time overrides the record's own.
+    may_defer: bool = False  # The sender has a page on which to follow the import of a large table.
+    progress: Callable[[float, str], None] | None = None  # Of that import.
     # Copies made with `replace` share this, so that a run of orders reads a large fleet once.
     loaded: dict[Who, list[Sensor]] = field(default_factory=dict, repr=False, compare=False)
 

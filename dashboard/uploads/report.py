@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from classifier.readers import Kind
+from dashboard.jobs.models import Job
+from dashboard.jobs.models import Kind as JobKind
 from dashboard.measurements.models import Measurement, Status
 from dashboard.site.models import Who
 from dashboard.uploads.models import Batch, BatchLine, Outcome
@@ -22,6 +24,7 @@ class Row:
     message: str = ""
     measurement_id: int | None = None
     one_of_several: bool = False  # A channel of its record.
+    job: Job | None = None  # That is importing it.
 
     @property
     def can_be_settled(self) -> bool:
@@ -40,8 +43,14 @@ def rows_of(batch: Batch, who: Who) -> list[Row]:
     channels: dict[tuple[int | None, int], list[Measurement]] = defaultdict(list)
     for each in visible.order_by("pk").only("upload", "record", "name", "status", "error"):
         channels[each.upload_id, each.record].append(each)
+    # Before the lines, so that an import which ends meanwhile is not shown as one that did not finish.
+    importing = Job.objects.unfinished().filter(kind=JobKind.TABLE_IMPORT, user=batch.user_id)
+    jobs = {job.key: job for job in importing}
     lines = batch.lines.defer("manifest").order_by("pk")
     rows = [row for line in lines for row in _rows(line, channels[line.upload_id, line.record])]
+    for at, row in enumerate(rows):
+        if job := jobs.get(row.line.pk):
+            rows[at] = Row(row.line, row.name, WAITING, job.step or "Waiting for a worker.", job=job)
     return sorted(rows, key=lambda row: STATES.index(row.state))
 
 

@@ -3,23 +3,17 @@
 from django.db import transaction
 from django.db.models import Max, Min, QuerySet
 
-from classifier.readers import Kind, Record
+from classifier.readers import Kind
 from dashboard.fleet.models import Generator
 from dashboard.measurements.models import Measurement, note_measurements
 from dashboard.site.models import Role, Who
 from dashboard.uploads import corrections, historian
 from dashboard.uploads.bulk import PacedChunks
-from dashboard.uploads.delivery import Delivery, check
+from dashboard.uploads.delivery import Delivery, check, stored_record
 from dashboard.uploads.imports.past_readings import record_without_files
-from dashboard.uploads.ingest import MANIFEST
 from dashboard.uploads.models import BatchLine, Outcome
 from dashboard.uploads.order import Order
 from dashboard.uploads.read_options import remember
-
-
-def stored_record(of: BatchLine | Measurement) -> Record:
-    files = tuple(original.load() for original in of.originals())
-    return Record(of.name, files, MANIFEST.validate_python(of.manifest))
 
 
 def settle(subject: BatchLine | Measurement, order: Order) -> None:

@@ -65,6 +65,7 @@ OWN = {
     "upload_settle": "line",
     "upload_undo": "line",
     "upload_original": "line_file",
+    **dict.fromkeys(("job", "job_cancel", "job_file"), "download"),
 }
 # For anyone who is signed in, with the arguments in that row of `ids`.
 FIXED = {"upload_template": "template"}
@@ -172,6 +173,7 @@ def ids(slot_measurement, plant, make_user):
         "template": [next(iter(TEMPLATES))],
         "batch": [batch.pk],
         "line": [line.pk],
+        "download": [Job.objects.create(kind="download", queue="files", user=colleague).pk],
         "line_file": [line.pk, line.originals().get().pk],
         "alert": [sensor.alerts.create(kind="fast_rise", grade=5, raised_grade=5, since=at, raised_at=at).pk],
         "limit": [plant.limits.create(warning=100, basis="Riverside's records").pk],

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -17,7 +17,7 @@ from classifier.pattern import Pattern
 from classifier.readers import File, ReadError, ReadOptions, Record, archives, limits, native
 from classifier.readers.errors import within
 from classifier.sources import SOURCES
-from classifier.training.labelled import with_patterns
+from classifier.training.labelled import read_labelled
 from dashboard.learning.labels import actions, examples, names
 from dashboard.learning.labels.examples import Example
 from dashboard.learning.model_files import zipped
@@ -29,6 +29,7 @@ from dashboard.uploads.repeats import digest_of
 from dashboard.uploads.validation import fit_name
 
 TABLE, OTHER_TABLE = "labels.csv", "other-labels.csv"
+PATTERNS_AT_ONCE = 50
 _COLUMNS = ("file", "sources", "generator", "phase_offset_deg", "labelled_by", "labelled_at", "note")
 _EXPORTED = re.compile(rf"{examples.MEASUREMENT}-(\d{{1,18}})\.npz")
 
@@ -52,7 +53,7 @@ def to_zip(chosen: Sequence[Example]) -> bytes:
 @dataclass(frozen=True)
 class _Row:
     label: readers.Label
-    pattern: Pattern
+    packed: bytes  # The pattern, which unpacked may take forty times the room.
     fingerprint: str
     measurements: Sequence[Measurement]  # Of the fleet, with this very pattern.
 
@@ -75,10 +76,28 @@ class ImportTally:
     unchanged: int = 0
     kept: int = 0  # Labels here that differ, and stay.
 
+    def __str__(self) -> str:
+        counts = {
+            "Measurements labelled": self.labelled,
+            "Patterns added for training only": self.added,
+            "Already here": self.unchanged,
+            "Labelled otherwise here, and left so": self.kept,
+        }
+        return " ".join(f"{what}: {count:,}." for what, count in counts.items() if count)
 
-def import_zip(file: File, user: User, replace: bool) -> ImportTally:
-    """Import all of it or none: raises `ReadError`. `replace` lets it overrule the labels of measurements."""
-    rows, origin = _read(file), fit_name(file.name)
+
+def prepare_import(
+    file: File, user: User, replace: bool, progress: Callable[[float, str], None] = lambda share, step: None
+) -> Callable[[], ImportTally]:
+    """Read and check a set, and return the function that stores all of it. Raises `ReadError`.
+
+    `replace` lets it overrule the labels of measurements.
+    """
+    rows = _read(file, progress)
+    return lambda: _store(rows, fit_name(file.name), user, replace)
+
+
+def _store(rows: list[_Row], origin: str, user: User, replace: bool) -> ImportTally:
     tally: Counter[str] = Counter()
     labels, new = [], []
     known = ImportedPattern.objects.in_bulk([row.fingerprint for row in rows], field_name="digest")
@@ -92,7 +111,7 @@ def import_zip(file: File, user: User, replace: bool) -> ImportTally:
         if not row.measurements and (twin := known.get(row.fingerprint)):
             tally["unchanged" if row.is_like(twin) else "kept"] += 1
         elif not row.measurements:
-            new.append((row, StoredPattern(data=row.pattern.to_bytes())))
+            new.append((row, StoredPattern(data=row.packed)))
     with transaction.atomic():
         _add(new, origin, user, actions.give(labels, user))
         names.remember((m.sensor.generator_id, _generator(row)) for row in rows for m in row.measurements)
@@ -112,7 +131,7 @@ def remove_imported(action: UUID, user: User) -> int:
 
 
 def _add(new: list[tuple[_Row, StoredPattern]], origin: str, user: User, action: UUID) -> None:
-    StoredPattern.objects.bulk_create([stored for _, stored in new], actions.BATCH)
+    StoredPattern.objects.bulk_create([stored for _, stored in new], PATTERNS_AT_ONCE)
     shared = {"origin": origin, "user": user, "action": action}
     rows = [
         ImportedPattern(
@@ -132,23 +151,26 @@ def _generator(row: _Row) -> str:
     return fit_name(row.label.generator)
 
 
-def _read(file: File) -> list[_Row]:
+def _read(file: File, progress: Callable[[float, str], None]) -> list[_Row]:
     """Read a set. A pattern that is listed twice counts once, and cannot train and test at the same time."""
     folder, labels = _tables(file)
     digests: dict[Path, str] = {}
 
     def records() -> Iterator[Record]:
-        for record in readers.unpack([File("set.zip", file.data)]):
+        for number, record in enumerate(readers.unpack([File("set.zip", file.data)])):
             for name in (record.name, *(each.name for each in record.files)):
                 digests[Path(name)] = digest_of(record)
+            progress(min(number / len(labels), 1), "Reading the patterns")
             yield record
 
-    patterns = [each.pattern for each in with_patterns(labels, records(), folder, ReadOptions(), 0)]
+    patterns = read_labelled(
+        labels, records(), folder, ReadOptions(), lambda each: (each.to_bytes(), _fingerprint(each))
+    )
     originals = _measurements_by_digest(set(digests.values()))
     rows: dict[str, _Row] = {}
-    for label, pattern in zip(labels, patterns, strict=True):
-        path, fingerprint = folder / label.file.replace("\\", "/"), _fingerprint(pattern)
-        row = _Row(label, pattern, fingerprint, _exported(path, fingerprint) or originals[digests[path]])
+    for label, (packed, fingerprint) in zip(labels, patterns, strict=True):
+        path = folder / label.file.replace("\\", "/")
+        row = _Row(label, packed, fingerprint, _exported(path, fingerprint) or originals[digests[path]])
         first = rows.setdefault(str([each.pk for each in row.measurements] or fingerprint), row)
         if first.finding != row.finding:
             raise ReadError(

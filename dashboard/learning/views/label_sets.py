@@ -5,12 +5,17 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib import messages
+from django.contrib.auth.models import User
+from django.db import transaction
 from django.db.models import Count, Min, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from classifier.readers import ReadError, limits
+from classifier.readers import File, ReadError, limits
+from dashboard.jobs import files, queueing
+from dashboard.jobs.models import Job, Kind
 from dashboard.learning.forms import LabelImportForm
 from dashboard.learning.labels import examples, sets
 from dashboard.learning.models import ImportedPattern
@@ -20,7 +25,9 @@ from dashboard.measurements.models import Label, Measurement
 from dashboard.site import exports
 from dashboard.site.models import Role, allows_everywhere
 from dashboard.site.pages import for_fleet_admins, long_page_of, require_anywhere, user_of
+from dashboard.uploads.validation import fit_name
 
+MOST_BYTES_AT_ONCE, MOST_PATTERNS_AT_ONCE = 1_000_000, 200  # A larger set is a job.
 _RELATED = ("user", "measurement__sensor__generator__plant")
 _COLUMNS = ["Labelled", "By", "Label", "Standing", "Plant", "Generator", "Sensor", "Measurement", "Note"]
 
@@ -56,6 +63,7 @@ def export_set(request: HttpRequest) -> HttpResponse:
     if not chosen:
         messages.warning(request, "There are no labels to export yet.")
         return redirect("review_labels")
+    exports.defer_if(len(chosen) > MOST_PATTERNS_AT_ONCE)
     return exports.attachment(sets.to_zip(chosen), "labelled-patterns", "zip", "application/zip")
 
 
@@ -64,24 +72,26 @@ def export_set(request: HttpRequest) -> HttpResponse:
 def import_set(request: HttpRequest) -> HttpResponse:
     form = LabelImportForm(limits.FILE_BYTES, request.POST, request.FILES)
     if form.is_valid():
+        sent = form.cleaned_data["file"], user_of(request), form.cleaned_data["replace"]
+        if len(sent[0].data) > MOST_BYTES_AT_ONCE:
+            return redirect("job", _start_import(*sent).pk)
         try:
-            done = sets.import_zip(form.cleaned_data["file"], user_of(request), form.cleaned_data["replace"])
+            done = sets.prepare_import(*sent)()
         except ReadError as error:
             form.add_error("file", str(error).splitlines())  # type: ignore[arg-type]
         else:
-            messages.success(request, _in_words(done))
+            messages.success(request, str(done))
             return redirect("review_labels")
     return history(request, form)
 
 
-def _in_words(done: sets.ImportTally) -> str:
-    counts = {
-        "Measurements labelled": done.labelled,
-        "Patterns added for training only": done.added,
-        "Already here": done.unchanged,
-        "Labelled otherwise here, and left so": done.kept,
-    }
-    return " ".join(f"{what}: {count:,}." for what, count in counts.items() if count)
+@transaction.atomic
+def _start_import(file: File, user: User, replace: bool) -> Job:
+    options = {"name": fit_name(file.name), "replace": replace, "back": reverse("review_labels")}
+    job, is_new = queueing.start_once(Kind.LABEL_IMPORT, files.key_of(user, file.data), user, options)
+    if is_new:
+        files.write(job, file.data)
+    return job
 
 
 @require_POST

@@ -25,7 +25,7 @@ def import_conditions(order: Order, record: Record, line: BatchLine) -> Imported
     logs, faults = _logs(order, record)
     if not logs:
         raise ReadError(_told(faults) or "No row of the table has a condition. Fill them in.")
-    stored, joined, chunks = 0, 0, bulk.PacedChunks()
+    stored, joined, chunks = 0, 0, bulk.PacedChunks(order.progress)
     for generator, log in logs.items():
         moments = sorted(log)
         stored += sum(_store(generator, part, log, line) for part in chunks.over(moments))

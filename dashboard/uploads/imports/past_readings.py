@@ -42,7 +42,7 @@ def import_past_readings(order: Order, record: Record, line: BatchLine) -> Impor
     number = line.record if len({sensor.plant for sensor in by_sensor}) == 1 else record_without_files(line)
     shared, chunks = (
         {"upload_id": line.upload_id, "record": number, "simulated": order.simulated},
-        PacedChunks(),
+        PacedChunks(order.progress),
     )
     tally = _set_roles(roles, order.by)
     for sensor, readings in by_sensor.items():

@@ -1,5 +1,6 @@
 """Preview and send files, and watch each go from queued to done."""
 
+from dataclasses import replace
 from typing import Any
 
 from django.contrib import messages
@@ -87,7 +88,12 @@ def _deliver(request: HttpRequest, form: UploadForm) -> list[BatchLine]:
     data = form.cleaned_data
     batch = get_object_or_404(Batch, pk=data["batch"], user=request.user) if data["batch"] else None
     try:
-        lines = deliver(form.order, form.sent_files, batch, [*data["elsewhere"], *data["too_large"]])
+        lines = deliver(
+            replace(form.order, may_defer=True),
+            form.sent_files,
+            batch,
+            [*data["elsewhere"], *data["too_large"]],
+        )
     except (ValidationError, ReadError) as error:
         form.add_error(None, reason(error))
         return []

@@ -1,0 +1,80 @@
+"""The jobs that a person waits for on a page: large downloads, and imports of label sets and tables."""
+
+from django.contrib.auth.models import User
+from django.contrib.messages.storage.cookie import CookieStorage
+from django.core.exceptions import BadRequest, PermissionDenied
+from django.http import Http404, HttpRequest, QueryDict
+from django.urls import resolve
+
+from classifier.readers import File, ReadError
+from dashboard.jobs import files
+from dashboard.jobs.claims import ClaimLostError
+from dashboard.jobs.models import FilePart, Job, State
+from dashboard.learning.labels import sets
+from dashboard.site import exports
+from dashboard.site.models import Role, allows_everywhere
+from dashboard.uploads import delivery
+from tasks.runner import Progress, Store, recorded
+
+NOT_ALLOWED = "This is no longer there, or you may no longer do this."
+
+
+@recorded
+def make_download(job: Job, progress: Progress) -> Store:
+    """Call the view again as the same user, so that it applies the same filters and the same access."""
+    progress(0, "Making the file")
+    request, match = HttpRequest(), resolve(job.options["path"])
+    request.method, request.path, request.user = "GET", job.options["path"], _user(job)
+    vars(request).update(GET=QueryDict(job.options["query"]), _messages=CookieStorage(request))
+    try:
+        with exports.in_a_job(progress):
+            response = match.func(request, *match.args, **match.kwargs)
+    except BadRequest as error:
+        raise ReadError(str(error)) from error
+    except (Http404, PermissionDenied) as error:
+        raise ReadError(NOT_ALLOWED) from error
+    if response.status_code != 200:
+        raise ReadError(NOT_ALLOWED)
+
+    def store() -> None:
+        files.write(job, response.content)
+        headers = dict(response.headers) | {"Content-Length": len(response.content)}
+        _conclude(job, "The file is ready, and is kept for a day.", headers=headers)
+
+    return store
+
+
+@recorded
+def import_labels(job: Job, progress: Progress) -> Store:
+    if not allows_everywhere(user := _user(job), Role.ADMIN):
+        raise ReadError(NOT_ALLOWED)
+    file = File(job.options["name"], b"".join(files.read(job)))
+    add = sets.prepare_import(file, user, job.options["replace"], progress)
+
+    def store() -> None:
+        _conclude(job, str(add()))
+        FilePart.objects.filter(job_id=job.pk).delete()
+
+    return store
+
+
+@recorded
+def import_table(job: Job, progress: Progress) -> Store:
+    """Import a table, storing as it goes so that it never holds a lock for long. A repeat adds nothing."""
+    try:
+        line = delivery.import_later(job, _user(job), progress)
+    except ClaimLostError:
+        if Job.objects.filter(pk=job.pk, state=State.CANCELLED).exists():
+            delivery.note_cancelled(job)
+        raise
+    return lambda: _conclude(job, line.message)
+
+
+def _user(job: Job) -> User:
+    if not (job.user and job.user.is_active):
+        raise ReadError(NOT_ALLOWED)
+    return job.user
+
+
+def _conclude(job: Job, sentence: str, **options: object) -> None:
+    Job.objects.filter(pk=job.pk).update(step=sentence, options=job.options | options)

@@ -1,0 +1,175 @@
+"""Large downloads and imports are jobs. The limits are lowered here, so that small ones count as large."""
+
+import tracemalloc
+from datetime import timedelta
+
+import numpy as np
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.urls import reverse
+from django.utils import timezone
+
+from classifier.pattern import Pattern
+from classifier.readers import File, native
+from dashboard.jobs import claims, files, queueing
+from dashboard.jobs.models import FilePart, Job, Queue
+from dashboard.learning.labels import sets
+from dashboard.learning.model_files import zipped
+from dashboard.learning.models import ImportedPattern
+from dashboard.learning.views import label_sets
+from dashboard.measurements.models import Measurement
+from dashboard.reports import views as reports
+from dashboard.site import exports
+from dashboard.site.models import AuditEntry, Grant, Role, Token
+from dashboard.uploads import bulk, delivery
+from tasks import runner
+
+TABLE = b"date,+Qm (mV)\n" + b"".join(b"2025-01-%02d,120\n" % day for day in range(1, 7))
+
+
+def the_job():
+    return Job.objects.get(queue=Queue.FILES)
+
+
+def finish(client):
+    """Run the job, and return its page."""
+    runner.run_due(Queue.FILES)
+    return client.get(reverse("job", args=[the_job().pk])).text
+
+
+def fetch(client):
+    return client.get(reverse("job_file", args=[the_job().pk]))
+
+
+@pytest.fixture
+def export(client, viewer, sensor, measurement, monkeypatch):
+    """Ask twice for an export that is large, and return what it gave at once while it was small."""
+    client.force_login(viewer)
+    url = f"{reverse('sensor', args=[sensor.pk])}?format=csv"
+    at_once = client.get(url)
+    monkeypatch.setattr(exports, "MOST_ROWS_AT_ONCE", 0)
+    monkeypatch.setattr(files, "PART_BYTES", 100)
+    assert client.get(url).url == client.get(url).url == reverse("job", args=[the_job().pk])
+    return at_once
+
+
+def test_a_large_export_gives_the_same_file_and_is_forgotten(export, client):
+    assert fetch(client).status_code == 404
+    assert "The file is ready" in finish(client)
+    later = fetch(client)
+    assert (later.getvalue(), later["Content-Disposition"]) == (export.content, export["Content-Disposition"])
+    files.forget_old()
+    assert FilePart.objects.exists()
+    Job.objects.update(finished_at=timezone.now() - timedelta(hours=25))
+    files.forget_old()
+    assert (FilePart.objects.count(), Job.objects.filter(queue=Queue.FILES).count()) == (0, 0)
+
+
+def test_only_its_sender_reaches_a_job(export, client, admin_client):
+    finish(client)
+    for route in ("job", "job_cancel", "job_file"):
+        assert admin_client.post(reverse(route, args=[the_job().pk])).status_code == 404
+
+
+def test_an_export_has_the_access_of_the_moment_that_it_runs(export, client, viewer):
+    Grant.objects.filter(user=viewer).delete()
+    assert "may no longer" in finish(client)
+    assert not FilePart.objects.exists()
+
+
+def test_an_export_that_is_cancelled_in_mid_run_leaves_nothing(export, client):
+    claim = claims.take(Queue.FILES)
+    client.post(reverse("job_cancel", args=[claim.job.pk]))
+    runner.run(claim)
+    assert (the_job().state, FilePart.objects.count()) == ("cancelled", 0)
+
+
+def test_a_large_report_is_a_job(admin_client, sensor, monkeypatch):
+    monkeypatch.setattr(reports, "MOST_GENERATORS_AT_ONCE", 0)
+    assert "Waiting for a worker" in admin_client.get(reverse("fleet_report"), follow=True).text
+    finish(admin_client)
+    assert fetch(admin_client).getvalue().startswith(b"%PDF")
+
+
+def label_set(count):
+    rng, rows = np.random.default_rng(0), "".join(f"{number}.npz,Slot,G1\n" for number in range(count))
+    patterns = (
+        Pattern.from_matrix(rng.poisson(0.05, (256, 256)), (-9, 9), "mV", 1.0, 50.0) for _ in range(count)
+    )
+    entries = [(f"{number}.npz", native.to_npz(each)) for number, each in enumerate(patterns)]
+    return zipped([*entries, ("labels.csv", f"file,sources,generator\n{rows}".encode())])
+
+
+@pytest.mark.parametrize(
+    ("sent", "said", "added"),
+    [(label_set(3), "training only: 3.", 3), (b"PK?", "damaged", 0)],
+    ids=["good", "bad"],
+)
+def test_a_large_label_set_is_a_job(sent, said, added, admin_client, monkeypatch):
+    monkeypatch.setattr(label_sets, "MOST_BYTES_AT_ONCE", 0)
+    admin_client.post(reverse("review_import"), {"file": SimpleUploadedFile("set.zip", sent)})
+    assert not ImportedPattern.objects.exists()
+    assert said in finish(admin_client)
+    assert ImportedPattern.objects.count() == added
+
+
+def test_a_label_set_is_read_one_pattern_at_a_time(admin_user):
+    def peak_bytes(count):
+        file = File("set.zip", label_set(count))
+        tracemalloc.start()
+        try:
+            sets.prepare_import(file, admin_user, False)
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    peak_bytes(1)
+    assert peak_bytes(42) - peak_bytes(2) < 40 * 256 * 256 / 2  # Half a byte a cell.
+
+
+@pytest.fixture
+def send_table(client, technician, sensor, monkeypatch):
+    monkeypatch.setattr(delivery, "MOST_BYTES_AT_ONCE", 0)
+    client.force_login(technician)
+
+    def send(data=TABLE):
+        return client.post(
+            reverse("upload"), {"files": SimpleUploadedFile("t.csv", data), "sensor": sensor.pk}
+        ).url
+
+    return send
+
+
+def test_a_large_table_from_the_page_is_a_job(send_table, client, plant):
+    batch = send_table()
+    assert ("Follow or cancel" in client.get(batch).text, Measurement.objects.count()) == (True, 0)
+    finish(client)
+    assert ("Take this import back" in client.get(batch).text, Measurement.objects.count()) == (True, 6)
+    assert AuditEntry.objects.filter(kind=AuditEntry.Kind.UPLOAD, plant_id=plant.pk).count() == 1
+
+
+def test_a_large_table_with_a_bad_row_can_be_corrected(send_table, client):
+    batch = send_table(TABLE + b"2999-01-01,120\n")
+    assert "Row 8" in finish(client)
+    assert all(words in client.get(batch).text for words in ("Row 8", "Correct and try again"))
+
+
+def test_a_cancelled_table_stops_and_can_be_taken_back(send_table, client, monkeypatch):
+    def insert(*given, genuine=bulk.insert):
+        genuine(*given)
+        queueing.cancel(the_job())
+
+    monkeypatch.setattr(bulk, "ROWS_A_CHUNK", 2)
+    monkeypatch.setattr(bulk, "insert", insert)
+    send_table()
+    finish(client)
+    assert Measurement.objects.count() == 2
+    client.post(reverse("upload_undo", args=[the_job().key]))
+    assert not Measurement.objects.exists()
+
+
+def test_the_api_still_imports_a_large_table_at_once(send_table, client, sensor):
+    form = {"file": SimpleUploadedFile("t.csv", TABLE), "sensor": sensor.pk}
+    bearer = {"Authorization": f"Bearer {Token.issue('sender', None, Role.TECHNICIAN)}"}
+    assert client.post("/api/v1/uploads", form, headers=bearer).status_code < 300
+    assert Measurement.objects.count() == 6
