@@ -22,7 +22,7 @@ LOOK_AGAIN = timedelta(seconds=0.5)
 @recording_failure
 def run(claim: Claim) -> None:
     job, model = claim.job, active_model().name
-    own = Job.objects.filter(parent_id=job.pk)
+    own = Job.objects.filter(kind=Kind.ANALYSIS, parent_id=job.pk)
     outdated = versions.outdated(model).order_by("-pk").values_list("pk", flat=True)
     is_new = job.options.get("model") != model  # Another model may have become active meanwhile.
     place: dict[str, Any] = (

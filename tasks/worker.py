@@ -18,7 +18,7 @@ from django.db.backends.signals import connection_created
 
 from dashboard.jobs import claims
 from dashboard.jobs.claims import Claim
-from dashboard.jobs.models import QUEUES_OF, RULES, Job, Process, Queue
+from dashboard.jobs.models import QUEUES_OF, RULES, Job, Kind, Process, Queue
 from dashboard.jobs.queueing import publish
 from tasks import heartbeat, runner
 
@@ -124,7 +124,7 @@ def _run_next(queue: str) -> bool:
         threading.Thread(target=_run_and_close, args=[claim], daemon=True).start()
         return True
     _run_in_time(claim)
-    if queue == Queue.ANALYSIS and not claim.leaves_more:
+    if (queue, claim.job.kind) == (Queue.ANALYSIS, Kind.ANALYSIS) and not claim.leaves_more:
         time.sleep(max(gathered_at - time.monotonic(), 0))
     return True
 

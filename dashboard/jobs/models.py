@@ -51,7 +51,7 @@ RULES: dict[str, Rule] = {
     Kind.DOWNLOAD: Rule(Queue.FILES, 3600),
     Kind.LABEL_IMPORT: Rule(Queue.FILES, 3600),
     Kind.TABLE_IMPORT: Rule(Queue.FILES, 3600),
-    Kind.REANALYSIS: Rule(Queue.HEALTH, 600),
+    Kind.REANALYSIS: Rule(Queue.ANALYSIS, 600),  # It fills `BULK`, so it must wait behind no backlog.
     Kind.RETRAINING: Rule(Queue.TRAINING, 24 * 3600),
     Kind.COMPARISON: Rule(Queue.TRAINING, 24 * 3600),
     Kind.AGEING: Rule(Queue.TRAINING, 24 * 3600),

@@ -27,7 +27,7 @@ def old_jobs(rows: Any) -> Iterator[dict[str, Any]]:
     now = django.utils.timezone.now()
     for job in rows("TrainingJob").values(*RECORD):
         yield job | {
-            "queue": "health" if job["kind"] == "reanalysis" else "training",
+            "queue": "analysis" if job["kind"] == "reanalysis" else "training",
             "due_at": job["due_at"] and now,
         }
     unfinished = rows("Measurement").filter(due_at__isnull=False)

@@ -13,8 +13,7 @@ versions.promote(versions.add(replace(active, name="promoted"), user), user, act
 DIE_WITH_THE_JOB = """
 from dashboard.jobs import claims, queueing
 queueing.start("reanalysis", None)
-while claims.take("health").job.kind != "reanalysis":
-    pass
+assert claims.take("analysis").job.kind == "reanalysis"
 """
 AWAIT_JOB = """
 import time

@@ -202,7 +202,7 @@ def test_reanalysis_heeds_a_cancel_and_a_rollback(
     monkeypatch.setattr(reanalysis, "BATCH", 2)
     post("models_reanalyse")
     job = Job.objects.get(kind="reanalysis")
-    for queue in (Queue.HEALTH, Queue.BULK, Queue.HEALTH):
+    for queue in (Queue.ANALYSIS, Queue.BULK, Queue.ANALYSIS):
         Job.objects.filter(pk=job.pk).update(due_at=job.created_at)
         runner.run(claims.take(queue))
     # It holds no worker while two more measurements wait.

@@ -192,7 +192,7 @@ def test_queued_jobs_of_every_kind_survive_the_upgrade(sensor, before_the_job_ta
         ("assessment", sensor.pk, "health", None),
         ("assessment", sensor.pk, "health", now),
         ("notice", recipient, "notices", None),
-        ("reanalysis", 0, "health", None),
+        ("reanalysis", 0, "analysis", None),
         ("ageing", 0, "training", None),
     }
     assert dict(Job.objects.filter(kind="ageing").values_list("state", "options")) == {
