@@ -12,7 +12,14 @@ from dashboard.fleet.models import Sensor
 from dashboard.jobs.claims import Claim
 from dashboard.jobs.models import Kind
 from dashboard.jobs.queueing import enqueue
-from dashboard.measurements.models import Analysis, Measurement, SourceLevel, Status, StoredPattern
+from dashboard.measurements.models import (
+    Analysis,
+    Measurement,
+    SourceLevel,
+    Status,
+    StoredPattern,
+    note_measurements,
+)
 from dashboard.uploads import historian
 from dashboard.uploads.repeats import lock
 from tasks.reading import FirstRead
@@ -71,6 +78,7 @@ def store(claim: Claim, outcomes: Sequence[Outcome]) -> None:
     rows = [row for row, _ in finished]
     # An upsert of rows that exist. Django's `bulk_update` would take longer than their analyses.
     Measurement.objects.bulk_create(rows, update_conflicts=True, unique_fields=["id"], update_fields=changed)
+    note_measurements([*rows, *(channel for _, outcome in finished for channel in outcome.further_channels)])
 
 
 def _lock(claim: Claim, outcomes: Sequence[Outcome]) -> list[Finished]:

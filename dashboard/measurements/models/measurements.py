@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, Self
 
-from django.db import models, transaction
+from django.db import models
 
 from classifier.readers.conditions import DEFINITIONS
 from classifier.sources import Source
@@ -42,13 +42,6 @@ class OperatingPoint(models.TextChoices):
 
 
 class MeasurementQuerySet(PlantScoped["Measurement"]):
-    def bulk_create(self, objs: Any, *how: Any, **options: Any) -> "list[Measurement]":
-        """Note the change too, for the workers that store results with this."""
-        with transaction.atomic(savepoint=False):
-            rows = super().bulk_create(objs, *how, **options)
-            note_measurements(rows)
-        return rows
-
     def with_results(self) -> Self:
         """Return what lists and trends show. A measurement keeps its result while it is analysed again."""
         return self.filter(has_result=True)
