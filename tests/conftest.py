@@ -202,7 +202,10 @@ def run_training(db):
 
 @pytest.fixture
 def labelled_fleet(plant, sensor, simulated_file, run_jobs, admin_user):
-    """Four generators with eight simulated readings each. All are labelled but the one that it returns."""
+    """Four generators with eight simulated measurements each.
+
+    All are labelled but the one that it returns.
+    """
     from dashboard.learning.labels.actions import give
     from dashboard.measurements.models import Label
 

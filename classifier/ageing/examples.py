@@ -54,7 +54,7 @@ def check_enough(labels: Sequence[tuple[str, str]], fewest_specimens: int = FEWE
     if len(specimens) < fewest_specimens:
         raise ModelError(
             f"Training needs at least {fewest_specimens} generators or specimens, and has {len(specimens)}. "
-            "Readings of one are near copies, so others must be held out to validate and to test."
+            "Measurements of one are near copies, so others must be held out to validate and to test."
         )
 
 

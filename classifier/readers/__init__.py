@@ -3,8 +3,8 @@
     for record in unpack(files_or_paths):           # ZIPs and folders are opened, and parts are paired.
         if record.kind is Kind.MEASUREMENT:
             recordings = record.read(options)       # Or read(files, options). Raises only ReadError.
-        elif record.kind is Kind.PAST_READINGS:
-            readings = read_past_readings(record.files[0], options)
+        elif record.kind is Kind.PAST_MEASUREMENTS:
+            measurements = read_past_measurements(record.files[0], options)
 
 The other tables go the same way: `read_assets`, `read_conditions`, `read_manifest` and `read_labels`.
 
@@ -36,9 +36,9 @@ from classifier.readers.tables import (
     read_conditions,
     read_labels,
     read_manifest,
-    read_past_readings,
+    read_past_measurements,
 )
-from classifier.readers.tables.rows import Asset, ConditionsSample, Label, ManifestEntry, PastReading
+from classifier.readers.tables.rows import Asset, ConditionsSample, Label, ManifestEntry, PastMeasurement
 from classifier.readers.tables.templates import TEMPLATES, Template
 
 __all__ = [
@@ -55,7 +55,7 @@ __all__ = [
     "Label",
     "ManifestEntry",
     "Option",
-    "PastReading",
+    "PastMeasurement",
     "ReadError",
     "ReadOptions",
     "Record",
@@ -72,7 +72,7 @@ __all__ = [
     "read_conditions",
     "read_labels",
     "read_manifest",
-    "read_past_readings",
+    "read_past_measurements",
     "unpack",
     "visits",
 ]

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from classifier.readers.conditions import DEFINITIONS
 
-READING_ROLES = ("qm_positive", "qm_negative", "nqn_positive", "nqn_negative")
+MEASUREMENT_ROLES = ("qm_positive", "qm_negative", "nqn_positive", "nqn_negative")
 CONDITION_ROLES = {each.role for each in DEFINITIONS.values()}
 
 
@@ -13,7 +13,7 @@ class Kind(StrEnum):
     MEASUREMENT = "measurement"  # Also whatever is no other kind: `read` then says what is wrong.
     ARCHIVE = "archive"
     ATTACHMENT = "attachment"
-    PAST_READINGS = "past readings"
+    PAST_MEASUREMENTS = "past readings"
     ASSETS = "assets"
     CONDITIONS = "conditions"
     MANIFEST = "manifest"
@@ -24,8 +24,8 @@ def table_kind(roles: Set[str]) -> Kind | None:
     """From what the columns hold."""
     if "amplitude" in roles and roles & {"phase", "phase_bin"}:
         return Kind.MEASUREMENT
-    if roles & set(READING_ROLES):
-        return Kind.PAST_READINGS
+    if roles & set(MEASUREMENT_ROLES):
+        return Kind.PAST_MEASUREMENTS
     if "file" in roles:
         return Kind.LABELS if "sources" in roles else Kind.MANIFEST
     if roles & {"date", "time"} and roles & CONDITION_ROLES and "phase" not in roles:

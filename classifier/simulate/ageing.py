@@ -94,7 +94,7 @@ class Specimen:
         )
 
     def measure(self, rng: Generator, age: float | None) -> Pattern:
-        """A reading at that share of the run. With None, one that shows only noise and disturbances."""
+        """A measurement at that share of the run. With None, one that shows only noise and disturbances."""
         own = self._disturbed(rng) if age is None else self.discharges(rng, age)
         pulses = Pulses.join([own, *self._background(rng)])
         pulses = pulses.where(pulses.magnitude >= self.trigger)
@@ -136,7 +136,7 @@ class Specimen:
 
 
 def ageing_run(rng: Generator, each: int, ages: Ages = LABELLED_AGES) -> Iterator[tuple[Stage, Pattern]]:
-    """One new specimen: `each` readings of every stage in the order of time, then as many of noise."""
+    """One new specimen: `each` measurements of every stage in the order of time, then as many of noise."""
     specimen = Specimen.random(rng)
     for stage, (first, last) in ages.items():
         for step in range(each):

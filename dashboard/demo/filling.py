@@ -9,7 +9,7 @@ from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from dashboard.demo import fleet
-from dashboard.demo.readings import simulate_reading
+from dashboard.demo.measurements import simulate_measurement
 from dashboard.fleet.models import Plant, Sensor
 from dashboard.jobs.models import Job, Queue
 from dashboard.measurements.models import Measurement
@@ -20,7 +20,10 @@ BATCH = 12
 
 
 def populate() -> None:
-    """Make the fleet and its latest readings. The history follows from a thread, and resumes after a stop."""
+    """Make the fleet and its latest measurements.
+
+    The history follows from a thread, and resumes after a stop.
+    """
     if not Plant.objects.exists():
         fleet.create(timezone.localdate())
     today, remaining = progress()
@@ -32,18 +35,18 @@ def populate() -> None:
 def schedule() -> list[tuple[int, int]]:
     """Return each (channel, months ago).
 
-    The latest readings, then the stories, then the rest from new to old.
+    The latest measurements, then the stories, then the rest from new to old.
     """
 
-    def urgency(reading: tuple[int, int]) -> tuple[bool, bool, int]:
-        channel, months_ago = reading
+    def urgency(measurement: tuple[int, int]) -> tuple[bool, bool, int]:
+        channel, months_ago = measurement
         return months_ago > 0, not fleet.CHANNELS[channel][0].is_story, months_ago
 
     return sorted(((each, ago) for each in range(len(fleet.CHANNELS)) for ago in range(MONTHS)), key=urgency)
 
 
 def progress() -> tuple[date, list[tuple[int, int]]]:
-    """Return the day that the demo began, and the readings that it still lacks."""
+    """Return the day that the demo began, and the measurements that it still lacks."""
     made = Measurement.objects.filter(simulated=True)
     began = made.order_by("pk").values_list("upload__received_at", flat=True).first()
     return timezone.localdate(began), schedule()[made.count() :]
@@ -54,7 +57,9 @@ def fill(wanted: Sequence[tuple[int, int]], today: date) -> None:
     if len(sensors) < len(fleet.CHANNELS):
         return  # The visitor has taken the demo's fleet apart.
     for start in range(0, len(wanted), BATCH):
-        batch = [simulate_reading(sensors[at], at, ago, today) for at, ago in wanted[start : start + BATCH]]
+        batch = [
+            simulate_measurement(sensors[at], at, ago, today) for at, ago in wanted[start : start + BATCH]
+        ]
         with transaction.atomic():
             for each in batch:
                 ingest(each.sensor, [each.file], each.measured_at, conditions=each.conditions, simulated=True)

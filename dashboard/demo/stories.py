@@ -15,7 +15,7 @@ from classifier.simulate.pulses import Pulses
 from classifier.sources import Disturbance, Source
 
 TRIGGER_MV, FLOOR_MV = 2.0, 8.0
-# A defect keeps its shape for years, so each is drawn once, and every reading samples it afresh.
+# A defect keeps its shape for years, so each is drawn once, and every measurement samples it afresh.
 POOL = 100_000
 
 

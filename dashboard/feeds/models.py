@@ -1,4 +1,4 @@
-"""Store what sends readings unattended: a watched folder, an MQTT broker, or a client of the API."""
+"""Store what sends measurements unattended: a watched folder, an MQTT broker, or a client of the API."""
 
 from typing import Self
 

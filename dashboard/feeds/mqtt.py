@@ -27,7 +27,7 @@ from dashboard.uploads.read_options import options_for
 from dashboard.uploads.summaries import Summary, ingest_summary
 
 ROOT = "statorwatch"
-_TABLES = {Kind.PAST_READINGS, Kind.CONDITIONS}
+_TABLES = {Kind.PAST_MEASUREMENTS, Kind.CONDITIONS}
 _JSON_START = re.compile(rb"(\xef\xbb\xbf)?\s*\{")
 _TOPIC = re.compile(rf"{ROOT}/([-\w]+)/(\d{{1,18}})", re.ASCII)
 
@@ -52,7 +52,7 @@ _FIGURES: dict[str, Any] = {
 _AboutFile = pydantic.create_model(
     "AboutFile", __base__=_Message, name=(str, "message"), **_CONDITIONS, **_OPTIONS
 )
-_Reading = pydantic.create_model("Reading", __base__=_Message, **_CONDITIONS, **_FIGURES)
+_Measurement = pydantic.create_model("Measurement", __base__=_Message, **_CONDITIONS, **_FIGURES)
 
 
 def topic_of(sensor: Sensor) -> str:
@@ -125,17 +125,17 @@ def _store_tables(order: Order, files: list[File]) -> bool:
 
 
 def _store_summary(feed: Feed, sensor: Sensor, said: dict[str, Any]) -> bool:
-    reading = _Reading.model_validate(said).model_dump()
-    if not isinstance(reading["measured_at"], datetime):
-        raise RefusedError("measured_at: a summary reading needs its time, in ISO 8601.")
+    measurement = _Measurement.model_validate(said).model_dump()
+    if not isinstance(measurement["measured_at"], datetime):
+        raise RefusedError("measured_at: a summary measurement needs its time, in ISO 8601.")
     receipt = ingest_summary(
         sensor,
-        Summary(**{name: reading[name] for name in _FIGURES}),
-        reading["measured_at"],
-        conditions=Conditions(**{name: reading[name] for name in CONDITIONS}),
-        simulated=reading["simulated"],
+        Summary(**{name: measurement[name] for name in _FIGURES}),
+        measurement["measured_at"],
+        conditions=Conditions(**{name: measurement[name] for name in CONDITIONS}),
+        simulated=measurement["simulated"],
     )
     if not receipt.repeated:
-        summary = f"Sent a summary reading for sensor {sensor.pk} ({sensor.generator}, {sensor})"
+        summary = f"Sent a summary measurement for sensor {sensor.pk} ({sensor.generator}, {sensor})"
         audit.record(feed.token, AuditEntry.Kind.UPLOAD, summary, sensor.plant)
     return not receipt.repeated

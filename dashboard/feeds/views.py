@@ -1,4 +1,4 @@
-"""Show whether readings still arrive, and what went wrong with those that did not get through."""
+"""Show whether measurements still arrive, and what went wrong with those that did not get through."""
 
 from operator import attrgetter
 

@@ -13,7 +13,7 @@ from dashboard.health.models.assessments import COUNTS
 from dashboard.measurements import in_force
 from dashboard.measurements.models import Measurement, Status, Upload
 
-READINGS_A_SECOND_OF_REST = 200
+MEASUREMENTS_A_SECOND_OF_REST = 200
 
 
 class Rates(NamedTuple):
@@ -33,7 +33,7 @@ class Rates(NamedTuple):
 
     @property
     def noise_rejection(self) -> float | None:
-        """The mean over readings."""
+        """The mean over measurements."""
         return self.noise_rejection_sum / self.analysed if self.analysed else None
 
     @property
@@ -68,7 +68,7 @@ def recount(sensor_id: int, first: str = "") -> timedelta:
         MonthCount.objects.bulk_create(
             changed, update_conflicts=True, unique_fields=["sensor", "month"], update_fields=COUNTS
         )
-    return timedelta(seconds=total(fresh.values()).readings // READINGS_A_SECOND_OF_REST)
+    return timedelta(seconds=total(fresh.values()).readings // MEASUREMENTS_A_SECOND_OF_REST)
 
 
 def _counted(sensor_id: int, first: str) -> dict[str, Rates]:

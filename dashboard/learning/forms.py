@@ -50,7 +50,7 @@ class LabelForm(forms.Form):
 
 
 class ReviewForm(LabelForm):
-    """The same finding may go to a run of like readings."""
+    """The same finding may go to a run of like measurements."""
 
     whole_run = forms.BooleanField(required=False)
     run = forms.Field(required=False, widget=forms.MultipleHiddenInput)
@@ -131,7 +131,10 @@ class AgeingTrainingForm(forms.Form):
         max_length=400, initial=DEFAULT, help_text="Convolutions, kernels and dense layers, between commas."
     )
     epochs = forms.IntegerField(
-        min_value=1, max_value=MOST_EPOCHS, required=False, help_text="Leave it empty to suit the readings."
+        min_value=1,
+        max_value=MOST_EPOCHS,
+        required=False,
+        help_text="Leave it empty to suit the measurements.",
     )
 
     def clean_topology(self) -> str:

@@ -75,7 +75,10 @@ class TrainingName(models.Model):
 
 
 class StagePeriod(models.Model):
-    """A person's word on the stage over whole days at the plant, both included. No two share a reading."""
+    """A person's word on the stage over whole days at the plant, both included.
+
+    No two share a measurement.
+    """
 
     PLANT_PATH = "generator__plant"
 
@@ -98,7 +101,7 @@ class AgeingVersion(models.Model):
     """A trained network. Only `active` ever changes."""
 
     topology = models.TextField()
-    simulated = models.BooleanField()  # Some of its readings were.
+    simulated = models.BooleanField()  # Some of its measurements were.
     accuracy = models.CharField(max_length=40)  # On its test generators, with the interval.
     about = models.BinaryField()  # With `network`, the files of an `AgeingModel`.
     network = models.BinaryField()

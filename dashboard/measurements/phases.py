@@ -35,15 +35,15 @@ _SENTENCES = {
 class Comparison:
     figures: dict[int, Json]  # By measurement.
     findings: list[tuple[Term, str]]
-    compared: int  # Pairs of readings,
+    compared: int  # Pairs of measurements,
     skipped: int  # and those that were too unlike.
 
 
-def compare_phases(readings: Sequence[Measurement]) -> Comparison:
-    """Compare the phases, for at most one reading a sensor, each with a pattern."""
-    loaded = one_scale.load(readings)
+def compare_phases(measurements: Sequence[Measurement]) -> Comparison:
+    """Compare the phases, for at most one measurement a sensor, each with a pattern."""
+    loaded = one_scale.load(measurements)
     figures = {pk: patterns.gridded(*each) for pk, each in one_scale.by_unit(loaded).items()}
-    pairs = [pair for pair in combinations(readings, 2) if pair[0].sensor.phase != pair[1].sensor.phase]
+    pairs = [pair for pair in combinations(measurements, 2) if pair[0].sensor.phase != pair[1].sensor.phase]
     alike = [pair for pair in pairs if _are_alike(*pair)]
     findings, marks = [], dict.fromkeys(figures, 0)
     for copy, stronger, weaker in _copies(alike, loaded):

@@ -33,12 +33,12 @@ _COPIED = {
 }
 
 
-def readings(sensor: Sensor, measurements: QuerySet[Measurement]) -> Table:
+def measurements(sensor: Sensor, measurements: QuerySet[Measurement]) -> Table:
     columns = ["Measured", "Diagnosis", "Standing", "Flags", *_COPIED.values()]
-    return Table(f"{sensor.generator} {sensor} readings", columns, _reading_rows(sensor, measurements))
+    return Table(f"{sensor.generator} {sensor} readings", columns, _measurement_rows(sensor, measurements))
 
 
-def _reading_rows(sensor: Sensor, measurements: QuerySet[Measurement]) -> Iterator[list[Cell]]:
+def _measurement_rows(sensor: Sensor, measurements: QuerySet[Measurement]) -> Iterator[list[Cell]]:
     zone, diagnosed = sensor.plant.zone, len(DIAGNOSED_FROM)
     rows = measurements.order_by("measured_at", "pk").values_list(
         "measured_at", "has_result", "flags", *DIAGNOSED_FROM, *_COPIED

@@ -23,11 +23,11 @@ from dashboard.site.periods import PeriodForm, day_field
 from dashboard.site.widgets import LongSelect
 
 MOST_FRAMES = 48
-EARLIER = timedelta(days=365)  # What a reading is compared with, until the user chooses.
+EARLIER = timedelta(days=365)  # What a measurement is compared with, until the user chooses.
 
 
 class Choice(forms.Form):
-    """Another reading: by its id, or the nearest to a day."""
+    """Another measurement: by its id, or the nearest to a day."""
 
     other = forms.IntegerField(required=False, min_value=1, max_value=2**62)
     sensor = forms.IntegerField(required=False, min_value=1, max_value=2**62)
@@ -43,7 +43,7 @@ def compare(request: HttpRequest, pk: int) -> HttpResponse:
     left, form = find(request, rows, pk), Choice(request.GET)
     right = _other(request, form, left, rows)
     pair = [left, right] if right else [left]
-    gridded = one_scale.of_readings(pair)
+    gridded = one_scale.of_measurements(pair)
     chosen = right.sensor_id if right else form.chosen("sensor") or left.sensor_id
     context = {
         "left": left,
@@ -109,20 +109,20 @@ def frames(request: HttpRequest, pk: int) -> HttpResponse:
     ids = list(history.filter(period.holds()).values_list("pk", flat=True)[: MOST_FRAMES + 1])
     if thinned := len(ids) > MOST_FRAMES:
         ids = lists.spread(history, history.filter(period.holds()), MOST_FRAMES)
-    readings = list(with_diagnosis(history.filter(pk__in=ids).select_related("sensor")))
-    gridded = one_scale.of_readings(readings)
+    measurements = list(with_diagnosis(history.filter(pk__in=ids).select_related("sensor")))
+    gridded = one_scale.of_measurements(measurements)
     with timezone.override(sensor.plant.zone):
-        shown = [_caption(each) | {"figure": patterns.gridded(*gridded[each.pk])} for each in readings]
+        shown = [_caption(each) | {"figure": patterns.gridded(*gridded[each.pk])} for each in measurements]
     return JsonResponse({"frames": shown, "thinned": thinned})
 
 
-def _caption(reading: Measurement) -> dict[str, Any]:
+def _caption(measurement: Measurement) -> dict[str, Any]:
     return {
-        "id": reading.pk,
-        "time": date_format(timezone.localtime(reading.measured_at), "j M Y, H:i T"),
-        "diagnosis": diagnose(reading).caption,
-        "positive": qm(reading, "positive"),
-        "negative": qm(reading, "negative"),
+        "id": measurement.pk,
+        "time": date_format(timezone.localtime(measurement.measured_at), "j M Y, H:i T"),
+        "diagnosis": diagnose(measurement).caption,
+        "positive": qm(measurement, "positive"),
+        "negative": qm(measurement, "negative"),
     }
 
 

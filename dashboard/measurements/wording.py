@@ -135,7 +135,9 @@ STOPPED = Term(
     "No PD was found, but a unit that is off-line may show none. This is not an all-clear.",
     "Measure again with the unit running.",
 )
-SUMMARY_ONLY = Term("No pattern", ABSENT_COLOUR, "This reading has figures only, so no source can be named.")
+SUMMARY_ONLY = Term(
+    "No pattern", ABSENT_COLOUR, "This measurement has figures only, so no source can be named."
+)
 
 UNNAMED_CLOUD = Term("No source", QUIET_COLOUR, "A cloud that the cascade found, and did not name.")
 LAYERS: dict[str, Term] = {

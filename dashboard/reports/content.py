@@ -115,12 +115,12 @@ def _latest(sensors: QuerySet[Sensor]) -> list[Measurement]:
 def _evidence(
     generator: Generator, assessments: Sequence[Assessment], latest: list[Measurement]
 ) -> list[Json]:
-    """Gather, for each assessed sensor, its latest reading and its whole history."""
-    gridded, zone = one_scale.of_readings(latest), generator.plant.zone
-    readings = {each.sensor_id: each for each in latest}
+    """Gather, for each assessed sensor, its latest measurement and its whole history."""
+    gridded, zone = one_scale.of_measurements(latest), generator.plant.zone
+    measurements = {each.sensor_id: each for each in latest}
     sensors = []
     for assessment in assessments:
-        sensor, reading = assessment.sensor, readings.get(assessment.sensor.pk)
+        sensor, measurement = assessment.sensor, measurements.get(assessment.sensor.pk)
         sensor.generator = generator
         trends = Trends(sensor, Period(None, None, zone))
         sensors.append(
@@ -128,8 +128,10 @@ def _evidence(
                 "name": str(sensor),
                 "grade": _grade(assessment.grade),
                 "level": assessment.level_note,
-                "reading": reading and _reading(reading, zone),
-                "pattern": plots.pattern(*gridded[reading.pk]) if reading and reading.pk in gridded else None,
+                "measurement": measurement and _measurement(measurement, zone),
+                "pattern": plots.pattern(*gridded[measurement.pk])
+                if measurement and measurement.pk in gridded
+                else None,
                 "trends": [plots.trend(chart) for chart in trends.overview().get("qm", [])[:1]],
                 "fits": trends.fits()["fits"],
             }
@@ -137,16 +139,16 @@ def _evidence(
     return sensors
 
 
-def _reading(reading: Measurement, zone: tzinfo) -> Json:
-    diagnosis = diagnose(reading)
-    assert reading.measured_at
+def _measurement(measurement: Measurement, zone: tzinfo) -> Json:
+    diagnosis = diagnose(measurement)
+    assert measurement.measured_at
     return {
-        "time": _moment(reading.measured_at, zone),
+        "time": _moment(measurement.measured_at, zone),
         "diagnosis": diagnosis.caption,
-        "flags": [flag.name for flag in flags(reading)],
-        "positive": qm(reading, "positive"),
-        "negative": qm(reading, "negative"),
-        "load": quantity(reading.load_mw, "MW"),
+        "flags": [flag.name for flag in flags(measurement)],
+        "positive": qm(measurement, "positive"),
+        "negative": qm(measurement, "negative"),
+        "load": quantity(measurement.load_mw, "MW"),
     }
 
 

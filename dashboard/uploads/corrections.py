@@ -16,7 +16,7 @@ from dashboard.uploads.sensor_matching import UNPLACED
 from dashboard.uploads.summaries import check_figures, qm_state
 from dashboard.uploads.validation import checked_conditions, checked_options, checked_time
 
-NO_FILE = "This reading has no measurement file to read again."
+NO_FILE = "There is no measurement file to read again."
 _FILLED_BY_JOB = (
     "pattern",
     "duration_s",

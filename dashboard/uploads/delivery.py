@@ -24,7 +24,7 @@ from dashboard.uploads import ingest
 from dashboard.uploads.imports.assets import import_assets
 from dashboard.uploads.imports.attachments import import_attachment
 from dashboard.uploads.imports.conditions import import_conditions
-from dashboard.uploads.imports.past_readings import import_past_readings
+from dashboard.uploads.imports.past_measurements import import_past_measurements
 from dashboard.uploads.models import Batch, BatchLine, Outcome
 from dashboard.uploads.order import Imported, Order, reason
 from dashboard.uploads.read_options import remember
@@ -34,7 +34,7 @@ from dashboard.uploads.validation import checked_conditions, checked_options, ch
 
 _IMPORTS: dict[Kind, Callable[[Order, Record, BatchLine], Imported]] = {
     Kind.ASSETS: import_assets,
-    Kind.PAST_READINGS: import_past_readings,
+    Kind.PAST_MEASUREMENTS: import_past_measurements,
     Kind.CONDITIONS: import_conditions,
     Kind.ATTACHMENT: import_attachment,
 }
@@ -42,7 +42,7 @@ _NOT_IMPORTED = {
     Kind.MANIFEST: 'This is a manifest. Put "manifest" in its name, and send it with its files.',
     Kind.LABELS: "This table holds labels, which `statorwatch train` reads. It is not imported here.",
 }
-_NEED_ASSETS = (Kind.PAST_READINGS, Kind.CONDITIONS)
+_NEED_ASSETS = (Kind.PAST_MEASUREMENTS, Kind.CONDITIONS)
 MOST_BYTES_AT_ONCE = 250_000  # Of such a table from a page. A larger one is imported by a job.
 
 

@@ -79,7 +79,7 @@ class OrderForm(FilingForm):
         required=False,
         min_value=-360,
         max_value=360,
-        help_text="Added to each phase. It holds for all of the sensor's readings, which are analysed again.",
+        help_text="Added to each phase. It holds for the sensor's whole history, which is analysed again.",
     )
 
     def __init__(self, who: Who, *args: Any, **kwargs: Any) -> None:

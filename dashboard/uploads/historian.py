@@ -62,7 +62,7 @@ def join(generator: Generator, first: datetime, last: datetime, chunks: bulk.Pac
     """Bring the measurements of a period up to date with the log. Returns how many changed."""
     for sensor_id in generator.sensors.values_list("pk", flat=True):
         with transaction.atomic():
-            repeats.lock(sensor_id)  # A worker may be giving a reading its time, and have missed the log.
+            repeats.lock(sensor_id)  # A worker may be giving a measurement its time, and have missed the log.
     period = Measurement.objects.filter(
         sensor__generator=generator, measured_at__range=(first - REACH, last + REACH)
     )

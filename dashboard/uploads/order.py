@@ -9,7 +9,7 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.template.defaultfilters import pluralize
 
-from classifier.readers import Asset, Conditions, PastReading, ReadError, ReadOptions, Record, SensorHint
+from classifier.readers import Asset, Conditions, PastMeasurement, ReadError, ReadOptions, Record, SensorHint
 from dashboard.fleet.models import Sensor
 from dashboard.site.models import Role, Who
 from dashboard.uploads.read_options import options_for
@@ -73,7 +73,7 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{pluralize(number)}"
 
 
-def left_to_infer(rows: Sequence[PastReading | Asset]) -> list[str]:
+def left_to_infer(rows: Sequence[PastMeasurement | Asset]) -> list[str]:
     """Return a sentence on the cells that were not understood, if there are any."""
     firsts = {cell: row.row for row in reversed(rows) for cell in row.unclear}
     named = [f"{cell} (row {firsts[cell]})" for cell in sorted(firsts, key=firsts.__getitem__)[:MOST_NAMED]]

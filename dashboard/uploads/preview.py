@@ -18,7 +18,7 @@ MOST_BYTES = 50 * limits.MB  # A preview is made in the web process, which must 
 TOO_LARGE = f"A record of over {MOST_BYTES // limits.MB} MB has no preview. It is read once it is uploaded."
 _OPTIONS = {option.name: option for option in readers.OPTIONS}
 _TABLES: dict[Kind, tuple[Callable[..., Sized], str]] = {
-    Kind.PAST_READINGS: (readers.read_past_readings, "past reading"),
+    Kind.PAST_MEASUREMENTS: (readers.read_past_measurements, "past measurement"),
     Kind.ASSETS: (readers.read_assets, "row"),
     Kind.CONDITIONS: (readers.read_conditions, "row"),
 }

@@ -17,7 +17,7 @@ _NOT_HASHED = ("operating_point", "visit_date", "unclear")
 def lock(sensor_id: int) -> None:
     """Lock a sensor until the transaction ends.
 
-    It makes the same reading, sent twice at once, one measurement.
+    It makes the same measurement, sent twice at once, one measurement.
     """
     Sensor.objects.filter(pk=sensor_id).select_for_update(no_key=True).values_list("pk").get()
 
@@ -34,7 +34,7 @@ def digest_of(record: Record) -> str:
 
 def delivery_of(new: Measurement) -> str:
     """Return a hash of the digest and of all that was said of the record."""
-    # Where the time may come from the name, two quiet readings with equal bytes are still two.
+    # Where the time may come from the name, two quiet measurements with equal bytes are still two.
     name = "" if new.measured_at else File(new.name, b"").path.name
     manifest = [{key: row[key] for key in row if key not in _NOT_HASHED} for row in new.manifest]
     said = [new.sensor_id, new.digest, new.measured_at and new.measured_at.timestamp(), name, manifest]

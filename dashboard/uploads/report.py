@@ -33,7 +33,7 @@ class Row:
 
     @property
     def can_be_undone(self) -> bool:
-        return self.state == Outcome.ACCEPTED and self.line.kind in (Kind.PAST_READINGS, Kind.CONDITIONS)
+        return self.state == Outcome.ACCEPTED and self.line.kind in (Kind.PAST_MEASUREMENTS, Kind.CONDITIONS)
 
 
 def rows_of(batch: Batch, who: Who) -> list[Row]:

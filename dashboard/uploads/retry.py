@@ -10,7 +10,7 @@ from dashboard.site.models import Role, Who
 from dashboard.uploads import corrections, historian
 from dashboard.uploads.bulk import PacedChunks
 from dashboard.uploads.delivery import Delivery, check, stored_record
-from dashboard.uploads.imports.past_readings import record_without_files
+from dashboard.uploads.imports.past_measurements import record_without_files
 from dashboard.uploads.models import BatchLine, Outcome
 from dashboard.uploads.order import Order
 from dashboard.uploads.read_options import remember
@@ -47,12 +47,14 @@ def _settle_line(line: BatchLine, order: Order) -> None:
 
 
 def undo(line: BatchLine, by: Who) -> None:
-    """Remove the past readings or the logged conditions that a line added, wherever `by` may."""
+    """Remove the past measurements or the logged conditions that a line added, wherever `by` may."""
     chunks = PacedChunks()
-    if line.kind == Kind.PAST_READINGS:
-        readings = Measurement.objects.visible_to(by, Role.TECHNICIAN).filter(pattern=None, has_result=True)
+    if line.kind == Kind.PAST_MEASUREMENTS:
+        measurements = Measurement.objects.visible_to(by, Role.TECHNICIAN).filter(
+            pattern=None, has_result=True
+        )
         records = line.record, record_without_files(line)
-        _delete(readings.filter(upload=line.upload_id, record__in=records), chunks)
+        _delete(measurements.filter(upload=line.upload_id, record__in=records), chunks)
     logged_for = line.logged_conditions.values("generator")
     for generator in Generator.objects.visible_to(by, Role.TECHNICIAN).filter(pk__in=logged_for):
         logged = line.logged_conditions.filter(generator=generator)

@@ -1,4 +1,4 @@
-"""Store readings that have Qm and NQN but no pattern, from a table of past readings or from a monitor."""
+"""Store measurements that have Qm and NQN but no pattern, from a table or from a monitor."""
 
 import hashlib
 import json
@@ -54,7 +54,7 @@ class Summary:
         return self.figures == (None, None, None, None)
 
 
-class CheckedReading(NamedTuple):
+class CheckedMeasurement(NamedTuple):
     summary: Summary
     measured_at: datetime
     conditions: Conditions
@@ -70,11 +70,11 @@ def ingest_summary(
     conditions: Conditions | None = None,
     simulated: bool = False,
 ) -> Receipt:
-    """Store one reading, which is done at once. The same figures for the same sensor and time are a repeat.
+    """Store one measurement, done at once. The same figures for the same sensor and time are a repeat.
 
     A bad figure, time or condition raises `ValidationError`, and nothing is stored.
     """
-    row = _columns(sensor, summary_reading(sensor, summary, measured_at, conditions or Conditions()))
+    row = _columns(sensor, summary_measurement(sensor, summary, measured_at, conditions or Conditions()))
     with transaction.atomic():
         tally = _store(sensor, [row | {"simulated": simulated}])
         same = _repeated(row, _stored(sensor, [row])[row["delivery"]])
@@ -82,25 +82,28 @@ def ingest_summary(
         return Receipt(Measurement.objects.get(pk=same["id"]), repeated=not tally["added"])
 
 
-def summary_reading(
+def summary_measurement(
     sensor: Sensor, summary: Summary, measured_at: datetime, conditions: Conditions, name: str = ""
-) -> CheckedReading:
+) -> CheckedMeasurement:
     _check(summary)
     checked_conditions(conditions)
     if summary.operating_point and summary.operating_point not in _POINTS:
         if not (point := visits.operating_point(summary.operating_point, conditions.winding_temperature_c)):
             raise ValidationError(f"The operating point must be one of {', '.join(_POINTS)}.")
         summary = replace(summary, operating_point=point)
-    return CheckedReading(summary, checked_time(measured_at, sensor.plant), conditions, name)
+    return CheckedMeasurement(summary, checked_time(measured_at, sensor.plant), conditions, name)
 
 
 def store_summaries(
-    sensor: Sensor, readings: Sequence[CheckedReading], chunks: bulk.PacedChunks | None = None, **shared: Any
+    sensor: Sensor,
+    measurements: Sequence[CheckedMeasurement],
+    chunks: bulk.PacedChunks | None = None,
+    **shared: Any,
 ) -> Counter[str]:
     """Count those "added", and the stored ones "completed". `shared` are further columns for all."""
     tally = Counter[str]()
-    for part in (chunks or bulk.PacedChunks()).over(readings):
-        tally += _store(sensor, [_columns(sensor, reading) | shared for reading in part])
+    for part in (chunks or bulk.PacedChunks()).over(measurements):
+        tally += _store(sensor, [_columns(sensor, measurement) | shared for measurement in part])
     return tally
 
 
@@ -162,18 +165,18 @@ def _complete(stored: Row, row: Row) -> bool:
     return bool(news)
 
 
-def _columns(sensor: Sensor, reading: CheckedReading) -> Row:
-    summary = reading.summary
+def _columns(sensor: Sensor, measurement: CheckedMeasurement) -> Row:
+    summary = measurement.summary
     digest = _hash([summary.unit, *(each and float(each) for each in summary.figures)])
     point, full_scale = summary.operating_point or "", float(summary.full_scale or 0) or None
     return {
         "sensor_id": sensor.pk,
         "sensor_settled": True,
-        "name": reading.name,
-        "measured_at": reading.measured_at,
+        "name": measurement.name,
+        "measured_at": measurement.measured_at,
         "digest": _hash([digest, point, full_scale]) if point or full_scale else digest,
         "figures_digest": digest,  # No column has it.
-        "delivery": _hash([sensor.pk, digest, reading.measured_at.timestamp()]),
+        "delivery": _hash([sensor.pk, digest, measurement.measured_at.timestamp()]),
         "status": Status.DONE,
         "has_result": True,
         "unit": summary.unit,
@@ -181,9 +184,9 @@ def _columns(sensor: Sensor, reading: CheckedReading) -> Row:
         "joined_conditions": {},
         "operating_point": point,
         "full_scale": full_scale,
-        "visit_date": reading.visit_date,
+        "visit_date": measurement.visit_date,
         **_figures(summary),
-        **vars(reading.conditions),
+        **vars(measurement.conditions),
     }
 
 
@@ -191,7 +194,7 @@ def _check(summary: Summary) -> None:
     if summary.unit not in UNITS:
         raise ValidationError(f"The unit must be one of {', '.join(UNITS)}.")
     if summary.is_empty:
-        raise ValidationError("The reading has no Qm and no NQN. Give at least one.")
+        raise ValidationError("The measurement has no Qm and no NQN. Give at least one.")
     check_figures(summary.unit, *summary.figures, summary.full_scale)
 
 

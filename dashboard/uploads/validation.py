@@ -1,4 +1,4 @@
-"""Check what a sender says of a reading, and make a name fit to store."""
+"""Check what a sender says of a measurement, and make a name fit to store."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -16,7 +16,7 @@ NAME_LENGTH = 255
 
 
 def checked_time(moment: datetime, plant: Plant) -> datetime:
-    """Check a time. A reading from the future would pass for the latest until that day came."""
+    """Check a time. A measurement from the future would pass for the latest until that day came."""
     moment = plant.localise(moment)
     if not EARLIEST <= moment <= timezone.now() + CLOCK_SLACK:
         side = "in the future" if moment > EARLIEST else "too long ago"

@@ -8,7 +8,7 @@
 }))
 
 = Work for each next outage
-#if data.outages.len() == 0 { text(muted)[The readings so far call for no work.] } else {
+#if data.outages.len() == 0 { text(muted)[The measurements so far call for no work.] } else {
   listing((22mm, 32mm, 23mm, 1fr), ("Next outage", "Generator", "Grade", "Work"),
     data.outages.map(each => (if each.outage == none { text(muted)[Not set] } else { each.outage }, unit(each), badge(each.grade), list(..each.work))))
 }

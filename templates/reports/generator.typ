@@ -12,16 +12,16 @@
   #bullets(data.advice, "Keep to the usual interval.")
 ][
   = At the next outage#if data.outage != none [, #data.outage]
-  #bullets(data.work, "The readings so far call for no work.")
+  #bullets(data.work, "The measurements so far call for no work.")
 ]
 
-= The latest readings
+= The latest measurements
 #if data.sensors.len() == 0 { text(muted)[This generator has no sensors.] } else {
   listing((auto, auto, 1fr, auto, auto, auto), ("Sensor", "Grade", "Diagnosis", "+Qm", "−Qm", "Load"),
     data.sensors.map(each => {
-      let reading = each.reading
-      let figures = if reading == none { ("No data", "–", "–", "–") } else {
-        ([#reading.diagnosis \ #note(reading.time)], reading.positive, reading.negative, reading.load)
+      let measurement = each.measurement
+      let figures = if measurement == none { ("No data", "–", "–", "–") } else {
+        ([#measurement.diagnosis \ #note(measurement.time)], measurement.positive, measurement.negative, measurement.load)
       }
       (strong(each.name), badge(each.grade), ..figures)
     }))

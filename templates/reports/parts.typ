@@ -53,12 +53,12 @@
 }
 
 #let evidence(sensor) = {
-  if sensor.reading == none { return text(muted)[No reading, so nothing is known of this phase.] }
+  if sensor.measurement == none { return text(muted)[No measurement, so nothing is known of this phase.] }
   grid(columns: (1fr, 1.25fr), gutter: 6mm,
-    if sensor.pattern == none { note[The latest reading has figures only, and no pattern.] } else { pattern(sensor.pattern) },
-    if sensor.trends.len() == 0 { note[No reading has a Qm.] } else { sensor.trends.map(trend).join() })
+    if sensor.pattern == none { note[The latest measurement has figures only, and no pattern.] } else { pattern(sensor.pattern) },
+    if sensor.trends.len() == 0 { note[No measurement has a Qm.] } else { sensor.trends.map(trend).join() })
   set block(spacing: 6pt)
-  if sensor.pattern != none { block[#text(muted)[Pattern of #sensor.reading.time:] #(sensor.reading.diagnosis, ..sensor.reading.flags).join("; ").] }
+  if sensor.pattern != none { block[#text(muted)[Pattern of #sensor.measurement.time:] #(sensor.measurement.diagnosis, ..sensor.measurement.flags).join("; ").] }
   for (name, sentence) in sensor.fits { block[#text(muted, name + ":") #sentence] }
   block[#text(muted)[In all:] #if sensor.level == "" [level not assessed.] else { sensor.level }]
 }

@@ -34,7 +34,7 @@ def get(authorisation):
 
 @pytest.fixture
 def history(sensor):
-    """Seven monthly readings that double every three months."""
+    """Seven monthly measurements that double every three months."""
     levels = (Summary("mV", qm_positive=10 * 2 ** (month / 3)) for month in range(7))
     return [
         ingest_summary(sensor, each, START + month * MONTH).measurement.pk

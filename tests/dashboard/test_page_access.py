@@ -118,7 +118,7 @@ SCOPED = {
     "measurement_edit": ("measurement", Role.TECHNICIAN),
     "measurement_read_again": ("measurement", Role.TECHNICIAN),
     "measurement_original": ("original", Role.VIEWER),
-    "review_reading": ("measurement", Role.ANALYST),
+    "review_measurement": ("measurement", Role.ANALYST),
     "review_undo": ("label", Role.ANALYST),
     "measurement_label": ("measurement", Role.ANALYST),
     "measurement_withdraw_label": ("measurement", Role.ANALYST),

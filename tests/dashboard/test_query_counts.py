@@ -72,9 +72,9 @@ def add_sensor(generator, number, measurement, user, batch, token):
     upload = Upload.objects.create(user=user, token=token)
     for status in ("rejected", "failed"):
         copy(measurement, 1, sensor_id=sensor.pk, upload_id=upload.pk, status=status, has_result=False)
-    reading = copy(measurement, 1, sensor_id=sensor.pk, upload_id=upload.pk)
-    reading.analyses.create(model="retired", pipeline=1, phase_offset_deg=0, result={})
-    give([Label(measurement=reading, kind="und")], user)
+    twin = copy(measurement, 1, sensor_id=sensor.pk, upload_id=upload.pk)
+    twin.analyses.create(model="retired", pipeline=1, phase_offset_deg=0, result={})
+    give([Label(measurement=twin, kind="und")], user)
     batch.lines.create(kind="measurement", outcome="accepted", upload=upload)
     copy(measurement, number + 1)
 

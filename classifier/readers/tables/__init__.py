@@ -8,13 +8,13 @@ from classifier.readers.formats.signatures import Format, format_of
 from classifier.readers.kinds import Kind, table_kind
 from classifier.readers.options import NO_OPTIONS, ReadOptions
 from classifier.readers.recording import File
-from classifier.readers.tables.rows import Asset, ConditionsSample, Label, ManifestEntry, PastReading
+from classifier.readers.tables.rows import Asset, ConditionsSample, Label, ManifestEntry, PastMeasurement
 
 if TYPE_CHECKING:
     from classifier.readers.cells.sheet import Sheet
 
 _COLUMNS = {
-    Kind.PAST_READINGS: "date, sensor, +Qm and -Qm",
+    Kind.PAST_MEASUREMENTS: "date, sensor, +Qm and -Qm",
     Kind.ASSETS: "plant and generator",
     Kind.CONDITIONS: "time and load_MW",
     Kind.MANIFEST: "file, sensor and measured_at",
@@ -22,8 +22,8 @@ _COLUMNS = {
 }
 
 
-def read_past_readings(file: File, options: ReadOptions = NO_OPTIONS) -> list[PastReading]:
-    return _read(file, options, Kind.PAST_READINGS)
+def read_past_measurements(file: File, options: ReadOptions = NO_OPTIONS) -> list[PastMeasurement]:
+    return _read(file, options, Kind.PAST_MEASUREMENTS)
 
 
 def read_assets(file: File, options: ReadOptions = NO_OPTIONS) -> list[Asset]:
@@ -65,7 +65,7 @@ def _read(file: File, options: ReadOptions, kind: Kind) -> list[Any]:
 
 
 def _check_length(sheet: "Sheet", kind: Kind, rows_before: int) -> None:
-    most = {Kind.PAST_READINGS: limits.PAST_READINGS, Kind.ASSETS: limits.ASSET_ROWS}
+    most = {Kind.PAST_MEASUREMENTS: limits.PAST_MEASUREMENTS, Kind.ASSETS: limits.ASSET_ROWS}
     side_by_side = len({each.qualifier for each in sheet.layout.headings if each.qualifier}) or 1
     what = "rows" if side_by_side == 1 else f"rows, at {side_by_side} side by side"
     rows = rows_before + len(sheet.body) * side_by_side

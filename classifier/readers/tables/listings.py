@@ -9,7 +9,7 @@ from zoneinfo import available_timezones
 
 from classifier.readers.conditions import KILOVOLTS, Scales
 from classifier.readers.errors import ReadError
-from classifier.readers.kinds import CONDITION_ROLES, READING_ROLES, Kind
+from classifier.readers.kinds import CONDITION_ROLES, MEASUREMENT_ROLES, Kind
 from classifier.readers.parsing import names, visits
 from classifier.readers.parsing.units import AMPLITUDE_UNITS, SECONDS_PER, unit_named
 from classifier.readers.recording import SensorHint
@@ -21,7 +21,7 @@ from classifier.readers.tables.rows import (
     ConditionsSample,
     Label,
     ManifestEntry,
-    PastReading,
+    PastMeasurement,
 )
 from classifier.sources import Source
 
@@ -40,13 +40,13 @@ def _rows(row_type: type[T], **columns: Sequence[Any]) -> list[T]:
     return list(starmap(row_type, zip(*in_order, strict=True)))
 
 
-def past_readings(fields: Fields) -> list[PastReading]:
-    moments, readings = fields.required(fields.date_role, fields.moments()), []
-    for qualifier, own in fields.side_by_side(READING_ROLES).items():
-        units, conditions, stated = _reading_units(own), own.conditions(), Inferable(own, qualifier)
+def past_measurements(fields: Fields) -> list[PastMeasurement]:
+    moments, measurements = fields.required(fields.date_role, fields.moments()), []
+    for qualifier, own in fields.side_by_side(MEASUREMENT_ROLES).items():
+        units, conditions, stated = _measurement_units(own), own.conditions(), Inferable(own, qualifier)
         qms = [list(map(_magnitude, own.numbers(role), units)) for role in ("qm_positive", "qm_negative")]
-        readings += _rows(
-            PastReading,
+        measurements += _rows(
+            PastMeasurement,
             row=own.sheet.row_numbers,
             measured_at=moments,
             unit=units,
@@ -54,7 +54,7 @@ def past_readings(fields: Fields) -> list[PastReading]:
             qm_negative=qms[1],
             nqn_positive=list(map(_magnitude, own.numbers("nqn_positive"))),
             nqn_negative=list(map(_magnitude, own.numbers("nqn_negative"))),
-            sensor_hint=_reading_sensors(own, qualifier),
+            sensor_hint=_measurement_sensors(own, qualifier),
             conditions=conditions,
             full_scale=stated.full_scales(units, *qms),
             qm_method=own.texts("qm_method"),
@@ -63,7 +63,7 @@ def past_readings(fields: Fields) -> list[PastReading]:
             role=stated.roles(),
             unclear=stated.unclear,
         )
-    return readings
+    return measurements
 
 
 def _magnitude(value: float | None, unit: str = "") -> float | None:
@@ -71,7 +71,7 @@ def _magnitude(value: float | None, unit: str = "") -> float | None:
     return value if value is None or "dB" in unit else abs(value)
 
 
-def _reading_sensors(fields: Fields, qualifier: str | None) -> list[SensorHint]:
+def _measurement_sensors(fields: Fields, qualifier: str | None) -> list[SensorHint]:
     """From the columns, from the names of columns side by side, or else from the sheet's name."""
     hints, name = fields.sensor_hints(), qualifier or fields.sheet.name
     if qualifier and (phase := names.stator_phase(qualifier)):
@@ -81,7 +81,7 @@ def _reading_sensors(fields: Fields, qualifier: str | None) -> list[SensorHint]:
     return hints
 
 
-def _reading_units(fields: Fields) -> list[str]:
+def _measurement_units(fields: Fields) -> list[str]:
     sheet = fields.sheet
     columns = sheet.columns("qm_positive") + sheet.columns("qm_negative") + sheet.columns("full_scale")
     stated = {unit for column in columns if (unit := sheet.numbers(column, required=False)[1])}
@@ -195,7 +195,7 @@ def _sources(text: str) -> tuple[Source, ...] | None:
 
 
 READERS: dict[Kind, Callable[[Fields], list[Any]]] = {
-    Kind.PAST_READINGS: past_readings,
+    Kind.PAST_MEASUREMENTS: past_measurements,
     Kind.ASSETS: assets,
     Kind.CONDITIONS: conditions,
     Kind.MANIFEST: manifest,

@@ -12,7 +12,7 @@ OTHER_FINDINGS = ("phase_to_phase", "other_pd", "interference", "bad_measurement
 
 
 @dataclass(frozen=True)
-class PastReading:
+class PastMeasurement:
     row: int
     measured_at: datetime  # Naive without a zone, here and below.
     sensor_hint: SensorHint

@@ -42,8 +42,8 @@ TEMPLATES = dict(
         ),
         _template(
             "past-readings.csv",
-            "Past readings",
-            Kind.PAST_READINGS,
+            "Past measurements",
+            Kind.PAST_MEASUREMENTS,
             "date,plant,generator,phase,qm_positive_mV,qm_negative_mV,nqn_positive,nqn_negative,range_mV,load_MW,"
             "operating_point,visit,role",
             "2024-03-25 10:30,North Falls,G1,A,120,95,260,210,50 to 850,82,FLH,Spring 2024,winding",

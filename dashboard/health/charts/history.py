@@ -48,23 +48,23 @@ class Timeline:
 
     def magnitudes(
         self,
-        readings: pl.DataFrame,
+        measurements: pl.DataFrame,
         name: str,
         lines: list[Line],
         colour: str = INK,
         curve: pl.DataFrame | None = None,
     ) -> list[Chart]:
         """Chart magnitudes. Units never convert, so each has a chart of its own, the newest first."""
-        units = readings["unit"].reverse().unique(maintain_order=True)
+        units = measurements["unit"].reverse().unique(maintain_order=True)
         return [
             chart
             for unit in units
-            for chart in self.charts(readings.filter(unit=unit), name, unit, lines, colour, curve)
+            for chart in self.charts(measurements.filter(unit=unit), name, unit, lines, colour, curve)
         ]
 
     def charts(
         self,
-        readings: pl.DataFrame,
+        measurements: pl.DataFrame,
         name: str,
         unit: str,
         lines: list[Line],
@@ -76,7 +76,7 @@ class Timeline:
         No line joins two series, nor does the `curve`.
         """
         traces, keys = [], []
-        for (number,), own in sorted(readings.partition_by("series", as_dict=True).items()):
+        for (number,), own in sorted(measurements.partition_by("series", as_dict=True).items()):
             own_colour = OLDER_COLOURS[(int(number) - 1) % len(OLDER_COLOURS)] if number else colour
             if drawn := list(_traces(own, lines, own_colour)):
                 traces += drawn
@@ -89,17 +89,17 @@ class Timeline:
         for trace in traces:
             trace["showlegend"] = len(lines) > 1 and trace["name"] not in named and "fill" not in trace
             named.add(trace["name"])
-        return [Chart(name, self.figure(traces, level_axis(name, unit), readings), keys)]
+        return [Chart(name, self.figure(traces, level_axis(name, unit), measurements), keys)]
 
-    def figure(self, traces: list[Json], yaxis: Json, readings: pl.DataFrame) -> Json:
-        # Unseen marks at both ends keep a lone reading from shrinking the axis to milliseconds.
+    def figure(self, traces: list[Json], yaxis: Json, measurements: pl.DataFrame) -> Json:
+        # Unseen marks at both ends keep a lone measurement from shrinking the axis to milliseconds.
         ends = {
             "x": [f"{self.first}", f"{self.last} 23:59"],
             "y": [None, None],
             "showlegend": False,
             "hoverinfo": "skip",
         }
-        meta = {"thinned": len(readings) > series.MOST_POINTS}
+        meta = {"thinned": len(measurements) > series.MOST_POINTS}
         return figure(
             [*traces, ends],
             xaxis={"type": "date"},
@@ -118,8 +118,8 @@ def level_axis(name: str, unit: str) -> Json:
     return axis(f"{name} ({unit})", rangemode="normal" if unit.startswith("dB") else "tozero")
 
 
-def series_name(readings: pl.DataFrame) -> str:
-    method, model, until = readings.select("qm_method", "model", "until").row(0)
+def series_name(measurements: pl.DataFrame) -> str:
+    method, model, until = measurements.select("qm_method", "model", "until").row(0)
     origin = "model {}, pipeline {}".format(*model.rsplit("/", 1)) if model else "figures only, no pattern"
     name = f"Qm {method or 'by an unknown method'}; {origin}"
     return f"{name}; before the work of {until}" if until else name
@@ -144,24 +144,24 @@ def _curve(curve: pl.DataFrame) -> list[Json]:
     ]
 
 
-def points(readings: pl.DataFrame) -> Json:
-    return {"x": times(readings), "customdata": readings["id"].to_list()}
+def points(measurements: pl.DataFrame) -> Json:
+    return {"x": times(measurements), "customdata": measurements["id"].to_list()}
 
 
-def times(readings: pl.DataFrame) -> list[str]:
-    return readings["time"].dt.to_string("%Y-%m-%d %H:%M:%S").to_list()
+def times(measurements: pl.DataFrame) -> list[str]:
+    return measurements["time"].dt.to_string("%Y-%m-%d %H:%M:%S").to_list()
 
 
 def rounded(values: pl.Series) -> list[float | None]:
     return values.round_sig_figs(4).to_list()
 
 
-def _traces(readings: pl.DataFrame, lines: list[Line], colour: str) -> Iterator[Json]:
-    """Return the traces. A reading without a value leaves a gap."""
+def _traces(measurements: pl.DataFrame, lines: list[Line], colour: str) -> Iterator[Json]:
+    """Return the traces. A measurement without a value leaves a gap."""
     for line in lines:
-        if readings[line.column].null_count() == len(readings):
+        if measurements[line.column].null_count() == len(measurements):
             continue
-        shown = series.with_breaks(series.with_peaks(readings, line.column), line.column)
+        shown = series.with_breaks(series.with_peaks(measurements, line.column), line.column)
         state = shown.get_column(f"{line.column}_state", default=pl.repeat("", len(shown), eager=True))
         shown = shown.with_columns(clipped=state.eq_missing(QmState.CLIPPED))
         style = {"color": line.colour or colour, "dash": "dot" if line.dotted else "solid"}
@@ -182,26 +182,29 @@ def _is_lone(column: str) -> pl.Expr:
     return value.is_not_null() & value.shift(1).is_null() & value.shift(-1).is_null()
 
 
-def _trace(readings: pl.DataFrame, of: Line, mode: str, **style: Json) -> Json:
-    trace = points(readings) | {
-        "y": rounded(readings[of.column]),
+def _trace(measurements: pl.DataFrame, of: Line, mode: str, **style: Json) -> Json:
+    trace = points(measurements) | {
+        "y": rounded(measurements[of.column]),
         "mode": mode,
         "name": plain(of.name),
         "legendgroup": of.column,
         "zorder": -bool(of.colour),
         **style,
     }
-    if readings["clipped"].any():
-        trace["text"] = ["at least " if clipped else "" for clipped in readings["clipped"]]
+    if measurements["clipped"].any():
+        trace["text"] = ["at least " if clipped else "" for clipped in measurements["clipped"]]
         trace["hovertemplate"] = "%{x}<br>%{text}%{y}"
     return trace
 
 
-def _marker(readings: pl.DataFrame, line: Line, size: int) -> Json:
-    symbol = ("circle" if readings["model"][0] else "diamond") + "-open" * line.dotted
-    if not readings["clipped"].any():
+def _marker(measurements: pl.DataFrame, line: Line, size: int) -> Json:
+    symbol = ("circle" if measurements["model"][0] else "diamond") + "-open" * line.dotted
+    if not measurements["clipped"].any():
         return {"symbol": symbol, "size": size}
-    return {"symbol": ["triangle-up-open" if each else symbol for each in readings["clipped"]], "size": size}
+    return {
+        "symbol": ["triangle-up-open" if each else symbol for each in measurements["clipped"]],
+        "size": size,
+    }
 
 
 def _event(event: MaintenanceEvent, is_late: bool) -> Json:

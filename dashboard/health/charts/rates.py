@@ -1,4 +1,4 @@
-"""Chart how many readings came, and what became of them, month by month."""
+"""Chart how many measurements came, and what became of them, month by month."""
 
 from collections.abc import Mapping
 
@@ -30,10 +30,12 @@ def by_month(months: Mapping[str, Rates]) -> list[Chart]:
 
     line = {"mode": "lines+markers", "line": {"color": _BLUE, "width": 1.5}}
     return [
-        chart("No valid PD (Und rate)", "und_rate", line, "Of readings analysed", is_share=True),
+        chart("No valid PD (Und rate)", "und_rate", line, "Of measurements analysed", is_share=True),
         chart("Noise rejection", "noise_rejection", line, "Of pulses recorded", is_share=True),
         chart("Noise", "noise_pulses_per_s", line, "Pulses removed a second"),
-        chart("Readings", "readings", {"type": "bar", "marker": {"color": _BLUE}}, "Readings a month"),
+        chart(
+            "Measurements", "readings", {"type": "bar", "marker": {"color": _BLUE}}, "Measurements a month"
+        ),
         chart("Rejected files", "rejected", {"type": "bar", "marker": {"color": _RED}}, "Files a month"),
     ]
 

@@ -7,30 +7,32 @@ SCATTER_CELLS = 40  # Each way.
 BREAK_STEPS = 6  # A step in time this many times the usual one is a silence.
 
 
-def with_peaks(readings: pl.DataFrame, column: str) -> pl.DataFrame:
-    """Return at most MOST_POINTS readings: the highest and the lowest in each stretch of time."""
-    if len(readings) <= MOST_POINTS:
-        return readings
+def with_peaks(measurements: pl.DataFrame, column: str) -> pl.DataFrame:
+    """Return at most MOST_POINTS measurements: the highest and the lowest in each stretch of time."""
+    if len(measurements) <= MOST_POINTS:
+        return measurements
     value, row = pl.col(column), pl.col("row")
-    stretches = readings.group_by(steps("time", MOST_POINTS // 2)).agg(
+    stretches = measurements.group_by(steps("time", MOST_POINTS // 2)).agg(
         low=row.get(value.arg_min().fill_null(0)), high=row.get(value.arg_max().fill_null(0))
     )
-    return readings.filter(row.is_in([*stretches["low"], *stretches["high"]]))
+    return measurements.filter(row.is_in([*stretches["low"], *stretches["high"]]))
 
 
-def with_breaks(readings: pl.DataFrame, column: str) -> pl.DataFrame:
-    """Put an empty value in each silence, so that no line suggests readings that were never taken."""
+def with_breaks(measurements: pl.DataFrame, column: str) -> pl.DataFrame:
+    """Put an empty value in each silence, so that no line suggests measurements that were never taken."""
     step = pl.col("time").diff().to_physical()
     usual = pl.max_horizontal(step.shift(1), step.shift(-1), step.median())
-    resumed = readings.filter(step > BREAK_STEPS * usual).with_columns(pl.lit(None, pl.Float64).alias(column))
-    return pl.concat([resumed, readings]).sort("row", maintain_order=True)
+    resumed = measurements.filter(step > BREAK_STEPS * usual).with_columns(
+        pl.lit(None, pl.Float64).alias(column)
+    )
+    return pl.concat([resumed, measurements]).sort("row", maintain_order=True)
 
 
-def one_a_cell(readings: pl.DataFrame, *cells: pl.Expr | str) -> pl.DataFrame:
-    """Keep, of many readings, the newest in each cell. An outlier has a cell to itself, so it stays."""
-    if len(readings) <= MOST_POINTS:
-        return readings
-    return readings.filter(pl.struct(*cells).is_last_distinct())
+def one_a_cell(measurements: pl.DataFrame, *cells: pl.Expr | str) -> pl.DataFrame:
+    """Keep, of many measurements, the newest in each cell. An outlier has a cell to itself, so it stays."""
+    if len(measurements) <= MOST_POINTS:
+        return measurements
+    return measurements.filter(pl.struct(*cells).is_last_distinct())
 
 
 def steps(column: str, count: int) -> pl.Expr:

@@ -62,14 +62,14 @@ class Trends:
 
     def overview(self) -> dict[str, Any]:
         """Chart the diagnoses, ±Qm with its curve, and the larger raw Qm, which shows a noisy sensor."""
-        readings = self._load(_numbers(*_QM, _RAW) | _QM_STATES | _KINDS)
-        if readings.is_empty():
+        measurements = self._load(_numbers(*_QM, _RAW) | _QM_STATES | _KINDS)
+        if measurements.is_empty():
             return {}
-        own = self._at_point(readings)
+        own = self._at_point(measurements)
         lines = [*_QM, _RAW] if own["larger_raw_qm"].count() else _QM
         return {
-            "readings": len(own),
-            "diagnoses": self._diagnoses(readings) if (readings["verdict"] != "").any() else None,
+            "measurements": len(own),
+            "diagnoses": self._diagnoses(measurements) if (measurements["verdict"] != "").any() else None,
             "qm": self._timeline.magnitudes(own, "Qm", lines, curve=self._curve("qm", None)),
             "has_raw": _RAW in lines,
             "sensor": self.sensor,
@@ -99,12 +99,12 @@ class Trends:
 
     def conditions(self) -> dict[str, Any]:
         """Qm against each operating condition, by the newest method and with the unit running."""
-        readings = self._load(_numbers(*_QM) | _QM_STATES | dict.fromkeys(AGAINST, pl.Float64))
+        measurements = self._load(_numbers(*_QM) | _QM_STATES | dict.fromkeys(AGAINST, pl.Float64))
         has_qm = pl.any_horizontal(pl.col("qm_positive", "qm_negative").is_not_null())
-        readings = readings.filter(has_qm, pl.col("point") != OFFLINE)
-        readings = readings.join(readings[-1:], SERIES[:-1], "semi", maintain_order="left")
-        charts = [chart for column in AGAINST if (chart := _against(readings, column))]
-        return {"charts": charts, "series": series_name(readings) if charts else ""}
+        measurements = measurements.filter(has_qm, pl.col("point") != OFFLINE)
+        measurements = measurements.join(measurements[-1:], SERIES[:-1], "semi", maintain_order="left")
+        charts = [chart for column in AGAINST if (chart := _against(measurements, column))]
+        return {"charts": charts, "series": series_name(measurements) if charts else ""}
 
     @cached_property
     def _history(self) -> SensorHistory:
@@ -121,7 +121,10 @@ class Trends:
 
     @cached_property
     def _timeline(self) -> Timeline:
-        """For a period that has readings. Work done since the last shows too, unless an end was chosen."""
+        """For a period that has measurements.
+
+        Work done since the last shows too, unless an end was chosen.
+        """
         period, times = self.period, self._rows.order_by("measured_at").values_list("measured_at", flat=True)
         first = period.first or timezone.localdate(times.first(), period.zone)
         last = period.last or timezone.localdate(times.last(), period.zone)
@@ -152,9 +155,9 @@ class Trends:
         inside = pl.col("time").dt.date().is_between(self._timeline.first, self._timeline.last)
         return rows.filter(inside)
 
-    def _activity(self, readings: pl.DataFrame, colour: str = INK) -> list[Chart]:
-        nqn = self._timeline.magnitudes(readings, "NQN", _NQN, colour)
-        return nqn + self._timeline.charts(readings, "Pulse rate", "pulses/s", _RATE, colour)
+    def _activity(self, measurements: pl.DataFrame, colour: str = INK) -> list[Chart]:
+        nqn = self._timeline.magnitudes(measurements, "NQN", _NQN, colour)
+        return nqn + self._timeline.charts(measurements, "Pulse rate", "pulses/s", _RATE, colour)
 
     def _of_source(self, term: Term, family: Family, levels: pl.DataFrame) -> list[Chart]:
         """Chart one source. One that is at times too rare for a Qm also gets its 95th percentile."""
@@ -165,9 +168,9 @@ class Trends:
             levels, term.colour
         )
 
-    def _diagnoses(self, readings: pl.DataFrame) -> Json:
-        """Draw a row for each diagnosis, with a mark wherever a reading had it."""
-        shown = series.one_a_cell(readings, series.steps("time", DIAGNOSIS_STEPS), "offline", *_KINDS)
+    def _diagnoses(self, measurements: pl.DataFrame) -> Json:
+        """Draw a row for each diagnosis, with a mark wherever a measurement had it."""
+        shown = series.one_a_cell(measurements, series.steps("time", DIAGNOSIS_STEPS), "offline", *_KINDS)
         chosen = Measurement.objects.filter(pk__in=shown["id"].to_list()).values_list("pk", *DIAGNOSED_FROM)
         said = {pk: diagnose_columns(*columns) for pk, *columns in chosen}
         rows: dict[Term, list[int]] = {}
@@ -180,7 +183,7 @@ class Trends:
             traces.append(_marks(shown.filter(pl.col("id").is_in(ids)), term, row, symbols))
             names.append({"text": plain(term.name), "y": row, "yanchor": "bottom", "yshift": 5} | _AT_LEFT)
         yaxis = {"range": [-0.6, len(rows) + 0.1], "dtick": 1, "showticklabels": False, "zeroline": False}
-        drawn = self._timeline.figure(traces, yaxis | {"fixedrange": True}, readings)
+        drawn = self._timeline.figure(traces, yaxis | {"fixedrange": True}, measurements)
         drawn["layout"] |= {"showlegend": False, "annotations": names, "height": 78 + 34 * len(rows)}
         return drawn
 
@@ -189,9 +192,9 @@ def _numbers(*lines: Line) -> dict[str, Any]:
     return {line.column: pl.Float64 for line in lines}
 
 
-def _marks(readings: pl.DataFrame, term: Term, row: int, symbols: list[str]) -> Json:
-    return points(readings) | {
-        "y": [row] * len(readings),
+def _marks(measurements: pl.DataFrame, term: Term, row: int, symbols: list[str]) -> Json:
+    return points(measurements) | {
+        "y": [row] * len(measurements),
         "mode": "markers",
         "name": plain(term.name),
         "marker": {"color": term.colour, "size": 7, "symbol": symbols},
@@ -199,11 +202,11 @@ def _marks(readings: pl.DataFrame, term: Term, row: int, symbols: list[str]) -> 
     }
 
 
-def _against(readings: pl.DataFrame, column: str) -> Chart | None:
-    """Older readings are paler, so that ageing is not taken for an effect of the condition."""
+def _against(measurements: pl.DataFrame, column: str) -> Chart | None:
+    """Older measurements are paler, so that ageing is not taken for an effect of the condition."""
     traces = []
     for line in _QM:
-        known = readings.with_columns(age=series.steps("time", 100)).drop_nulls([column, line.column])
+        known = measurements.with_columns(age=series.steps("time", 100)).drop_nulls([column, line.column])
         known = known.filter(pl.col(f"{line.column}_state") != QmState.CLIPPED)
         shown = series.one_a_cell(
             known, *(series.steps(each, series.SCATTER_CELLS) for each in (column, line.column))
@@ -213,22 +216,22 @@ def _against(readings: pl.DataFrame, column: str) -> Chart | None:
     if not traces:
         return None
     name, unit = DEFINITIONS[column].name.capitalize(), DEFINITIONS[column].unit
-    yaxis = level_axis("Qm", readings["unit"][0])
+    yaxis = level_axis("Qm", measurements["unit"][0])
     return Chart(name, figure(traces, xaxis=axis(f"{name} ({unit})"), yaxis=yaxis, showlegend=True))
 
 
-def _cloud(readings: pl.DataFrame, column: str, line: Line) -> Json:
+def _cloud(measurements: pl.DataFrame, column: str, line: Line) -> Json:
     colours = {
-        "color": readings["age"].to_list(),
+        "color": measurements["age"].to_list(),
         "cmin": 0,
         "cmax": 99,
         "colorscale": [[0, "#b9c9e4"], [1, "#12305f"]],
     }
     return {
-        "x": rounded(readings[column]),
-        "y": rounded(readings[line.column]),
-        "customdata": readings["id"].to_list(),
-        "text": times(readings),
+        "x": rounded(measurements[column]),
+        "y": rounded(measurements[line.column]),
+        "customdata": measurements["id"].to_list(),
+        "text": times(measurements),
         "mode": "markers",
         "name": line.name,
         "marker": colours | {"symbol": "circle-open" if line.dotted else "circle", "size": 6},

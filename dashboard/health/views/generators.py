@@ -46,7 +46,7 @@ def generator(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _columns(sensors: list[Sensor], latest: dict[int, Measurement]) -> list[Column]:
-    gridded = one_scale.of_readings(list(latest.values()))
+    gridded = one_scale.of_measurements(list(latest.values()))
     heatmaps = {
         each.sensor_id: patterns.gridded(*gridded[each.pk]) for each in latest.values() if each.pk in gridded
     }

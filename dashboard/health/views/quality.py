@@ -1,4 +1,4 @@
-"""Show whether the readings can be believed: of one sensor, a generator, a plant or the fleet."""
+"""Show whether the measurements can be believed: of one sensor, a generator, a plant or the fleet."""
 
 from collections.abc import Iterable
 from datetime import timedelta

@@ -22,7 +22,7 @@ def sensor(request: HttpRequest, pk: int) -> HttpResponse:
     dates = PeriodForm(request.GET)
     measurements = Measurement.objects.filter(dates.period(sensor.plant.zone).holds(), sensor=sensor)
     if exports.wanted(request):
-        return exports.download(request, tables.readings(sensor, measurements))
+        return exports.download(request, tables.measurements(sensor, measurements))
     page = long_page_of(
         request, measurements.order_by("-measured_at", "-pk"), with_diagnosis(Measurement.objects.all())
     )
@@ -34,7 +34,9 @@ def sensor(request: HttpRequest, pk: int) -> HttpResponse:
         "assessment": assessment_of(sensor),
         "dates": dates,
         "page": page,
-        "readings": sorted(page, key=lambda each: each.measured_at is not None),  # Those not yet read first.
+        "measurements": sorted(
+            page, key=lambda each: each.measured_at is not None
+        ),  # Those not yet read first.
         "can": rights(request, sensor.plant),
     }
     return render(request, "health/sensors/sensor.html", context)

@@ -1,6 +1,6 @@
 """Work out a generator's stage over time.
 
-It is worked out when asked for, on a sample of the readings, and never stored. So it follows at once when
+It is worked out when asked for, on a sample of the measurements, and never stored. So it follows at once when
 another network is activated, a phase offset is corrected or a file is read again.
 """
 
@@ -20,7 +20,7 @@ from dashboard.measurements import in_force
 from dashboard.measurements.models import Measurement
 from dashboard.site.periods import Period
 
-MOST_READINGS = 60  # Of a sensor. Ageing takes years.
+MOST_MEASUREMENTS = 60  # Of a sensor. Ageing takes years.
 MOST_REMEMBERED = 100_000
 
 
@@ -34,21 +34,23 @@ class Point:
 
 
 def stages(generator: Generator, network: Network, period: Period) -> list[Point]:
-    readings = periods.usable(generator).filter(period.holds())
+    measurements = periods.usable(generator).filter(period.holds())
     if network.simulated:
-        readings = readings.filter(simulated=True)  # A visitor may have added a real one to the demo.
+        measurements = measurements.filter(simulated=True)  # A visitor may have added a real one to the demo.
     if network.model is shipped_model():
         # It has seen only voids age, and would put fierce slot discharge at the start.
-        readings = readings.exclude(
+        measurements = measurements.exclude(
             sources__regex="|".join((Source.SLOT, Source.CORONA, Source.TRK, Source.GAP))
         )
     if Stage.NOISE not in network.model.classes:
         # It would have to call a dead coupler some stage.
-        readings = readings.exclude(in_force.verdict_is(Verdict.UND))
+        measurements = measurements.exclude(in_force.verdict_is(Verdict.UND))
     of_sensor = defaultdict(list)
-    for sensor_id, pk in readings.values_list("sensor", "pk"):
+    for sensor_id, pk in measurements.values_list("sensor", "pk"):
         of_sensor[sensor_id].append(pk)
-    chosen = periods.by_id([pk for ids in of_sensor.values() for pk in periods.evenly(ids, MOST_READINGS)])
+    chosen = periods.by_id(
+        [pk for ids in of_sensor.values() for pk in periods.evenly(ids, MOST_MEASUREMENTS)]
+    )
     return [
         Point(each.pk, each.sensor_id, each.measured_at, *answer)
         for each, answer in zip(chosen, _answers(network.model, chosen), strict=True)
@@ -56,14 +58,14 @@ def stages(generator: Generator, network: Network, period: Period) -> list[Point
     ]
 
 
-def _answers(model: AgeingModel, readings: list[Measurement]) -> list[tuple[str, float]]:
+def _answers(model: AgeingModel, measurements: list[Measurement]) -> list[tuple[str, float]]:
     if len(_remembered(model)) > MOST_REMEMBERED:
         _remembered.cache_clear()
     known = _remembered(model)
-    keys = {(each.pattern_id, each.sensor.phase_offset_deg): each for each in readings}
+    keys = {(each.pattern_id, each.sensor.phase_offset_deg): each for each in measurements}
     new = {key: each for key, each in keys.items() if key not in known}
     known.update(zip(new, map(model.stage_of, periods.images(list(new.values()))), strict=True))
-    return [known[each.pattern_id, each.sensor.phase_offset_deg] for each in readings]
+    return [known[each.pattern_id, each.sensor.phase_offset_deg] for each in measurements]
 
 
 @lru_cache(maxsize=2)

@@ -1,4 +1,4 @@
-"""Find the readings that assigned stages cover."""
+"""Find the measurements that assigned stages cover."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,7 +16,7 @@ from dashboard.measurements.models.measurements import IS_OFFLINE
 from dashboard.site.periods import Period
 
 T = TypeVar("T")
-Staged = dict[tuple[str, Generator], list[int]]  # The ids of readings, by stage and generator.
+Staged = dict[tuple[str, Generator], list[int]]  # The ids of measurements, by stage and generator.
 
 PATTERNS_AT_ONCE = 200
 PERIODS_A_QUERY = 400  # SQLite unites 500 queries at most.
@@ -33,14 +33,14 @@ def usable(generator: Generator) -> QuerySet[Measurement]:
 
 
 def covered(period: StagePeriod) -> QuerySet[Measurement]:
-    readings = usable(period.generator).filter(
+    measurements = usable(period.generator).filter(
         Period(period.first, period.last, period.generator.plant.zone).holds()
     )
-    return readings.filter(sensor=period.sensor_id) if period.sensor_id else readings
+    return measurements.filter(sensor=period.sensor_id) if period.sensor_id else measurements
 
 
 def covered_ids(periods: Sequence[StagePeriod]) -> dict[int, list[int]]:
-    """Return, by period, the ids of its readings, oldest first."""
+    """Return, by period, the ids of its measurements, oldest first."""
     found: dict[int, list[int]] = {period.pk: [] for period in periods}
     for start in range(0, len(periods), PERIODS_A_QUERY):
         first, *others = (
@@ -73,9 +73,9 @@ def evenly(items: Sequence[T], most: int) -> list[T]:
     return [items[at] for at in np.linspace(0, len(items) - 1, min(len(items), most)).round().astype(int)]
 
 
-def images(readings: Sequence[Measurement]) -> Iterator[Image]:
-    for start in range(0, len(readings), PATTERNS_AT_ONCE):
-        some = readings[start : start + PATTERNS_AT_ONCE]
+def images(measurements: Sequence[Measurement]) -> Iterator[Image]:
+    for start in range(0, len(measurements), PATTERNS_AT_ONCE):
+        some = measurements[start : start + PATTERNS_AT_ONCE]
         stored = StoredPattern.objects.in_bulk([each.pattern_id for each in some])
         yield from (draw(stored[each.pattern_id].load(), each.sensor.phase_offset_deg) for each in some)
 
@@ -83,5 +83,5 @@ def images(readings: Sequence[Measurement]) -> Iterator[Image]:
 def by_id(ids: Iterable[int]) -> list[Measurement]:
     """Load measurements with what `images` needs, oldest first."""
     columns = "measured_at", "pattern", "simulated", "sensor__phase_offset_deg"
-    readings = Measurement.objects.select_related("sensor").only(*columns).filter(pk__in=ids)
-    return list(readings.order_by("measured_at", "pk"))
+    measurements = Measurement.objects.select_related("sensor").only(*columns).filter(pk__in=ids)
+    return list(measurements.order_by("measured_at", "pk"))

@@ -33,7 +33,7 @@ def give(labels: Sequence[Label], user: User) -> UUID:
             label.phase_offset_deg = row.sensor.phase_offset_deg
     _put_in_force({rows[label.measurement_id]: label for label in Label.objects.bulk_create(labels, BATCH)})
     if len(labels) > 1:  # The audit log notes a single one by itself.
-        _log(user, rows.values(), "Labelled {} readings at once")
+        _log(user, rows.values(), "Labelled {} measurements at once")
     return action
 
 
@@ -50,7 +50,11 @@ def undo(labels: QuerySet[Label], user: User) -> int:
     rows = _locked(undone.values()).values()
     labels.filter(undone_at=None).update(undone_at=timezone.now())
     _put_in_force({row: _not_undone(row.label) for row in rows if row.label_id in undone})
-    _log(user, rows, "Undid the labels of {} readings" if len(rows) > 1 else "Undid the label of {} reading")
+    _log(
+        user,
+        rows,
+        "Undid the labels of {} measurements" if len(rows) > 1 else "Undid the label of {} measurement",
+    )
     return len(undone)
 
 
@@ -81,5 +85,7 @@ def _put_in_force(labels: dict[Measurement, Label | None]) -> None:
 
 
 def _log(user: User, rows: Iterable[Measurement], summary: str) -> None:
-    for plant_id, readings in Counter(row.sensor.generator.plant_id for row in rows).items():
-        audit.record(user, AuditEntry.Kind.LABEL, summary.format(readings), Plant.objects.get(pk=plant_id))
+    for plant_id, measurements in Counter(row.sensor.generator.plant_id for row in rows).items():
+        audit.record(
+            user, AuditEntry.Kind.LABEL, summary.format(measurements), Plant.objects.get(pk=plant_id)
+        )

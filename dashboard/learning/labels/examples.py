@@ -101,8 +101,10 @@ def tally() -> Counter[tuple[str, str]]:
     """Count `for_training` by the label as spelled, and the generator."""
     own, rows = names.own_names(), _sound(Measurement.objects.all()).filter(label__kind__in=TRAINING_KINDS)
     counted = rows.values_list("label__sources", "sensor__generator").annotate(Count("pk"))
-    of_readings = Counter({(sources or UND, own[generator]): count for sources, generator, count in counted})
-    return of_readings + Counter((each.spelled, each.generator) for each in imported() if each.trains)
+    of_measurements = Counter(
+        {(sources or UND, own[generator]): count for sources, generator, count in counted}
+    )
+    return of_measurements + Counter((each.spelled, each.generator) for each in imported() if each.trains)
 
 
 def with_patterns(examples: Sequence[Example]) -> Iterator[tuple[Example, Pattern]]:

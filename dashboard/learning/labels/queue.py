@@ -1,4 +1,4 @@
-"""Choose what to ask a person about next, and which readings they can answer for at the same time."""
+"""Choose what to ask a person about next, and which measurements they can answer for at the same time."""
 
 from collections.abc import Collection, Iterator
 from itertools import takewhile
@@ -21,7 +21,7 @@ LIKE_WITHIN = 2  # A factor, in the rate of PD pulses and in the larger Qm of al
 def next_for(
     who: Who, skipped: Collection[int] = (), after_generator: int | None = None, only: str = ""
 ) -> int | None:
-    """Return the id of the most pressing reading.
+    """Return the id of the most pressing measurement.
 
     Generators take turns, so that no one machine fills the labels.
 
@@ -66,7 +66,7 @@ def why(measurement: Measurement) -> str:
 
 
 def run_around(measurement: Measurement) -> list[Measurement]:
-    """Return the unlabelled readings of its sensor, oldest first, as far each way as they stay like it."""
+    """Return its sensor's unlabelled measurements, oldest first, as far each way as they stay like it."""
     at = measurement.measured_at
     others = Measurement.objects.filter(sensor=measurement.sensor_id, analysis__isnull=False)
     others = others.exclude(pk=measurement.pk).select_related("pattern", "analysis")

@@ -48,7 +48,7 @@ def undo(request: HttpRequest, pk: int) -> HttpResponse:
     undone = actions.undo(together, user_of(request))
     messages.success(request, "Undid 1 label." if undone == 1 else f"Undid {undone} labels.")
     if "review" in request.POST and chosen.measurement.pattern_id:
-        return redirect("review_reading", chosen.measurement_id)
+        return redirect("review_measurement", chosen.measurement_id)
     return redirect("review_labels")
 
 
@@ -63,7 +63,7 @@ def review(request: HttpRequest) -> HttpResponse:
 
 
 @audit.only_changes
-def review_reading(request: HttpRequest, pk: int) -> HttpResponse:
+def review_measurement(request: HttpRequest, pk: int) -> HttpResponse:
     measurement = _with_pattern(request, pk)
     if "skip" in request.POST:
         request.session[SKIPPED] = [*request.session.get(SKIPPED, []), pk][-MOST_SKIPPED:]
@@ -91,7 +91,7 @@ def review_reading(request: HttpRequest, pk: int) -> HttpResponse:
 def _go_on(request: HttpRequest, done: Measurement | None = None) -> HttpResponse:
     skipped, only = request.session.get(SKIPPED, []), request.session.get(ONLY, "")
     if pk := queue.next_for(request.user, skipped, done.sensor.generator_id if done else None, only):
-        return redirect("review_reading", pk)
+        return redirect("review_measurement", pk)
     if request.method == "POST":
         return redirect("review")
     return render(request, "learning/labels/reviewed.html", {"skipped": len(skipped)} | _progress(request))
@@ -115,7 +115,7 @@ def _with_pattern(request: HttpRequest, pk: int) -> Measurement:
     related = ("label__user", "sensor__generator__plant", "pattern", "analysis")
     measurement = find(request, Measurement.objects.with_results().select_related(*related), pk, Role.ANALYST)
     if measurement.pattern is None or measurement.analysis is None:
-        raise Http404("A reading without a pattern cannot be labelled.")
+        raise Http404("A measurement without a pattern cannot be labelled.")
     return measurement
 
 

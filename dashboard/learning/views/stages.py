@@ -34,7 +34,7 @@ def chart(request: HttpRequest, pk: int) -> HttpResponse:
         for each in assigned:
             each.first, each.last = max(each.first, first), min(each.last, last)
         figure = over_time(list(generator.sensors.all()), points, assigned, zone)
-        context |= {"figure": figure, "assigned": assigned, "most": history.MOST_READINGS}
+        context |= {"figure": figure, "assigned": assigned, "most": history.MOST_MEASUREMENTS}
     return render(request, "learning/ageing/chart.html", context)
 
 

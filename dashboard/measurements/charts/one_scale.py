@@ -25,20 +25,20 @@ class Grid:
     counts_range: tuple[float, float]  # From one pulse to the fullest cell.
 
 
-def of_readings(readings: Sequence[Measurement]) -> dict[int, tuple[Grid, Floats]]:
+def of_measurements(measurements: Sequence[Measurement]) -> dict[int, tuple[Grid, Floats]]:
     """Return gridded patterns by measurement, for those that have a pattern.
 
     Units never convert, so each has a grid of its own.
     """
-    return by_unit(load(readings))
+    return by_unit(load(measurements))
 
 
-def load(readings: Sequence[Measurement]) -> dict[int, tuple[Pattern, float]]:
+def load(measurements: Sequence[Measurement]) -> dict[int, tuple[Pattern, float]]:
     """Load, by measurement, its pattern and its sensor's phase offset."""
-    stored = StoredPattern.objects.in_bulk([each.pattern_id for each in readings if each.pattern_id])
+    stored = StoredPattern.objects.in_bulk([each.pattern_id for each in measurements if each.pattern_id])
     return {
         each.pk: (stored[each.pattern_id].load(), each.sensor.phase_offset_deg)
-        for each in readings
+        for each in measurements
         if each.pattern_id in stored
     }
 

@@ -18,7 +18,7 @@ IN_DOUBT = models.Q(label=None, best_range_id=None) & (models.Q(needs_review=Tru
 UNREAD = models.Q(status="rejected") | models.Q(status="failed")
 IS_OFFLINE = models.Q(online=False) | models.Q(voltage_kv=0)
 SUMMARY_ONLY = models.Q(has_result=True, pattern=None)
-# It starts every such reading's Qm method, so that no trend runs from one into an analysed pattern's Qm.
+# It starts every such measurement's Qm method, so that no trend runs from one into an analysed pattern's Qm.
 REPORTED = "as reported"
 
 
@@ -52,11 +52,14 @@ class MeasurementQuerySet(PlantScoped["Measurement"]):
         newest = history.order_by("-measured_at", "-digest", "-channel").values("pk")[:1]  # As the rules do.
         return self.filter(pk__in=sensors.order_by().values(newest=models.Subquery(newest)))
 
-    def neighbours(self, reading: "Measurement") -> dict[str, int | None]:
-        """Return the ids of its sensor's readings just "earlier" and just "later"."""
-        at, ids = reading.measured_at, self.filter(sensor=reading.sensor_id).values_list("pk", flat=True)
-        earlier = ids.filter(measured_at__lte=at).exclude(measured_at=at, pk__gte=reading.pk)
-        later = ids.filter(measured_at__gte=at).exclude(measured_at=at, pk__lte=reading.pk)
+    def neighbours(self, measurement: "Measurement") -> dict[str, int | None]:
+        """Return the ids of its sensor's measurements just "earlier" and just "later"."""
+        at, ids = (
+            measurement.measured_at,
+            self.filter(sensor=measurement.sensor_id).values_list("pk", flat=True),
+        )
+        earlier = ids.filter(measured_at__lte=at).exclude(measured_at=at, pk__gte=measurement.pk)
+        later = ids.filter(measured_at__gte=at).exclude(measured_at=at, pk__lte=measurement.pk)
         return {
             "earlier": earlier.order_by("-measured_at", "-pk").first(),
             "later": later.order_by("measured_at", "pk").first(),
@@ -64,7 +67,7 @@ class MeasurementQuerySet(PlantScoped["Measurement"]):
 
 
 class Figures(models.Model):
-    """A copy of the current analysis, or a summary-only reading's own figures, for lists and trends."""
+    """A copy of the current analysis, or a summary-only measurement's own figures, for lists and trends."""
 
     has_result = models.BooleanField(default=False, editable=False)
     verdict = models.CharField(max_length=16, editable=False)
@@ -118,7 +121,7 @@ class Measurement(Figures):
     # The measurement that counts in place of this one, which was taken on a worse gain range.
     best_range_id = models.BigIntegerField(null=True, editable=False)
 
-    # Where it came from. A summary-only reading has no pattern and no analysis, and may have no upload.
+    # Where it came from. A summary-only measurement has no pattern and no analysis, and may have no upload.
     upload = models.ForeignKey(Upload, models.PROTECT, "measurements", null=True, editable=False)
     record = models.PositiveIntegerField(default=0, editable=False)
     digest = models.CharField(max_length=64, editable=False)  # SHA-256 over the record's files.

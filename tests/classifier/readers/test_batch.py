@@ -108,4 +108,4 @@ def test_a_bad_manifest_is_reported_and_the_files_go_on():
 def test_tables_in_a_batch_are_told_from_measurements(save):
     files = [File("a.csv", LIST), File("b.csv", b"date,+Qm\n2024-03-25,5\n"), File("c.pdf", b"%PDF-1.7")]
     kinds = [record.kind for record in unpack([save.zip(files)])]
-    assert kinds == [Kind.MEASUREMENT, Kind.PAST_READINGS, Kind.ATTACHMENT]
+    assert kinds == [Kind.MEASUREMENT, Kind.PAST_MEASUREMENTS, Kind.ATTACHMENT]

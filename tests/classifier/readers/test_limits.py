@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from classifier.readers import OPTIONS, File, ReadError, limits, read, read_past_readings, unpack
+from classifier.readers import OPTIONS, File, ReadError, limits, read, read_past_measurements, unpack
 
 LIST = File("a.csv", b"phase_deg,amplitude_mV\n" + b"10,5\n" * 30)
 REFERENCE = Path(__file__).parents[3] / "docs" / "reference"
@@ -67,10 +67,10 @@ def test_too_many_channels():
     [b"date,+Qm\n" + b"2024-03-25,1\n" * 3, b"date,Qm+ A,Qm+ B,Qm+ C\n2024-03-25,1,2,3\n"],
     ids=["in rows", "side by side"],
 )
-def test_too_many_past_readings(table, monkeypatch):
-    monkeypatch.setattr(limits, "PAST_READINGS", 2)
+def test_too_many_past_measurements(table, monkeypatch):
+    monkeypatch.setattr(limits, "PAST_MEASUREMENTS", 2)
     with pytest.raises(ReadError, match=r"Too many rows.*: 3, and the limit is 2"):
-        read_past_readings(File("a.csv", table))
+        read_past_measurements(File("a.csv", table))
 
 
 @pytest.mark.parametrize(

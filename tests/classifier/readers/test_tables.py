@@ -20,13 +20,13 @@ from classifier.readers import (
     read_assets,
     read_conditions,
     read_labels,
-    read_past_readings,
+    read_past_measurements,
 )
 from classifier.sources import Source
 
 READERS = {
     Kind.MEASUREMENT: lambda file: readers.read([file]),
-    Kind.PAST_READINGS: read_past_readings,
+    Kind.PAST_MEASUREMENTS: read_past_measurements,
     Kind.ASSETS: read_assets,
     Kind.CONDITIONS: read_conditions,
     Kind.MANIFEST: readers.read_manifest,
@@ -39,7 +39,9 @@ def table(text):
 
 def dated(*texts, **options):
     rows = "".join(f'"{text}",1\n' for text in texts)
-    return [row.measured_at for row in read_past_readings(table(f"date,+Qm\n{rows}"), ReadOptions(**options))]
+    return [
+        row.measured_at for row in read_past_measurements(table(f"date,+Qm\n{rows}"), ReadOptions(**options))
+    ]
 
 
 @pytest.mark.parametrize("template", TEMPLATES.values(), ids=TEMPLATES)
@@ -73,16 +75,16 @@ def test_a_damaged_template_fails_for_a_named_reason(template):
         "Date;Coupler;Qm Positive M V;Qm-negative (mV peak);'+NQN;'-NQN",
     ],
 )
-def test_past_readings_in_any_spelling(header):
-    [row] = read_past_readings(table(f"History\n{header}\n25.03.2024;Süd 1;1.200,5;-95;n/a;210\n"))
+def test_past_measurements_in_any_spelling(header):
+    [row] = read_past_measurements(table(f"History\n{header}\n25.03.2024;Süd 1;1.200,5;-95;n/a;210\n"))
     assert (row.row, row.measured_at, row.sensor_hint.sensor) == (3, datetime(2024, 3, 25), "Süd 1")
     assert (row.unit, row.qm_positive, row.qm_negative) == ("mV", 1200.5, 95)
     assert (row.nqn_positive, row.nqn_negative) == (None, 210)
 
 
-def test_past_readings_of_three_phases_side_by_side():
+def test_past_measurements_of_three_phases_side_by_side():
     text = "Date,Unit,Qm+ A,Qm- A,Qm+ Phase B,Qm- Phase B,Qm+ C,Qm- C\n2024-03-25,G1,1,2,3,4,5,6\n"
-    rows = read_past_readings(table(text), ReadOptions(unit="mV"))
+    rows = read_past_measurements(table(text), ReadOptions(unit="mV"))
     assert [(row.sensor_hint, row.qm_positive, row.qm_negative) for row in rows] == [
         (SensorHint(None, "G1", "A"), 1, 2),
         (SensorHint(None, "G1", "B"), 3, 4),
@@ -91,16 +93,16 @@ def test_past_readings_of_three_phases_side_by_side():
 
 
 def test_a_level_in_decibels_keeps_its_sign():
-    [row] = read_past_readings(table("date,unit,+Qm\n2024-03-25,dBm,-42\n"))
+    [row] = read_past_measurements(table("date,unit,+Qm\n2024-03-25,dBm,-42\n"))
     assert (row.unit, row.qm_positive, row.sensor_hint) == ("dBm", -42, SensorHint())
 
 
 def test_a_workbook_has_true_dates_and_a_sheet_for_each_sensor(save):
     moment = datetime(2026, 4, 3, 9, 30)
     file = save.xlsx({name: [["Date", "+Qm (mV)"], [moment, 1.234]] for name in ("G1 A", "G1 B")})
-    assert Record(file.name, (file,)).kind is Kind.PAST_READINGS
+    assert Record(file.name, (file,)).kind is Kind.PAST_MEASUREMENTS
     assert [
-        (row.measured_at, row.sensor_hint.sensor, row.qm_positive) for row in read_past_readings(file)
+        (row.measured_at, row.sensor_hint.sensor, row.qm_positive) for row in read_past_measurements(file)
     ] == [
         (moment, "G1 A", 1.234),
         (moment, "G1 B", 1.234),

@@ -4,12 +4,12 @@ from datetime import date
 
 import pytest
 
-from classifier.readers import File, read_past_readings, visits
+from classifier.readers import File, read_past_measurements, visits
 
 
 def row_of(headings, cells, separator=","):
     text = "\n".join(map(separator.join, (["Date", "Qm+ (mV)", *headings], ["2024-03-25", "120", *cells])))
-    [row] = read_past_readings(File("table.csv", text.encode()))
+    [row] = read_past_measurements(File("table.csv", text.encode()))
     return row
 
 
@@ -46,7 +46,7 @@ def test_of_several_like_columns_the_first_that_is_understood_counts():
 
 def test_sensors_side_by_side_have_a_range_each():
     table = b"Date,Qm+ A,Range A,Qm+ C,Range C\n2024-03-25,120,20-340,500,50-850\n"
-    assert [row.full_scale for row in read_past_readings(File("table.csv", table))] == [340, 850]
+    assert [row.full_scale for row in read_past_measurements(File("table.csv", table))] == [340, 850]
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,7 @@ def test_analyze_applies_the_offset_and_says_suspected_and_simulated(run, folder
     assert "simulated" in printed
 
 
-def test_analyze_gives_no_confidence_in_an_inconclusive_reading(run, folder):
+def test_analyze_gives_no_confidence_in_an_inconclusive_measurement(run, folder):
     two_pulses = folder / "short.csv"
     two_pulses.write_text("time_s,phase_deg,amplitude_mV\n0.0021,45.4,82.5\n0.0104,224.6,91.0\n")
     assert run("analyze", two_pulses)[1].splitlines()[0] == f"{two_pulses}: inconclusive"

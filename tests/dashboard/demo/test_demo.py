@@ -22,9 +22,9 @@ def today(db):
 
 @pytest.fixture
 def story(today, run_jobs):
-    """`story(unit, phase, *months_ago)` are those readings, oldest first."""
+    """`story(unit, phase, *months_ago)` are those measurements, oldest first."""
 
-    def readings(name, phase, *months_ago):
+    def measurements(name, phase, *months_ago):
         channel = [(unit.name, each) for unit, each in fleet.CHANNELS].index((name, phase))
         filling.fill([(channel, ago) for ago in months_ago], today)
         run_jobs()
@@ -32,7 +32,7 @@ def story(today, run_jobs):
             "measured_at"
         )
 
-    return readings
+    return measurements
 
 
 def test_every_sensor_has_three_years_with_its_latest_reading_first():
@@ -86,6 +86,6 @@ def test_each_story_is_told_in_a_sentence(story, name, phase, words):
 
 
 def test_the_ageing_voids_pass_from_start_to_middle(story):
-    readings = list(story("Alder 4", "C", 33, 0))
-    assert [each.sources for each in readings] == ["InV", "InV"]
-    assert [shipped_model().stage_of(image)[0] for image in images(readings)] == ["start", "middle"]
+    measurements = list(story("Alder 4", "C", 33, 0))
+    assert [each.sources for each in measurements] == ["InV", "InV"]
+    assert [shipped_model().stage_of(image)[0] for image in images(measurements)] == ["start", "middle"]

@@ -5,19 +5,19 @@ from django.utils import timezone
 
 from classifier.readers import Conditions
 from dashboard.site.models import Token
-from dashboard.uploads.summaries import Summary, store_summaries, summary_reading
+from dashboard.uploads.summaries import Summary, store_summaries, summary_measurement
 
 
 @pytest.fixture
 def report(sensor, run_jobs):
-    """`report(levels)` stores one reading a month up to `days_ago`, or just those at the indices `only`."""
+    """`report(levels)` stores one measurement a month up to `days_ago`, or those at the indices `only`."""
     now = timezone.now()
 
     def store(levels, days_ago=1, unit="mV", only=None, sensor=sensor, every=30):
         times = [now - timedelta(days=days_ago + every * back) for back in range(len(levels))][::-1]
         indices = range(len(levels)) if only is None else only
         like = Conditions(load_mw=100)
-        rows = [summary_reading(sensor, Summary(unit, levels[at]), times[at], like) for at in indices]
+        rows = [summary_measurement(sensor, Summary(unit, levels[at]), times[at], like) for at in indices]
         store_summaries(sensor, rows)
         run_jobs()
 

@@ -52,7 +52,7 @@ def test_a_rejected_file_counts_when_it_arrived_until_it_is_removed(sensor, run_
 
 
 def test_a_long_history_is_recounted_after_its_rest(sensor, run_jobs, monkeypatch):
-    monkeypatch.setattr(rates, "READINGS_A_SECOND_OF_REST", 0.01)
+    monkeypatch.setattr(rates, "MEASUREMENTS_A_SECOND_OF_REST", 0.01)
     for _ in range(2):
         add_measurement(sensor, measured_at=datetime(2026, 3, 4, tzinfo=UTC), **QUIET)
         run_jobs()
@@ -90,7 +90,7 @@ def test_each_level_sums_only_its_own_sensors(
         add_measurement(each, measured_at=datetime(2026, 3, 4, tzinfo=UTC), **QUIET)
     run_jobs()
 
-    def readings(client, route, *ids):
+    def measurements(client, route, *ids):
         query = {"format": "csv", "table": "months", "last": "2026-03-31"}
         [march] = csv.DictReader(io.StringIO(client.get(reverse(route, args=ids), query).text))
         return int(march["Readings"])
@@ -100,7 +100,7 @@ def test_each_level_sums_only_its_own_sensors(
         ("generator_quality", sensor.generator_id),
         ("quality_of_plant", plant.pk),
     )
-    assert [readings(admin_client, *scope) for scope in (*scopes, ["quality"])] == [1, 2, 3, 4]
+    assert [measurements(admin_client, *scope) for scope in (*scopes, ["quality"])] == [1, 2, 3, 4]
     client.force_login(viewer)
-    assert readings(client, "quality") == 3
+    assert measurements(client, "quality") == 3
     assert "Hilltop" not in client.get(reverse("quality")).text

@@ -17,12 +17,12 @@ ANALYSED |= {"qm_method": "cumulative", "model": "one", "pipeline": 1}
 
 @pytest.fixture
 def add(sensor):
-    """`add(*columns)` stores a reading for each dict, `step` apart."""
+    """`add(*columns)` stores a measurement for each dict, `step` apart."""
 
-    def store(*readings, step=timedelta(days=1)):
+    def store(*measurements, step=timedelta(days=1)):
         rows = Measurement.objects.bulk_create(
             Measurement(sensor=sensor, measured_at=START + at * step, **ANALYSED | columns)
-            for at, columns in enumerate(readings)
+            for at, columns in enumerate(measurements)
         )
         note_measurements(rows)
         return rows
@@ -93,13 +93,13 @@ def test_no_line_joins_two_methods_or_models_and_each_is_named(add, chart, read,
 
 
 def test_a_period_is_whole_days_at_the_plant_and_shows_its_maintenance(add, chart, sensor):
-    readings = add(*({"qm_positive": hour + 1} for hour in range(60)), step=timedelta(hours=1))
+    measurements = add(*({"qm_positive": hour + 1} for hour in range(60)), step=timedelta(hours=1))
     for day in (4, 5, 6):
         sensor.generator.events.create(date=date(2026, 3, day), kind="cleaning")
     trend = chart("overview", "Qm (mV)", first="2026-03-05", last="2026-03-05")
     [line] = lines(trend, "+Qm")
     assert (line["x"][0], line["x"][-1]) == ("2026-03-05 00:00:00", "2026-03-05 23:00:00")
-    assert line["customdata"] == [each.pk for each in readings[11:35]]  # Oslo is an hour ahead.
+    assert line["customdata"] == [each.pk for each in measurements[11:35]]  # Oslo is an hour ahead.
     assert [(shape["x0"], shape["label"]["text"]) for shape in trend["layout"]["shapes"]] == [
         ("2026-03-05", "Cleaning")
     ]
@@ -129,14 +129,14 @@ def test_a_long_history_keeps_its_peaks_and_its_one_odd_diagnosis(add, chart, fi
         {"qm_positive": value, "load_mw": value, "operating_point": "FLH"} for value in values.tolist()
     ]
     columns[1234]["sources"] = "Gap"
-    readings = add(*columns, step=timedelta(hours=1))
+    measurements = add(*columns, step=timedelta(hours=1))
     [line] = lines(chart("overview", "Qm (mV)"), "+Qm")
     assert len(line["y"]) <= MOST_POINTS
-    assert {(999, readings[700].pk), (1, readings[1501].pk)} <= set(
+    assert {(999, measurements[700].pk), (1, measurements[1501].pk)} <= set(
         zip(line["y"], line["customdata"], strict=True)
     )
     [gap] = lines(figures("sensor_charts", sensor.pk, "overview")[-1], "Gap discharge")
-    assert gap["customdata"] == [readings[1234].pk]
+    assert gap["customdata"] == [measurements[1234].pk]
     [cloud] = lines(chart("conditions", "Qm (mV)"), "+Qm")
     assert (min(cloud["y"]), max(cloud["y"]), len(cloud["y"]) < 20) == (1, 999, True)
 
@@ -148,12 +148,12 @@ def test_a_clipped_qm_is_marked_and_a_missing_one_is_a_gap(add, chart):
 
 
 def test_each_source_has_its_own_quantities(add, chart):
-    [reading] = add({"sources": "Slot+Trk", "nqn_negative": 90, "pulses_per_s": 70})
+    [measurement] = add({"sources": "Slot+Trk", "nqn_negative": 90, "pulses_per_s": 70})
     SourceLevel.objects.create(
-        measurement=reading, source="Slot", probability=1, qm_negative=3, nqn_positive=4
+        measurement=measurement, source="Slot", probability=1, qm_negative=3, nqn_positive=4
     )
     SourceLevel.objects.create(
-        measurement=reading, source="Trk", probability=1, magnitude_p95=5, pulses_per_s=6
+        measurement=measurement, source="Trk", probability=1, magnitude_p95=5, pulses_per_s=6
     )
     for group, title, name, value in (
         ("sources", "Qm (mV)", "−Qm", 3),
@@ -168,8 +168,8 @@ def test_each_source_has_its_own_quantities(add, chart):
 
 def test_a_source_that_is_no_longer_seen_says_so(add, read, sensor):
     rising = add(*[{"load_mw": 90}] * 6, *[{"sources": "InV"}] * 3, step=timedelta(days=365.25 / 12))
-    for month, reading in enumerate(rising[:6]):
-        reading.levels.create(source="Slot", probability=1, qm_positive=2 ** (month / 4))
+    for month, measurement in enumerate(rising[:6]):
+        measurement.levels.create(source="Slot", probability=1, qm_positive=2 ** (month / 4))
     text = read("sensor_charts", sensor.pk, "fits")
     assert "Slot discharge It was last seen on 3 Aug 2026" in text
     assert "Doubling every 4 months on average from March 2026 to August 2026" in text
@@ -189,8 +189,8 @@ def test_a_chart_joins_one_operating_point_and_draws_its_curve_in_a_band(add, ch
 
 
 def test_volts_and_millivolts_are_one_series_and_a_silence_breaks_its_line(add, chart):
-    readings = add({"qm_positive": 0.2, "unit": "V"}, *[{"qm_positive": 210}] * 20)
-    Measurement.objects.filter(pk__in=[each.pk for each in readings[3:-2]]).delete()
+    measurements = add({"qm_positive": 0.2, "unit": "V"}, *[{"qm_positive": 210}] * 20)
+    Measurement.objects.filter(pk__in=[each.pk for each in measurements[3:-2]]).delete()
     assert [each["y"] for each in lines(chart("overview", "Qm (mV)"), "+Qm")] == [
         [200, 210, 210, None, 210, 210]
     ]
@@ -213,7 +213,7 @@ def exported(client, route, pk, **query):
     return list(csv.DictReader(io.StringIO(data.decode("utf-8-sig"))))
 
 
-def test_the_readings_export_follows_the_period(add, admin_client, sensor):
+def test_the_measurements_export_follows_the_period(add, admin_client, sensor):
     add({}, {"qm_positive": 212.5, "name": "=cmd.npz", "flags": "clipping"})
     [row] = exported(admin_client, "sensor", sensor.pk, first="2026-03-05")
     wanted = {"Measured": "2026-03-05T13:00:00+01:00", "Diagnosis": "Slot discharge", "Standing": "suspected"}

@@ -23,8 +23,8 @@ def post(admin_client):
 
 
 @pytest.fixture
-def reading(slot_measurement):
-    """`reading(day, **columns)` is a copy of the slot measurement, with the model's verdict as given."""
+def measured_on(slot_measurement):
+    """`measured_on(day, **columns)` is a copy of the slot measurement, with the model's verdict as given."""
     sure = {"needs_review": False, "disputed": False, "confidence": 0.99}
     Measurement.objects.update(**sure)
 

@@ -32,7 +32,7 @@ def _forget():
 
 @pytest.fixture
 def age(run_jobs):
-    """`age(sensor, each)` gives it a reading a day: `each` of start, middle, end and noise.
+    """`age(sensor, each)` gives it a measurement a day: `each` of start, middle, end and noise.
 
     It returns what the shipped network makes of them.
     """
@@ -74,7 +74,7 @@ def stored(origin, **changes):
     )
 
 
-def test_the_demo_shows_a_marked_stage_for_its_own_readings_only(sensor, age, shown, read, measure):
+def test_the_demo_shows_a_marked_stage_for_its_own_measurements_only(sensor, age, shown, read, measure):
     Plant.objects.update(simulated=True)
     stages = age(sensor, simulated=True)
     measure()
@@ -85,7 +85,7 @@ def test_the_demo_shows_a_marked_stage_for_its_own_readings_only(sensor, age, sh
     assert shown(sensor.generator) == []
 
 
-def test_real_readings_show_a_stage_only_while_a_network_of_their_own_is_active(
+def test_real_measurements_show_a_stage_only_while_a_network_of_their_own_is_active(
     sensor, age, shown, admin_client
 ):
     stages = age(sensor)
@@ -129,7 +129,7 @@ def test_a_period_is_whole_days_at_the_plant(sensor, measure, assign):
     assert periods.staged() == {("end", sensor.generator): [inside.pk]}
 
 
-def test_periods_that_share_a_reading_are_refused(sensor, other_sensor, assign):
+def test_periods_that_share_a_measurement_are_refused(sensor, other_sensor, assign):
     generator = sensor.generator
     second = generator.sensors.create(phase="B")
     assert assign(generator, "start", "2024-01-01", "2024-06-30", sensor).status_code == 302
@@ -146,7 +146,7 @@ def test_periods_that_share_a_reading_are_refused(sensor, other_sensor, assign):
     assert StagePeriod.objects.count() == 2
 
 
-def test_a_long_history_is_sampled_from_its_first_reading_to_its_last():
+def test_a_long_history_is_sampled_from_its_first_measurement_to_its_last():
     assert periods.evenly(range(101), 5) == [0, 25, 50, 75, 100]
     assert periods.evenly(range(3), 5) == [0, 1, 2]
 

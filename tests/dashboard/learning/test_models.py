@@ -174,14 +174,14 @@ def test_a_result_is_explained_by_the_model_that_made_it(
 
 
 def test_reanalysis_keeps_labels_and_earlier_results(
-    post, reading, slot_measurement, promote, run_training, admin_client, monkeypatch
+    post, measured_on, slot_measurement, promote, run_training, admin_client, monkeypatch
 ):
     monkeypatch.setattr(reanalysis, "BATCH", 2)
     for day in range(1, 5):
-        reading(day)
+        measured_on(day)
     post("measurement_label", slot_measurement.pk, findings="Corona")
     promote("other")
-    assert "5 readings have the result of another version" in post("models_reanalyse").text
+    assert "5 measurements have the result of another version" in post("models_reanalyse").text
     run_training()
     assert set(Measurement.objects.values_list("model", "sources")) == {("other", "Slot+Gap")}
     assert {each.model for each in slot_measurement.analyses.all()} == {STARTER, "other"}
@@ -194,10 +194,10 @@ def test_reanalysis_keeps_labels_and_earlier_results(
     ("interruption", "state", "new"), [("cancel", "cancelled", 2), ("roll back", "done", 0)]
 )
 def test_reanalysis_heeds_a_cancel_and_a_rollback(
-    interruption, state, new, post, reading, promote, run_training, admin_user, monkeypatch
+    interruption, state, new, post, measured_on, promote, run_training, admin_user, monkeypatch
 ):
     for day in range(1, 7):
-        reading(day)
+        measured_on(day)
     promote("other")
     monkeypatch.setattr(reanalysis, "BATCH", 2)
     post("models_reanalyse")

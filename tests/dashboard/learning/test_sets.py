@@ -28,12 +28,12 @@ def folder(table, **files):
 
 
 def test_the_commands_read_an_export_with_each_sensors_offset(
-    post, export, slot_measurement, reading, other_sensor, tmp_path, capsys
+    post, export, slot_measurement, measured_on, other_sensor, tmp_path, capsys
 ):
     set_phase_offset(other_sensor, -180)
     post("measurement_label", slot_measurement.pk, findings="Slot", note="=1+1")
-    post("measurement_label", reading(1, sensor=other_sensor).pk, findings="DCI")
-    post("measurement_label", reading(2).pk, findings="interference")
+    post("measurement_label", measured_on(1, sensor=other_sensor).pk, findings="DCI")
+    post("measurement_label", measured_on(2).pk, findings="interference")
     ZipFile(io.BytesIO(export())).extractall(tmp_path)
 
     slot, turned = read_folder(tmp_path, ReadOptions())
@@ -50,10 +50,10 @@ def test_the_commands_read_an_export_with_each_sensors_offset(
 
 
 def test_an_export_holds_only_ones_own_plants(
-    post, client, slot_measurement, reading, other_sensor, make_user
+    post, client, slot_measurement, measured_on, other_sensor, make_user
 ):
     post("measurement_label", slot_measurement.pk, findings="Slot")
-    post("measurement_label", (own := reading(1, sensor=other_sensor)).pk, findings="Slot")
+    post("measurement_label", (own := measured_on(1, sensor=other_sensor)).pk, findings="Slot")
     client.force_login(make_user(Role.ANALYST, other_sensor.plant))
     archive = ZipFile(io.BytesIO(client.get(reverse("review_export")).content))
     assert archive.namelist() == [f"patterns/measurement-{own.pk}.npz", "labels.csv"]

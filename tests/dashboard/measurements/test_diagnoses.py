@@ -66,7 +66,7 @@ def test_no_pd_on_a_stopped_unit_says_that_it_was_stopped(stopped, slot_measurem
     assert all("Unit off-line" in page for page in everywhere(slot_measurement))
 
 
-def test_a_phase_without_readings_or_sensor_says_so(sensor, read):
+def test_a_phase_without_measurements_or_sensor_says_so(sensor, read):
     assert "Phase A No data Phase B No sensor" in read("fleet")
     assert "Nothing is known of this phase" in read("generator", sensor.generator_id)
 
@@ -75,10 +75,12 @@ def test_a_generator_without_sensors_says_so(generator, read):
     assert read("generator", generator.pk).count("No sensor, so nothing is known") == 3
 
 
-def test_a_reading_without_a_pattern_shows_its_figures(sensor, everywhere):
+def test_a_measurement_without_a_pattern_shows_its_figures(sensor, everywhere):
     figures = {"qm_positive": 212.0, "qm_positive_state": "clipped", "unit": "mV", "has_result": True}
-    reading = add_measurement(sensor, measured_at=datetime(2020, 1, 1, tzinfo=UTC), status="done", **figures)
-    for page in everywhere(reading):
+    measurement = add_measurement(
+        sensor, measured_at=datetime(2020, 1, 1, tzinfo=UTC), status="done", **figures
+    )
+    for page in everywhere(measurement):
         assert "No pattern" in page
         assert "≥ 212 mV" in page
 

@@ -90,7 +90,7 @@ def test_crosstalk_is_named_and_shaded_on_the_phase_that_picks_it_up(sensor, gen
     ]
 
 
-def test_readings_of_two_visits_are_not_compared(sensor, generator, read):
+def test_measurements_of_two_visits_are_not_compared(sensor, generator, read):
     store(sensor, clouds(-25))
     later = generator.sensors.create(phase="B")
     store(later, clouds(35))

@@ -47,7 +47,7 @@ def assess(sensor, grade, reason, **advice):
     )
 
 
-def add_readings(sensor, values, unit="mV"):
+def add_measurements(sensor, values, unit="mV"):
     columns = {"has_result": True, "status": "done", "unit": unit, "qm_method": "as reported", "load_mw": 90}
     for month, value in enumerate(values):
         add_measurement(
@@ -61,7 +61,7 @@ def test_a_generators_report_has_the_verdict_the_work_the_evidence_and_the_limit
     generator = sensor.generator
     Generator.objects.update(next_outage=date(2099, 8, 3))
     generator.events.create(date=date(2026, 1, 2), kind="cleaning", note="Brake dust")
-    add_readings(generator.sensors.create(phase="B"), [100 * 2 ** (month / 6) for month in range(8)])
+    add_measurements(generator.sensors.create(phase="B"), [100 * 2 ** (month / 6) for month in range(8)])
     assess(
         sensor,
         Grade.ACT,
@@ -109,7 +109,7 @@ def test_simulated_data_and_no_data_say_so(report, sensor):
 
 @pytest.mark.parametrize(("values", "unit"), [([5], "mV"), ([-60, None, -60], "dBm"), ([1e-9, 1e9], "pC")])
 def test_odd_histories_stay_inside_their_plot(values, unit, report, sensor):
-    add_readings(sensor, values, unit)
+    add_measurements(sensor, values, unit)
     [chart] = Trends(sensor, Period(None, None, UTC)).overview()["qm"]
     plot = plots.trend(chart)
     assert sum(map(len, plot["lines"][-1]["runs"])) == Measurement.objects.exclude(qm_positive=None).count()

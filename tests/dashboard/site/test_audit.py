@@ -71,7 +71,7 @@ def test_a_slow_route_is_not_one_transaction(route, admin_client, monkeypatch):
 
 
 def test_what_is_refused_or_stores_nothing_is_not_logged_by_its_route(post, admin_client, slot_measurement):
-    post("review_reading", slot_measurement, skip="")
+    post("review_measurement", slot_measurement, skip="")
     post("plant_edit", slot_measurement.sensor.plant, remove="")  # It has measurements.
     for route in ("review", "models_retrain", "logout"):
         assert admin_client.post(reverse(route)).status_code == 302

@@ -13,7 +13,7 @@ from dashboard.site.models import Role, Token
 from dashboard.uploads.models import Attachment, Batch, BatchLine
 
 PULSES = b"phase_deg,amplitude_mV\n10,5\n200,7\n"
-READINGS = b"date,+Qm (mV)\n03/04/2025,120\n"
+MEASUREMENTS = b"date,+Qm (mV)\n03/04/2025,120\n"
 PDF = b"%PDF-1.7 <script>alert(1)</script>"
 TIME = "2026-03-04T13:00"
 
@@ -89,8 +89,8 @@ def test_an_unclear_date_in_a_name_is_asked_about_and_takes_no_other_time(send, 
 
 
 def test_a_table_with_unclear_dates_is_imported_once_they_are_settled(send, client, sensor):
-    assert "It is month-first" in send({"qm.csv": READINGS}, "upload_preview").text
-    assert "Correct and try again" in send({"qm.csv": READINGS}).text
+    assert "It is month-first" in send({"qm.csv": MEASUREMENTS}, "upload_preview").text
+    assert "Correct and try again" in send({"qm.csv": MEASUREMENTS}).text
     url = reverse("upload_settle", args=[BatchLine.objects.get().pk])
     page = client.post(url, {"sensor": sensor.pk, "date_order": "month-first"}, follow=True)
     assert page.context["counts"] == [("accepted", 1), ("repeated", 0), ("rejected", 0)]
@@ -147,9 +147,9 @@ def test_the_api_takes_tables_and_attachments_too(client, sensor):
         headers = {"Authorization": f"Bearer {key}"}
         return client.post("/api/v1/uploads", {"file": uploaded(files)} | form, headers=headers)
 
-    assert post({"qm.csv": READINGS}, read_only).status_code == 403
-    assert "Set the date order" in post({"qm.csv": READINGS}, sensor=sensor.pk).json()["detail"]
-    files = {"qm.csv": READINGS, "G1 2025-02-03.pdf": PDF}
+    assert post({"qm.csv": MEASUREMENTS}, read_only).status_code == 403
+    assert "Set the date order" in post({"qm.csv": MEASUREMENTS}, sensor=sensor.pk).json()["detail"]
+    files = {"qm.csv": MEASUREMENTS, "G1 2025-02-03.pdf": PDF}
     first, again = (post(files, date_order="day-first", keep_attachments="true") for _ in range(2))
     assert (first.status_code, again.status_code) == (202, 200)
     assert first.json()["id"] == again.json()["id"] == Measurement.objects.get().upload_id
@@ -186,7 +186,7 @@ def test_reading_again_can_clear_what_the_sensor_remembers(send, client, sensor,
     assert Sensor.objects.get().read_options == {}
 
 
-def test_past_readings_show_on_the_pages_and_only_their_true_values_in_a_trend(send, client, sensor):
+def test_past_measurements_show_on_the_pages_and_only_their_true_values_in_a_trend(send, client, sensor):
     rows = "".join(f"2025-0{month}-01,{qm},850\n" for month, qm in enumerate((120, 0, 850, 130), 1))
     send({"qm.csv": f"date,+Qm (mV),full scale (mV)\n{rows}".encode()})
     for route, pk in (("sensor", sensor.pk), ("measurement", Measurement.objects.last().pk)):

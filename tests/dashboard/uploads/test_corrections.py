@@ -51,13 +51,13 @@ def test_reading_again_replaces_the_result_and_keeps_the_label(measurement, tech
     assert (measurement.label, Analysis.objects.count(), StoredPattern.objects.count()) == (label, 1, 1)
 
 
-def test_a_summary_only_reading_is_never_queued(sensor, other_sensor):
-    reading = sensor.measurements.create(status=Status.DONE, has_result=True, qm_positive=120)
+def test_a_summary_only_measurement_is_never_queued(sensor, other_sensor):
+    measurement = sensor.measurements.create(status=Status.DONE, has_result=True, qm_positive=120)
     assert set_phase_offset(sensor, 10) == 0
-    correct(reading, sensor=other_sensor)
-    assert (reading.status, reading.qm_positive) == (Status.DONE, 120)
+    correct(measurement, sensor=other_sensor)
+    assert (measurement.status, measurement.qm_positive) == (Status.DONE, 120)
     with pytest.raises(ValidationError, match="no measurement file"):
-        read_again(reading)
+        read_again(measurement)
 
 
 def test_removal_leaves_no_blob_behind(measurement):

@@ -51,9 +51,9 @@ def test_joined_conditions_follow_the_time_and_the_log_until_a_person_changes_th
 def test_long_tables_are_stored_and_joined_whole_across_their_turns(log_first, send, sensor, monkeypatch):
     monkeypatch.setattr(bulk, "ROWS_A_CHUNK", 4)
     hours = [0, 1, 2, 2, 30, 31, 100, 200, 201, 2]
-    readings = "".join(f"{NOON - timedelta(hours=back, minutes=10)},{back + 1}\n" for back in hours)
+    measurements = "".join(f"{NOON - timedelta(hours=back, minutes=10)},{back + 1}\n" for back in hours)
     log = "".join(f"{NOON - timedelta(hours=back)},{back}\n" for back in range(150))
-    tables = f"time,load_MW\n{log}", f"date,+Qm (mV)\n{readings}"
+    tables = f"time,load_MW\n{log}", f"date,+Qm (mV)\n{measurements}"
     for table in tables if log_first else reversed(tables):
         send(table, sensor=sensor)
     assert sorted(Measurement.objects.values_list("qm_positive", "load_mw")) == [

@@ -61,7 +61,7 @@ def test_three_phases_in_one_file_never_share_a_sensor(sensor, generator, phase_
     assert sorted(filed) == [("A", "A"), ("B", "B"), ("C", "C")]
 
 
-def test_equal_bytes_are_two_readings_only_if_their_names_give_two_times(sensor, run_jobs):
+def test_equal_bytes_are_two_measurements_only_if_their_names_give_two_times(sensor, run_jobs):
     for name in ("2025-01-31.csv", "2025-02-28.csv", "copy of 2025-01-31.csv"):
         ingest(sensor, [File(name, PULSES)])
         run_jobs()

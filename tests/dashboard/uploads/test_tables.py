@@ -1,4 +1,4 @@
-"""Tables of past readings and of assets."""
+"""Tables of past measurements and of assets."""
 
 import io
 
@@ -13,14 +13,14 @@ from dashboard.uploads.delivery import deliver
 from dashboard.uploads.order import Order
 from dashboard.uploads.retry import undo
 
-READINGS = (
+MEASUREMENTS = (
     "date,generator,phase,+Qm (mV),-Qm (mV),full scale (mV)\n"
     "2024-03-25 10:30,G1,A,120,95,850\n2024-09-23 10:30,G1,A,0,850,850\n"
 )
 
 
-def test_past_readings_are_a_series_of_their_own_and_are_imported_once(send, sensor):
-    first, again = send(READINGS), send(READINGS)
+def test_past_measurements_are_a_series_of_their_own_and_are_imported_once(send, sensor):
+    first, again = send(MEASUREMENTS), send(MEASUREMENTS)
     assert (first.outcome, again.outcome, again.upload_id) == ("accepted", "repeated", first.upload_id)
     columns = "qm_method", "qm_positive", "qm_positive_state", "qm_negative", "qm_negative_state"
     assert list(sensor.measurements.order_by("measured_at").values_list(*columns)) == [
@@ -28,20 +28,20 @@ def test_past_readings_are_a_series_of_their_own_and_are_imported_once(send, sen
         ("as reported", None, "not_measured", 850, "clipped"),
     ]
     assert OriginalFile.objects.get() == sensor.measurements.first().originals().get()
-    assert "1 past reading added" in send(READINGS + "2025-01-01,G1,A,130,99,850\n").message
+    assert "1 past measurement added" in send(MEASUREMENTS + "2025-01-01,G1,A,130,99,850\n").message
 
 
 @pytest.mark.parametrize("row", ["2025-01-01,G9,A,1,1,", "2999-01-01,G1,A,1,1,", "2025-01-01,H1,B,1,1,"])
 def test_a_bad_row_is_named_and_stops_its_table(row, send, sensor, other_sensor):
-    line = send(READINGS + row)
+    line = send(MEASUREMENTS + row)
     assert (line.outcome, line.message[:5]) == ("rejected", "Row 4")
     assert not Measurement.objects.exists()
 
 
-def test_a_table_of_two_plants_is_not_offered_with_either_ones_readings(
+def test_a_table_of_two_plants_is_not_offered_with_either_ones_measurements(
     send, sensor, other_sensor, admin_user
 ):
-    line = send(READINGS + "2025-01-01,H1,B,1,1,", by=admin_user)
+    line = send(MEASUREMENTS + "2025-01-01,H1,B,1,1,", by=admin_user)
     assert not other_sensor.measurements.get().originals().exists()
     undo(line, admin_user)
     assert not Measurement.objects.exists()

@@ -1,4 +1,4 @@
-"""Simulate one monthly reading of a demo sensor, as the file that an instrument would send."""
+"""Simulate one monthly measurement of a demo sensor, as the file that an instrument would send."""
 
 import math
 from dataclasses import dataclass
@@ -21,17 +21,17 @@ RANGES_MV = (50, 100, 200, 400, 800)
 
 
 @dataclass(frozen=True)
-class Reading:
+class Measurement:
     sensor: Sensor
     file: File
     measured_at: datetime
     conditions: Conditions
 
 
-def simulate_reading(sensor: Sensor, channel: int, months_ago: int, today: date) -> Reading:
+def simulate_measurement(sensor: Sensor, channel: int, months_ago: int, today: date) -> Measurement:
     """Simulate one month's file.
 
-    `channel` is the sensor's index in CHANNELS. The same arguments give the same reading.
+    `channel` is the sensor's index in CHANNELS. The same arguments give the same measurement.
     """
     unit, phase = CHANNELS[channel]
     plant = sensor.plant
@@ -45,7 +45,7 @@ def simulate_reading(sensor: Sensor, channel: int, months_ago: int, today: date)
     own = unit.phases[phase](moment) if phase in unit.phases else []
     pattern = _record(Pulses.join([*stories.quiet(moment), *own]), plant.line_hz or 60)
     file = File(f"simulated-{slugify(unit.name)}-{phase}-{day}.npz", native.to_npz(pattern))
-    return Reading(sensor, file, measured_at, _conditions(visit, unit, day, load))
+    return Measurement(sensor, file, measured_at, _conditions(visit, unit, day, load))
 
 
 def _record(pulses: Pulses, line_hz: float) -> Pattern:

@@ -1,21 +1,21 @@
-"""Import a table of past readings as summary-only measurements."""
+"""Import a table of past measurements, which have figures and no pattern."""
 
 from collections import Counter, defaultdict
 from functools import cache
 
 from django.db import transaction
 
-from classifier.readers import PastReading, ReadError, Record, SensorHint, read_past_readings, visits
+from classifier.readers import PastMeasurement, ReadError, Record, SensorHint, read_past_measurements, visits
 from dashboard.fleet.models import Sensor, note_asset
 from dashboard.site.models import Role, Who, allows
 from dashboard.uploads.bulk import PacedChunks
 from dashboard.uploads.models import BatchLine
 from dashboard.uploads.order import Imported, Order, counted, in_row, left_to_infer
 from dashboard.uploads.sensor_matching import one_sensor, path_hint
-from dashboard.uploads.summaries import CheckedReading, Summary, store_summaries, summary_reading
+from dashboard.uploads.summaries import CheckedMeasurement, Summary, store_summaries, summary_measurement
 from dashboard.uploads.validation import fit_name
 
-Filed = tuple[PastReading, Sensor, CheckedReading]
+Filed = tuple[PastMeasurement, Sensor, CheckedMeasurement]
 _TOLD = {
     "repeated": "Here already: {:,}.",
     "completed": "Of those, given the operating point, range or visit that they lacked: {:,}.",
@@ -28,13 +28,13 @@ _TOLD = {
 def record_without_files(line: BatchLine) -> int:
     """Return a record number that has no files.
 
-    Whoever sees a reading can download its record, so a table of several plants must not be that.
+    Whoever sees a measurement can download its record, so a table of several plants must not be that.
     """
     return 2**31 - 1 - line.record
 
 
-def import_past_readings(order: Order, record: Record, line: BatchLine) -> Imported:
-    rows = read_past_readings(record.files[0], order.table_options)
+def import_past_measurements(order: Order, record: Record, line: BatchLine) -> Imported:
+    rows = read_past_measurements(record.files[0], order.table_options)
     filed = _filed(order, record, rows)
     if not filed:
         raise ReadError("No row of the table has a Qm or an NQN. Fill them in.")
@@ -45,16 +45,16 @@ def import_past_readings(order: Order, record: Record, line: BatchLine) -> Impor
         PacedChunks(order.progress),
     )
     tally = _set_roles(roles, order.by)
-    for sensor, readings in by_sensor.items():
-        tally += store_summaries(sensor, readings, chunks, **shared)
+    for sensor, measurements in by_sensor.items():
+        tally += store_summaries(sensor, measurements, chunks, **shared)
     changed = any(tally[what] for what in ("added", "completed", "roles"))
     tally.update(repeated=len(filed) - tally["added"], empty=len(rows) - len(filed))
-    sentences = [f"{counted(tally['added'], 'past reading')} added, for {_named(list(by_sensor))}."]
+    sentences = [f"{counted(tally['added'], 'past measurement')} added, for {_named(list(by_sensor))}."]
     sentences += [sentence.format(tally[what]) for what, sentence in _TOLD.items() if tally[what]]
     return Imported(changed, " ".join(sentences + left_to_infer(rows)))
 
 
-def _filed(order: Order, record: Record, rows: list[PastReading]) -> list[Filed]:
+def _filed(order: Order, record: Record, rows: list[PastMeasurement]) -> list[Filed]:
     """Find each row's sensor. Every row is checked before any is stored."""
     by_name = SensorHint() if order.sensor else path_hint(record.name, order.sensors)
     described = record.manifest[0].sensor_hint | by_name if record.manifest else by_name
@@ -71,20 +71,20 @@ def _filed(order: Order, record: Record, rows: list[PastReading]) -> list[Filed]
         with in_row(row.row):
             sensor, name = sensor_of(row.sensor_hint, row.role), fit_name(f"{record.name}, row {row.row}")
             filed.append(
-                (row, sensor, summary_reading(sensor, summary, row.measured_at, row.conditions, name))
+                (row, sensor, summary_measurement(sensor, summary, row.measured_at, row.conditions, name))
             )
     return filed
 
 
-def _by_sensor(filed: list[Filed]) -> dict[Sensor, list[CheckedReading]]:
+def _by_sensor(filed: list[Filed]) -> dict[Sensor, list[CheckedMeasurement]]:
     """Group the rows by sensor, each with the day of its visit."""
     mentions = [
-        (sensor.generator_id, row.visit, reading.measured_at.astimezone(sensor.plant.zone).date())
-        for row, sensor, reading in filed
+        (sensor.generator_id, row.visit, measurement.measured_at.astimezone(sensor.plant.zone).date())
+        for row, sensor, measurement in filed
     ]
     by_sensor = defaultdict(list)
-    for (_, sensor, reading), day in zip(filed, visits.visit_days(mentions), strict=True):
-        by_sensor[sensor].append(reading._replace(visit_date=day))
+    for (_, sensor, measurement), day in zip(filed, visits.visit_days(mentions), strict=True):
+        by_sensor[sensor].append(measurement._replace(visit_date=day))
     return by_sensor
 
 
@@ -124,7 +124,7 @@ def _set_roles(roles: dict[Sensor, str], by: Who) -> Counter[str]:
     return tally
 
 
-def _summary(row: PastReading) -> Summary:
+def _summary(row: PastMeasurement) -> Summary:
     figures = row.qm_positive, row.qm_negative, row.nqn_positive, row.nqn_negative
     return Summary(row.unit, *figures, row.full_scale, row.qm_method, row.operating_point)
 
