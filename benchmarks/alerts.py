@@ -154,7 +154,7 @@ def report(name: str, tally: Counter, details: bool) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("rates", nargs="*", default=list(RATES))
-    parser.add_argument("--seed", type=int, default=4)
+    parser.add_argument("--seed", type=int, default=5)
     parser.add_argument(
         "--each", type=int, default=10, help="generators a sick shape; a healthy one has thrice"
     )

@@ -27,6 +27,7 @@ FALL_DAYS = 30
 FIRM_SHARE_IF_RARE, FIRM_SHARE = 0.55, 0.8
 FIRM_SHARE_IF_SLOW = 0.4
 SEASON, EARLY_DAYS = 0.25, 1.2 * YEAR_DAYS  # Allowed for where a gain cannot be held against the same season.
+JOIN = 0.15  # The join of two methods is uncertain, and each further curve has its own chance to err.
 RATE_EXTRA = 0.8  # Pulse rates scatter far more than magnitudes.
 ALIKE = np.array([[0.3], [0.4], [0.36]])  # 11% of load, 10 °C and 2.5% of voltage, as in `conditions_of`.
 LIGHTER_LOAD = 0.85
@@ -112,7 +113,9 @@ def rise_in(curve: Curve, is_main: bool = True, extra: float = 0, like_for_like:
         base, base_at = years_before(curve, years) if years else _lowest_before(curve)
         # At its start a curve is least sure, and has no earlier season to be held against.
         is_early = (base_at - curve.start <= curve.reach) & (curve.days - curve.days[base_at] < EARLY_DAYS)
+        is_joined = curve.shift != curve.shift[base_at]
         bar = extra + like_for_like * unlike(curve, base_at)
+        bar += is_joined * (JOIN if is_main and grade > Grade.WATCH else 3 * JOIN)
         if grade == Grade.ACT:  # It is urgent, so it need not have lasted whole.
             bar += np.maximum(gain, 3 * curve.band) + is_early * np.clip(noise - SEASON, 0, SEASON)
             firm_bar = gain * np.where(is_main & (curve.reach == 1), FIRM_SHARE_IF_RARE, FIRM_SHARE)

@@ -62,7 +62,7 @@ def rise_findings(subject: Subject) -> Iterator[Finding]:
         yield replace(found, provisional=rise.provisional)
     bar = np.clip(JUMP_SCATTERS * curve.scatter, JUMP, WIDEST_JUMP) + growth.extra_for(curve)
     yield from map(subject.unconfirmed, _last_jump(subject, bar))
-    if subject.is_main and curve.firm[0] - curve.points[0] >= bar:
+    if subject.is_main and curve.firm[0] - curve.points[0] >= bar and not np.ptp(curve.shift[:3]):
         yield from _first_jump(subject)
 
 
