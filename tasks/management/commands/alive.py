@@ -23,6 +23,7 @@ class Command(BaseCommand):
                 problem = here.order_by("seen_at").values_list("problem", flat=True).last()
                 raise CommandError(f"No {role} process is at work on this host. {problem or ''}".strip())
             if stuck := [queue for queue in stalled() if queue in QUEUES_OF.get(role, ())]:
-                raise CommandError(f"Jobs wait, and no worker takes them, in: {', '.join(stuck)}.")
+                hint = "With Redis, see that `celery beat` runs too."
+                raise CommandError(f"Jobs wait, and no worker takes them, in: {', '.join(stuck)}. {hint}")
         except DatabaseError as error:
             raise CommandError(f"The database cannot be read: {error}") from error

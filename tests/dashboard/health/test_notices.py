@@ -118,6 +118,7 @@ def test_a_peer_that_trickles_bytes_is_hung_up_on(way, desk, report, rising, use
         wait_until_due()
     assert time.monotonic() - began < 20
     assert (server.calls, Recipient.objects.get().failures) == (1, 1)
+    assert Recipient.objects.get().error == "no whole answer in 1 s"
     assert Job.objects.get(kind="notice").due_at > timezone.now()
 
 
