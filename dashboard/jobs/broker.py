@@ -11,6 +11,7 @@ import redis
 from celery import Celery
 from django.conf import settings
 from kombu.exceptions import KombuError
+from kombu.transport.redis import Channel
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
@@ -22,6 +23,9 @@ REST_S = 5.0  # After a failure, so that a Redis that is down does not slow ever
 
 logger = logging.getLogger(__name__)
 _rests_until = 0.0
+
+# To put unacknowledged messages back ends a worker whose Redis has just died. The sweep replaces them.
+Channel.do_restore = False
 
 # Celery's Django fix-up would put the working folder first on `sys.path`, where a user's own tasks.py
 # would hide our package, and would reconnect to the database for every task.
