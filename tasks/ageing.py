@@ -26,8 +26,11 @@ def train_from_stages(job: Job, progress: Progress) -> Store:
     examples, origin = [], Origin.PATTERNS
     for done, ((stage, generator), ids) in enumerate(staged.items()):
         progress(LOADING_SHARE * done / len(staged), "Drawing the images")
-        readings, specimen = periods.by_id(periods.evenly(ids, most)), f"{generator} ({generator.plant.slug})"
-        for each, image in zip(readings, periods.images(readings), strict=True):
+        measurements, specimen = (
+            periods.by_id(periods.evenly(ids, most)),
+            f"{generator} ({generator.plant.slug})",
+        )
+        for each, image in zip(measurements, periods.images(measurements), strict=True):
             examples.append(Example(f"{specimen}, measurement {each.pk}", image, stage, specimen))
             origin = Origin.SIMULATION if each.simulated else origin
     # A fixed seed holds out the same generators while the stages stay, so two topologies can be compared.

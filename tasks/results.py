@@ -116,13 +116,13 @@ def _without_repeats(finished: list[Finished]) -> list[Finished]:
 def _add_what_was_read(finished: list[Finished], queue: str) -> None:
     """The patterns, the further channels, and the conditions in the historian's log as it is now."""
     channels = [channel for _, outcome in finished for channel in outcome.further_channels]
-    readings = [channel for channel in channels if channel.pattern]
+    measurements = [channel for channel in channels if channel.pattern]
     for row, outcome in finished:
         if outcome.read:
             row.pattern = StoredPattern(data=outcome.read.stored_pattern)
-            readings.append(row)
-    historian.fill(readings)
-    StoredPattern.objects.bulk_create(row.pattern for row in readings if row.pattern)
+            measurements.append(row)
+    historian.fill(measurements)
+    StoredPattern.objects.bulk_create(row.pattern for row in measurements if row.pattern)
     Measurement.objects.bulk_create(channels)
     enqueue(Kind.ANALYSIS, (channel.pk for channel in channels if channel.pattern), queue)
 

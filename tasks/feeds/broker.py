@@ -1,4 +1,4 @@
-"""Take readings from an MQTT broker, which keeps each one until it is committed here."""
+"""Take measurements from an MQTT broker, which keeps each one until it is committed here."""
 
 import ssl
 import threading
