@@ -60,7 +60,8 @@ def frame_of(sensor: History) -> pl.DataFrame:
             columns[column_of(name, family)] = np.where(sensor.source == source, qm, own)
     if sensor.source is not None:
         columns |= {"sources": sensor.source, "verdict": np.where(sensor.source == "", "und", "sources")}
-    blank |= {"unit": "mV", "needs_review": False, "label__kind": None, "visit_date": None}
+    blank |= {"unit": "mV", "needs_review": False}
+    blank |= dict.fromkeys(("label__kind", "label__sources", "visit_date"))
     kinds = history.PLACING | history.EVIDENCE
     frame = pl.DataFrame(columns, nan_to_null=True).with_columns(
         pl.col("time").dt.replace_time_zone("UTC"),

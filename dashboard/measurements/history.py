@@ -10,6 +10,7 @@ from django.db.models.functions import Cast
 from classifier.result import Flag, QmState, Verdict
 from classifier.sources import Source
 from dashboard.measurements.frames import frame_of
+from dashboard.measurements.in_force import SOURCES_FROM, VERDICT_FROM
 from dashboard.measurements.models import Label, Measurement, SourceLevel
 from dashboard.measurements.models.measurements import IS_OFFLINE
 from dashboard.measurements.values import BIT_OF, DAY_S, FAMILY_OF, QUANTITIES, Family, column_of, common_unit
@@ -30,7 +31,7 @@ PLACING = {
 }
 APPRAISED_FROM = {
     **dict.fromkeys((*QUANTITIES[:-1], "voltage_kv"), pl.Float64),
-    **dict.fromkeys(("verdict", "sources", "flags", "label__kind", "label__sources"), pl.String),
+    **dict.fromkeys((*VERDICT_FROM, *SOURCES_FROM, "flags"), pl.String),
     **dict.fromkeys(("qm_positive_state", "qm_negative_state"), pl.String),
     "needs_review": pl.Boolean,
 }
@@ -89,8 +90,8 @@ def tidied(frame: pl.DataFrame) -> pl.DataFrame:
 
 def appraised(frame: pl.DataFrame) -> pl.DataFrame:
     """Add what each measurement is evidence of, as the columns of `Values`. It needs APPRAISED_FROM."""
-    label, flags = pl.col("label__kind").fill_null(""), pl.col("flags").str.contains
-    unlabelled, said = label == "", pl.coalesce("label__kind", "verdict")
+    said, unlabelled = pl.coalesce(VERDICT_FROM), pl.col("label__kind").is_null()
+    flags = pl.col("flags").str.contains
     states = pl.col("qm_positive_state", "qm_negative_state")
     clipped, qm = (
         pl.any_horizontal(states == QmState.CLIPPED),
@@ -99,8 +100,8 @@ def appraised(frame: pl.DataFrame) -> pl.DataFrame:
     below_floor, has_pattern = pl.any_horizontal(states == QmState.BELOW_FLOOR), pl.col("verdict") != ""
     is_quiet = (said == Verdict.UND) | (below_floor & qm.is_null())
     useless = {
-        "is labelled a bad measurement": label == Label.Kind.BAD_MEASUREMENT,
-        "is labelled interference": label == Label.Kind.INTERFERENCE,
+        "is labelled a bad measurement": said == Label.Kind.BAD_MEASUREMENT,
+        "is labelled interference": said == Label.Kind.INTERFERENCE,
         "is of a stopped unit": pl.col("offline") & ~(pl.col("voltage_kv") > 0).fill_null(~is_quiet),
         "has no Qm": ~has_pattern & qm.is_null() & ~below_floor,
     }
@@ -114,11 +115,9 @@ def appraised(frame: pl.DataFrame) -> pl.DataFrame:
         "shows activity that fits no known source": said == Verdict.UNRECOGNISED,
         "needs an analyst's review": unlabelled & pl.col("needs_review"),
     }
-    by_model, by_person = _bits(frame["sources"]), _bits(frame["label__sources"])
+    by_model, by_person = _bits(frame, "sources"), _bits(frame, "label__sources")
     # Clipped pulses pile up in a flat cloud, which passes for gap discharge.
-    believed = pl.when(flags(Flag.CLIPPING) & (clipped | (by_model != BIT_OF[Source.GAP]))).then(
-        ~BIT_OF[Source.GAP]
-    )
+    is_false_gap = unlabelled & flags(Flag.CLIPPING) & (clipped | (by_model != BIT_OF[Source.GAP]))
     return frame.with_columns(
         useless=pl.any_horizontal(useless.values()),
         sound=~pl.any_horizontal(faults.values()),
@@ -128,7 +127,7 @@ def appraised(frame: pl.DataFrame) -> pl.DataFrame:
         overflows=clipped | flags(Flag.CLIPPING),
         has_pattern=has_pattern,
         has_stripes=flags(Flag.EXCITER_PULSES),
-        named=pl.when(unlabelled).then(by_model & believed.otherwise(-1)).otherwise(by_person),
+        named=_bits(frame, *SOURCES_FROM) & pl.when(is_false_gap).then(~BIT_OF[Source.GAP]).otherwise(-1),
         confirmed=by_person,
         added=by_person & ~by_model,
         denied=pl.when(unlabelled).then(0).otherwise(by_model & ~by_person),
@@ -136,8 +135,8 @@ def appraised(frame: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _bits(joined: pl.Series) -> pl.Expr:
-    """Turn sources such as "InV+Gap" into a sum of BIT_OF."""
-    texts = joined.drop_nulls().unique()
+def _bits(frame: pl.DataFrame, *columns: str) -> pl.Expr:
+    """Turn sources such as "InV+Gap" into a sum of BIT_OF, from the first of `columns` that is not null."""
+    texts = {text for name in columns for text in frame[name].drop_nulls().unique()}
     bits = {text: sum(BIT_OF[Source(code)] for code in text.split("+") if code) for text in texts}
-    return pl.col(joined.name).replace_strict(bits, default=0, return_dtype=pl.Int64)
+    return pl.coalesce(columns).replace_strict(bits, default=0, return_dtype=pl.Int64)

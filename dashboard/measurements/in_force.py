@@ -1,4 +1,4 @@
-"""Apply the rule that a person's label overrides the model's verdict, in queries and on rows."""
+"""Apply the rule that a person's label overrides the model's verdict, for queries, frames and rows."""
 
 from collections.abc import Iterable
 
@@ -9,22 +9,24 @@ from classifier.result import Verdict
 from classifier.sources import UNRECOGNISED
 from dashboard.measurements.models import Label, Measurement
 
-# Columns for a query of measurements. A label's kind stands for the verdict.
-VERDICT = Coalesce("label__kind", "verdict")
-SOURCES = Coalesce("label__sources", "sources")
+# The rule: of each pair of a measurement's columns, the first that is not null holds.
+VERDICT_FROM = ("label__kind", "verdict")
+SOURCES_FROM = ("label__sources", "sources")
+VERDICT, SOURCES = Coalesce(*VERDICT_FROM), Coalesce(*SOURCES_FROM)
 _UNNAMED_PD = (Verdict.UNRECOGNISED, Label.Kind.PHASE_TO_PHASE, Label.Kind.OTHER_PD)
 
 
 def verdict_is(verdict: str) -> Q:
-    return _either(Q(verdict=verdict), of_label=Q(kind=verdict))
+    return _matching(VERDICT_FROM, "exact", verdict)
 
 
 def sources_include(source: str) -> Q:
-    return _either(Q(sources__contains=source), of_label=Q(sources__contains=source))
+    return _matching(SOURCES_FROM, "contains", source)
 
 
-def _either(of_model: Q, of_label: Q) -> Q:
+def _matching(columns: tuple[str, str], lookup: str, value: str) -> Q:
     """Filter without the join that `VERDICT` and `SOURCES` need, so that an index alone can answer."""
+    of_label, of_model = (Q((f"{name.removeprefix('label__')}__{lookup}", value)) for name in columns)
     return of_model & Q(label=None) | Q(label__in=Label.objects.filter(of_label))
 
 

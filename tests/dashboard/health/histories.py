@@ -13,7 +13,8 @@ from dashboard.measurements.values import FAMILY_OF, Values, column_of, day_of, 
 START, MONTH, HALF_YEAR, MINUTE = datetime(2020, 1, 1, 9, tzinfo=UTC), 365.25 / 12, 365.25 / 2, 1 / 1440
 _KINDS = history.PLACING | history.EVIDENCE | {"time": pl.Datetime("ms", "UTC")}
 _BLANK = {name: "" if kind == pl.String else None for name, kind in _KINDS.items()}
-_BLANK |= {"unit": "mV", "needs_review": False, "offline": False, "label__kind": None, "visit_date": None}
+_BLANK |= {"unit": "mV", "needs_review": False, "offline": False}
+_BLANK |= dict.fromkeys(("label__kind", "label__sources", "visit_date"))
 
 
 def row(day, level, source=None, **columns):

@@ -14,9 +14,11 @@ from classifier.readers import File, native
 from dashboard.jobs.models import Job
 from dashboard.jobs.queueing import keys_of
 from dashboard.learning.labels import actions, queue
-from dashboard.measurements import jobs
+from dashboard.measurements import history, in_force, jobs
+from dashboard.measurements.diagnosis import diagnose, with_diagnosis
 from dashboard.measurements.models import Label, Measurement, SourceLevel, Status
 from dashboard.measurements.models.measurements import Figures
+from dashboard.measurements.values import BIT_OF
 from dashboard.uploads.ingest import ingest
 
 MODELS_OWN = ("verdict", "sources", "flags", "confidence", "needs_review", "analysis__result")
@@ -138,3 +140,24 @@ def test_the_upgrade_queues_the_labels_that_disagree(
         migration.queue_overruled(apps, SimpleNamespace(connection=connection))
     expected = {"sources": {missed}, "interference": {slot_measurement}}.get(kind, {missed, slot_measurement})
     assert set(Measurement.objects.filter(status=Status.QUEUED, pk__in=keys_of("analysis"))) == expected
+
+
+@pytest.mark.parametrize(
+    ("finding", "verdict", "sources"),
+    [
+        (None, "sources", ["Slot"]),
+        ("InV+Gap", "sources", ["InV", "Gap"]),
+        ("und", "und", []),
+        ("interference", "interference", []),
+    ],
+)
+def test_pages_filters_and_health_rules_see_the_same_label(finding, verdict, sources, slot_measurement, give):
+    if finding:
+        give(finding, slot_measurement)
+    rows = Measurement.objects.all()
+    assert list(diagnose(with_diagnosis(rows).get()).sources) == sources
+    assert {each for each in BIT_OF if rows.filter(in_force.sources_include(each))} == set(sources)
+    assert [each for each in Label.Kind if rows.filter(in_force.verdict_is(each))] == [verdict]
+    [row] = history.appraised(history.load(rows, history.APPRAISED_FROM)).to_dicts()
+    assert row["named"] == sum(BIT_OF[each] for each in sources)
+    assert (row["quiet"], row["useless"]) == (verdict == "und", verdict == "interference")
