@@ -1,5 +1,9 @@
 """The jobs that a person waits for on a page: large downloads, and imports of label sets and tables."""
 
+import tempfile
+from functools import partial
+from typing import IO
+
 from django.contrib.auth.models import User
 from django.contrib.messages.storage.cookie import CookieStorage
 from django.core.exceptions import BadRequest, PermissionDenied
@@ -8,7 +12,7 @@ from django.urls import resolve
 
 from classifier.readers import File, ReadError
 from dashboard.jobs import files
-from dashboard.jobs.claims import ClaimLostError
+from dashboard.jobs.claims import Claim, ClaimLostError
 from dashboard.jobs.models import FilePart, Job, State
 from dashboard.learning.labels import sets
 from dashboard.site import exports
@@ -19,15 +23,19 @@ from tasks.runner import Progress, Store, recorded
 NOT_ALLOWED = "This is no longer there, or you may no longer do this."
 
 
-@recorded
-def make_download(job: Job, progress: Progress) -> Store:
+def make_download(claim: Claim) -> None:
+    with tempfile.TemporaryFile() as file:
+        recorded(partial(_make_download, file))(claim)
+
+
+def _make_download(file: IO[bytes], job: Job, progress: Progress) -> Store:
     """Call the view again as the same user, so that it applies the same filters and the same access."""
     progress(0, "Making the file")
     request, match = HttpRequest(), resolve(job.options["path"])
     request.method, request.path, request.user = "GET", job.options["path"], _user(job)
     vars(request).update(GET=QueryDict(job.options["query"]), _messages=CookieStorage(request))
     try:
-        with exports.in_a_job(progress):
+        with exports.in_a_job(progress, file):
             response = match.func(request, *match.args, **match.kwargs)
     except BadRequest as error:
         raise ReadError(str(error)) from error
@@ -37,8 +45,9 @@ def make_download(job: Job, progress: Progress) -> Store:
         raise ReadError(NOT_ALLOWED)
 
     def store() -> None:
-        files.write(job, response.content)
-        headers = dict(response.headers) | {"Content-Length": len(response.content)}
+        file.seek(0)
+        files.write(job, file)
+        headers = dict(response.headers) | {"Content-Length": file.tell()}
         _conclude(job, "The file is ready, and is kept for a day.", headers=headers)
 
     return store
@@ -48,7 +57,7 @@ def make_download(job: Job, progress: Progress) -> Store:
 def import_labels(job: Job, progress: Progress) -> Store:
     if not allows_everywhere(user := _user(job), Role.ADMIN):
         raise ReadError(NOT_ALLOWED)
-    file = File(job.options["name"], b"".join(files.read(job)))
+    file = File(job.options["name"], files.read_whole(job))
     add = sets.prepare_import(file, user, job.options["replace"], progress)
 
     def store() -> None:

@@ -1,8 +1,10 @@
 """The file that a job reads or has made. It is kept in the database, since workers share no disk."""
 
 import hashlib
+import io
 from collections.abc import Iterator
 from datetime import timedelta
+from typing import IO
 
 from django.contrib.auth.models import User
 from django.db import transaction
@@ -21,14 +23,22 @@ def key_of(user: User, request: bytes) -> int:
     return int.from_bytes(digest.digest()[:8], signed=True)
 
 
-def write(job: Job, data: bytes) -> None:
-    for start in range(0, len(data), PART_BYTES):
-        FilePart.objects.create(job_id=job.pk, data=data[start : start + PART_BYTES])
+def write(job: Job, data: bytes | IO[bytes]) -> None:
+    file = io.BytesIO(data) if isinstance(data, bytes) else data
+    while part := file.read(PART_BYTES):
+        FilePart.objects.create(job_id=job.pk, data=part)
 
 
 def read(job: Job) -> Iterator[bytes]:
     for pk in list(FilePart.objects.filter(job_id=job.pk).order_by("pk").values_list("pk", flat=True)):
         yield bytes(FilePart.objects.get(pk=pk).data)
+
+
+def read_whole(job: Job) -> bytes:
+    """Return the file for a reader that needs all of it. To join its parts would hold it twice."""
+    whole = io.BytesIO()
+    whole.writelines(read(job))
+    return whole.getvalue()
 
 
 def forget_old() -> None:

@@ -10,7 +10,7 @@ from dashboard.fleet.models import Generator, Sensor
 from dashboard.measurements import wording
 from dashboard.measurements.diagnosis import DIAGNOSED_FROM, diagnose_columns
 from dashboard.measurements.models import Measurement
-from dashboard.site.exports import Cell, Table
+from dashboard.site.exports import Cell, Table, streamed
 
 _COPIED = {
     "unit": "Unit",
@@ -40,10 +40,9 @@ def measurements(sensor: Sensor, measurements: QuerySet[Measurement]) -> Table:
 
 def _measurement_rows(sensor: Sensor, measurements: QuerySet[Measurement]) -> Iterator[list[Cell]]:
     zone, diagnosed = sensor.plant.zone, len(DIAGNOSED_FROM)
-    rows = measurements.order_by("measured_at", "pk").values_list(
-        "measured_at", "has_result", "flags", *DIAGNOSED_FROM, *_COPIED
-    )
-    for measured_at, has_result, flags, *values in rows.iterator():
+    columns = Measurement.objects.values_list("measured_at", "has_result", "flags", *DIAGNOSED_FROM, *_COPIED)
+    rows = streamed(measurements.order_by("measured_at", "pk"), columns)
+    for measured_at, has_result, flags, *values in rows:
         diagnosis = diagnose_columns(*values[:diagnosed])
         said = (diagnosis.headline, diagnosis.standing) if has_result else (None, None)
         flag_names = ", ".join(wording.FLAGS[flag].name for flag in flags.split("+") if flag)

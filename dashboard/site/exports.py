@@ -3,22 +3,25 @@
     if wanted(request):
         return download(request, Table("fleet", columns, rows))
 
-and its template includes parts/export.html, whose links keep the page's filters. A large table becomes a job.
+and its template includes parts/export.html, whose links keep the page's filters.
+A table that may be long takes its rows from `streamed`.
 """
 
+import codecs
 import csv
 import io
+from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date, datetime
-from functools import cache
-from itertools import islice
-from typing import TypeAlias
+from functools import cache, partial
+from typing import IO, Any, TypeAlias, TypeVar
 
 import xlsxwriter
 from django.core.exceptions import BadRequest
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
@@ -26,9 +29,10 @@ from django.utils.text import slugify
 from classifier.readers import File
 
 Cell: TypeAlias = str | float | bool | date | None  # A time is written in the zone that it carries.
+Row = TypeVar("Row")
 
 MOST_XLSX_ROWS = 1_048_576
-MOST_ROWS_AT_ONCE, ROWS_A_REPORT = 20_000, 2000
+MOST_ROWS_AT_ONCE, ROWS_A_QUERY = 20_000, 1000
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
@@ -44,41 +48,49 @@ class TooLargeError(Exception):
     """The download would take too long. `dashboard.jobs.views` has a worker make it."""
 
 
-_progress: ContextVar[Callable[[float, str], None] | None] = ContextVar("progress", default=None)
+@dataclass(frozen=True)
+class _Job:
+    progress: Callable[[float, str], None]
+    file: IO[bytes]
+
+
+_job: ContextVar[_Job | None] = ContextVar("job", default=None)
 
 
 @contextmanager
-def in_a_job(progress: Callable[[float, str], None]) -> Iterator[None]:
-    """Let the block make downloads of any size."""
-    outer = _progress.set(progress)
+def in_a_job(progress: Callable[[float, str], None], file: IO[bytes]) -> Iterator[None]:
+    """Let the block make a download of any size. Its content goes into `file`, and not into the response."""
+    outer = _job.set(_Job(progress, file))
     try:
         yield
     finally:
-        _progress.reset(outer)
+        _job.reset(outer)
 
 
 def defer_if(is_large: bool) -> None:
     """Leave the rest of a view's answer to a job, unless this is that job."""
-    if is_large and not _progress.get():
+    if is_large and not _job.get():
         raise TooLargeError
 
 
-def _paced(rows: Iterable[Sequence[Cell]]) -> Iterable[Sequence[Cell]]:
-    """Return the rows of a small table. In a job, stream any number, with reports that heed a cancel."""
-    if progress := _progress.get():
-        return _reported(rows, progress)
-    first = list(islice(rows, MOST_ROWS_AT_ONCE + 1))
-    defer_if(len(first) > MOST_ROWS_AT_ONCE)
-    return first
+def report(done: int, total: int, things: str) -> None:
+    """Show a job's progress, which also heeds a cancel."""
+    if job := _job.get():
+        job.progress(done / total, f"Writing {total:,} {things}")
 
 
-def _reported(
-    rows: Iterable[Sequence[Cell]], progress: Callable[[float, str], None]
-) -> Iterator[Sequence[Cell]]:
-    for number, row in enumerate(rows, 1):
-        if number % ROWS_A_REPORT == 0:
-            progress(0, f"{number:,} rows written")
-        yield row
+def streamed(to_find: QuerySet[Any], to_read: QuerySet[Any, Row]) -> Iterator[Row]:
+    """Yield the rows of the ordered `to_find`, as the unfiltered `to_read` gives them. Many become a job.
+
+    Only their ids are held. With a cursor left open, SQLite would refuse the job's next report as
+    soon as any other connection had written.
+    """
+    most = None if _job.get() else MOST_ROWS_AT_ONCE + 1
+    ids = array("q", to_find.values_list("pk", flat=True)[:most].iterator())
+    defer_if(len(ids) > MOST_ROWS_AT_ONCE)
+    for start in range(0, len(ids), ROWS_A_QUERY):
+        report(start, len(ids), "rows")
+        yield from to_read.filter(pk__in=ids[start : start + ROWS_A_QUERY]).order_by(*to_find.query.order_by)
 
 
 def wanted(request: HttpRequest) -> bool:
@@ -87,18 +99,25 @@ def wanted(request: HttpRequest) -> bool:
 
 def download(request: HttpRequest, table: Table) -> HttpResponse:
     """Send a table in the format that `?format=` names."""
-    table = replace(table, rows=_paced(table.rows))
     match request.GET.get("format"):
         case "csv":
-            return attachment(to_csv(table), table.name, "csv", "text/csv; charset=utf-8")
+            return written(partial(write_csv, table), table.name, "csv", "text/csv; charset=utf-8")
         case "xlsx":
-            return attachment(to_xlsx(table), table.name, "xlsx", _XLSX)
+            return written(partial(write_xlsx, table), table.name, "xlsx", _XLSX)
     raise BadRequest("The format must be csv or xlsx.")
 
 
 def attachment(data: bytes, name: str, suffix: str, content_type: str) -> HttpResponse:
     """Send a file that StatorWatch has made."""
-    return _to_save(data, f"{slugify(name, allow_unicode=True) or 'statorwatch'}.{suffix}", content_type)
+    return written(lambda file: file.write(data), name, suffix, content_type)
+
+
+def written(write: Callable[[IO[bytes]], object], name: str, suffix: str, content_type: str) -> HttpResponse:
+    """Send what `write` puts in a file. In a job, that file is on disk."""
+    job, memory = _job.get(), io.BytesIO()
+    write(job.file if job else memory)
+    filename = f"{slugify(name, allow_unicode=True) or 'statorwatch'}.{suffix}"
+    return _to_save(memory.getvalue(), filename, content_type)
 
 
 def original(file: File) -> HttpResponse:
@@ -111,12 +130,10 @@ def _to_save(data: bytes, filename: str, content_type: str) -> HttpResponse:
     return HttpResponse(data, content_type=content_type, headers={"Content-Disposition": disposition})
 
 
-def to_csv(table: Table) -> bytes:
-    text = io.StringIO()
-    writer = csv.writer(text)
+def write_csv(table: Table, file: IO[bytes]) -> None:
+    writer = csv.writer(codecs.getwriter("utf-8-sig")(file))  # Without the mark, Excel garbles all but ASCII.
     writer.writerow(map(_csv_cell, table.columns))
     writer.writerows(map(_csv_cell, row) for row in table.rows)
-    return text.getvalue().encode("utf-8-sig")  # Without the mark, Excel garbles all but ASCII.
 
 
 def _csv_cell(cell: Cell) -> Cell:
@@ -126,9 +143,8 @@ def _csv_cell(cell: Cell) -> Cell:
     return cell.isoformat() if isinstance(cell, date) else cell
 
 
-def to_xlsx(table: Table) -> bytes:
-    data = io.BytesIO()
-    with xlsxwriter.Workbook(data, {"constant_memory": True, "remove_timezone": True}) as book:
+def write_xlsx(table: Table, file: IO[bytes]) -> None:
+    with xlsxwriter.Workbook(file, {"constant_memory": True, "remove_timezone": True}) as book:
         sheet = book.add_worksheet()
         style = cache(lambda layout: book.add_format({"num_format": layout}))
         for column, heading in enumerate(table.columns):
@@ -147,7 +163,6 @@ def to_xlsx(table: Table) -> bytes:
                     sheet.write_datetime(number, column, cell, style(_date_layout(cell)))
                 elif cell is not None:
                     sheet.write(number, column, cell)
-    return data.getvalue()
 
 
 def _date_layout(moment: date) -> str:

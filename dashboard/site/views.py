@@ -28,7 +28,7 @@ def audit_log(request: HttpRequest) -> HttpResponse:
         entries = entries.filter(Q(actor__icontains=words) | Q(summary__icontains=words))
     if exports.wanted(request):
         columns = ["Time", "Who", "Kind", "Plant", "What", "Changes"]
-        cells = map(_cells, entries.select_related("plant").iterator())
+        cells = map(_cells, exports.streamed(entries, AuditEntry.objects.select_related("plant")))
         return exports.download(request, exports.Table("audit-log", columns, cells))
     page = long_page_of(request, entries, AuditEntry.objects.select_related("plant"))
     return render(request, "site/audit.html", {"page": page, "kinds": AuditEntry.Kind.choices})

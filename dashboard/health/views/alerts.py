@@ -32,7 +32,8 @@ def alerts(request: HttpRequest) -> HttpResponse:
     rows = _filtered(_with_places().visible_to(request.user), **form.given())  # type: ignore[attr-defined]
     if exports.wanted(request):
         columns = ["Generator", "Plant", "Sensor", "Grade", "Kind", "State", "Finding", "Since", "Raised"]
-        return exports.download(request, exports.Table("alerts", columns, map(_cells, rows)))
+        cells = map(_cells, exports.streamed(rows, _with_places()))
+        return exports.download(request, exports.Table("alerts", columns, cells))
     return render(request, "health/alerts/alerts.html", {"form": form, "page": page_of(request, rows)})
 
 

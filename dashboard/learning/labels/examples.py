@@ -19,7 +19,7 @@ from dashboard.measurements.models.measurements import split_sources
 
 MEASUREMENT, IMPORTED = "measurement", "imported"  # An example's name is one of these, a dash and an id.
 TRAINING_KINDS = (Label.Kind.SOURCES, Label.Kind.UND)
-_LOADED_AT_ONCE = 200
+_LOADED_AT_ONCE = 50
 _LABEL_COLUMNS = ("kind", "sources", "user__username", "labelled_at")
 
 

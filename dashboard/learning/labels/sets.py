@@ -1,13 +1,16 @@
 """Export and import a labelled set as a ZIP. Unpacked, it is the folder that `statorwatch train` reads."""
 
 import hashlib
+import io
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
+from typing import IO
 from uuid import UUID
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from django.contrib.auth.models import User
 from django.db import transaction
@@ -20,7 +23,6 @@ from classifier.sources import SOURCES
 from classifier.training.labelled import read_labelled
 from dashboard.learning.labels import actions, examples, names
 from dashboard.learning.labels.examples import Example
-from dashboard.learning.model_files import zipped
 from dashboard.learning.models import ImportedPattern
 from dashboard.measurements.models import Label, Measurement, StoredPattern
 from dashboard.site import audit, exports
@@ -34,20 +36,20 @@ _COLUMNS = ("file", "sources", "generator", "phase_offset_deg", "labelled_by", "
 _EXPORTED = re.compile(rf"{examples.MEASUREMENT}-(\d{{1,18}})\.npz")
 
 
-def to_zip(chosen: Sequence[Example]) -> bytes:
+def write_zip(chosen: Sequence[Example], file: IO[bytes]) -> None:
     """Export a set. Patterns stay as measured, and each row gives its sensor's phase offset."""
     rows: dict[str, list[list[exports.Cell]]] = {TABLE: []}
-
-    def patterns() -> Iterator[tuple[str, bytes]]:
-        for each, pattern in examples.with_patterns(chosen):
-            file = f"patterns/{each.name}.npz"
+    with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+        for number, (each, pattern) in enumerate(examples.with_patterns(chosen)):
+            exports.report(number, len(chosen), "patterns")
+            path = f"patterns/{each.name}.npz"
             said = each.spelled, each.generator, each.phase_offset_deg
-            row: list[exports.Cell] = [file, *said, each.labelled_by, each.labelled_at, each.note]
+            row: list[exports.Cell] = [path, *said, each.labelled_by, each.labelled_at, each.note]
             rows.setdefault(TABLE if each.trains else OTHER_TABLE, []).append(row)
-            yield file, native.to_npz(pattern)
-        yield from ((name, exports.to_csv(exports.Table(name, _COLUMNS, own))) for name, own in rows.items())
-
-    return zipped(patterns())
+            archive.writestr(path, native.to_npz(pattern))
+        for name, own in rows.items():
+            exports.write_csv(exports.Table(name, _COLUMNS, own), table := io.BytesIO())
+            archive.writestr(name, table.getvalue())
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """List the labels, and export and import labelled sets."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -49,7 +50,7 @@ def history(request: HttpRequest, form: LabelImportForm | None = None) -> HttpRe
 
 
 def _table_rows(labels: QuerySet[Label]) -> Iterator[list[exports.Cell]]:
-    for each in labels.select_related(*_RELATED).iterator():
+    for each in exports.streamed(labels, Label.objects.select_related(*_RELATED)):
         sensor = each.measurement.sensor
         where = map(str, (sensor.plant, sensor.generator, sensor))
         said = each.user.get_username(), str(each), each.standing
@@ -64,7 +65,7 @@ def export_set(request: HttpRequest) -> HttpResponse:
         messages.warning(request, "There are no labels to export yet.")
         return redirect("review_labels")
     exports.defer_if(len(chosen) > MOST_PATTERNS_AT_ONCE)
-    return exports.attachment(sets.to_zip(chosen), "labelled-patterns", "zip", "application/zip")
+    return exports.written(partial(sets.write_zip, chosen), "labelled-patterns", "zip", "application/zip")
 
 
 @require_POST

@@ -1,18 +1,23 @@
 """Large downloads and imports are jobs. The limits are lowered here, so that small ones count as large."""
 
+import itertools
+import secrets
 import tracemalloc
-from datetime import timedelta
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connection
 from django.urls import reverse
 from django.utils import timezone
 
 from classifier.pattern import Pattern
 from classifier.readers import File, native
 from dashboard.jobs import claims, files, queueing
-from dashboard.jobs.models import FilePart, Job, Queue
+from dashboard.jobs.models import FilePart, Job, Kind, Queue
 from dashboard.learning.labels import sets
 from dashboard.learning.model_files import zipped
 from dashboard.learning.models import ImportedPattern
@@ -20,6 +25,7 @@ from dashboard.learning.views import label_sets
 from dashboard.measurements.models import Measurement
 from dashboard.reports import views as reports
 from dashboard.site import exports
+from dashboard.site import views as site_views
 from dashboard.site.models import AuditEntry, Grant, Role, Token
 from dashboard.uploads import bulk, delivery
 from tasks import runner
@@ -84,6 +90,67 @@ def test_an_export_that_is_cancelled_in_mid_run_leaves_nothing(export, client):
     assert (the_job().state, FilePart.objects.count()) == ("cancelled", 0)
 
 
+@pytest.fixture
+def log_export(transactional_db, admin_user):
+    """`log_export(count)` queues the export of an audit log of so many kilobytes."""
+
+    def queue(count, suffix="csv"):
+        AuditEntry.objects.all().delete()
+        AuditEntry.objects.bulk_create(AuditEntry(summary=secrets.token_hex(500)) for _ in range(count))
+        return queueing.start(Kind.DOWNLOAD, admin_user, path=reverse("access_audit"), query=f"format={suffix}")
+
+    return queue
+
+
+@pytest.mark.parametrize("cancels", [False, True])
+def test_an_export_goes_on_while_others_write_and_heeds_a_cancel(cancels, log_export, monkeypatch):
+    def write():
+        with closing(connection):
+            queueing.cancel(job) if cancels else AuditEntry.objects.create()
+
+    def cells(entry, genuine=site_views._cells):
+        if next(written) == 10:
+            with ThreadPoolExecutor() as other:
+                other.submit(write).result()
+        return genuine(entry)
+
+    job, written = log_export(2500), itertools.count()
+    monkeypatch.setattr(site_views, "_cells", cells)
+    monkeypatch.setattr(claims, "REPORT_EVERY_S", 0)
+    runner.run_due(Queue.FILES)
+    assert (the_job().state, next(written)) == (("cancelled", 1000) if cancels else ("done", 2500))
+
+
+def peak_bytes_of_the_jobs():
+    tracemalloc.start()
+    try:
+        runner.run_due(Queue.FILES)
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_a_longer_table_takes_no_more_memory(suffix, log_export, monkeypatch):
+    def peak_bytes(kilobytes):
+        log_export(kilobytes, suffix)
+        return peak_bytes_of_the_jobs()
+
+    monkeypatch.setattr(exports, "ROWS_A_QUERY", 50)
+    monkeypatch.setattr(files, "PART_BYTES", 50_000)
+    peak_bytes(1)
+    assert peak_bytes(1700) - peak_bytes(200) < 300_000
+    assert set(Job.objects.values_list("state", flat=True)) == {"done"}
+
+
+def test_a_table_keeps_its_order_and_its_filter_from_query_to_query(admin_client, sensor, monkeypatch):
+    for day in (5, 2, 9, 1, 4, 3):
+        sensor.measurements.create(measured_at=datetime(2025, 1, day, 12, tzinfo=UTC))
+    monkeypatch.setattr(exports, "ROWS_A_QUERY", 2)
+    sent = admin_client.get(reverse("sensor", args=[sensor.pk]), {"format": "csv", "last": "2025-01-08"})
+    assert [line[9] for line in sent.text.splitlines()[1:]] == list("12345")
+
+
 def test_a_large_report_is_a_job(admin_client, sensor, monkeypatch):
     monkeypatch.setattr(reports, "MOST_GENERATORS_AT_ONCE", 0)
     assert "Waiting for a worker" in admin_client.get(reverse("fleet_report"), follow=True).text
@@ -125,6 +192,13 @@ def test_a_label_set_is_read_one_pattern_at_a_time(admin_user):
 
     peak_bytes(1)
     assert peak_bytes(42) - peak_bytes(2) < 40 * 256 * 256 / 2  # Half a byte a cell.
+
+
+def test_a_label_set_is_exported_one_pattern_at_a_time(admin_user, monkeypatch):
+    sets.prepare_import(File("set.zip", label_set(20)), admin_user, False)()
+    monkeypatch.setattr(native, "to_npz", lambda pattern: secrets.token_bytes(500_000))
+    queueing.start(Kind.DOWNLOAD, admin_user, path=reverse("review_export"), query="")
+    assert peak_bytes_of_the_jobs() < the_job().options["headers"]["Content-Length"] / 2
 
 
 @pytest.fixture

@@ -16,8 +16,13 @@ TEXTS = ["三峡 1", 'Åna, "Sira"', "007", "https://example.com/", "{=1}"]
 NOON = datetime(2026, 7, 1, 12, tzinfo=ZoneInfo("Europe/Oslo"))
 
 
+def made(write, table):
+    write(table, file := io.BytesIO())
+    return file.getvalue()
+
+
 def csv_rows(*row):
-    data = exports.to_csv(Table("t", ["Heading"], [row]))
+    data = made(exports.write_csv, Table("t", ["Heading"], [row]))
     return list(csv.reader(io.StringIO(data.decode("utf-8-sig"), newline="")))
 
 
@@ -28,7 +33,7 @@ def test_csv_disarms_formulas_and_leaves_numbers_and_other_text():
 
 def test_xlsx_keeps_each_cell_as_what_it_is():
     row = [*FORMULAS[:4], *TEXTS, -1.5, True, date(2026, 1, 2)]
-    data = exports.to_xlsx(Table("t", ["Heading"], [[*row, NOON]]))
+    data = made(exports.write_xlsx, Table("t", ["Heading"], [[*row, NOON]]))
     sheet = CalamineWorkbook.from_filelike(io.BytesIO(data)).get_sheet_by_index(0, load_merged_cells=False)
     assert sheet.to_python()[1] == [*row, datetime(2026, 7, 1, 12)]
     with zipfile.ZipFile(io.BytesIO(data)) as parts:
@@ -38,9 +43,9 @@ def test_xlsx_keeps_each_cell_as_what_it_is():
 
 def test_a_table_too_long_for_a_sheet_is_refused(monkeypatch):
     monkeypatch.setattr(exports, "MOST_XLSX_ROWS", 3)
-    assert exports.to_xlsx(Table("t", ["n"], [[1], [2]]))
+    assert made(exports.write_xlsx, Table("t", ["n"], [[1], [2]]))
     with pytest.raises(BadRequest, match="export as CSV"):
-        exports.to_xlsx(Table("t", ["n"], [[1], [2], [3]]))
+        made(exports.write_xlsx, Table("t", ["n"], [[1], [2], [3]]))
 
 
 def test_a_name_stays_inside_its_header(rf):
