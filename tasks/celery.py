@@ -39,7 +39,7 @@ class Sweeper(Scheduler):
 @signals.worker_init.connect
 @signals.beat_init.connect
 def _check_database(**signalled: object) -> None:
-    setup.refuse_newer_database()
+    setup.require_migrated_database()
     connection.close()  # A forked process must not share it.
 
 

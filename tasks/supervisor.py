@@ -32,11 +32,15 @@ def default_count() -> int:
     return min(os.cpu_count() or 1, 2)
 
 
+def roles_of(count: int, training: bool) -> list[str]:
+    return ["analysis"] * count + ["notices", "files"] * (count > 0) + ["training"] * training
+
+
 @contextmanager
 def workers(count: int, training: bool = True) -> Iterator[None]:
     """Run `count` analysis workers, and those for notices, files and training, until Ctrl-C or SIGTERM."""
     stop = threading.Event()
-    roles = ["analysis"] * count + ["notices", "files"] * (count > 0) + ["training"] * training
+    roles = roles_of(count, training)
     threads = [threading.Thread(target=_keep_one, args=(role, stop)) for role in roles]
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for thread in threads:

@@ -8,7 +8,9 @@ from django.views.decorators.http import require_POST
 
 from dashboard.jobs import files, queueing
 from dashboard.jobs.models import Job, Kind, Queue, State
+from dashboard.site import audit
 from dashboard.site.exports import TooLargeError
+from dashboard.site.models import AuditEntry
 from dashboard.site.pages import user_of
 
 
@@ -29,9 +31,15 @@ def show(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def cancel(request: HttpRequest, pk: int) -> HttpResponse:
-    if not queueing.cancel(_own(request, pk)):
-        messages.warning(request, "That job had already ended.")
+    cancel_and_log(request, _own(request, pk))
     return redirect("job", pk)
+
+
+def cancel_and_log(request: HttpRequest, job: Job) -> None:
+    if queueing.cancel(job):
+        audit.record(request.user, AuditEntry.Kind.EDIT, f"Cancelled job {job.pk}: {job}")
+    else:
+        messages.warning(request, "That job had already ended.")
 
 
 def download(request: HttpRequest, pk: int) -> StreamingHttpResponse:

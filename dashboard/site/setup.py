@@ -24,7 +24,7 @@ def migrate() -> None:
         cure = "Check DATABASE_URL and the server." if settings.DATABASE_URL else "Check STATORWATCH_HOME."
         raise CommandError(f"The database cannot be opened. {cure}\n{error}") from error
     refuse_newer_database()
-    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+    if _has_migrations_to_run(executor):
         call_command("migrate", verbosity=0, skip_checks=True)
 
 
@@ -37,6 +37,18 @@ def refuse_newer_database() -> None:
                 f"This database is from a later StatorWatch, which has the migration {'.'.join(unknown[0])}. "
                 "Upgrade this one, or restore a backup that was taken before the upgrade."
             )
+
+
+def require_migrated_database() -> None:
+    """End the process unless the database is as this release needs it. One that is down cannot be judged."""
+    refuse_newer_database()
+    with suppress(OperationalError):
+        if _has_migrations_to_run(MigrationExecutor(connection)):
+            raise SystemExit("The database is not ready for this release. Start `statorwatch serve` first.")
+
+
+def _has_migrations_to_run(executor: MigrationExecutor) -> bool:
+    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
 
 
 def ensure_admin() -> str:

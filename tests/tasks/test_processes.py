@@ -101,3 +101,14 @@ def test_help_lists_both_kinds_of_command_and_touches_no_data(site):
     listed = site.run("--help").stdout
     assert all(command in listed for command in ("analyze", "train", "evaluate", "serve", "create_token"))
     assert not (site.folder / "home").exists()
+
+
+def test_a_worker_needs_a_migrated_database_and_says_what_it_starts(site):
+    for command in ("worker", "feeds"):
+        refused = site.run(command, check=False)
+        assert (refused.returncode, refused.stderr.count("\n")) == (1, 1)
+        assert "Start `statorwatch serve` first" in refused.stderr
+    site.run("migrate")
+    site.start("worker", "--workers", "1")
+    site.wait_for(lambda: "Workers:" in site.log.read_text())
+    assert "1 for analysis, 1 for notices, 1 for files, 1 for training." in site.log.read_text()

@@ -11,6 +11,7 @@ from django.views.decorators.http import require_POST
 from classifier.model import ModelError
 from dashboard.jobs import queueing
 from dashboard.jobs.models import LEARNING, Job, Kind
+from dashboard.jobs.views import cancel_and_log
 from dashboard.site.pages import for_fleet_admins, user_of
 
 JOBS_SHOWN = 5
@@ -42,6 +43,5 @@ def start_job(request: HttpRequest, kind: Kind, **options: Any) -> None:
 @for_fleet_admins
 def cancel(request: HttpRequest, pk: int) -> HttpResponse:
     job = get_object_or_404(Job, pk=pk, kind__in=LEARNING)
-    if not queueing.cancel(job):
-        messages.warning(request, "That job had already ended.")
+    cancel_and_log(request, job)
     return redirect("models_ageing" if job.kind == Kind.AGEING else "models")

@@ -4,6 +4,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 
+from dashboard.jobs.models import Process
 from dashboard.site import backup
 
 
@@ -20,5 +21,7 @@ class Command(BaseCommand):
             manifest = (backup.check if check else backup.restore)(file)
         except backup.BackupError as error:
             raise CommandError(error) from error
+        if not check:
+            Process.objects.all().delete()  # The source's, which would be shown as killed.
         done = f"{file} is whole, with" if check else "Restored"
         self.stdout.write(f"{done} {manifest.rows:,} rows as of {manifest.taken_at:%Y-%m-%d %H:%M} UTC.")

@@ -19,7 +19,7 @@ class Command(BaseCommand):
         parser.add_argument("names", nargs="*", metavar="NAME", help="default: every feed")
 
     def handle(self, *, names: list[str], **options: Any) -> None:
-        setup.refuse_newer_database()
+        setup.require_migrated_database()
         for name in names:
             feed_named(name)
         self.stdout.write(f"Running {', '.join(names) or 'every feed'}. Stop with Ctrl-C.")

@@ -1,5 +1,6 @@
 import argparse
 import time
+from collections import Counter
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
@@ -31,8 +32,10 @@ class Command(BaseCommand):
             return work(role=supervised[1], supervisor_pid=int(supervised[0]))
         if workers < 0 or not (workers or training):
             raise CommandError("--workers must be at least 1, or 0 on a host that only trains.")
-        setup.refuse_newer_database()
-        self.stdout.write(f"Workers: {workers} for analysis, {int(training)} for training. Stop with Ctrl-C.")
+        setup.require_migrated_database()
+        counts = Counter(supervisor.roles_of(workers, training))
+        started = ", ".join(f"{count} for {role}" for role, count in counts.items())
+        self.stdout.write(f"Workers: {started}. Stop with Ctrl-C.")
         self.stdout.flush()
         with supervisor.workers(workers, training):
             while True:

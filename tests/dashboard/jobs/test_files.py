@@ -97,7 +97,9 @@ def log_export(transactional_db, admin_user):
     def queue(count, suffix="csv"):
         AuditEntry.objects.all().delete()
         AuditEntry.objects.bulk_create(AuditEntry(summary=secrets.token_hex(500)) for _ in range(count))
-        return queueing.start(Kind.DOWNLOAD, admin_user, path=reverse("access_audit"), query=f"format={suffix}")
+        return queueing.start(
+            Kind.DOWNLOAD, admin_user, path=reverse("access_audit"), query=f"format={suffix}"
+        )
 
     return queue
 

@@ -7,6 +7,7 @@ from django.test import Client
 from django.urls import reverse
 
 from dashboard.fleet.models import Generator
+from dashboard.jobs import queueing
 from dashboard.site import audit
 from dashboard.site.models import AuditEntry, Role, Token
 
@@ -159,3 +160,17 @@ def test_a_change_that_could_not_be_stored_is_not_confirmed(post, admin_client, 
     assert "Revoked: gateway" not in admin_client.get(reverse("access_tokens")).text
     post("access_token_revoke", token)
     assert "Revoked: gateway" in admin_client.get(reverse("access_tokens")).text
+
+
+@pytest.mark.parametrize(
+    ("kind", "route", "name"),
+    [
+        ("reanalysis", "models_cancel_job", "Re-analysis of history"),
+        ("download", "job_cancel", "Export or report"),
+    ],
+)
+def test_a_cancelled_job_is_named_once(kind, route, name, admin_client, admin_user):
+    job = queueing.start(kind, admin_user)
+    for _ in range(2):
+        admin_client.post(reverse(route, args=[job.pk]))
+    assert [each.summary for each in AuditEntry.objects.all()] == [f"Cancelled job {job.pk}: {name}"]
