@@ -8,7 +8,6 @@ from typing import Any
 from dashboard.fleet.models import Generator, Sensor
 from dashboard.health.findings import Kind
 from dashboard.health.models import Assessment, Grade
-from dashboard.health.models.assessments import said_once
 
 NO_SENSORS = "This generator has no sensors on its winding."
 
@@ -43,20 +42,29 @@ class GeneratorCondition:
     @property
     def remarks(self) -> list[str]:
         """All else that is worth a sentence, on any sensor."""
-        return [each for each in said_once(one["summary"] for one in self.findings) if each != self.reason]
+        return [each for each in _said_once(one["summary"] for one in self.findings) if each != self.reason]
 
     @property
     def advice(self) -> list[str]:
         """What to do now."""
-        return said_once(each["advice"] for each in self.findings)
+        return _said_once(each["advice"] for each in self.findings)
 
     @property
     def outage_work(self) -> list[str]:
-        return said_once(each["outage_work"] for each in self.findings)
+        return _said_once(each["outage_work"] for each in self.findings)
 
     @property
     def level_assessed(self) -> bool:
         return any(each.level_assessed for each in self.assessments)
+
+
+def _said_once(sentences: Iterable[str]) -> list[str]:
+    """Drop those that are empty, or that an earlier one starts with."""
+    kept: list[str] = []
+    for each in filter(None, sentences):
+        if not any(earlier.startswith(each.removesuffix(".")) for earlier in kept):
+            kept.append(each)
+    return kept
 
 
 def findings_of(assessment: Assessment) -> list[dict[str, Any]]:

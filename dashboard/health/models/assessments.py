@@ -1,7 +1,5 @@
 """Store what the health rules last made of each sensor, and the limits that they hold it to."""
 
-from collections.abc import Iterable
-
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
@@ -69,24 +67,6 @@ class Assessment(models.Model):
 
     def __str__(self) -> str:
         return f"{self.sensor}: {self.get_grade_display()}"
-
-    @property
-    def advice(self) -> list[str]:
-        """What to do now."""
-        return said_once(each["advice"] for each in self.findings)
-
-    @property
-    def outage_work(self) -> list[str]:
-        return said_once(each["outage_work"] for each in self.findings)
-
-
-def said_once(sentences: Iterable[str]) -> list[str]:
-    """Drop those that are empty, or that an earlier one starts with."""
-    kept: list[str] = []
-    for each in filter(None, sentences):
-        if not any(earlier.startswith(each.removesuffix(".")) for earlier in kept):
-            kept.append(each)
-    return kept
 
 
 class Limit(models.Model):

@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from dashboard.health.condition import assessment_of
+from dashboard.health.condition import GeneratorCondition, assessment_of
 from dashboard.health.forms import AlertActionForm, AlertFilter
 from dashboard.health.models import Alert
 from dashboard.site import exports
@@ -81,6 +81,7 @@ def _page(request: HttpRequest, alert: Alert, form: AlertActionForm) -> HttpResp
         "alert": alert,
         "generator": alert.sensor.generator,
         "assessment": assessment_of(alert.sensor),
+        "condition": GeneratorCondition.of([alert.sensor]),  # For this sensor's advice alone.
         "events": alert.events.select_related("user"),
         "form": form,
         "can": rights(request, alert.sensor.plant),
