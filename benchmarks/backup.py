@@ -1,6 +1,6 @@
-"""Backup and restore, beside Django's dumpdata and loaddata: python -m benchmarks.backup [READINGS] [--large]
+"""Backup and restore, beside Django's dumpdata and loaddata: python -m benchmarks.backup [COUNT] [--large]
 
-The readings are simulated, in a throwaway embedded install. Each figure is a whole command's.
+The measurements are simulated, in a throwaway embedded install. Each figure is a whole command's.
 """
 
 import argparse
@@ -20,12 +20,12 @@ from dashboard.uploads.ingest import ingest
 from tasks import runner
 
 files = [File("a.npz", native.to_npz(simulate(np.random.default_rng(seed)).pattern)) for seed in range(20)]
-for hour in range({readings}):
+for hour in range({measurements}):
     ingest(Sensor.objects.get(), [files[hour % 20]], datetime(2020, 1, 1, tzinfo=UTC) + timedelta(hours=hour))
 runner.run_due("analysis", "bulk")
 """
 LARGE = """
-from benchmarks.speed.assessment import add_history
+from benchmarks.speed.one_sensor import add_history
 add_history(minutes=1, count=500_000)
 patterns = list(StoredPattern.objects.values_list("data", flat=True)[:20])
 for _ in range(5000):
@@ -44,12 +44,12 @@ def run(home, *arguments):
     return f"{used.ru_utime + used.ru_stime:6.1f} s of CPU, {used.ru_maxrss / 1024:4.0f} MB of memory"
 
 
-def main(readings, large):
+def main(measurements, large):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         source, ours, theirs = folder / "source", folder / "backup.zip", folder / "dump.jsonl"
         run(source, "add_sensor", "falls", "G1", "A")
-        run(source, "shell", "-c", FILL.format(readings=readings))
+        run(source, "shell", "-c", FILL.format(measurements=measurements))
         if large:
             run(source, "shell", "-c", LARGE)
         print(f"database {(source / 'statorwatch.sqlite3').stat().st_size / 1e6:.0f} MB")
@@ -66,6 +66,6 @@ def main(readings, large):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("readings", nargs="?", type=int, default=1500)
-    parser.add_argument("--large", action="store_true", help="add 500,000 readings and 100,000 patterns")
+    parser.add_argument("measurements", nargs="?", type=int, default=1500)
+    parser.add_argument("--large", action="store_true", help="add 500,000 measurements and 100,000 patterns")
     main(**vars(parser.parse_args()))

@@ -22,7 +22,7 @@ from benchmarks.speed.table import Row, print_table
 from classifier.readers import File, native, read
 from classifier.simulate import simulate
 
-READINGS, ZIP_FILES, PREVIEWS = 100, 1000, 10
+MEASUREMENTS, ZIP_FILES, PREVIEWS = 100, 1000, 10
 ROUNDS = 3
 NUMBERS = itertools.count()  # For names, since a file of the same name would be a repeat.
 DATA = native.to_npz(simulate(np.random.default_rng(0)).pattern)
@@ -42,11 +42,11 @@ def measure():
     from dashboard.site.models import Token
 
     api = Client(headers={"Authorization": f"Bearer {Token.issue('api', None)}", "Host": "localhost"})
-    bare = f"`ingest` alone: {cpu_a_file(ingested, READINGS)}"
+    bare = f"`ingest` alone: {cpu_a_file(ingested, MEASUREMENTS)}"
     zipped = f"A ZIP of {ZIP_FILES:,} files through `POST /uploads`"
     return [
-        ["MQTT", cpu_a_file(published, READINGS), bare],
-        ["Watched folder, with the sensor in the name", cpu_a_file(dropped, READINGS), bare],
+        ["MQTT", cpu_a_file(published, MEASUREMENTS), bare],
+        ["Watched folder, with the sensor in the name", cpu_a_file(dropped, MEASUREMENTS), bare],
         [zipped, cpu_a_file(lambda files: post_zip(api, files), ZIP_FILES, rounds=2), bare],
         previewed(),
     ]
@@ -177,8 +177,8 @@ def pushed(installation):
 
     def wall_a_file(send):
         started = time.perf_counter()
-        send([File(f"pushed_{next(NUMBERS)}.npz", DATA) for _ in range(READINGS)])
-        return 1000 * (time.perf_counter() - started) / READINGS
+        send([File(f"pushed_{next(NUMBERS)}.npz", DATA) for _ in range(MEASUREMENTS)])
+        return 1000 * (time.perf_counter() - started) / MEASUREMENTS
 
     with installation.serving(workers=False):
         push_ms, post_ms = np.min([[wall_a_file(push), wall_a_file(post)] for _ in range(ROUNDS)], axis=0)

@@ -80,7 +80,7 @@ def with_scikit_learn(block: Block, features: list[Features], labels: Labels) ->
 
 
 def with_rectifier(rng: Generator, pulses: Pulses) -> Pulses:
-    """A two-pulse rectifier, on for half of the readings. Its stripes pass for tracking."""
+    """A two-pulse rectifier, on for half of the measurements. Its stripes pass for tracking."""
     count = int(rng.integers(300, 1500)) * chance(rng, 0.5)
     phase_deg = rng.normal(rng.uniform(120, 150), 2, count) + 180 * rng.integers(0, 2, count)
     stripes = Pulses.of(Disturbance.NOISE, phase_deg, rng.uniform(60, 130) * rng.uniform(0.4, 1, count))
@@ -95,7 +95,7 @@ def compressed(rng: Generator, pulses: Pulses) -> Pulses:
 def site(
     rng: Generator, quirk: Callable[[Generator, Pulses], Pulses], name: str, generators: int
 ) -> list[Labelled]:
-    """Ten readings of each generator. A generator keeps its family of clouds and its phase error."""
+    """Ten measurements of each generator. A generator keeps its family of clouds and its phase error."""
     labelled = []
     for index in range(generators):
         own = Scenario(

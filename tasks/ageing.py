@@ -13,7 +13,7 @@ from dashboard.learning.ageing import periods
 from tasks.runner import Progress, Store, recorded
 
 # Shared equally, so that a generator with an hourly monitor cannot drown the others.
-MOST_READINGS, MOST_OF_A_KIND = 4000, 250
+MOST_MEASUREMENTS, MOST_OF_A_KIND = 4000, 250
 LOADING_SHARE = 0.1
 
 
@@ -22,7 +22,7 @@ def train_from_stages(job: Job, progress: Progress) -> Store:
     require_pytorch()
     staged = periods.staged()
     periods.check_trainable(staged)
-    most = min(max(MOST_READINGS // len(staged), 10), MOST_OF_A_KIND)
+    most = min(max(MOST_MEASUREMENTS // len(staged), 10), MOST_OF_A_KIND)
     examples, origin = [], Origin.PATTERNS
     for done, ((stage, generator), ids) in enumerate(staged.items()):
         progress(LOADING_SHARE * done / len(staged), "Drawing the images")

@@ -21,7 +21,7 @@ from dashboard.measurements.in_force import kept_layers, layers_of
 from dashboard.measurements.models import Measurement, Status
 from tasks import results
 from tasks.reading import FirstRead, Reader
-from tasks.results import Outcome
+from tasks.results import MeasurementUpdate
 
 # After this long a worker stores what it has, and leaves the rest of its batch to whichever is free.
 SLICE_S = 0.5
@@ -41,27 +41,29 @@ def run(claim: Claim) -> None:
         claim.finish(removed)
     rows = [found[key] for key in keys if key in found]
     if claim.is_spent:
-        results.store(claim, [Outcome(row, {"status": Status.FAILED, "error": GAVE_UP}) for row in rows])
+        results.store(
+            claim, [MeasurementUpdate(row, {"status": Status.FAILED, "error": GAVE_UP}) for row in rows]
+        )
     elif rows:
         _finish(claim, rows)
 
 
 def _finish(claim: Claim, jobs: Sequence[Measurement]) -> None:
     """A result that the database refuses fails its own job, and no other."""
-    outcomes = list(_work_for_a_slice(jobs))
+    updates = list(_work_for_a_slice(jobs))
     try:
-        results.store(claim, outcomes)
+        results.store(claim, updates)
     except (ClaimLostError, *OUTAGES):
         raise
     except Exception:
-        if len(outcomes) == 1:
-            results.store(claim, [_failed(outcomes[0].job)])
+        if len(updates) == 1:
+            results.store(claim, [_failed(updates[0].job)])
         else:
-            for outcome in outcomes:
-                _finish(claim, [outcome.job])
+            for update in updates:
+                _finish(claim, [update.job])
 
 
-def _work_for_a_slice(jobs: Sequence[Measurement]) -> Iterator[Outcome]:
+def _work_for_a_slice(jobs: Sequence[Measurement]) -> Iterator[MeasurementUpdate]:
     reader, model, until = Reader(jobs), cache(active_model), time.monotonic() + SLICE_S
     for job in jobs:
         yield _work_on(job, reader, model)
@@ -69,32 +71,36 @@ def _work_for_a_slice(jobs: Sequence[Measurement]) -> Iterator[Outcome]:
             return
 
 
-def _work_on(job: Measurement, reader: Reader, model: Callable[[], Model]) -> Outcome:
+def _work_on(job: Measurement, reader: Reader, model: Callable[[], Model]) -> MeasurementUpdate:
     try:
         if job.pattern:
             return _analysed(job, job.pattern.load(), model())
         read = reader.read(job)
         return _analysed(job, read.pattern, model(), read)
     except ReadError as error:
-        return Outcome(job, {"status": Status.REJECTED, "error": printable(str(error))})
+        return MeasurementUpdate(job, {"status": Status.REJECTED, "error": printable(str(error))})
     except OUTAGES:
         raise
     except Exception:
         return _failed(job)
 
 
-def _failed(job: Measurement) -> Outcome:
+def _failed(job: Measurement) -> MeasurementUpdate:
     logger.exception("Measurement %s failed.", job.pk)
-    return Outcome(job, {"status": Status.FAILED, "error": BUG, "traceback": traceback.format_exc()})
+    return MeasurementUpdate(
+        job, {"status": Status.FAILED, "error": BUG, "traceback": traceback.format_exc()}
+    )
 
 
-def _analysed(job: Measurement, pattern: Pattern, model: Model, read: FirstRead | None = None) -> Outcome:
+def _analysed(
+    job: Measurement, pattern: Pattern, model: Model, read: FirstRead | None = None
+) -> MeasurementUpdate:
     """Analyse the pattern, and measure it again if a label disagrees with the model."""
     sensor = (read or job).sensor
     result = in_force = _result(sensor, pattern, model)
     if (labelled := kept_layers(job.label)) not in (None, layers_of(result.verdict, result.sources)):
         in_force = analyse(pattern, model, _settings(sensor, pattern, labelled))
-    return Outcome.done(job, result, in_force, pattern.full_scale, read)
+    return MeasurementUpdate.done(job, result, in_force, pattern.full_scale, read)
 
 
 def _settings(sensor: Sensor, pattern: Pattern, labelled: tuple[str, ...] | None = None) -> Settings:

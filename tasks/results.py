@@ -1,4 +1,4 @@
-"""From the outcomes of a batch of jobs to rows, in one transaction and a fixed number of queries."""
+"""Store the results of a batch of analyses, in one transaction and a fixed number of queries."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -28,7 +28,9 @@ _RESULT = TypeAdapter(science.Result)  # It gives what `dataclasses.asdict` does
 
 
 @dataclass(frozen=True)
-class Outcome:
+class MeasurementUpdate:
+    """What one analysis job has worked out, and has yet to store."""
+
     job: Measurement
     columns: dict[str, Any]
     result: science.Result | None = None
@@ -63,40 +65,41 @@ class Outcome:
         return bool(self.read and self.read.may_repeat)
 
 
-Finished = tuple[Measurement, Outcome]  # The row as it is now, locked, and with the outcome's columns set.
+# The row as it is now, locked, and with the update's columns set.
+Finished = tuple[Measurement, MeasurementUpdate]
 
 
 @transaction.atomic
-def store(claim: Claim, outcomes: Sequence[Outcome]) -> None:
+def store(claim: Claim, updates: Sequence[MeasurementUpdate]) -> None:
     """A worker that outlived its lease still finishes a job, as long as no other has claimed it."""
-    finished = _without_repeats(_lock(claim, outcomes))
+    finished = _without_repeats(_lock(claim, updates))
     claim.finish([row.pk for row, _ in finished])
     _add_what_was_read(finished, claim.job.queue)
     _add_analyses(finished)
     changed = {"pattern", "analysis", "full_scale", *historian.JOINED_COLUMNS}
-    changed.update(*(each.columns for each in outcomes))
+    changed.update(*(each.columns for each in updates))
     rows = [row for row, _ in finished]
     # An upsert of rows that exist. Django's `bulk_update` would take longer than their analyses.
     Measurement.objects.bulk_create(rows, update_conflicts=True, unique_fields=["id"], update_fields=changed)
-    note_measurements([*rows, *(channel for _, outcome in finished for channel in outcome.further_channels)])
+    note_measurements([*rows, *(channel for _, update in finished for channel in update.further_channels)])
 
 
-def _lock(claim: Claim, outcomes: Sequence[Outcome]) -> list[Finished]:
-    sensors = {each.sensor.pk for each in outcomes if each.may_repeat}
-    sensors |= {channel.sensor_id for each in outcomes for channel in each.further_channels}
+def _lock(claim: Claim, updates: Sequence[MeasurementUpdate]) -> list[Finished]:
+    sensors = {each.sensor.pk for each in updates if each.may_repeat}
+    sensors |= {channel.sensor_id for each in updates for channel in each.further_channels}
     for sensor_id in sorted(sensors):
         lock(sensor_id)
     # To wait for several rows would risk a deadlock. Those that are locked go back in the queue.
     free = Measurement.objects.select_for_update(skip_locked=True, no_key=True)
     rows = {row.pk: row for row in free.filter(pk__in=claim.held.values("key"))}
-    finished = [(rows[each.job.pk], each) for each in outcomes if each.job.pk in rows]
+    finished = [(rows[each.job.pk], each) for each in updates if each.job.pk in rows]
     # So do those that were labelled meanwhile, since the figures follow the label.
     finished = [(row, each) for row, each in finished if row.label_id == each.job.label_id]
-    for row, outcome in finished:
-        for name, value in outcome.columns.items():
+    for row, update in finished:
+        for name, value in update.columns.items():
             setattr(row, name, value)
         if row.full_scale is None:
-            row.full_scale = outcome.full_scale
+            row.full_scale = update.full_scale
     return finished
 
 
@@ -104,22 +107,22 @@ def _without_repeats(finished: list[Finished]) -> list[Finished]:
     """Two copies of a file that were read at once did not see each other. The second is read again."""
     kept: list[Finished] = []
     seen: list[dict[str, Any]] = []
-    for row, outcome in finished:
-        channels = [each for each in outcome.further_channels if each.status != Status.REJECTED]
-        doubtful = [row, *channels] if outcome.may_repeat else channels
+    for row, update in finished:
+        channels = [each for each in update.further_channels if each.status != Status.REJECTED]
+        doubtful = [row, *channels] if update.may_repeat else channels
         if not any(each.identity in seen or each.twins().exists() for each in doubtful):
-            kept.append((row, outcome))
+            kept.append((row, update))
             seen += [each.identity for each in (row, *channels)]
     return kept
 
 
 def _add_what_was_read(finished: list[Finished], queue: str) -> None:
     """The patterns, the further channels, and the conditions in the historian's log as it is now."""
-    channels = [channel for _, outcome in finished for channel in outcome.further_channels]
+    channels = [channel for _, update in finished for channel in update.further_channels]
     measurements = [channel for channel in channels if channel.pattern]
-    for row, outcome in finished:
-        if outcome.read:
-            row.pattern = StoredPattern(data=outcome.read.stored_pattern)
+    for row, update in finished:
+        if update.read:
+            row.pattern = StoredPattern(data=update.read.stored_pattern)
             measurements.append(row)
     historian.fill(measurements)
     StoredPattern.objects.bulk_create(row.pattern for row in measurements if row.pattern)
@@ -130,26 +133,26 @@ def _add_what_was_read(finished: list[Finished], queue: str) -> None:
 def _add_analyses(finished: list[Finished]) -> None:
     """Each replaces one of the same model and pipeline, and the levels of any earlier one."""
     analyses, levels = [], []
-    for row, outcome in finished:
-        if result := outcome.result:
+    for row, update in finished:
+        if result := update.result:
             row.analysis = Analysis(
                 measurement=row,
                 sensor_id=row.sensor_id,
                 measured_at=row.measured_at,
                 model=result.model,
                 pipeline=result.pipeline,
-                phase_offset_deg=outcome.sensor.phase_offset_deg,
+                phase_offset_deg=update.sensor.phase_offset_deg,
                 result=_RESULT.dump_python(result),
             )
             analyses.append(row.analysis)
-            levels += [_level(row, level) for level in outcome.levels]
+            levels += [_level(row, level) for level in update.levels]
     Analysis.objects.bulk_create(
         analyses,
         update_conflicts=True,
         unique_fields=["measurement", "model", "pipeline"],
         update_fields=["phase_offset_deg", "result", "analysed_at"],
     )
-    again = [row.pk for row, outcome in finished if outcome.result and outcome.job.has_result]
+    again = [row.pk for row, update in finished if update.result and update.job.has_result]
     SourceLevel.objects.filter(measurement__in=again).delete()
     SourceLevel.objects.bulk_create(levels)
 

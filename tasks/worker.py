@@ -87,7 +87,7 @@ def _stop_with(supervisor_pid: int) -> None:
 
 @contextmanager
 def at_work(queues: Sequence[str]) -> Iterator[None]:
-    """Prepare this process for these queues, and keep its leases and its heart going around a block."""
+    """Prepare this process for these queues, and keep up its leases and heartbeats around a block."""
     connection_created.connect(_tune)
     roles = [role for role, own in QUEUES_OF.items() if set(own) & set(queues)]
     if Process.Role.ANALYSIS in roles:

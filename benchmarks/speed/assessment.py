@@ -6,11 +6,11 @@ Run: python -m benchmarks.speed.assessment
 from benchmarks.speed.installation import SQLITE, installed
 from benchmarks.speed.table import Row, print_table
 
-# The minutes between two readings, and how many readings there are.
+# The minutes between two measurements, and how many measurements there are.
 HISTORIES = {
-    "ten years of weekly readings": (7 * 24 * 60, 522),
-    "ten years of hourly readings": (60, 87_660),
-    "a year of readings every minute": (1, 525_960),
+    "ten years of weekly measurements": (7 * 24 * 60, 522),
+    "ten years of hourly measurements": (60, 87_660),
+    "a year of measurements every minute": (1, 525_960),
 }
 
 

@@ -110,7 +110,7 @@ def _add_assets_and_people() -> User:
         User.objects.create_user(f"technician-{number}").grants.create(plant=plant, role=Role.TECHNICIAN)
         feed = Feed.objects.create(token=Token.find(Token.issue(f"Gateway {number}", [plant])))
         for _ in range(3):
-            feed.refuse("reading.csv", "No such sensor.", b"{}")
+            feed.refuse("measurement.csv", "No such sensor.", b"{}")
         plant.limits.create(warning=300, action=600, basis="The plant's own records")
         for unit in range(GENERATORS_A_PLANT):
             generator = plant.generators.create(
@@ -125,7 +125,7 @@ def _add_assets_and_people() -> User:
 
 
 def _add_templates(manager: User) -> tuple[list[Measurement], Measurement, Measurement]:
-    """A labelled reading for each defect, a rejected one and a failed one, all through the real jobs."""
+    """A labelled measurement for each defect, a rejected one and a failed one, all through the real jobs."""
     moment = stories.Moment(np.random.default_rng(0), months_ago=1, load=0.8)
     recorded = (Pulses.join([*stories.quiet(moment), *defect(moment)]) for defect in DEFECTS)
     contents = [native.to_npz(Instrument(full_scale=400).record(pulses)) for pulses in recorded]

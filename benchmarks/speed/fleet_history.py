@@ -1,4 +1,4 @@
-"""Years of readings in seconds: set-based SQL copies a few that were really analysed."""
+"""Years of measurements in seconds: set-based SQL copies a few that were really analysed."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -16,7 +16,7 @@ from dashboard.fleet.models import Sensor
 from dashboard.measurements.models import Analysis, Label, Measurement, SourceLevel, Upload
 from dashboard.site.models import AuditEntry, Token
 
-HOURS_A_YEAR, READINGS_A_YEAR = 8766, 100_000
+HOURS_A_YEAR, MEASUREMENTS_A_YEAR = 8766, 100_000
 HOURLY_SENSORS = 3  # The first ones. The others are read about once a week.
 STORIES = 20  # Sensors this far apart have like histories.
 RISING_STORIES = (0, 7, 13)
@@ -30,7 +30,7 @@ SHARES = {
     "reanalysed": 0.05,
     "by_person": 0.05,
 }
-OUTDATED_SHARE = 0.3  # The oldest readings.
+OUTDATED_SHARE = 0.3  # The oldest measurements.
 _LEVELS = ("qm_positive", "qm_negative", "nqn_positive", "nqn_negative", "pulses_per_s")
 _SQL_TYPES = {pl.Int64: "bigint", pl.Float64: "float", pl.Boolean: "boolean", pl.String: "text"}
 
@@ -43,7 +43,7 @@ def add_history(
         pl.col("story").replace_strict({at: analysed[at % len(analysed)].pk for at in range(STORIES)})
     )
     _load(plan.with_columns(template=template.cast(pl.Int64), done=~pl.col("rejected") & ~pl.col("failed")))
-    _copy_readings()
+    _copy_measurements()
     _copy_results()
     with connection.cursor() as cursor:
         for statement in connection.ops.sequence_reset_sql(
@@ -53,8 +53,8 @@ def add_history(
 
 
 def _plan(years: int) -> pl.DataFrame:
-    """A row for each reading, in the order of time, as a fleet's readings arrive."""
-    rng, hours, count = np.random.default_rng(0), years * HOURS_A_YEAR, years * READINGS_A_YEAR
+    """A row for each measurement, in the order of time, as a fleet's measurements arrive."""
+    rng, hours, count = np.random.default_rng(0), years * HOURS_A_YEAR, years * MEASUREMENTS_A_YEAR
     sensors = _sensors()
     others = np.arange(count - HOURLY_SENSORS * hours)
     hourly = {
@@ -111,7 +111,7 @@ def _load(plan: pl.DataFrame) -> None:
             cursor.execute("ANALYZE plan")
 
 
-def _copy_readings() -> None:
+def _copy_measurements() -> None:
     sender = {
         "user_id": "CASE WHEN by_person THEN person END",
         "token_id": "CASE WHEN NOT by_person THEN token END",
@@ -136,7 +136,7 @@ def _copy_readings() -> None:
         winding_temperature_c="temperature_c",
         humidity_percent="humidity",
     )
-    summary = "'Uploaded reading-' || plan.id || '.npz'"
+    summary = "'Uploaded measurement-' || plan.id || '.npz'"
     entry = AuditEntry.objects.filter(pk=AuditEntry.objects.create(kind=AuditEntry.Kind.UPLOAD).pk)
     _copy(entry, None, at="plan.at", actor="'Gateway ' || plant", summary=summary, plant_id="plant")
 
@@ -160,7 +160,7 @@ def _scaled(*columns: str) -> dict[str, str]:
 
 
 def _copy(rows: QuerySet[Any], to_template: str | None, where: str = "TRUE", **changed: str) -> None:
-    """For each planned reading, copy the `rows` of its template, with SQL for the columns that differ."""
+    """For each planned measurement, copy the `rows` of its template, with SQL for the columns that differ."""
     model: type[Model] = rows.model
     columns = [
         each.column for each in model._meta.concrete_fields if each.column in changed or not each.primary_key

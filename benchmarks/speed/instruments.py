@@ -13,7 +13,7 @@ from classifier.readers import native
 from classifier.simulate import simulate
 
 SEED, PATTERNS, CONNECTIONS = 8008, 307, 4
-FIRST_READING = datetime.now(UTC)
+FIRST_MEASUREMENT = datetime.now(UTC)
 
 
 @cache
@@ -45,13 +45,13 @@ class Instruments:
             answer = connection.getresponse()
             said = answer.read()
             if answer.status != 202:
-                raise RuntimeError(f"Reading {number} got {answer.status}: {said!r}")
+                raise RuntimeError(f"Measurement {number} got {answer.status}: {said!r}")
         connection.close()
 
     def _form(self, number: int) -> dict:
         minute, turn = divmod(number, len(self.sensors))
         return {
             "sensor": str(self.sensors[turn]),
-            "measured_at": (FIRST_READING + timedelta(minutes=minute)).isoformat(),
+            "measured_at": (FIRST_MEASUREMENT + timedelta(minutes=minute)).isoformat(),
             "file": ("simulated.npz", files()[number % PATTERNS]),
         }

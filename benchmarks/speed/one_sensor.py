@@ -30,7 +30,7 @@ RUNS = 5
 
 
 def add_history(minutes: int, count: int) -> int:
-    """A new sensor with copies of one analysed reading, which vary in level and load. Returns its id."""
+    """A new sensor with copies of one analysed measurement, which vary in level and load. Returns its id."""
     rng, now = np.random.default_rng(count), timezone.now()
     plant = Plant.objects.create(name=f"Plant {count}", slug=f"plant-{count}", simulated=True)
     sensor = plant.generators.create(name="G1").sensors.create(phase="A", interval_days=minutes / 1440)
@@ -64,7 +64,7 @@ def add_history(minutes: int, count: int) -> int:
 
 
 def cost(sensor_id: int) -> dict[str, float]:
-    """Of the assessment that a new reading sets off, and of counting that reading's month again."""
+    """Of the assessment that a new measurement sets off, and of counting that measurement's month again."""
     runner.run_due("health")
     row = Assessment.objects.select_related("sensor__generator__plant").get(pk=sensor_id)
     row.values_stale_from = timezone.now()

@@ -158,7 +158,7 @@ def _summary(lines: list[Row], timings: list[Timing]) -> list[Row]:
 def _drawing_rows(database: str, large: Run, small: Run) -> Iterator[Row]:
     for visit, ms in large.drawing_ms.items():
         yield Row(
-            f"A chart of ten years of hourly readings, {visit}, {database}",
+            f"A chart of ten years of hourly measurements, {visit}, {database}",
             f"{ms:,.0f} ms",
             f"{small.drawing_ms[visit]:,.0f} ms for one year",
             f"drawn in ≤ {DRAWING_TARGET_MS / 1000:.0f} s",

@@ -18,7 +18,7 @@ class Row:
 
 
 def print_table(rows: Iterable[Row]) -> None:
-    print(f"{hardware()}. Every pattern and reading is simulated.\n")
+    print(f"{hardware()}. Every pattern and measurement is simulated.\n")
     print("| Work | Target | Measured | Baseline |\n|---|---|---|---|")
     for row in rows:
         measured = row.measured if row.met in (None, True) else f"**{row.measured}: missed**"

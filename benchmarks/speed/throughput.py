@@ -25,7 +25,7 @@ from benchmarks.speed.table import Row, print_table
 from classifier.pipeline import analyse
 from classifier.readers import File, ReadOptions, native
 
-READINGS, WARM_UP, GENERATORS = 4000, 300, 50
+MEASUREMENTS, WARM_UP, GENERATORS = 4000, 300, 50
 INGEST_PER_S, REANALYSIS_PER_S, STORAGE_KB = 100, 200, 15
 INSIDE = "benchmarks.speed.inside"
 
@@ -33,7 +33,7 @@ INSIDE = "benchmarks.speed.inside"
 @dataclass(frozen=True)
 class Pace:
     per_s: float
-    cost: str  # What each part of the installation spent on a reading.
+    cost: str  # What each part of the installation spent on a measurement.
 
     def __str__(self) -> str:
         return f"{self.per_s:.0f} a second (ms of CPU: {self.cost})"
@@ -75,11 +75,11 @@ def _run(database: str, years: int) -> Run:
         with site.serving():
             _ingest(site, instruments, range(WARM_UP))
             bytes_before = site.call(f"{INSIDE}.bytes_beyond_originals")
-            ingest = _pace(lambda: _ingest(site, instruments, range(WARM_UP, WARM_UP + READINGS)))
+            ingest = _pace(lambda: _ingest(site, instruments, range(WARM_UP, WARM_UP + MEASUREMENTS)))
             added_kb = (site.call(f"{INSIDE}.bytes_beyond_originals") - bytes_before) / 1000
-            reanalysis = _pace(lambda: site.call(f"{INSIDE}.reanalyse", READINGS))
-    where = f"{database} with {f'{years * 100_000:,} readings' if years else 'no history'}"
-    return Run(where, ingest, reanalysis, added_kb / READINGS)
+            reanalysis = _pace(lambda: site.call(f"{INSIDE}.reanalyse", MEASUREMENTS))
+    where = f"{database} with {f'{years * 100_000:,} measurements' if years else 'no history'}"
+    return Run(where, ingest, reanalysis, added_kb / MEASUREMENTS)
 
 
 def _ingest(site: Installation, instruments: Instruments, numbers: range) -> float:
@@ -92,8 +92,10 @@ def _ingest(site: Installation, instruments: Instruments, numbers: range) -> flo
 def _pace(seconds_of_work: Callable[[], float]) -> Pace:
     before = _seconds_by_part()
     seconds = seconds_of_work()
-    ms = {part: 1000 * spent / READINGS for part, spent in (_seconds_by_part() - before).items()}
-    return Pace(READINGS / seconds, ", ".join(f"{part} {ms[part]:.1f}" for part in ms if ms[part] >= 0.05))
+    ms = {part: 1000 * spent / MEASUREMENTS for part, spent in (_seconds_by_part() - before).items()}
+    return Pace(
+        MEASUREMENTS / seconds, ", ".join(f"{part} {ms[part]:.1f}" for part in ms if ms[part] >= 0.05)
+    )
 
 
 def _seconds_by_part() -> Counter[str]:
@@ -117,11 +119,11 @@ def _empty_site_per_s() -> float:
         redis.from_url(site.env["REDIS_URL"]) as broker,
     ):
         wait_for(site.answers)
-        for count in (WARM_UP, READINGS):
+        for count in (WARM_UP, MEASUREMENTS):
             start = time.perf_counter()
             Instruments(site.port, "", [1]).send(range(count))
             wait_for(lambda: not broker.llen("celery"), every_s=0.01)
-        return READINGS / (time.perf_counter() - start)
+        return MEASUREMENTS / (time.perf_counter() - start)
 
 
 def _bare_pipeline_per_s() -> float:

@@ -120,5 +120,5 @@ def lease() -> timedelta:
 
 
 def stall_after() -> timedelta:
-    """Return how long a queue may stand still. It allows for a few beats of a worker's heart."""
+    """Return how long a queue may stand still. It allows for a few of a worker's heartbeats."""
     return max(2 * lease(), timedelta(seconds=15))

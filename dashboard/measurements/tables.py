@@ -35,7 +35,9 @@ _COPIED = {
 
 def measurements(sensor: Sensor, measurements: QuerySet[Measurement]) -> Table:
     columns = ["Measured", "Diagnosis", "Standing", "Flags", *_COPIED.values()]
-    return Table(f"{sensor.generator} {sensor} readings", columns, _measurement_rows(sensor, measurements))
+    return Table(
+        f"{sensor.generator} {sensor} measurements", columns, _measurement_rows(sensor, measurements)
+    )
 
 
 def _measurement_rows(sensor: Sensor, measurements: QuerySet[Measurement]) -> Iterator[list[Cell]]:

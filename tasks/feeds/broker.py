@@ -16,7 +16,7 @@ from paho.mqtt.subscribeoptions import SubscribeOptions
 from dashboard.feeds import mqtt
 from dashboard.feeds.models import Feed
 from dashboard.uploads.validation import fit_name
-from tasks.feeds.faults import own_up
+from tasks.feeds.faults import report_bug
 
 PORTS = {"mqtts": 8883, "mqtt": 1883}
 AT_LEAST_ONCE = 1
@@ -85,7 +85,7 @@ class Subscriber:
         except mqtt.RefusedError as error:
             self.feed.refuse(fit_name(topic), str(error), payload, properties)
         except Exception as error:
-            self.feed.refuse(fit_name(topic), own_up(self.feed, error), payload, properties)
+            self.feed.refuse(fit_name(topic), report_bug(self.feed, error), payload, properties)
         else:
             self.feed.count(repeated=not is_new)
 

@@ -7,8 +7,8 @@ from dashboard.feeds.models import Feed
 logger = logging.getLogger(__name__)
 
 
-def own_up(feed: Feed, error: Exception) -> str:
-    """The reason to set a measurement aside with, since a bug would hold up all those behind it for ever.
+def report_bug(feed: Feed, error: Exception) -> str:
+    """Log a bug, and return the reason to set its measurement aside with, so that it holds up no other.
 
     A database that is away comes back, so its error is raised again, and the measurement waits.
     """

@@ -26,7 +26,7 @@ from dashboard.uploads.order import Order, reason
 from dashboard.uploads.sensor_matching import REPEATS
 from dashboard.uploads.validation import fit_name
 from tasks.feeds.arrivals import SLOWEST_POLL_S, Arrival, ChangedError, Scanner
-from tasks.feeds.faults import own_up
+from tasks.feeds.faults import report_bug
 from tasks.feeds.options import mapped_sensor
 
 STORED, FAILED = "stored", "failed"
@@ -101,7 +101,7 @@ class Watcher:
         except (ReadError, ValidationError) as error:
             return self._refuse(arrival, printable(reason(error)))
         except Exception as error:
-            return self._refuse(arrival, own_up(self.feed, error))
+            return self._refuse(arrival, report_bug(self.feed, error))
         return self._account(lines)
 
     def _refuse(self, arrival: Arrival, refusal: str) -> _Sent:

@@ -183,7 +183,7 @@ def test_a_log_that_arrives_in_mid_job_is_joined(sensor, simulated_file, during_
 
 
 @pytest.mark.parametrize("order", ["AB", "BA", "BC"])
-def test_one_three_phase_file_sent_to_two_sensors_gives_one_reading_a_phase(order, sensor, run_jobs):
+def test_one_three_phase_file_sent_to_two_sensors_gives_one_measurement_a_phase(order, sensor, run_jobs):
     sensors = {"A": sensor} | {phase: sensor.generator.sensors.create(phase=phase) for phase in "BC"}
     rows = "".join(f"{channel},{phase},5\n" for channel in "ABC" for phase in range(0, 360, 10))
     for phase in order:

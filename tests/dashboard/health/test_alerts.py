@@ -19,7 +19,7 @@ from tasks import runner
 from tests.conftest import add_measurement
 
 
-def test_old_readings_in_any_order_give_the_alert_that_they_imply(report, rising, sensor, api):
+def test_old_measurements_in_any_order_give_the_alert_that_they_imply(report, rising, sensor, api):
     for at in random.Random(0).sample(range(len(rising)), len(rising)):
         report(rising, days_ago=900, only=[at])
     answer = api(f"alerts?sensor={sensor.pk}")
@@ -217,14 +217,14 @@ def test_work_counts_only_for_the_phase_that_it_names(report, rising, sensor, ru
 
 
 @pytest.mark.parametrize(("flags", "grade"), [("", Grade.BASELINE), ("clipping", Grade.CHECK)])
-def test_a_clipped_reading_without_pd_is_no_all_clear(sensor, run_jobs, flags, grade):
+def test_a_clipped_measurement_without_pd_is_no_all_clear(sensor, run_jobs, flags, grade):
     found = {"has_result": True, "status": "done", "verdict": "und", "unit": "mV", "flags": flags}
     add_measurement(sensor, measured_at=timezone.now(), **found)
     run_jobs()
     assert condition_of(sensor.generator).grade == grade
 
 
-def test_a_limit_takes_only_a_method_that_readings_can_have(sensor, admin_client):
+def test_a_limit_takes_only_a_method_that_measurements_can_have(sensor, admin_client):
     for method in ("cumulative", "cumulative, 10 pulses/s"):
         limit = {"unit": "mV", "warning": 50, "basis": "Ours", "qm_method": method}
         admin_client.post(reverse("alert_limit_add"), limit)

@@ -13,11 +13,11 @@ from dashboard.measurements.models import Measurement
 from tasks.feeds import runner
 
 AT = "2026-03-04T12:00:00Z"
-READING = {"measured_at": AT, "unit": "mV", "qm_positive": 217, "qm_negative": 96, "simulated": True}
+MEASUREMENT = {"measured_at": AT, "unit": "mV", "qm_positive": 217, "qm_negative": 96, "simulated": True}
 
 
 def encoded(**changes):
-    return json.dumps(READING | changes).encode()
+    return json.dumps(MEASUREMENT | changes).encode()
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import pytest
 from dashboard.feeds.models import Feed
 from tasks.feeds import runner
 
-READING = json.dumps({"measured_at": "2026-03-05T12:00Z", "unit": "mV", "qm_positive": 50})
+MEASUREMENT = json.dumps({"measured_at": "2026-03-05T12:00Z", "unit": "mV", "qm_positive": 50})
 
 
 def test_push_resumes_after_an_outage(site, inbox, drop, slot_file):
@@ -35,7 +35,7 @@ def test_feeds_go_on_after_kill_9(way, request, broker, inbox, drop, slot_file):
     topic = site.run("add_feed", "gateways", "--plant", "falls", *broker.options).stdout.split()[0]
     server = site.serve("--workers", "1")
     process = site.start("feeds") if way == "fleet" else server
-    site.wait_for(lambda: broker.publish(topic, READING) or site.count("done"))
+    site.wait_for(lambda: broker.publish(topic, MEASUREMENT) or site.count("done"))
     site.kill_9(process)
 
     broker.publish(topic, slot_file.data, measured_at="2026-03-06T12:00Z")

@@ -15,7 +15,7 @@ import urllib3
 
 from tests.tasks.operations.servers import PATIENCE_S, free_port
 
-FIRST_READING = datetime(2026, 3, 4, tzinfo=UTC)
+FIRST_MEASUREMENT = datetime(2026, 3, 4, tzinfo=UTC)
 
 
 class Installation:
@@ -62,7 +62,7 @@ class Installation:
         return None, None
 
     def send(self, file, number):
-        at = (FIRST_READING + timedelta(hours=number)).isoformat()
+        at = (FIRST_MEASUREMENT + timedelta(hours=number)).isoformat()
         form = {"sensor": self.site.sensor, "measured_at": at, "file": (file.name, file.data)}
         status, body = self.ask("POST", "/api/v1/measurements", fields=form)
         return status, json.loads(body)["id"] if status in (200, 202) else None
@@ -90,7 +90,7 @@ class Installation:
 
 
 class Monitor:
-    """It sends each reading until it is acknowledged, and never again after that."""
+    """It sends each measurement until it is acknowledged, and never again after that."""
 
     def __init__(self, installation, files, senders=4):
         self.installation, self.files = installation, files

@@ -68,12 +68,12 @@ def test_the_page_warns_unless_a_worker_is_at_work(admin_client):
         return "No analysis worker is at work" in admin_client.get(reverse("operations")).text
 
     assert warns()
-    (heart := Heartbeat(["analysis"])).beat()
+    (worker_beat := Heartbeat(["analysis"])).beat()
     assert not warns()
     Process.objects.update(seen_at=timezone.now() - timedelta(seconds=31))
     assert warns()
-    heart.problem = "Redis is down."
-    heart.beat()
+    worker_beat.problem = "Redis is down."
+    worker_beat.beat()
     assert warns()
 
 
@@ -143,7 +143,7 @@ def test_a_dead_workers_job_goes_ahead_of_those_that_came_since(job, sensor, sim
 
 
 def test_the_health_checks_fail_while_a_queue_stands_still(job, client, monkeypatch):
-    (heart := Heartbeat(["analysis"])).beat()
+    (worker_beat := Heartbeat(["analysis"])).beat()
     assert client.get("/healthz").status_code == 200
     Job.objects.filter(kind="analysis").update(due_at=timezone.now() - timedelta(seconds=61))
     answer = client.get("/healthz")
@@ -155,6 +155,6 @@ def test_the_health_checks_fail_while_a_queue_stands_still(job, client, monkeypa
     monkeypatch.setitem(
         heartbeat.claimed_s, "analysis", time.monotonic()
     )  # A backlog that moves is no stall.
-    heart.beat()
+    worker_beat.beat()
     assert client.get("/healthz").status_code == 200
     call_command("alive", "analysis")

@@ -3,8 +3,8 @@
 The files in stored/ are named for the migration that they were written under, and are never written again.
 Each set holds one simulated installation, as a database and as a backup, and what its API answered.
 
-0001 has a summary-only reading, a labelled slot discharge with its analysis, an acknowledged alert, a
-promoted model and a queued reading. The model was trained on simulated patterns. Its trunk's weights were
+0001 has a summary-only measurement, a labelled slot discharge with its analysis, an acknowledged alert, a
+promoted model and a queued measurement. The model was trained on simulated patterns. Its trunk's weights were
 then zeroed, to keep the files small.
 
 0002 has three patterns that came with manifests, of which the second is labelled and the third queued, a
