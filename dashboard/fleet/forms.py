@@ -1,17 +1,32 @@
 """Add and edit plants, generators, sensors and maintenance events."""
 
 from itertools import count
-from typing import Any
+from typing import Any, TypeVar
 
 from django import forms
+from django.db.models import QuerySet
 from django.utils.text import slugify
 
 from dashboard.fleet.models import Generator, MaintenanceEvent, Plant, Sensor, note_asset
 
 DATE = forms.DateInput({"type": "date"}, format="%Y-%m-%d")
+Asset = TypeVar("Asset", Plant, Generator, Sensor)
+
+
+def named(rows: QuerySet[Asset], column: str, name: str) -> Asset | None:
+    """Return the row with this name, or else one that differs only in case. SQLite folds only ASCII."""
+    alike = [row for row in rows if getattr(row, column).casefold() == name.casefold()]
+    return min(alike, key=lambda row: getattr(row, column) != name, default=None)
 
 
 class AssetForm(forms.ModelForm):
+    def _is_taken(self, siblings: QuerySet[Any], column: str) -> bool:
+        return bool(named(siblings.exclude(pk=self.instance.pk), column, self.cleaned_data[column]))
+
+    def _changes(self, *fields: str) -> bool:
+        """Say whether these are new. Stored names may differ only in case, and such rows stay editable."""
+        return not self.instance.pk or any(name in self.changed_data for name in fields)
+
     def save(self, commit: bool = True) -> Any:
         note_asset(asset := super().save())
         return asset
@@ -23,10 +38,9 @@ class PlantForm(AssetForm):
         fields = ["name", "time_zone", "line_hz"]
 
     def clean_name(self) -> str:
-        name = self.cleaned_data["name"]
-        if Plant.objects.filter(name__iexact=name).exclude(pk=self.instance.pk).exists():
+        if self._changes("name") and self._is_taken(Plant.objects.all(), "name"):
             raise forms.ValidationError("There is already a plant of that name.")
-        return name
+        return self.cleaned_data["name"]
 
     def save(self, commit: bool = True) -> Plant:
         # Tokens and scripts name a plant by its slug, so a new name leaves it alone.
@@ -40,22 +54,16 @@ def free_slug(name: str) -> str:
     return next(slug for slug in slugs if not Plant.objects.filter(slug=slug).exists())
 
 
-class ChildForm(AssetForm):
-    """For a row whose parent comes from the URL. Django skips constraints on fields that a form lacks."""
-
-    parent: str
-
-    def _get_validation_exclusions(self) -> set[str]:
-        return super()._get_validation_exclusions() - {self.parent, "position"}  # type: ignore[misc]
-
-
-class GeneratorForm(ChildForm):
-    parent = "plant"
-
+class GeneratorForm(AssetForm):
     class Meta:
         model = Generator
         fields = ["name", "rating_mva", "voltage_kv", "cooling", "insulation", "next_outage"]
         widgets = {"next_outage": DATE}
+
+    def clean_name(self) -> str:
+        if self._changes("name") and self._is_taken(self.instance.plant.generators, "name"):
+            raise forms.ValidationError("This plant already has a generator of that name.")
+        return self.cleaned_data["name"]
 
 
 class NewGeneratorForm(GeneratorForm):
@@ -70,9 +78,7 @@ class NewGeneratorForm(GeneratorForm):
         return generator
 
 
-class SensorForm(ChildForm):
-    parent = "generator"
-
+class SensorForm(AssetForm):
     class Meta:
         model = Sensor
         fields = [
@@ -88,6 +94,12 @@ class SensorForm(ChildForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.fields["stated_role"].widget.choices = [("", "Inferred from the name"), *Sensor.Role.choices]
+
+    def clean_position(self) -> str:
+        on_phase = self.instance.generator.sensors.filter(phase=self.cleaned_data.get("phase"))
+        if self._changes("phase", "position") and self._is_taken(on_phase, "position"):
+            raise forms.ValidationError("This phase already has a sensor there. Give another position.")
+        return self.cleaned_data["position"]
 
 
 class EventForm(AssetForm):

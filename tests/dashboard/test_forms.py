@@ -131,3 +131,20 @@ def test_a_long_select_keeps_names_as_text():
         ("<i>A & B", False),
         ("C", True),
     ]
+
+
+def test_a_name_that_differs_only_in_case_is_refused(post, plant, generator):
+    Plant.objects.update(name="Åna")
+    generator.sensors.create(phase="A", position="Line end")
+    assert "already a plant" in post("plant_add", name="åNA", time_zone="UTC").text
+    assert "already has a generator" in post("plant_add_generator", plant.pk, name="g1").text
+    sensor = {"position": "line END", "phase_offset_deg": 0}
+    assert "already has a sensor" in post("generator_add_sensor", generator.pk, phase="A", **sensor).text
+    post("generator_add_sensor", generator.pk, phase="B", **sensor)
+    assert [each.objects.count() for each in (Plant, Generator, Sensor)] == [1, 1, 2]
+
+
+def test_stored_names_that_differ_only_in_case_stay_editable(post, plant, generator):
+    twin = plant.generators.create(name="g1")
+    post("generator_edit", twin.pk, name="g1", rating_mva=50)
+    assert Generator.objects.get(name="g1").rating_mva == 50

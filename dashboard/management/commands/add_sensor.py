@@ -1,14 +1,13 @@
 import argparse
-from typing import Any, TypeVar
+from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.core.management.base import BaseCommand, CommandError
 from django.db import transaction
 
+from dashboard.fleet.forms import Asset, named
 from dashboard.fleet.models import Generator, Plant, Sensor, note_asset
 from dashboard.site import audit, setup
-
-M = TypeVar("M", Plant, Generator, Sensor)
 
 
 class Command(BaseCommand):
@@ -27,22 +26,22 @@ class Command(BaseCommand):
         setup.migrate()
         given = {name: options[name] for name in ("time_zone", "line_hz") if options[name] is not None}
         with transaction.atomic(), audit.trail(audit.COMMAND_LINE):
-            site = self._find_or_add(Plant, {"slug": plant}, name=plant, **given)
+            site = named(Plant.objects.all(), "slug", plant) or named(Plant.objects.all(), "name", plant)
+            site = site or self._add(Plant(slug=plant, name=plant, **given))
             if any(getattr(site, name) != value for name, value in given.items()):
                 raise CommandError(f"Plant {plant} already has other settings. Change them on its page.")
-            unit = self._find_or_add(Generator, {"plant": site, "name": generator})
-            sensor = self._find_or_add(Sensor, {"generator": unit, "phase": phase, "position": position})
+            unit = named(site.generators.all(), "name", generator)
+            unit = unit or self._add(Generator(plant=site, name=generator))
+            sensor = named(unit.sensors.filter(phase=phase), "position", position)
+            sensor = sensor or self._add(Sensor(generator=unit, phase=phase, position=position))
         self.stdout.write(str(sensor.pk))
 
-    def _find_or_add(self, model: type[M], key: dict[str, Any], **more: Any) -> M:
-        if found := model.objects.filter(**key).first():
-            return found
-        row = model(**key, **more)
+    def _add(self, row: Asset) -> Asset:
         try:
             row.full_clean()
         except ValidationError as error:
             field, messages = next(iter(error.message_dict.items()))
-            raise CommandError(f"{model.__name__} {field.replace('_', ' ')}: {messages[0]}") from error
+            raise CommandError(f"{type(row).__name__} {field.replace('_', ' ')}: {messages[0]}") from error
         row.save()
         note_asset(row)
         return row

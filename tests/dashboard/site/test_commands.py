@@ -23,6 +23,15 @@ def test_add_sensor_creates_what_is_new_and_only_that(db):
     assert Plant.objects.count() == 1
 
 
+def test_add_sensor_finds_names_in_any_case_and_prefers_the_exact_one(db):
+    first = last_line("add_sensor", "falls", "Å1", "A", "--position", "Line end")
+    assert last_line("add_sensor", "FALLS", "å1", "A", "--position", "line END") == first
+    Plant.objects.update(name="Rapids")
+    assert last_line("add_sensor", "rapids", "Å1", "A", "--position", "Line end") == first
+    twin = Plant.objects.get().generators.create(name="å1")
+    assert Sensor.objects.get(pk=last_line("add_sensor", "falls", "å1", "A")).generator == twin
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
