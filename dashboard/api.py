@@ -1,7 +1,8 @@
 """Join the features' routes into the HTTP API under /api/v1. docs/reference/api.md describes it."""
 
+from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
-from django.core.exceptions import ValidationError
+from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent, TooManyFilesSent, ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern
 from ninja import NinjaAPI
@@ -45,6 +46,19 @@ def refuse(request: HttpRequest, error: ValidationError) -> HttpResponse:
 @api.exception_handler(ReadError)
 def refuse_options(request: HttpRequest, error: ReadError) -> HttpResponse:
     return api.create_response(request, {"detail": str(error)}, status=422)
+
+
+@api.exception_handler(TooManyFilesSent)
+def refuse_many_files(request: HttpRequest, error: TooManyFilesSent) -> HttpResponse:
+    detail = f"A request holds up to {settings.DATA_UPLOAD_MAX_NUMBER_FILES} files. Put them in a ZIP."
+    return api.create_response(request, {"detail": detail}, status=413)
+
+
+@api.exception_handler(RequestDataTooBig)
+@api.exception_handler(TooManyFieldsSent)
+def refuse_large_form(request: HttpRequest, error: Exception) -> HttpResponse:
+    detail = "The request has too much besides its files. Send each measurement as a file."
+    return api.create_response(request, {"detail": detail}, status=413)
 
 
 urlpatterns = api.urls[0]

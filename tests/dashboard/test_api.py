@@ -132,3 +132,15 @@ def test_lists_take_a_fixed_number_of_queries(api, measure, django_assert_num_qu
     with django_assert_num_queries(7):
         page = api.get("/api/v1/measurements", {"limit": 2, "status": "done"}).json()
     assert (len(page["items"]), page["count"]) == (2, 3)
+
+
+@pytest.mark.parametrize("signed_in", [False, True])
+@pytest.mark.parametrize("route", ["measurements", "uploads"])
+def test_too_large_a_form_is_refused_in_json(route, signed_in, api, sensor, technician):
+    if signed_in:
+        api.force_login(technician)
+    refused = post(api, sensor, *[FILE] * 101, route=route)
+    assert (refused.status_code, "up to 100 files" in refused.json()["detail"]) == (413, True)
+    for fields in ({"unit": "V" * 3_000_000}, {f"field{number}": "" for number in range(1001)}):
+        refused = post(api, sensor, FILE, route=route, **fields)
+        assert (refused.status_code, "besides its files" in refused.json()["detail"]) == (413, True)

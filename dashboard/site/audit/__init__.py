@@ -145,10 +145,9 @@ def record_changes(get_response: View) -> View:
 
 def _is_brief(request: HttpRequest) -> bool:
     """Return whether a request may be one transaction with its entries."""
-    if not request.user.is_authenticated or request.FILES:
-        return False
-    match = is_valid_path(request.path_info)
-    return bool(match and not hasattr(match.func, "is_slow"))
+    match = request.user.is_authenticated and is_valid_path(request.path_info)
+    # The files come last, so that the API itself answers for a body that cannot be parsed.
+    return bool(match and not hasattr(match.func, "is_slow") and not request.FILES)
 
 
 def _activity(request: HttpRequest, response: HttpResponse) -> str:
