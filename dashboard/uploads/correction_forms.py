@@ -1,11 +1,13 @@
 """Ask where, when and under what conditions a measurement was made."""
 
-from datetime import date, datetime
+from datetime import date, datetime, timezone
 from typing import Any, NamedTuple
 
 from django import forms
 from django.db.models import Field, QuerySet
 from django.forms.models import fields_for_model
+from django.template.loader import render_to_string
+from django.utils.safestring import SafeString
 
 from classifier.readers import Conditions, visits
 from dashboard.fleet.forms import DATE
@@ -15,11 +17,24 @@ from dashboard.site.models import Role, Who
 from dashboard.site.widgets import LongSelect
 from dashboard.uploads.corrections import Stated
 
+_OCCURRENCES = ("first", "second")  # By a datetime's `fold`.
+
+
+class PlantTimeInput(forms.DateTimeInput):
+    """Ask for a time, and for which one is meant if the clocks showed it twice."""
+
+    zones = ""  # For clock-change.js, which shows the second question as the time is typed.
+    occurrence: str | None = None  # "first", "second", or "" for no answer. None hides the question.
+
+    def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
+        question = render_to_string("parts/occurrence.html", {"widget": self})
+        return super().render(name, value, attrs, renderer) + question
+
 
 class PlantTimeField(forms.DateTimeField):
     """It stays without a zone, since only the chosen sensor's plant can give it one."""
 
-    widget = forms.DateTimeInput({"type": "datetime-local"}, format="%Y-%m-%dT%H:%M")
+    widget = PlantTimeInput({"type": "datetime-local"}, format="%Y-%m-%dT%H:%M")
 
     def to_python(self, value: Any) -> datetime | None:
         if value in self.empty_values or isinstance(value, datetime):
@@ -69,6 +84,8 @@ class FilingForm(forms.Form):
         self.sensors = _listed(self._allowed)
         self.fields["sensor"].choices = [("", self.NO_SENSOR), *self._sensors_by_plant()]  # type: ignore[attr-defined]
         self.fields.update(fields_for_model(Measurement, CONDITIONS, formfield_callback=_with_limits))
+        self._time_input = self.fields["measured_at"].widget
+        self._time_input.zones = " ".join(sorted({sensor.time_zone for sensor in self.sensors}))
 
     def _sensors_by_plant(self) -> list[tuple[str, list[tuple[int, str]]]]:
         groups: dict[str, list[tuple[int, str]]] = {}
@@ -81,6 +98,29 @@ class FilingForm(forms.Form):
         chosen = self.cleaned_data["sensor"]
         return self._allowed.with_plant().filter(pk=chosen).first() if chosen else None
 
+    def clean_measured_at(self) -> datetime | None:
+        """Give its offset from UTC to a time that the plant's clocks showed twice."""
+        moment, sensor = self.cleaned_data["measured_at"], self.cleaned_data.get("sensor")
+        self._keeps_time = self._is_initial(moment)
+        if not (moment and sensor) or moment.tzinfo:
+            return moment
+        first, second = _offsets(moment, sensor)
+        if first == second:
+            return moment
+        if first < second:
+            raise forms.ValidationError("The plant's clocks skipped that time, as they went forward.")
+        chosen = self._time_input.occurrence = self.data.get("occurrence", "")
+        if chosen in _OCCURRENCES:
+            fold = _OCCURRENCES.index(chosen)
+            self._keeps_time = self._keeps_time and fold == self.initial["measured_at"].fold
+            return moment.replace(tzinfo=timezone((first, second)[fold]))
+        if not self._keeps_time:
+            raise forms.ValidationError("The plant's clocks showed that time twice. Choose which is meant.")
+        return moment
+
+    def _is_initial(self, moment: datetime | None) -> bool:
+        return moment == self.initial.get("measured_at")
+
     @property
     def condition_fields(self) -> list[forms.BoundField]:
         return [self[name] for name in CONDITIONS]
@@ -92,8 +132,12 @@ class FilingForm(forms.Form):
     @property
     def new_time(self) -> datetime | None:
         """None if it was left alone: the field has no seconds, and must not drop the stored ones."""
-        moment = self.cleaned_data["measured_at"]
-        return None if moment == self.initial.get("measured_at") else moment
+        return None if self._keeps_time else self.cleaned_data["measured_at"]
+
+
+def _offsets(moment: datetime, sensor: Sensor) -> list[Any]:
+    """Return the plant's offsets from UTC at this time's first and second occurrence."""
+    return [moment.replace(tzinfo=sensor.plant.zone, fold=fold).utcoffset() for fold in (0, 1)]
 
 
 def form_time(measurement: Measurement) -> datetime | None:
@@ -111,8 +155,24 @@ class CorrectionForm(FilingForm):
         initial = {name: getattr(measurement, name) for name in (*CONDITIONS, *Stated.__annotations__)}
         initial |= {"sensor": measurement.sensor_id, "measured_at": form_time(measurement)}
         super().__init__(who, data, initial=initial)
+        self._measurement = measurement
+        if (moment := initial["measured_at"]) and len(set(_offsets(moment, measurement.sensor))) > 1:
+            self._time_input.occurrence = _OCCURRENCES[moment.fold]
         if measurement.unit:
             self.fields["full_scale"].label = f"Top of the gain range ({measurement.unit})"
+
+    def _is_initial(self, moment: datetime | None) -> bool:
+        """Take the same time at a plant in another zone for a new one."""
+        sensor = self.cleaned_data.get("sensor") or self._measurement.sensor
+        return super()._is_initial(moment) and sensor.plant.zone == self._measurement.sensor.plant.zone
+
+    @property
+    def new_time(self) -> datetime | None:
+        """Keep the stored seconds too where only the zone or the occurrence changes."""
+        moment, stored = super().new_time, self._measurement.measured_at
+        if moment and stored and moment.replace(tzinfo=None) == self.initial["measured_at"]:
+            return moment.replace(second=stored.second, microsecond=stored.microsecond)
+        return moment
 
     def clean_visit_date(self) -> date | None:
         """Refuse a distant day. A slip in the year would move the measurement along its trend."""

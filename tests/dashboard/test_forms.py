@@ -48,7 +48,7 @@ def test_a_repeat_is_named_and_not_added(upload):
         ({"measured_at": "03/04/2026"}, "Give a date and a time"),
         ({"measured_at": "2999-01-01T00:00"}, "is in the future"),
         ({"measured_at": "0001-01-01T00:00"}, "too long ago"),
-        ({"measured_at": "2025-10-26T02:30"}, "that time is unclear"),
+        ({"measured_at": "2025-10-26T02:30"}, "showed that time twice"),
         ({"humidity_percent": "140"}, "less than or equal to 100"),
         ({"sensor": "0"}, "Select a valid choice"),
     ],

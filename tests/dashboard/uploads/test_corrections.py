@@ -2,6 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 from django.core.exceptions import ValidationError
+from django.urls import reverse
 
 from classifier.readers import Conditions, File, ReadOptions
 from dashboard.fleet.models import Sensor
@@ -89,3 +90,40 @@ def test_the_nqn_span_goes_with_the_last_measurement_that_used_it(measure, senso
     assert Sensor.objects.get(pk=sensor.pk).nqn_spans
     correct(second, sensor=other_sensor)
     assert Sensor.objects.get(pk=sensor.pk).nqn_spans == {}
+
+
+@pytest.fixture
+def edit(admin_client, sensor):
+    """`edit(**form)` sends Edit details for one of 01:30:07 UTC on the night that Oslo's clocks went back."""
+    at = datetime(2025, 10, 26, 1, 30, 7, tzinfo=UTC)
+    row = sensor.measurements.create(status=Status.DONE, has_result=True, measured_at=at)
+    url = reverse("measurement_edit", args=[row.pk])
+    assert '"second" selected' in admin_client.get(url).text
+
+    def send(**form):
+        page = admin_client.post(url, {"sensor": sensor.pk, "measured_at": "2025-10-26T02:30"} | form).text
+        return f"{Measurement.objects.get().measured_at:%H:%M:%S}", page
+
+    return send
+
+
+@pytest.mark.parametrize(
+    ("form", "utc", "said"),
+    [
+        ({}, "01:30:07", ""),
+        ({"occurrence": "second"}, "01:30:07", ""),
+        ({"occurrence": "first"}, "00:30:07", ""),
+        ({"measured_at": "2025-10-26T02:45", "occurrence": "first"}, "00:45:00", ""),
+        ({"measured_at": "2025-10-26T02:45", "occurrence": "second"}, "01:45:00", ""),
+        ({"measured_at": "2025-10-26T03:45", "occurrence": "first"}, "02:45:00", ""),
+        ({"measured_at": "2025-10-26T02:45"}, "01:30:07", "showed that time twice"),
+        ({"measured_at": "2025-03-30T02:30", "occurrence": "first"}, "01:30:07", "skipped that time"),
+    ],
+)
+def test_a_time_on_the_night_of_a_clock_change(form, utc, said, edit):
+    stored, page = edit(**form)
+    assert (stored, said in page, bool(page)) == (utc, True, bool(said))
+
+
+def test_a_move_to_another_time_zone_keeps_the_time_in_the_form(edit, other_sensor):
+    assert edit(sensor=other_sensor.pk, occurrence="second") == ("02:30:07", "")  # That plant is on UTC.
