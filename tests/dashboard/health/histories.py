@@ -11,6 +11,8 @@ from dashboard.measurements import history, visits
 from dashboard.measurements.values import FAMILY_OF, Values, column_of, day_of, in_doublings
 
 START, MONTH, HALF_YEAR, MINUTE = datetime(2020, 1, 1, 9, tzinfo=UTC), 365.25 / 12, 365.25 / 2, 1 / 1440
+DOUBLING = [100] * 14 + [100 * 2 ** (month / 6) for month in range(1, 13)]
+STEP = [100] * 14 + [800] * 6
 _KINDS = history.PLACING | history.EVIDENCE | {"time": pl.Datetime("ms", "UTC")}
 _BLANK = {name: "" if kind == pl.String else None for name, kind in _KINDS.items()}
 _BLANK |= {"unit": "mV", "needs_review": False, "offline": False}
@@ -38,6 +40,24 @@ def rows(levels, every=MONTH, after=0, **columns):
         for at in range(len(levels))
     ]
     return [row(after + at * every, level, **own[at]) for at, level in enumerate(levels)]
+
+
+def half_yearly(*stretches):
+    """Join stretches, each of levels or of levels and their columns."""
+    history = []
+    for levels, columns in (each if isinstance(each, tuple) else (each, {}) for each in stretches):
+        history += rows(levels, HALF_YEAR, len(history) * HALF_YEAR, **columns)
+    return history
+
+
+def monitor(*stretches):
+    """Each is a level and its minutes. It measures every ten minutes until the last, and then each minute."""
+    history, day = [], 0
+    for level, minutes in stretches:
+        every = 1 if minutes < 1440 else 30
+        history += rows([level] * (minutes // every), every * MINUTE, day, full_scale=850)
+        day += minutes * MINUTE
+    return history
 
 
 def placed(history_rows):
