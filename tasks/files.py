@@ -1,6 +1,7 @@
 """The jobs that a person waits for on a page: large downloads, and imports of label sets and tables."""
 
 import tempfile
+from collections.abc import Callable
 from functools import partial
 from typing import IO
 
@@ -18,17 +19,23 @@ from dashboard.learning.labels import sets
 from dashboard.site import exports
 from dashboard.site.models import Role, allows_everywhere
 from dashboard.uploads import delivery
-from tasks.runner import Progress, Store, recorded
+from tasks.runner import Progress, Runner, Store, recorded
 
 NOT_ALLOWED = "This is no longer there, or you may no longer do this."
 
 
-def make_download(claim: Claim) -> None:
-    with tempfile.TemporaryFile() as file:
-        recorded(partial(_make_download, file))(claim)
+def _recorded_with_a_file(work: Callable[[IO[bytes], Job, Progress], Store]) -> Runner:
+    """Do as `recorded`, and lend `work` a temporary file until its outcome is stored."""
+
+    def runner(claim: Claim) -> None:
+        with tempfile.TemporaryFile() as file:
+            recorded(partial(work, file))(claim)
+
+    return runner
 
 
-def _make_download(file: IO[bytes], job: Job, progress: Progress) -> Store:
+@_recorded_with_a_file
+def make_download(file: IO[bytes], job: Job, progress: Progress) -> Store:
     """Call the view again as the same user, so that it applies the same filters and the same access."""
     progress(0, "Making the file")
     request, match = HttpRequest(), resolve(job.options["path"])
@@ -53,12 +60,12 @@ def _make_download(file: IO[bytes], job: Job, progress: Progress) -> Store:
     return store
 
 
-@recorded
-def import_labels(job: Job, progress: Progress) -> Store:
+@_recorded_with_a_file
+def import_labels(scratch: IO[bytes], job: Job, progress: Progress) -> Store:
     if not allows_everywhere(user := _user(job), Role.ADMIN):
         raise ReadError(NOT_ALLOWED)
     file = File(job.options["name"], files.read_whole(job))
-    add = sets.prepare_import(file, user, job.options["replace"], progress)
+    add = sets.prepare_import(file, user, job.options["replace"], progress, scratch)
 
     def store() -> None:
         _conclude(job, str(add()))

@@ -55,7 +55,7 @@ def write_zip(chosen: Sequence[Example], file: IO[bytes]) -> None:
 @dataclass(frozen=True)
 class _Row:
     label: readers.Label
-    packed: bytes  # The pattern, which unpacked may take forty times the room.
+    packed: Callable[[], bytes]  # Fetches the pattern, as it is stored.
     fingerprint: str
     measurements: Sequence[Measurement]  # Of the fleet, with this very pattern.
 
@@ -89,13 +89,17 @@ class ImportTally:
 
 
 def prepare_import(
-    file: File, user: User, replace: bool, progress: Callable[[float, str], None] = lambda share, step: None
+    file: File,
+    user: User,
+    replace: bool,
+    progress: Callable[[float, str], None] = lambda share, step: None,
+    scratch: IO[bytes] | None = None,
 ) -> Callable[[], ImportTally]:
     """Read and check a set, and return the function that stores all of it. Raises `ReadError`.
 
-    `replace` lets it overrule the labels of measurements.
+    `replace` lets it overrule the labels of measurements. The patterns wait in `scratch`, or else in memory.
     """
-    rows = _read(file, progress)
+    rows = _read(file, progress, scratch or io.BytesIO())
     return lambda: _store(rows, fit_name(file.name), user, replace)
 
 
@@ -113,11 +117,11 @@ def _store(rows: list[_Row], origin: str, user: User, replace: bool) -> ImportTa
         if not row.measurements and (twin := known.get(row.fingerprint)):
             tally["unchanged" if row.is_like(twin) else "kept"] += 1
         elif not row.measurements:
-            new.append((row, StoredPattern(data=row.packed)))
+            new.append(row)
     with transaction.atomic():
         _add(new, origin, user, actions.give(labels, user))
         names.remember((m.sensor.generator_id, _generator(row)) for row in rows for m in row.measurements)
-        names.pin({_generator(row) for row, _ in new})
+        names.pin({_generator(row) for row in new})
         summary = f"Imported {origin}: {len(labels)} labels, and {len(new)} patterns for training only"
         audit.record(user, AuditEntry.Kind.LABEL, summary)
     return ImportTally(len(labels), len(new), **tally)
@@ -132,19 +136,22 @@ def remove_imported(action: UUID, user: User) -> int:
     return removed
 
 
-def _add(new: list[tuple[_Row, StoredPattern]], origin: str, user: User, action: UUID) -> None:
-    StoredPattern.objects.bulk_create([stored for _, stored in new], PATTERNS_AT_ONCE)
+def _add(new: list[_Row], origin: str, user: User, action: UUID) -> None:
+    ids: list[int] = []
+    for start in range(0, len(new), PATTERNS_AT_ONCE):
+        some = (StoredPattern(data=row.packed()) for row in new[start : start + PATTERNS_AT_ONCE])
+        ids += [stored.pk for stored in StoredPattern.objects.bulk_create(some)]
     shared = {"origin": origin, "user": user, "action": action}
     rows = [
         ImportedPattern(
             name=fit_name(row.label.file),
             generator=_generator(row),
-            pattern=stored,
+            pattern_id=pk,
             digest=row.fingerprint,
             phase_offset_deg=row.label.phase_offset_deg or 0,
             **row.finding | shared,
         )
-        for row, stored in new
+        for row, pk in zip(new, ids, strict=True)
     ]
     ImportedPattern.objects.bulk_create(rows, actions.BATCH, ignore_conflicts=True)
 
@@ -153,7 +160,7 @@ def _generator(row: _Row) -> str:
     return fit_name(row.label.generator)
 
 
-def _read(file: File, progress: Callable[[float, str], None]) -> list[_Row]:
+def _read(file: File, progress: Callable[[float, str], None], scratch: IO[bytes]) -> list[_Row]:
     """Read a set. A pattern that is listed twice counts once, and cannot train and test at the same time."""
     folder, labels = _tables(file)
     digests: dict[Path, str] = {}
@@ -166,7 +173,7 @@ def _read(file: File, progress: Callable[[float, str], None]) -> list[_Row]:
             yield record
 
     patterns = read_labelled(
-        labels, records(), folder, ReadOptions(), lambda each: (each.to_bytes(), _fingerprint(each))
+        labels, records(), folder, ReadOptions(), lambda each: (_put_by(each, scratch), _fingerprint(each))
     )
     originals = _measurements_by_digest(set(digests.values()))
     rows: dict[str, _Row] = {}
@@ -179,6 +186,17 @@ def _read(file: File, progress: Callable[[float, str], None]) -> list[_Row]:
                 f"Rows {first.label.row} and {label.row} give the same pattern different labels. Keep one."
             )
     return list(rows.values())
+
+
+def _put_by(pattern: Pattern, scratch: IO[bytes]) -> Callable[[], bytes]:
+    """Append a pattern to a file, and return the function that fetches it."""
+    start, size = scratch.tell(), scratch.write(pattern.to_bytes())
+
+    def fetch() -> bytes:
+        scratch.seek(start)
+        return scratch.read(size)
+
+    return fetch
 
 
 def _tables(file: File) -> tuple[Path, list[readers.Label]]:

@@ -196,6 +196,16 @@ def test_a_label_set_is_read_one_pattern_at_a_time(admin_user):
     assert peak_bytes(42) - peak_bytes(2) < 40 * 256 * 256 / 2  # Half a byte a cell.
 
 
+def test_a_label_sets_patterns_wait_on_disk(admin_user, monkeypatch):
+    files.write(queueing.start(Kind.LABEL_IMPORT, admin_user, name="set.zip", replace=False), label_set(20))
+    monkeypatch.setattr(Pattern, "to_bytes", lambda pattern: b"%8d" % pattern.pulses * 125_000)
+    monkeypatch.setattr(sets, "PATTERNS_AT_ONCE", 1)
+    assert peak_bytes_of_the_jobs() < 20_000_000 / 2
+    stored = {each.name: int(bytes(each.pattern.data)[-8:]) for each in ImportedPattern.objects.all()}
+    rng = np.random.default_rng(0)
+    assert stored == {f"{number}.npz": rng.poisson(0.05, (256, 256)).sum() for number in range(20)}
+
+
 def test_a_label_set_is_exported_one_pattern_at_a_time(admin_user, monkeypatch):
     sets.prepare_import(File("set.zip", label_set(20)), admin_user, False)()
     monkeypatch.setattr(native, "to_npz", lambda pattern: secrets.token_bytes(500_000))
