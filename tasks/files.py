@@ -10,6 +10,7 @@ from django.contrib.messages.storage.cookie import CookieStorage
 from django.core.exceptions import BadRequest, PermissionDenied
 from django.http import Http404, HttpRequest, QueryDict
 from django.urls import resolve
+from django.utils.http import parse_header_parameters
 
 from classifier.readers import File, ReadError
 from dashboard.jobs import files
@@ -55,7 +56,10 @@ def make_download(file: IO[bytes], job: Job, progress: Progress) -> Store:
         file.seek(0)
         files.write(job, file)
         headers = dict(response.headers) | {"Content-Length": file.tell()}
-        _conclude(job, "The file is ready, and is kept for a day.", headers=headers)
+        name = parse_header_parameters(response["Content-Disposition"])[1]["filename"]
+        _conclude(
+            job, "The file is ready, and is kept for a day.", headers=headers, name=name, size=file.tell()
+        )
 
     return store
 

@@ -4,8 +4,10 @@ from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.deprecation import MiddlewareMixin
+from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
+from classifier.text import printable
 from dashboard.jobs import files, queueing
 from dashboard.jobs.models import Job, Kind, Queue, State
 from dashboard.site import audit
@@ -21,7 +23,10 @@ class DeferLargeDownloads(MiddlewareMixin):
         if not isinstance(error, TooLargeError):
             return None
         user, asked = user_of(request), {"path": request.path_info, "query": request.GET.urlencode()}
-        job, _ = queueing.start_once(Kind.DOWNLOAD, files.key_of(user, repr(asked).encode()), user, asked)
+        key, back = files.key_of(user, repr(asked).encode()), request.headers.get("Referer")
+        if back and url_has_allowed_host_and_scheme(back, request.get_host()):
+            asked["back"] = printable(back)
+        job, _ = queueing.start_once(Kind.DOWNLOAD, key, user, asked)
         return redirect("job", job.pk)
 
 

@@ -235,3 +235,9 @@ def test_a_rise_over_a_limit_asks_for_one_inspection(report, rising, generator):
     Limit.objects.create(warning=150, basis="Ours")
     report(rising)
     assert " ".join(condition_of(generator).outage_work).count("Inspect the winding") == 1
+
+
+def test_an_alerts_page_gives_its_sensors_advice(report, rising, admin_client):
+    report(rising)
+    page = admin_client.get(reverse("alert", args=[Alert.objects.get().pk])).text
+    assert all(words in page for words in ("Measure phase A more often", "Inspect the winding of phase A"))

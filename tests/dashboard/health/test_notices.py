@@ -122,6 +122,15 @@ def test_a_peer_that_trickles_bytes_is_hung_up_on(way, desk, report, rising, use
     assert Job.objects.get(kind="notice").due_at > timezone.now()
 
 
+def test_a_webhook_has_a_notice_once_it_says_200(desk, report, rising):
+    with peers.serving(peers.TrickledBody) as server:
+        Recipient.objects.update(email="", webhook=f"http://127.0.0.1:{server.port}/")
+        report(rising)
+        wait_until_due()
+        wait_until_due()
+    assert (server.calls, Recipient.objects.get().failures) == (1, 0)
+
+
 def test_the_admin_of_one_plant_sets_neither_a_webhook_nor_a_limit_for_all(client, outsider, other_sensor):
     client.force_login(outsider)
     hooked = {

@@ -61,7 +61,8 @@ def export(client, viewer, sensor, measurement, monkeypatch):
 
 def test_a_large_export_gives_the_same_file_and_is_forgotten(export, client):
     assert fetch(client).status_code == 404
-    assert "The file is ready" in finish(client)
+    page = finish(client)
+    assert all(words in page for words in ("The file is ready", "g1-phase-a-measurements.csv", "bytes"))
     later = fetch(client)
     assert (later.getvalue(), later["Content-Disposition"]) == (export.content, export["Content-Disposition"])
     files.forget_old()
@@ -69,6 +70,13 @@ def test_a_large_export_gives_the_same_file_and_is_forgotten(export, client):
     Job.objects.update(finished_at=timezone.now() - timedelta(hours=25))
     files.forget_old()
     assert (FilePart.objects.count(), Job.objects.filter(queue=Queue.FILES).count()) == (0, 0)
+
+
+@pytest.mark.parametrize(("origin", "links"), [("http://testserver/alerts/", True), ("javascript:x", False)])
+def test_an_exports_page_leads_back_only_to_this_site(origin, links, admin_client, monkeypatch):
+    monkeypatch.setattr(exports, "MOST_ROWS_AT_ONCE", -1)
+    page = admin_client.get(reverse("alerts"), {"format": "csv"}, headers={"Referer": origin}, follow=True)
+    assert (f'href="{origin}">Back' in page.text) == links
 
 
 def test_only_its_sender_reaches_a_job(export, client, admin_client):
@@ -88,6 +96,7 @@ def test_an_export_that_is_cancelled_in_mid_run_leaves_nothing(export, client):
     client.post(reverse("job_cancel", args=[claim.job.pk]))
     runner.run(claim)
     assert (the_job().state, FilePart.objects.count()) == ("cancelled", 0)
+    assert "Nothing was kept" in finish(client)
 
 
 @pytest.fixture

@@ -8,11 +8,20 @@ from socketserver import StreamRequestHandler, ThreadingTCPServer
 class Trickle(StreamRequestHandler):
     """Never ends its first line."""
 
+    opening = b""
+
     def handle(self):
         self.server.calls += 1
         with suppress(OSError):
+            self.wfile.write(self.opening)
             while not self.server.ended.wait(0.2):
                 self.wfile.write(b"2")
+
+
+class TrickledBody(Trickle):
+    """Answers 200, and never ends the body."""
+
+    opening = b"HTTP/1.1 200 OK\r\nContent-Length: 1000000\r\n\r\n"
 
 
 class SlowMail(StreamRequestHandler):
