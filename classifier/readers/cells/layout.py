@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import groupby, zip_longest
 
 from classifier.readers import limits
 from classifier.readers.cells import numbers
@@ -74,7 +74,7 @@ def _with_units(names: list[str], units: list[str]) -> list[str]:
 def _known_names(row: list[str]) -> int:
     if any(map(numbers.is_number, row)):
         return 0
-    return sum(heading(cell).role is not None for cell in row)
+    return sum(heading(cell).role is not None for cell, _ in groupby(row))  # Merged cells count once.
 
 
 def _is_units(row: list[str]) -> bool:
