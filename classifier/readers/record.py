@@ -99,7 +99,7 @@ def _with_name(recording: Recording, files: Sequence[File], several: bool, optio
     without_folders = names.record_name([file.path.name for file in files])
     stem = without_folders if len(files) > 1 else files[0].path.stem
     if recording.measured_at is None:
-        recording = _with_time_in_name(recording, without_folders, options)
+        recording = _with_time_in_name(recording, name, options)
     channel = recording.channel or ""
     by_channel = SensorHint(phase=names.stator_phase(channel)) | names.sensor_hint(channel)
     return replace(
@@ -112,7 +112,7 @@ def _with_name(recording: Recording, files: Sequence[File], several: bool, optio
 
 def _with_time_in_name(recording: Recording, name: str, options: ReadOptions) -> Recording:
     try:
-        return replace(recording, measured_at=names.measured_at(name, options))
+        return replace(recording, measured_at=names.measured_in(name, options))
     except AmbiguousError as error:
         return replace(
             recording, notes=(*recording.notes, str(error)), doubts=(*recording.doubts, error.option)

@@ -1,12 +1,15 @@
 """Dates and times as people write them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 
 from classifier.readers.errors import AmbiguousError, quoted
 from classifier.readers.options import ReadOptions
+from classifier.readers.parsing.units import folded
 
 FIRST_YEAR, LAST_YEAR = 1950, 2100
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?!\d)(.*)")
@@ -15,6 +18,36 @@ _ODD_SEPARATOR = re.compile(r"\d{4}-\d\d-\d\d[^T ]")  # Python would take any ch
 _UNIX_SECONDS = re.compile(r"\d{10}(\.\d+)?")
 _SPREADSHEET_DAYS = re.compile(r"\d{5}([.,]\d+)?")
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
+# In English, French, Spanish, Portuguese, German and Italian, without accents.
+_MONTHS = (
+    "january janvier enero janeiro januar janner gennaio",
+    "february fevrier febrero fevereiro februar febbraio",
+    "march mars marzo marco marz maerz mrz",
+    "april avril abril aprile",
+    "may mai mayo maio maggio",
+    "june juin junio junho juni giugno",
+    "july juillet julio julho juli luglio",
+    "august aout agosto",
+    "september septembre septiembre setiembre setembro settembre",
+    "october octobre octubre outubro oktober ottobre",
+    "november novembre noviembre novembro",
+    "december decembre diciembre dezembro dezember dicembre",
+)
+_GAP = r"[-/.,_\s]*(?:(?:del?|of)[-_\s]+)?"
+_DAY, _MONTH = r"(?P<day>\d\d?)(?:er|st|nd|rd|th|\.?[º°o](?![a-z]))?", r"(?P<month>[^\W\d_]{3,10})"
+_YEAR = r"(?P<year>\d{4}|\d\d(?![:h]))"
+NAMED_MONTH = tuple(
+    re.compile(rf"(?<![^\W_]){_GAP.join(order)}(?!\d)", re.IGNORECASE)
+    for order in (
+        (_DAY, _MONTH, _YEAR),
+        (_MONTH, rf"{_DAY}(?!\d)", _YEAR),
+        (r"(?P<year>\d{4})", _MONTH, _DAY),
+    )
+)
+_CLOCK_WORDS = re.compile(
+    r"^[:,\s-]*(?:(?:at|[aà]s?|a las?|um|alle(?: ore)?|ore)\s)?|\s*\b(?:uhr|hr?s?)\b\.?", re.I
+)
+_HOURS = re.compile(r"(?<![\d:])(\d\d?) ?h ?(\d\d)?(?:(?:min|m|:) ?(?:(\d\d)s?)?)?(?![^\W_])", re.IGNORECASE)
 
 
 def day_comes_first(texts: Iterable[str], options: ReadOptions) -> bool:
@@ -42,16 +75,45 @@ def parse(text: str, day_first: bool) -> datetime | None:
     return moment if FIRST_YEAR <= moment.year <= LAST_YEAR else None
 
 
+@lru_cache(1024)
+def month_number(word: str) -> int | None:
+    """Return the month of a name, or of its first three or more letters."""
+    start = folded(word)
+    found = [number for number, names in enumerate(_MONTHS, 1) if f" {start}" in f" {names}"]
+    return found[0] if len(found) == 1 and len(start) >= 3 else None
+
+
 def _year_first(text: str, day_first: bool) -> str:
-    """A date in figures, rewritten as 2026-03-25. The rest of the text stays."""
+    """Rewrite the date as 2026-03-25, and leave the time after it."""
     if match := _YEAR_FIRST.match(text):
         year, month, day, rest = match.groups()
     elif match := _YEAR_LAST.match(text):
         day, month, year, rest = match.group(1, 2, 3, 4) if day_first else match.group(2, 1, 3, 4)
-        year = year if len(year) == 4 else f"19{year}" if year >= "70" else f"20{year}"
+    elif match := _with_named_month(text):
+        year, month, day = match["year"], str(month_number(match["month"])), match["day"]
+        rest = match.string[match.end() :]
     else:
         return text
-    return f"{year}-{month:0>2}-{day:0>2}{rest}"
+    year = year if len(year) == 4 else f"19{year}" if year >= "70" else f"20{year}"
+    return f"{year}-{month:0>2}-{day:0>2}{_plain_clock(rest)}"
+
+
+def _with_named_month(text: str) -> re.Match[str] | None:
+    """Find a date with no figure before it. Words may be there, such as the day of the week."""
+    text = unicodedata.normalize("NFC", text[:80])
+    for match in filter(None, (form.search(text) for form in NAMED_MONTH)):
+        if month_number(match["month"]) and not re.search(r"\d", text[: match.start()]):
+            return match
+    return None
+
+
+def _plain_clock(text: str) -> str:
+    """Rewrite ", à 10h30" as " 10:30", and "p. m." as PM."""
+    if not re.search(r"[A-SU-Ya-zà,]|^:", text) or text.startswith("T"):
+        return text
+    text = _HOURS.sub(lambda match: ":".join(part or "00" for part in match.groups()), text)
+    text = re.sub(r"(?i)\b([ap])\.\s?m\b\.?", r"\1m", _CLOCK_WORDS.sub("", text))
+    return f" {text}".rstrip()
 
 
 def _read(text: str) -> datetime:

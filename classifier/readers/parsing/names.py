@@ -1,6 +1,7 @@
 """What a file's name says: the record that it is a part of, when it was measured, and where."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
@@ -11,12 +12,26 @@ from classifier.readers.recording import SensorHint
 
 OMICRON_SUFFIXES = {"PD", "PH"}
 _PART = re.compile(r"(.*)(?:-(A|P|Ti|SG)\.txt|\.(PD|PH))", re.IGNORECASE | re.DOTALL)
-_DATE = re.compile(
-    r"(?<!\d)(?:(?P<year>(?:19|20)\d\d)(?P<mark>[-_.]?)(?P<month>\d\d)(?P=mark)(?P<day>\d\d)"
-    r"|(?P<year_last>\d\d[-.]\d\d[-.](?:19|20)\d\d))"
-    r"(?:[-_T ]*(?P<hour>[01]\d|2[0-3])(?P<colon>[-_.:h]?)(?P<minute>[0-5]\d)"
-    r"(?:(?P=colon)(?P<second>[0-5]\d))?(?P<utc>Z)?)?(?!\d)"
+_CLOCK = (
+    r"(?P<hour>[01]\d|2[0-3]|\d(?=h))(?P<colon>[-_.:h]?)(?P<minute>[0-5]\d)"
+    r"(?:(?:(?P=colon)|m)(?P<second>[0-5]\d))?(?P<utc>Z)?(?!\d)"
 )
+_HALF_DAY_CLOCK = (
+    r"(?P<hour>1[0-2]|0?\d)(?:[-_.:h]?(?P<minute>[0-5]\d)(?:[-_.:]?(?P<second>[0-5]\d)(?:\.\d+)?)?)?"
+    r"[-_\s]?(?P<half>[ap])\.?\s?m(?![^\W_])"
+)
+_BEFORE_CLOCK = r"[-_T,\s]*(?:(?:at|à|às|um|a las|alle)[-_\s])?"
+_WORD_START = r"(?<![^\W_])"
+# A time may follow a date with nothing between.
+_DATE_END = r"(?=(?:\d{4}|\d{6})?(?!\d))"
+_YEAR_FIRST = re.compile(rf"(?<!\d)((?:19|20)\d\d)([-_.]?)(\d\d)\2(\d\d){_DATE_END}")
+_YEAR_LAST = re.compile(rf"(?:(?<!\d)\d\d|{_WORD_START}\d)[-.]\d\d?[-.](?:19|20)\d\d{_DATE_END}")
+# The number after one of these is no day: "Unit 3 March 2021".
+_NUMBERED = re.compile(
+    rf"{_WORD_START}(unit[eéà]?|unidade?|gen|generator|gro?up[eo]?|ch|channel|[gu]|no?)[-_ .#]*$",
+    re.IGNORECASE,
+)
+_ALSO_WORDS = ("gen", "set", "out", "mag")  # Months only after their day: "Gen 2 2021" is a generator.
 _PHASES = {"A": "A", "B": "B", "C": "C", "U": "A", "V": "B", "W": "C", "L1": "A", "L2": "B", "L3": "C"}
 
 
@@ -55,12 +70,76 @@ def stator_phase(text: str) -> str | None:
 
 
 def measured_at(name: str, options: ReadOptions) -> datetime | None:
-    if not (match := _DATE.search(name)):
+    """Return the date in one name, with the time that follows it."""
+    return _moment(name, [], options)
+
+
+def measured_in(path: str, options: ReadOptions) -> datetime | None:
+    """Return the time in a file's name or, failing that, in the nearest folder that names a day."""
+    *folders, name = re.split(r"[/\\]", path)
+    if moment := measured_at(name, options):
+        return moment
+    below = [re.sub(r"\.[A-Za-z]\w*$", "", name)]
+    while folders:
+        # A ZIP is named for the day on which it was packed.
+        if not folders[-1].lower().endswith(".zip") and (moment := _moment(_day(folders), below, options)):
+            return moment
+        below.append(folders.pop())
+    return None
+
+
+def _day(folders: list[str]) -> str:
+    """Return the last folder's name, joined to those above it if they spell a date: 2025/01/10."""
+    spelt = re.search(r"(?:^|/)(\d{4}[-/](?:\d\d|[^\W\d_]+)[-/]\d\d?)$", "/".join(folders[-3:]))
+    return spelt[1].replace("/", "-") if spelt else folders[-1]
+
+
+def _moment(name: str, below: list[str], options: ReadOptions) -> datetime | None:
+    """Join a name's date to its own time, or else to a time in one of the names below it."""
+    name = unicodedata.normalize("NFC", name)
+    if not (found := _date(name)):
         return None
-    text = match["year_last"] or f"{match['year']}-{match['month']}-{match['day']}"
-    if match["hour"]:
-        text += f" {match['hour']}:{match['minute']}:{match['second'] or '00'}{match['utc'] or ''}"
-    return dates.parse(text, dates.day_comes_first([text], options))
+    date, rest = found[0], name[found[1] :]
+    own = (re.match(_BEFORE_CLOCK + form, rest, re.IGNORECASE) for form in (_HALF_DAY_CLOCK, _CLOCK))
+    clock = next(filter(None, (*own, *(_bare_clock(each, date) for each in below))), None)
+    return dates.parse(
+        f"{date} {_clock_text(clock)}" if clock else date, dates.day_comes_first([date], options)
+    )
+
+
+def _date(name: str) -> tuple[str, int] | None:
+    """Return the date as `dates.parse` takes it, and where it ends in the name."""
+    if match := _YEAR_FIRST.search(name):
+        return "-".join(match.group(1, 3, 4)), match.end()
+    for match in _YEAR_LAST.finditer(name):
+        if match[0][1].isdigit() or not _NUMBERED.search(name, 0, match.start()):
+            return match[0], match.end()
+    for match in (match for form in dates.NAMED_MONTH for match in form.finditer(name)):
+        if match.start("day") == match.start():
+            mistaken = _NUMBERED.search(name, 0, match.start()) is not None
+        else:
+            mistaken = match["month"].lower() in _ALSO_WORDS
+        if (month := dates.month_number(match["month"])) and len(match["year"]) == 4 and not mistaken:
+            return f"{match['year']}-{month}-{match['day']}", match.end()
+    return None
+
+
+def _bare_clock(name: str, date: str) -> re.Match[str] | None:
+    """Find a time without a date. Plain figures are one only at the end, and if no year or running number."""
+    if match := re.search(_WORD_START + _HALF_DAY_CLOCK, name, re.IGNORECASE):
+        return match
+    for match in re.finditer(_WORD_START + _CLOCK, name):
+        plain = match.end() == len(name) and match["hour"] != "00" and match[0] not in date
+        if (match["colon"] or plain) and not _NUMBERED.search(name, 0, match.start()):
+            return match
+    return None
+
+
+def _clock_text(clock: re.Match[str]) -> str:
+    parts, hour = clock.groupdict(""), int(clock["hour"])
+    if half := parts.get("half"):
+        hour = hour % 12 + 12 * (half in "pP")
+    return f"{hour:02}:{parts['minute']:0>2}:{parts['second']:0>2}{parts.get('utc', '').upper()}"
 
 
 def channel(name: str) -> str | None:

@@ -152,7 +152,8 @@ def test_a_screenshot_is_offered_as_an_attachment_whatever_its_name(image_format
         ),
         ("L1 31.10.2025.csv", datetime(2025, 10, 31), SensorHint(phase="A")),
         ("03-04-2026.csv", None, SensorHint()),
-        ("2024-01-01/a serial 20259999.csv", None, SensorHint()),
+        ("a serial 20259999.csv", None, SensorHint()),
+        ("2024-01-01/a serial 20259999.csv", datetime(2024, 1, 1), SensorHint()),
     ],
 )
 def test_a_name_proposes_the_time_and_the_sensor(name, measured_at, hint):
