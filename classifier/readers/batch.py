@@ -105,7 +105,16 @@ def _is_zip(file: File) -> bool:
 
 def _is_manifest(name: str) -> bool:
     path = File(name.lower(), b"").path
-    return "manifest" in path.stem and path.suffix in (".csv", ".tsv", ".txt", ".xlsx")
+    return "manifest" in path.stem and path.suffix in (
+        ".csv",
+        ".tsv",
+        ".txt",
+        ".xlsx",
+        ".xlsm",
+        ".xlsb",
+        ".xls",
+        ".ods",
+    )
 
 
 @dataclass

@@ -2,12 +2,13 @@
 
 from classifier.readers.cells import text, workbook
 from classifier.readers.cells.sheet import Sheet
+from classifier.readers.formats.signatures import OLD_OFFICE
 from classifier.readers.options import ReadOptions
 from classifier.readers.recording import File
 
 
 def load(file: File, options: ReadOptions) -> list[Sheet]:
-    """The sheets of a workbook, or the one sheet of a text file."""
-    if file.data.startswith(b"PK"):
+    """Return the sheets of a workbook, hidden ones too, or the one sheet of a text file."""
+    if file.data.startswith((b"PK\x03\x04", OLD_OFFICE)):
         return workbook.load(file.data, options)
     return [text.load(file.data, options)]

@@ -1,7 +1,7 @@
 """One table of text cells, with its header found and its rows numbered as the user sees them."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,6 +15,7 @@ from classifier.readers.parsing.headings import Heading
 
 # Spreadsheets' and historians' words for "no value".
 MISSING = ["", "-", "--", "—", "n/a", "#n/a", "na", "nan", "null", "none", "bad", "no data", "i/o timeout"]
+PART_ROWS, PART_CELLS = 50_000, 2_000_000
 ONE_CHANNEL_EACH = "Save each in a file or sheet of its own."
 _CHANNEL_CAPTION = r"(?i)\b(ch ?\d|channel|sensor|phase\W+[abcuvw]\b)"
 _COMMENT = r"^\s*($|```|#($|[^A-Z]|[A-Z][a-z]))"
@@ -28,8 +29,12 @@ class Sheet:
     decimal_mark: str | None
     # Gives the rows from `layout.start` on, as text or numbers, in more columns than `layout.width`.
     parse: Callable[[], pl.DataFrame]
+    # Gives the same rows as text, a number of them at a time.
+    parse_pieces: Callable[[int], Iterator[pl.DataFrame]]
+    head: list[list[str]] = field(repr=False)  # The first of those rows. They may differ in length.
     # Gives the same rows several times faster, if all cells but the first are plain numbers.
     parse_grid: Callable[[], Floats | None] = lambda: None
+    hidden: bool = False
 
     @cached_property
     def roles(self) -> set[str]:
@@ -38,13 +43,19 @@ class Sheet:
     @cached_property
     def body(self) -> pl.DataFrame:
         """The cells, without blank rows and comments, and then each row's number."""
-        cells = self.parse()
-        rows = pl.Series("row", np.arange(len(cells), dtype=np.uint32) + self.layout.start + 1)
-        body = _without_fillers(cells.hstack([rows]))
+        body = _numbered(self.parse(), self.layout.start)
         _check_width(body, self.layout.width)
         if body.is_empty():
             raise ReadError("The table has no rows of data. Export it again.")
         return body
+
+    def parts(self) -> Iterator["Sheet"]:
+        """Yield the rows in pieces, to spare memory. A surplus value stays in the column `layout.width`."""
+        rows_before = self.layout.start
+        for cells in self.parse_pieces(min(PART_ROWS, PART_CELLS // self.layout.width)):
+            if not (body := _numbered(cells, rows_before)).is_empty():
+                yield self._with(body, self.layout)
+            rows_before += len(cells)
 
     def with_headings(self, headings: list[Heading]) -> "Sheet":
         return self._with(self.body, replace(self.layout, headings=headings))
@@ -117,6 +128,11 @@ class Sheet:
             message = f"{problem}, and the decimal mark is unclear. Set it, or correct the cell."
             return AmbiguousError(message, "decimal_mark")
         return ReadError(f"{problem}, which is not a usable number. Correct the cell, or remove the row.")
+
+
+def _numbered(cells: pl.DataFrame, rows_before: int) -> pl.DataFrame:
+    rows = pl.Series("row", np.arange(len(cells), dtype=np.uint32) + rows_before + 1)
+    return _without_fillers(cells.hstack([rows]))
 
 
 def _without_fillers(body: pl.DataFrame) -> pl.DataFrame:

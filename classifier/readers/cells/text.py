@@ -1,11 +1,13 @@
 """CSV, TSV and other delimited text."""
 
+import codecs
 import csv
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, islice
 
 import numpy as np
@@ -20,9 +22,11 @@ from classifier.readers.cells.sheet import Sheet
 from classifier.readers.errors import ReadError
 from classifier.readers.options import ReadOptions
 
-HEAD_CHARACTERS = 500_000
+HEAD_BYTES = 500_000
 SAMPLE_CELLS = 5000
-_LONE_RETURN = re.compile("\r[^\n]")
+_LONE_RETURN = re.compile(b"\r[^\n]")
+# A row ends at the first line end that is not within a quoted cell.
+_ROW = re.compile(rb'(?:(?<![^\n\t;|,])"[^"]*(?:""[^"]*)*"(?![^\r\n\t;|,])|[^"\n]+|")*\n?')
 PULSE_ROLES = ("time", "phase", "amplitude", "count")
 
 
@@ -39,32 +43,40 @@ def decode(data: bytes, options: ReadOptions) -> str:
 
 
 def load(data: bytes, options: ReadOptions) -> Sheet:
-    text = decoded = decode(data, options)
-    if _LONE_RETURN.search(text, 0, HEAD_CHARACTERS):
-        text = re.sub("\r+\n|\r", "\n", text)
-    separator = _separator(_head(text))
-    if separator == " ":
-        text = _single_spaced(text)
-    head = [_split(line, separator) for line in _head(text)]
+    """Find the layout. Only the first rows are decoded until the others are asked for."""
+    data = _in_lines(data, options)
+    rows = _first_rows(data)
+    lines = [decode(row, options).removesuffix("\n") for row in rows] or [""]
+    separator = _separator(lines)
+    head = [_split(_single_spaced(line) if separator == " " else line, separator) for line in lines]
     layout = find_layout(head)
-    sample = list(islice(chain.from_iterable(head[layout.start :]), SAMPLE_CELLS))
-    mark = decimal_mark(sample, separator, options)
-    utf8 = data if text is decoded and data.isascii() else text.encode(errors="replace")  # Spares a copy.
-    table = _Table(utf8, separator, mark, layout)
-    return Sheet(None, layout, separator, mark, table.cells, table.grid)
+    head = head[layout.start :]
+    mark = decimal_mark(list(islice(chain.from_iterable(head), SAMPLE_CELLS)), separator, options)
+    table = _Table(data, sum(map(len, rows[: layout.start])), separator, mark, layout, options)
+    return Sheet(None, layout, separator, mark, table.cells, table.pieces, head, table.grid)
 
 
-def _head(text: str) -> list[str]:
-    lines = text[:HEAD_CHARACTERS].split("\n", HEAD_ROWS)[:HEAD_ROWS]
-    return lines[:-1] if len(text) > HEAD_CHARACTERS and len(lines) > 1 else lines
+def _in_lines(data: bytes, options: ReadOptions) -> bytes:
+    """Make it safe to cut the bytes at each line feed."""
+    if b"\0" in data[:2000] or data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        data = decode(data, options).encode(errors="replace")
+    return re.sub(b"\r+\n|\r", b"\n", data) if _LONE_RETURN.search(data, 0, HEAD_BYTES) else data
+
+
+def _first_rows(data: bytes) -> list[bytes]:
+    start = len(codecs.BOM_UTF8) * data.startswith(codecs.BOM_UTF8)
+    rows = [match[0] for match in islice(_ROW.finditer(data[start:HEAD_BYTES]), HEAD_ROWS) if match[0]]
+    rows[:1] = [data[:start] + row for row in rows[:1]]
+    return rows[:-1] if len(data) > HEAD_BYTES and len(rows) > 1 else rows
 
 
 def _split(line: str, separator: str) -> list[str]:
     if separator == " ":
         return re.findall(r"\S+(?: [(\[][^)\]]{0,40}[)\]])?", line.lstrip("#% "))
     if '"' not in line:
-        return line.split(separator)
-    return next(csv.reader([line.replace("\r", "")], delimiter=separator, skipinitialspace=True))
+        return line.rstrip("\r").split(separator)
+    line = line.replace("\r", "").replace("\n", " ")
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
 
 
 def _count_cells(line: str, separator: str) -> int:
@@ -95,32 +107,36 @@ def _single_spaced(text: str) -> str:
 
 @dataclass(frozen=True)
 class _Table:
-    utf8: bytes
+    data: bytes
+    offset: int  # Of the first row of data.
     separator: str
     decimal_mark: str | None
     layout: Layout
+    options: ReadOptions
 
     def cells(self) -> pl.DataFrame:
         self._check_size()
-        texts = {f"column {i}": pl.String for i in range(self.layout.width + 1)}
+        utf8 = self._utf8(self.data[self.offset :])
         roles = [each.role for each in self.layout.headings]
         # A clean pulse list is parsed straight to numbers, in half the time and memory.
-        if roles.count("amplitude") == roles.count("phase") == 1 and self._has_one_mark():
+        if roles.count("amplitude") == roles.count("phase") == 1 and self._has_one_mark(utf8):
             floats = {f"column {i}": pl.Float64 for i, role in enumerate(roles) if role in PULSE_ROLES}
             with suppress(pl.exceptions.PolarsError):
-                return self._read_csv(texts | floats, decimal_comma=self.decimal_mark == ",")
-        try:
-            return self._read_csv(texts)
-        except pl.exceptions.PolarsError as error:
-            raise ReadError(
-                'A quotation mark (") is unmatched, or the table is damaged. Export it again.'
-            ) from error
+                return self._read_csv(utf8, floats)
+        return self._texts(utf8)
+
+    def pieces(self, rows: int) -> Iterator[pl.DataFrame]:
+        lines, start = re.compile(rb"(?:.*\n){0,%d}.*\n?" % (rows - 1)), self.offset
+        while start < len(self.data):
+            end = self._outside_quotes(start, next(lines.finditer(self.data, start)).end())
+            yield self._texts(self._utf8(self.data[start:end]))
+            start = end
 
     def grid(self) -> Floats | None:
         """Polars spends long on each of a matrix's many columns. The first cell is NaN if it is a label."""
         self._check_size()
-        rows = self.utf8.decode().rstrip("\r\n").split("\n")[self.layout.start :]
-        if not rows or "" in rows or "\r" in rows or len(rows) > limits.MATRIX_SIDE + 1:
+        rows = self._utf8(self.data[self.offset :]).decode().rstrip("\r\n").split("\n")
+        if "" in rows or "\r" in rows or len(rows) > limits.MATRIX_SIDE + 1:
             return None
         corner, separator, rest = rows[0].partition(self.separator)
         if not is_number(corner.strip()):
@@ -133,33 +149,55 @@ class _Table:
             return np.loadtxt(rows, delimiter=self.separator, comments=None, ndmin=2)
         return None
 
-    def _has_one_mark(self) -> bool:
+    def _outside_quotes(self, start: int, end: int) -> int:
+        """Move a line's end on to the first one that is not within a quoted cell."""
+        quotes = self.data.count(b'"', start, end) if self._has_quoted_cells else 0
+        while quotes % 2 and end < len(self.data):
+            start, end = end, self.data.find(b"\n", end) + 1 or len(self.data)
+            quotes += self.data.count(b'"', start, end)
+        return end
+
+    def _utf8(self, data: bytes) -> bytes:
+        if data.isascii() and self.separator != " ":
+            return data
+        text = decode(data, self.options)
+        return (_single_spaced(text) if self.separator == " " else text).encode(errors="replace")
+
+    def _has_one_mark(self, utf8: bytes) -> bool:
         """Told to take decimal commas, polars takes points too, which would then group thousands."""
         if self.decimal_mark == ",":
-            return self.separator != "," and b"." not in self.utf8
+            return self.separator != "," and b"." not in utf8
         return self.decimal_mark == "."
 
-    def _read_csv(self, schema: Mapping[str, type[pl.DataType]], decimal_comma: bool = False) -> pl.DataFrame:
+    def _texts(self, utf8: bytes) -> pl.DataFrame:
+        try:
+            return self._read_csv(utf8, {})
+        except pl.exceptions.PolarsError as error:
+            raise ReadError(
+                'A quotation mark (") is unmatched, or the table is damaged. Export it again.'
+            ) from error
+
+    def _read_csv(self, utf8: bytes, floats: Mapping[str, type[pl.DataType]]) -> pl.DataFrame:
         return pl.read_csv(
-            self.utf8,
-            schema=schema,
+            utf8,
+            schema={f"column {i}": pl.String for i in range(self.layout.width + 1)} | dict(floats),
             has_header=False,
             separator=self.separator,
-            decimal_comma=decimal_comma,
-            quote_char='"' if self._has_quoted_cells() else None,
-            skip_lines=self.layout.start,
+            decimal_comma=bool(floats) and self.decimal_mark == ",",
+            quote_char='"' if self._has_quoted_cells else None,
             missing_columns="insert",
             extra_columns="ignore",
             raise_if_empty=False,
         )
 
+    @cached_property
     def _has_quoted_cells(self) -> bool:
         """Where no cell opens with a quotation mark, one is only an inch sign."""
-        data = self.utf8
-        return b'"' in data and (data[:1] == b'"' or b'\n"' in data or f'{self.separator}"'.encode() in data)
+        openings = (b'\n"', f'{self.separator}"'.encode(), codecs.BOM_UTF8 + b'"')
+        return b'"' in self.data and (self.data[:1] == b'"' or any(each in self.data for each in openings))
 
     def _check_size(self) -> None:
-        rows, layout = self.utf8.count(b"\n"), self.layout
+        rows, layout = self.data.count(b"\n"), self.layout
         limits.check(rows - layout.start - 1, limits.PULSES, "rows", "Export a shorter record, or a matrix.")
         limits.check(rows * layout.width, limits.TEXT_CELLS, "cells", "Export fewer rows or columns.")
         if not layout.headings and layout.width > 16 and rows * layout.width > 3 * limits.MATRIX_CELLS:

@@ -1,96 +1,140 @@
-"""Excel workbooks (.xlsx and .xlsm)."""
+"""Workbooks: .xlsx, .xlsm, .xlsb, .xls and .ods."""
 
 import io
 import re
-from functools import partial
-from itertools import chain
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
 from typing import Any
 
 import polars as pl
-from python_calamine import CalamineWorkbook, SheetTypeEnum
+from defusedxml.ElementTree import iterparse
+from python_calamine import (
+    CalamineSheet,
+    CalamineWorkbook,
+    MergedCellsNotSupported,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from classifier.readers import archives, limits
-from classifier.readers.cells.layout import HEAD_ROWS, find_layout
+from classifier.readers.cells import extent
+from classifier.readers.cells.layout import HEAD_ROWS, Layout, find_layout
 from classifier.readers.cells.numbers import decimal_mark
-from classifier.readers.cells.sheet import Sheet
+from classifier.readers.cells.sheet import PART_ROWS, Sheet
 from classifier.readers.options import ReadOptions
 
-_FILLED_CELL = r"""\sr\s*=\s*["'][A-Za-z]+[0-9]+["'][^>/]*>"""
-_ANY_FILLED_CELL = r"[<:]c(\s[^>/]*)?>"
+Merge = tuple[tuple[int, int], tuple[int, int]]  # The row and column of its first cell, and of its last.
+_ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
 def load(data: bytes, options: ReadOptions) -> list[Sheet]:
-    _check_extent(data)
+    extent.check(data)
     with CalamineWorkbook.from_filelike(io.BytesIO(data)) as book:
-        names = [each.name for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
-        limits.check_channels(len(names))
-        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
-        rows = {
-            name: sheet.to_python(skip_empty_area=False, preserve_errors=True)
-            for name, sheet in sheets.items()
-        }
+        listed = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
+        limits.check_channels(len(listed))
+        try:
+            sheets = [book.get_sheet_by_name(each.name, load_merged_cells=True) for each in listed]
+            merges = {sheet.name: sheet.merged_cell_ranges for sheet in sheets}
+        except MergedCellsNotSupported:
+            sheets = [book.get_sheet_by_name(each.name, load_merged_cells=False) for each in listed]
+            merges = _ods_merges(data)
     return [
-        _sheet(name, rows[name], (sheets[name].start or (0, 0))[1], options) for name in names if rows[name]
+        _sheet(_Rows(sheet, merges[sheet.name]), each.visible != SheetVisibleEnum.Visible, options)
+        for each, sheet in zip(listed, sheets, strict=True)
+        if sheet.start
     ]
 
 
-def _check_extent(data: bytes) -> None:
-    """Calamine allocates the rectangle around a sheet's cells, so one far cell could exhaust the memory."""
+def _ods_merges(data: bytes) -> dict[str, list[Merge]]:
+    """Find each sheet's merged cells, which calamine does not report for this format."""
     archive = archives.open_zip(data, limits.WORKBOOK_UNPACKED_BYTES)
-    cells = 0
-    for entry in archive.infolist():
-        xml = archives.extract(archive, entry)
-        if b"sheetData" in xml:
-            cells += _extent(pl.Series([xml.decode("latin-1")]))
-    cure = "Delete stray cells far from the table, or save it as CSV."
-    limits.check(cells, limits.WORKBOOK_CELLS, "cells in the workbook", cure)
+    xml = archives.extract(archive, archive.getinfo("content.xml"))
+    merges: dict[str, list[Merge]] = defaultdict(list)
+    found: list[Merge] = []
+    row = column = 0
+    for _, element in iterparse(io.BytesIO(xml)) if b"-spanned" in xml else ():
+        tag = element.tag.removeprefix(_ODS)
+        if tag in ("table-cell", "covered-table-cell"):
+            height, width = _number(element, "rows-spanned"), _number(element, "columns-spanned")
+            if height * width > 1:
+                found.append(((row, column), (row + height - 1, column + width - 1)))
+            column += _number(element, "columns-repeated")
+        elif tag == "table-row":
+            row, column = row + _number(element, "rows-repeated"), 0
+        elif tag == "table":
+            merges[element.get(f"{_ODS}name")], found, row = found, [], 0
+        element.clear()
+    return merges
 
 
-def _extent(xml: pl.Series) -> int:
-    """A cell need not give its address. It then follows the one before it."""
-    tags = xml.str.extract_all(_FILLED_CELL).explode().drop_nulls()
-    height = tags.str.extract("([0-9]+)").cast(pl.Float64).to_numpy().max(initial=0)
-    width = max(map(_column_number, tags.str.extract("([A-Za-z]+)[0-9]").unique()), default=0)
-    if xml.str.count_matches(_ANY_FILLED_CELL)[0] > len(tags):
-        rows = xml.str.split("row>").explode()
-        numbered = (
-            rows.str.extract(r"""row\s(?:[^>]*\s)?r\s*=\s*["']([0-9]+)""").cast(pl.Float64).fill_null(0)
-        )
-        height = max(height, numbered.to_numpy().max()) + len(rows)
-        width += rows.str.count_matches(r"[<:]c[\s/>]").to_numpy().max()
-    return int(height) * int(width)
+def _number(element: Any, name: str) -> int:
+    return int(element.get(f"{_ODS}number-{name}", 1))
 
 
-def _column_number(letters: str) -> int:
-    return sum((ord(letter) - 64) * 26**place for place, letter in enumerate(letters[:8].upper()[::-1]))
+@dataclass(frozen=True)
+class _Rows:
+    """A sheet's rows from its first filled column on, with a merged cell's value in each of its cells."""
+
+    sheet: CalamineSheet
+    merges: list[Merge]
+
+    def __iter__(self) -> Iterator[list[Any]]:
+        starting, spans = self._spans_by_first_row(), list[tuple[int, int, list[Any]]]()
+        rows: Iterator[list[Any]] = self.sheet.iter_rows(preserve_errors=True)
+        for number, row in enumerate(rows):
+            spans = [span for span in spans if span[0] >= number]
+            spans += [(last, left, [row[left]] * width) for last, left, width in starting.get(number, ())]
+            for _, left, values in spans:
+                row[left : left + len(values)] = values
+            yield row
+
+    def _spans_by_first_row(self) -> dict[int, list[tuple[int, int, int]]]:
+        """Return each merge's last row, first column and width, within the filled columns."""
+        (_, first), (bottom, last) = self.sheet.start or (0, 0), self.sheet.end or (0, 0)
+        spans, cells = defaultdict(list), 0
+        for (top, left), (last_row, right) in self.merges:
+            if first <= left <= (right := min(right, last)):
+                spans[top].append((last_row, left - first, right - left + 1))
+                cells += max(min(last_row, bottom) - top + 1, 0) * (right - left + 1)
+        limits.check(cells, limits.WORKBOOK_CELLS, "merged cells", "Unmerge them, or save it as CSV.")
+        return spans
 
 
-def _sheet(name: str, rows: list[list[Any]], first_column: int, options: ReadOptions) -> Sheet:
-    typed = [cell.strip() for cell in chain.from_iterable(rows[:HEAD_ROWS]) if isinstance(cell, str)]
+def _sheet(rows: _Rows, hidden: bool, options: ReadOptions) -> Sheet:
+    first_rows = list(islice(rows, HEAD_ROWS))
+    typed = [cell.strip() for cell in chain.from_iterable(first_rows) if isinstance(cell, str)]
     mark = decimal_mark(typed, "", options)
-    if mark is None:  # True numbers are still clear, and a cell such as 1,234 stays an error.
-        rows = [
-            [re.sub(r"^(\d+,\d{3})$", r"\1 (text)", c) if isinstance(c, str) else c for c in row]
-            for row in rows
-        ]
-    head = [[_text(cell, mark) for cell in row[first_column:]] for row in rows[:HEAD_ROWS]]
+    head = [[_text(cell, mark) for cell in row] for row in first_rows]
     layout = find_layout(head)
+
+    def pieces(length: int) -> Iterator[pl.DataFrame]:
+        remaining = islice(rows, layout.start, None)
+        while len(frame := _frame(islice(remaining, length), layout, mark)):
+            yield frame
+
+    def whole() -> pl.DataFrame:
+        return pl.concat([_frame([], layout, mark), *pieces(PART_ROWS)], rechunk=True)
+
     return Sheet(
-        name,
-        layout,
-        "\t",
-        mark or ".",
-        partial(_frame, rows[layout.start :], first_column, len(head[0]), mark),
+        rows.sheet.name, layout, "\t", mark or ".", whole, pieces, head[layout.start :], hidden=hidden
     )
 
 
-def _frame(rows: list[list[Any]], first_column: int, width: int, mark: str | None) -> pl.DataFrame:
-    columns = [[_text(row[first_column + i], mark) for row in rows] for i in range(width)]
-    columns += [[""] * len(rows)] * 2
-    return pl.DataFrame({f"column {i}": pl.Series(cells, dtype=pl.String) for i, cells in enumerate(columns)})
+def _frame(rows: Iterable[list[Any]], layout: Layout, mark: str | None) -> pl.DataFrame:
+    """Return the table's columns as text, and a spare one with the first value that lies beyond them."""
+    width, texts = layout.width, []
+    for row in rows:
+        surplus = next((cell for cell in row[width:] if cell != "" and str(cell).strip()), "")
+        texts.append([_text(cell, mark) for cell in (*row[:width], surplus)])
+    return pl.DataFrame(texts, {f"column {i}": pl.String for i in range(width + 1)}, orient="row")
 
 
 def _text(cell: Any, mark: str | None) -> str:
     if isinstance(cell, float):
         return repr(cell).removesuffix(".0").replace(".", mark or ".")
+    if isinstance(cell, str):
+        # Where the mark is unclear, true numbers are still clear, and a cell such as 1,234 stays an error.
+        return cell if mark else re.sub(r"^(\d+,\d{3})$", r"\1 (text)", cell)
     return str(getattr(cell, "value", cell))  # An error cell has a value, such as #DIV/0!.

@@ -2,6 +2,7 @@
 
 import re
 from enum import Enum, auto
+from zipfile import ZipFile
 
 from classifier.readers import archives, limits
 from classifier.readers.errors import ReadError
@@ -28,7 +29,7 @@ _SIGNATURES = {
     Format.MATLAB: rb"MATLAB \d\.\d MAT-file",
     Format.XML: rb"(\xef\xbb\xbf)?\s*<[?!A-Za-z]|\xff\xfe<\0|\xfe\xff\0<",
 }
-_OLD_OFFICE = b"\xd0\xcf\x11\xe0"
+OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 _OTHER_ARCHIVES = (b"7z\xbc\xaf", b"Rar!", b"\x1f\x8b")
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 _BLANK = b" \t\r\n\0\xef\xbb\xbf\xff\xfe"  # With the bytes of byte-order marks.
@@ -40,10 +41,8 @@ def format_of(file: File) -> Format:
     start = file.data[:SIGNATURE_BYTES]
     if len(start) < SIGNATURE_BYTES and not start.strip(_BLANK):
         raise ReadError(EMPTY)
-    if start.startswith(_OLD_OFFICE):
-        raise ReadError(
-            "This is an old .xls file, or has a password. Save it as .xlsx without one, or as CSV."
-        )
+    if start.startswith(OLD_OFFICE):
+        return _format_of_old_office(file)
     if start.startswith(_OTHER_ARCHIVES):
         raise ReadError("This kind of archive is not read. Unpack it, or pack it as a ZIP.")
     if start.startswith(_ZIP):
@@ -53,9 +52,17 @@ def format_of(file: File) -> Format:
     return next((each for each, mark in _SIGNATURES.items() if re.match(mark, start)), Format.SPREADSHEET)
 
 
+def _format_of_old_office(file: File) -> Format:
+    """Tell an .xls by the name of its stream. A newer workbook with a password comes in this wrapping too."""
+    if any(f"{name}\0".encode("utf-16-le") in file.data for name in ("Workbook", "Book")):
+        return Format.SPREADSHEET
+    raise ReadError("This office document has a password, or is no workbook. Save it as .xlsx without one.")
+
+
 def _format_of_zip(file: File) -> Format:
-    entries = archives.open_zip(file.data, limits.ZIP_UNPACKED_BYTES).namelist()
-    if "xl/workbook.xml" in entries:
+    archive = archives.open_zip(file.data, limits.ZIP_UNPACKED_BYTES)
+    entries = archive.namelist()
+    if {"xl/workbook.xml", "xl/workbook.bin"} & set(entries) or _is_ods(archive):
         return Format.SPREADSHEET
     if "[Content_Types].xml" in entries or "mimetype" in entries:
         raise ReadError("This kind of office document is not read. Save the table as .xlsx or CSV.")
@@ -66,3 +73,8 @@ def _format_of_zip(file: File) -> Format:
     ):
         return Format.ZIP
     return Format.NATIVE if {"counts.npy", "amplitude_range.npy"} <= set(entries) else Format.NPZ
+
+
+def _is_ods(archive: ZipFile) -> bool:
+    kinds = (archives.extract(archive, each) for each in archive.infolist() if each.filename == "mimetype")
+    return b"opendocument.spreadsheet" in next(kinds, b"")

@@ -12,11 +12,14 @@ from classifier.readers.recording import File, Recording
 
 
 def read(file: File, options: ReadOptions) -> list[Recording]:
-    sheets = cells.load(file, options)
+    loaded = cells.load(file, options)
+    sheets = [sheet for sheet in loaded if not sheet.hidden]
     without_pattern = [sheet for sheet in sheets if not _holds_pattern(sheet)]
     recordings = []
     for sheet in _chosen(sheets, options):
         draft = Draft(options, sheet.name if len(sheets) > 1 else None)
+        for hidden in (each for each in loaded if each.hidden):
+            draft.note(f"The sheet {quoted(hidden.name)} is hidden, and was left out.")
         for other in without_pattern:
             if other is not sheet:
                 draft.note(f"The sheet {quoted(other.name)} holds no pulse list or matrix, and was left out.")

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
 import polars as pl
@@ -106,7 +107,7 @@ def _column_channel(sheet: Sheet, column: int) -> str:
     amplitudes = sheet.columns("amplitude")
     nth = amplitudes.index(column)
     headings = [sheet.layout.headings[each] for each in amplitudes]
-    groups = [cell for row in sheet.layout.titles[-1:] for cell in row if cell]
+    groups = [cell for row in sheet.layout.titles[-1:] for cell, _ in groupby(row) if cell]
     for labels in ([each.qualifier for each in headings], [each.text for each in headings], groups):
         if all(labels) and len(set(labels)) == len(labels) == len(amplitudes):
             return labels[nth]

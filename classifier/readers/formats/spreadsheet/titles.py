@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from datetime import datetime
+from itertools import groupby
 
 from classifier.readers.cells.sheet import Sheet
 from classifier.readers.errors import AmbiguousError
@@ -16,7 +17,8 @@ _NUMBER = r"(?![1-9]\d{0,2},\d{3}(?!\d))(\d+(?:[.,]\d+)?)"
 
 
 def read(sheet: Sheet, draft: Draft) -> None:
-    rows = [row for row in sheet.layout.titles if row]
+    # A merged cell's text stands in each of its columns.
+    rows = [[cell for cell, _ in groupby(row)] for row in sheet.layout.titles if row]
     if rows and not sheet.layout.headings:
         draft.note(
             f"The numbers start in row {sheet.layout.start + 1}. What stands above was taken as a title."
