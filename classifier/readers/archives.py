@@ -1,10 +1,21 @@
 """ZIP files, which workbooks and the native file are too. Nothing is ever unpacked to the disk."""
 
 import io
+import unicodedata
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
 from classifier.readers import limits
 from classifier.readers.errors import ReadError, only_read_errors
+
+_UTF8_FLAG = 0x800
+# Windows writes a ZIP's names in the DOS code page of its language.
+_DOS_PAGES = {
+    "windows-1250": "cp852",
+    "windows-1251": "cp866",
+    "windows-1252": "cp850",
+    "windows-1253": "cp737",
+    "windows-1254": "cp857",
+}
 
 
 def open_zip(data: bytes, most_unpacked_bytes: int) -> ZipFile:
@@ -17,6 +28,17 @@ def open_zip(data: bytes, most_unpacked_bytes: int) -> ZipFile:
     unpacked = sum(entry.file_size for entry in archive.infolist())
     limits.check_size(unpacked, most_unpacked_bytes, "Unpacked, the file", "Split it.")
     return archive
+
+
+def name_of(entry: ZipInfo, encoding: str | None) -> str:
+    """Return an entry's name with its accents composed. Many programs write UTF-8 without saying so."""
+    name = entry.filename
+    if not name.isascii() and not entry.flag_bits & _UTF8_FLAG and name == entry.orig_filename:
+        from bs4.dammit import UnicodeDammit
+
+        page = _DOS_PAGES.get(encoding or "windows-1252", encoding or "")
+        name = UnicodeDammit(name.encode("cp437"), user_encodings=["utf-8", page]).unicode_markup or name
+    return unicodedata.normalize("NFC", name)
 
 
 def extract(archive: ZipFile, entry: ZipInfo) -> bytes:

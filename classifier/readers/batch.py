@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -64,7 +65,11 @@ def _entries(source: File | Path) -> Iterator[_Entry]:
     elif not os.path.isdir(source):  # noqa: PTH112 (Path.is_dir raises where it lacks permission)
         yield _Entry(str(source), partial(_load, source))
     else:
-        yield from (_Entry(str(path), partial(_load, path)) for path in walk(source) or [source])
+        yield from (_Entry(_composed(path), partial(_load, path)) for path in walk(source) or [source])
+
+
+def _composed(path: Path) -> str:
+    return unicodedata.normalize("NFC", str(path))
 
 
 def walk(top: Path) -> list[Path]:
@@ -167,7 +172,10 @@ class _Batch:
             raise ReadError("The ZIP holds no files. Pack it again.")
         self._charge(members, is_outermost=depth == 0)
         return [
-            _Entry(f"{file.name}/{member.filename}", partial(archives.extract, archive, member))
+            _Entry(
+                f"{file.name}/{archives.name_of(member, self.options.encoding)}",
+                partial(archives.extract, archive, member),
+            )
             for member in sorted(members, key=lambda member: member.filename)
         ]
 

@@ -8,6 +8,7 @@ PULSES = 20_000_000
 COUNT_PER_CELL = 10**9
 MATRIX_SIDE = 4096
 MATRIX_CELLS = 2048 * 2048
+GRID_CELLS = 12_000_000
 CHANNELS = 64
 TABLE_COLUMNS = MATRIX_SIDE + 8
 TEXT_CELLS = 80_000_000
@@ -50,6 +51,10 @@ def check_matrix(rows: int, columns: int) -> None:
     cure = "Export the matrix with fewer bins."
     check(max(rows, columns), MATRIX_SIDE, "bins on one side of the matrix", cure)
     check(rows * columns, MATRIX_CELLS, "cells in the matrix", cure)
+
+
+def check_grid(cells: int) -> None:
+    check(cells, GRID_CELLS, "cells in the matrix or cycle table", "Export fewer bins, or fewer cycles.")
 
 
 def check_entries(entries: int) -> None:

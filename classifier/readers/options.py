@@ -80,10 +80,17 @@ class ReadOptions:
         "The top edge of a matrix without an amplitude axis.",
         type=float,
     )
+    layout: str | None = _option(
+        "--layout",
+        "Layout",
+        "Whether a grid holds the amplitudes of one cycle in each row (PRPS), or counts of pulses (PRPD).",
+        "cycles",
+        "counts",
+    )
     orientation: str | None = _option(
         "--orientation",
         "Orientation",
-        "Whether each column or each row of a matrix is one phase window.",
+        "Whether each column or each row of a matrix or cycle table is one phase window.",
         "phase-by-column",
         "phase-by-row",
     )

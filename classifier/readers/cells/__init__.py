@@ -1,14 +1,17 @@
 """Text and workbooks to sheets of cells. This package imports polars, so import it only when it is needed."""
 
 from classifier.readers.cells import text, workbook
-from classifier.readers.cells.sheet import Sheet
+from classifier.readers.cells.layout import HEAD_ROWS, find_layout
+from classifier.readers.cells.sheet import LayoutFinder, Sheet
 from classifier.readers.formats.signatures import OLD_OFFICE
 from classifier.readers.options import ReadOptions
 from classifier.readers.recording import File
 
 
-def load(file: File, options: ReadOptions) -> list[Sheet]:
+def load(
+    file: File, options: ReadOptions, find: LayoutFinder = find_layout, head_rows: int = HEAD_ROWS
+) -> list[Sheet]:
     """Return the sheets of a workbook, hidden ones too, or the one sheet of a text file."""
     if file.data.startswith((b"PK\x03\x04", OLD_OFFICE)):
-        return workbook.load(file.data, options)
-    return [text.load(file.data, options)]
+        return workbook.load(file.data, options, find, head_rows)
+    return [text.load(file.data, options, find, head_rows)]

@@ -19,6 +19,7 @@ PART_ROWS, PART_CELLS = 50_000, 2_000_000
 ONE_CHANNEL_EACH = "Save each in a file or sheet of its own."
 _CHANNEL_CAPTION = r"(?i)\b(ch ?\d|channel|sensor|phase\W+[abcuvw]\b)"
 _COMMENT = r"^\s*($|```|#($|[^A-Z]|[A-Z][a-z]))"
+LayoutFinder = Callable[[list[list[str]]], Layout]
 
 
 @dataclass(frozen=True)

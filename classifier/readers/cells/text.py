@@ -16,15 +16,16 @@ from bs4.dammit import UnicodeDammit
 
 from classifier.arrays import Floats
 from classifier.readers import limits
-from classifier.readers.cells.layout import HEAD_ROWS, Layout, find_layout
+from classifier.readers.cells.layout import Layout
 from classifier.readers.cells.numbers import decimal_mark, is_number
-from classifier.readers.cells.sheet import Sheet
+from classifier.readers.cells.sheet import LayoutFinder, Sheet
 from classifier.readers.errors import ReadError
 from classifier.readers.options import ReadOptions
 
 HEAD_BYTES = 500_000
 SAMPLE_CELLS = 5000
 _LONE_RETURN = re.compile(b"\r[^\n]")
+_TEXT_LINE = re.compile(rb"[^\0-\x08\x0e-\x1f]{4,200}[\r\n]|[^\0-\x08\x0e-\x1f]{200}")
 # A row ends at the first line end that is not within a quoted cell.
 _ROW = re.compile(rb'(?:(?<![^\n\t;|,])"[^"]*(?:""[^"]*)*"(?![^\r\n\t;|,])|[^"\n]+|")*\n?')
 PULSE_ROLES = ("time", "phase", "amplitude", "count")
@@ -33,23 +34,25 @@ PULSE_ROLES = ("time", "phase", "amplitude", "count")
 def decode(data: bytes, options: ReadOptions) -> str:
     """UTF-16 by its byte-order mark, or UTF-8, or the Windows code page of the options."""
     encodings = ["utf-8", options.encoding or "windows-1252", "latin-1"]
-    text = UnicodeDammit(data, user_encodings=encodings).unicode_markup or ""
-    if text.count("\0", 0, 2000) > 2:
+    return UnicodeDammit(data, user_encodings=encodings).unicode_markup or ""
+
+
+def _check_is_text(data: bytes) -> None:
+    if data.count(b"\0", 0, 2000) > 2:
         raise ReadError(
             "This is not a format that StatorWatch reads. "
             "In the instrument's software, export the pulse list or the PRPD matrix as CSV."
         )
-    return text
 
 
-def load(data: bytes, options: ReadOptions) -> Sheet:
+def load(data: bytes, options: ReadOptions, find: LayoutFinder, head_rows: int) -> Sheet:
     """Find the layout. Only the first rows are decoded until the others are asked for."""
     data = _in_lines(data, options)
-    rows = _first_rows(data)
+    rows = _first_rows(data, head_rows)
     lines = [decode(row, options).removesuffix("\n") for row in rows] or [""]
     separator = _separator(lines)
     head = [_split(_single_spaced(line) if separator == " " else line, separator) for line in lines]
-    layout = find_layout(head)
+    layout = find(head)
     head = head[layout.start :]
     mark = decimal_mark(list(islice(chain.from_iterable(head), SAMPLE_CELLS)), separator, options)
     table = _Table(data, sum(map(len, rows[: layout.start])), separator, mark, layout, options)
@@ -58,14 +61,27 @@ def load(data: bytes, options: ReadOptions) -> Sheet:
 
 def _in_lines(data: bytes, options: ReadOptions) -> bytes:
     """Make it safe to cut the bytes at each line feed."""
-    if b"\0" in data[:2000] or data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)):
         data = decode(data, options).encode(errors="replace")
+    _check_not_zeroed(data)
+    _check_is_text(data)
     return re.sub(b"\r+\n|\r", b"\n", data) if _LONE_RETURN.search(data, 0, HEAD_BYTES) else data
 
 
-def _first_rows(data: bytes) -> list[bytes]:
+def _check_not_zeroed(data: bytes) -> None:
+    """Refuse text that turns into zero bytes, as a file does that lost power while it was written."""
+    first = data.find(b"\0")
+    if first > 0 and not data[first : first + 4].strip(b"\0") and _TEXT_LINE.match(data, 0, first):
+        row = data.count(b"\n", 0, first) + 1
+        raise ReadError(
+            f"Row {row} holds zero bytes in place of text, so rows may be lost. A power cut or a broken "
+            "copy does that. Copy or export the file again, or delete the zero bytes."
+        )
+
+
+def _first_rows(data: bytes, most: int) -> list[bytes]:
     start = len(codecs.BOM_UTF8) * data.startswith(codecs.BOM_UTF8)
-    rows = [match[0] for match in islice(_ROW.finditer(data[start:HEAD_BYTES]), HEAD_ROWS) if match[0]]
+    rows = [match[0] for match in islice(_ROW.finditer(data[start:HEAD_BYTES]), most) if match[0]]
     rows[:1] = [data[:start] + row for row in rows[:1]]
     return rows[:-1] if len(data) > HEAD_BYTES and len(rows) > 1 else rows
 
@@ -136,7 +152,7 @@ class _Table:
         """Polars spends long on each of a matrix's many columns. The first cell is NaN if it is a label."""
         self._check_size()
         rows = self._utf8(self.data[self.offset :]).decode().rstrip("\r\n").split("\n")
-        if "" in rows or "\r" in rows or len(rows) > limits.MATRIX_SIDE + 1:
+        if "" in rows or "\r" in rows:
             return None
         corner, separator, rest = rows[0].partition(self.separator)
         if not is_number(corner.strip()):
@@ -200,5 +216,5 @@ class _Table:
         rows, layout = self.data.count(b"\n"), self.layout
         limits.check(rows - layout.start - 1, limits.PULSES, "rows", "Export a shorter record, or a matrix.")
         limits.check(rows * layout.width, limits.TEXT_CELLS, "cells", "Export fewer rows or columns.")
-        if not layout.headings and layout.width > 16 and rows * layout.width > 3 * limits.MATRIX_CELLS:
-            limits.check_matrix(rows, layout.width)  # Early, where no number of blank rows could explain it.
+        if not layout.headings and layout.width > 16:
+            limits.check_grid((rows - layout.start - 1) * (layout.width - 2))

@@ -20,16 +20,16 @@ from python_calamine import (
 
 from classifier.readers import archives, limits
 from classifier.readers.cells import extent
-from classifier.readers.cells.layout import HEAD_ROWS, Layout, find_layout
+from classifier.readers.cells.layout import Layout
 from classifier.readers.cells.numbers import decimal_mark
-from classifier.readers.cells.sheet import PART_ROWS, Sheet
+from classifier.readers.cells.sheet import PART_ROWS, LayoutFinder, Sheet
 from classifier.readers.options import ReadOptions
 
 Merge = tuple[tuple[int, int], tuple[int, int]]  # The row and column of its first cell, and of its last.
 _ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
-def load(data: bytes, options: ReadOptions) -> list[Sheet]:
+def load(data: bytes, options: ReadOptions, find: LayoutFinder, head_rows: int) -> list[Sheet]:
     extent.check(data)
     with CalamineWorkbook.from_filelike(io.BytesIO(data)) as book:
         listed = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
@@ -41,7 +41,13 @@ def load(data: bytes, options: ReadOptions) -> list[Sheet]:
             sheets = [book.get_sheet_by_name(each.name, load_merged_cells=False) for each in listed]
             merges = _ods_merges(data)
     return [
-        _sheet(_Rows(sheet, merges[sheet.name]), each.visible != SheetVisibleEnum.Visible, options)
+        _sheet(
+            _Rows(sheet, merges[sheet.name]),
+            each.visible != SheetVisibleEnum.Visible,
+            options,
+            find,
+            head_rows,
+        )
         for each, sheet in zip(listed, sheets, strict=True)
         if sheet.start
     ]
@@ -102,12 +108,12 @@ class _Rows:
         return spans
 
 
-def _sheet(rows: _Rows, hidden: bool, options: ReadOptions) -> Sheet:
-    first_rows = list(islice(rows, HEAD_ROWS))
+def _sheet(rows: _Rows, hidden: bool, options: ReadOptions, find: LayoutFinder, head_rows: int) -> Sheet:
+    first_rows = list(islice(rows, head_rows))
     typed = [cell.strip() for cell in chain.from_iterable(first_rows) if isinstance(cell, str)]
     mark = decimal_mark(typed, "", options)
     head = [[_text(cell, mark) for cell in row] for row in first_rows]
-    layout = find_layout(head)
+    layout = find(head)
 
     def pieces(length: int) -> Iterator[pl.DataFrame]:
         remaining = islice(rows, layout.start, None)

@@ -6,13 +6,15 @@ SciPy's loader is not used: one damaged type code crashes the whole process, and
 import struct
 import zlib
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from classifier.readers import limits
-from classifier.readers.errors import ReadError
+from classifier.readers.errors import ReadError, quoted
 from classifier.readers.options import ReadOptions
 from classifier.readers.patterns import variables
 from classifier.readers.recording import File, Recording
@@ -38,6 +40,8 @@ MATRIX, COMPRESSED = 14, 15
 CELL, STRUCT, CHAR, SPARSE, NUMERIC = 1, 2, 4, 5, range(6, 16)
 COMPLEX_FLAG = 0x800
 
+_TOO_LONG = np.empty(0, object)  # Stands for a cell array or struct such as a log of events.
+
 Element = tuple[int, memoryview]
 
 
@@ -58,13 +62,12 @@ def read(file: File, options: ReadOptions) -> list[Recording]:
             kind, data = next(_elements(memoryview(unpacked)))
         if kind == MATRIX:
             found.update(_arrays(data, None, 0))
-    return variables.read(_without_sole_struct(found), options)
-
-
-def _without_sole_struct(found: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
-    if len({name.partition(".")[0] for name in found}) > 1:
-        return found
-    return {name.partition(".")[2] or name: array for name, array in found.items()}
+    notes = tuple(
+        f"The variable {quoted(name)} has too many members, and was left out."
+        for name, array in found.items()
+        if array is _TOO_LONG
+    )
+    return [replace(each, notes=each.notes + notes) for each in variables.read(found, options)]
 
 
 def _elements(data: memoryview) -> Iterator[Element]:
@@ -92,7 +95,7 @@ def _arrays(data: memoryview, name: str | None, depth: int) -> Iterator[tuple[st
     """The numbers and text in one variable, by name. Objects and complex numbers are passed over."""
     if not len(data):
         return
-    flags_element, *elements = _elements(data)
+    flags_element, *elements = islice(_elements(data), limits.MATLAB_VARIABLES)
     flags = int(_values(flags_element)[0])
     array_class = flags & 0xFF
     if array_class > max(NUMERIC) or flags & COMPLEX_FLAG:
@@ -107,6 +110,8 @@ def _arrays(data: memoryview, name: str | None, depth: int) -> Iterator[tuple[st
     elif array_class == CHAR and content and len(content[0][1]) < 100:
         kind, text = content[0]
         yield name, np.array(bytes(text).decode("utf-16-le" if kind in (4, 17) else "utf-8", "replace"))
+    elif len(elements) + 1 == limits.MATLAB_VARIABLES:
+        yield name, _TOO_LONG
     elif array_class in (CELL, STRUCT) and depth < MOST_NESTING:
         for label, (_, member) in _members(array_class, content):
             yield from _arrays(member, name + label, depth + 1)

@@ -1,6 +1,7 @@
 """A grid of counts, from whichever format, to a recording: its axes, orientation and range."""
 
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from classifier.readers.recording import Recording
 
 SHORTEST_SIDE = 5  # A narrower table is a list, unless the user gives an orientation.
 FEWEST_CELLS_TO_TELL_GRID = 8
+Cells = TypeVar("Cells", Ints, Floats)
 
 
 def read(
@@ -36,16 +38,16 @@ def with_axes(
     for axis in (across, down):
         if axis is not None:
             check_values(axis, "axis value")
-            if not _is_monotonic(axis):
+            if not is_monotonic(axis):
                 raise ReadError("An axis of the matrix neither rises nor falls throughout. Sort it.")
     draft.orientation = "phase-by-column"
     if _phase_runs_down(across, down, rows_named, draft):
         draft.orientation = "phase-by-row"
         counts, across, down = counts.T, down, across
     if across is not None:
-        counts = _over_one_cycle(counts, across, draft)
+        counts = over_one_cycle(counts, across, draft)
     counts, down = _rising(counts, down, draft)
-    if down is None or (_is_index(down) and not draft.unit):
+    if down is None or (is_index(down) and not draft.unit):
         return draft.matrix(counts, _range_without_axis(counts, draft))
     return _on_amplitude_axis(counts, down, draft)
 
@@ -55,7 +57,7 @@ def _rising(counts: Ints, axis: Floats | None, draft: Draft) -> tuple[Ints, Floa
     if axis is not None and axis[0] > axis[-1]:
         return counts[::-1], axis[::-1]
     direction = draft.options.amplitude_direction
-    if direction == "falling" and (axis is None or _is_index(axis)):
+    if direction == "falling" and (axis is None or is_index(axis)):
         return counts[::-1], axis
     if axis is None and not direction:
         draft.note(
@@ -84,17 +86,17 @@ def from_cells(phase_deg: Floats, amplitude: Floats, counts: Ints, draft: Draft)
 
 
 def has_both_axes(grid: Floats) -> bool:
-    looks_like_axis = _is_monotonic if np.isnan(grid[0, 0]) else _is_axis
+    looks_like_axis = is_monotonic if np.isnan(grid[0, 0]) else is_axis
     return looks_like_axis(grid[0, 1:]) and looks_like_axis(grid[1:, 0])
 
 
 def _axes(grid: Floats) -> tuple[Floats | None, Floats | None]:
     if has_both_axes(grid):
         return grid[0, 1:], grid[1:, 0]
-    return (grid[0] if _is_axis(grid[0]) else None), (grid[:, 0] if _is_axis(grid[:, 0]) else None)
+    return (grid[0] if is_axis(grid[0]) else None), (grid[:, 0] if is_axis(grid[:, 0]) else None)
 
 
-def _is_monotonic(values: Floats) -> bool:
+def is_monotonic(values: Floats) -> bool:
     return len(values) > 1 and bool((values[1:] > values[:-1]).all() or (values[1:] < values[:-1]).all())
 
 
@@ -103,18 +105,18 @@ def _is_even(axis: Floats) -> bool:
     return steps is not None and steps[-1] == len(axis) - 1
 
 
-def _is_axis(values: Floats) -> bool:
+def is_axis(values: Floats) -> bool:
     """Counts may rise or fall steadily too, but not in even steps or fractions."""
-    if len(values) < 4 or not np.isfinite(values).all() or not _is_monotonic(values):
+    if len(values) < 4 or not np.isfinite(values).all() or not is_monotonic(values):
         return False
     return _is_even(values) or bool((values % 1).any())
 
 
-def _is_index(axis: Floats) -> bool:
+def is_index(axis: Floats) -> bool:
     return axis.min() in (0, 1) and bool((np.abs(np.diff(axis)) == 1).all())
 
 
-def _cycle_unit(axis: Floats | None) -> str | None:
+def cycle_unit(axis: Floats | None) -> str | None:
     """The unit in which the axis covers one cycle, if there is one."""
     if axis is None or not _is_even(axis):
         return None
@@ -127,7 +129,7 @@ def _phase_runs_down(
 ) -> bool:
     # Many an amplitude axis runs from 0 to 1, so a cycle in degrees or radians is better evidence.
     evidence = {"degrees": 3, "radians": 2, "cycles": 1, None: 0}
-    in_rows, in_columns = evidence[_cycle_unit(down)], evidence[_cycle_unit(across)]
+    in_rows, in_columns = evidence[cycle_unit(down)], evidence[cycle_unit(across)]
     if in_rows != in_columns and max(in_rows, in_columns) > 1:
         return in_rows > in_columns
     if draft.options.orientation or rows_named:
@@ -136,18 +138,19 @@ def _phase_runs_down(
         raise AmbiguousError(
             "Either axis of the matrix could be the phase. Set the orientation.", "orientation"
         )
-    if in_rows and across is not None and not _is_index(across):
+    if in_rows and across is not None and not is_index(across):
         return True
     if not in_columns:
         draft.note("The matrix has no phase axis. Each column was taken as one phase window of 0–360°.")
     return False
 
 
-def _over_one_cycle(counts: Ints, axis: Floats, draft: Draft) -> Ints:
+def over_one_cycle(counts: Cells, axis: Floats, draft: Draft) -> Cells:
+    """Put the columns in order over 0–360°, by their axis."""
     if axis[0] > axis[-1]:
         counts, axis = counts[:, ::-1], axis[::-1]
-    unit = _cycle_unit(axis) or draft.options.phase_unit
-    if _is_index(axis) and unit is None:
+    unit = cycle_unit(axis) or draft.options.phase_unit
+    if is_index(axis) and unit is None:
         return counts
     if not _is_even(axis):
         raise ReadError("The matrix's phase axis has uneven steps. Look for a missing row or column.")
@@ -160,11 +163,12 @@ def _over_one_cycle(counts: Ints, axis: Floats, draft: Draft) -> Ints:
     return _rolled(counts, axis * DEGREES_PER[unit])
 
 
-def _rolled(counts: Ints, phase_deg: Floats) -> Ints:
+def _rolled(counts: Cells, phase_deg: Floats) -> Cells:
     """Put the columns where they lie in 0–360°. Their labels may be centres or either edge."""
     step = np.ptp(phase_deg) / (len(phase_deg) - 1)
     bins = max(round(360 / step), len(phase_deg))
-    limits.check_matrix(len(counts), bins)
+    limits.check_matrix(1, bins)
+    limits.check_grid(len(counts) * bins)
     upper_edges = abs(phase_deg[0] - step) < step / 4 and abs(phase_deg[-1] - 360) < step / 4
     first = 0 if upper_edges else int(np.floor(phase_deg[0] * bins / 360 + 0.25))
     if bins > len(phase_deg):

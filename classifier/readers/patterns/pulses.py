@@ -1,6 +1,6 @@
 """Columns of phase, amplitude, time and count, from whichever format, to a recording."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,12 +8,13 @@ from classifier.arrays import Floats, Ints, Mask
 from classifier.readers.errors import AmbiguousError, quoted
 from classifier.readers.options import ReadOptions
 from classifier.readers.parsing.units import DEGREES_PER, SECONDS_PER
-from classifier.readers.patterns import matrix
+from classifier.readers.patterns import matrix, repairs
 from classifier.readers.patterns.draft import Draft, check_values
 from classifier.readers.recording import Recording
 
 ROLES = ("time", "phase", "amplitude", "count", "channel", "cycle")
 FEWEST_PULSES_TO_TELL_UNIT = 20
+LONGEST_CYCLE_S, FEWEST_RESTARTS = 0.0205, 2
 USUAL_PHASE_BINS = (32, 64, 100, 128, 200, 256, 512, 1024)
 
 
@@ -56,10 +57,13 @@ def named_columns(width: int, options: ReadOptions) -> list[str]:
 
 def read(pulses: Pulses, draft: Draft, chosen: Mask | slice = slice(None)) -> Recording:
     """All channels of a list share its time span and its units. `chosen` picks one channel's pulses."""
+    if (lost := _placeholders(pulses, draft)) is not None:
+        draft.note(f"Pulses with a placeholder such as -9999 were left out: {lost[chosen].sum():,}.")
+        pulses, chosen = _only(pulses, ~lost), chosen if isinstance(chosen, slice) else chosen[~lost]
     check_values(pulses.phase, "phase")
     phase_deg = _in_degrees(pulses.phase, pulses.phase_unit, draft)
     if pulses.time is not None and not (draft.duration_s or draft.cycles or draft.options.duration_s):
-        draft.duration_s = _duration_s(pulses, pulses.time, phase_deg, draft)
+        draft.duration_s = _duration_s(pulses, pulses.time, phase_deg, draft, chosen)
     amplitude = pulses.amplitude[chosen]
     if draft.unit == "C":
         amplitude, draft.unit = amplitude * 1e12, "pC"
@@ -69,12 +73,33 @@ def read(pulses: Pulses, draft: Draft, chosen: Mask | slice = slice(None)) -> Re
     return matrix.from_cells(*cells, draft) or draft.pulses(*cells)
 
 
-def _duration_s(pulses: Pulses, time: Floats, phase_deg: Floats, draft: Draft) -> float | None:
+def _placeholders(pulses: Pulses, draft: Draft) -> Mask | None:
+    is_raw = (draft.unit or draft.options.unit or "raw") == "raw"
+    found = [repairs.placeholders(pulses.amplitude, may_clip=is_raw), repairs.placeholders(pulses.phase)]
+    found += [] if pulses.time is None else [repairs.placeholders(pulses.time)]
+    masks = [mask for mask in found if mask is not None]
+    return np.logical_or.reduce(masks) if masks else None
+
+
+def _only(pulses: Pulses, kept: Mask) -> Pulses:
+    columns = {name: getattr(pulses, name) for name in ("phase", "amplitude", "counts", "time")}
+    return replace(pulses, **{name: values[kept] for name, values in columns.items() if values is not None})
+
+
+def _duration_s(
+    pulses: Pulses, time: Floats, phase_deg: Floats, draft: Draft, chosen: Mask | slice
+) -> float | None:
     check_values(time, "time", 1e19)
     unit = pulses.time_unit if pulses.time_unit in SECONDS_PER else draft.options.time_unit
     if not (unit := unit or _time_unit(time, phase_deg, draft)):
         return None
     span = np.ptp(time if pulses.shared_time is None else pulses.shared_time)
+    if span * SECONDS_PER[unit] <= LONGEST_CYCLE_S and (time[1:] < time[:-1]).sum() > FEWEST_RESTARTS:
+        draft.note("The times start again with each cycle, so they give no duration.")
+        return None
+    if len(runs := repairs.runs(time[chosen], phase_deg[chosen], pulses.amplitude[chosen])) > 1:
+        span = np.sum([np.ptp(run) for run in runs])
+        draft.note(f"The clock starts again, so the duration is the sum of {len(runs):,} runs.", "duration_s")
     return float(span) * SECONDS_PER[unit] or None
 
 

@@ -1,6 +1,7 @@
 """Named arrays, as NumPy and MATLAB files hold them, to recordings."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from classifier.readers.errors import ReadError, quoted, within
 from classifier.readers.options import ReadOptions
 from classifier.readers.parsing.headings import heading
 from classifier.readers.parsing.units import AMPLITUDE_UNITS, unit_named
-from classifier.readers.patterns import matrix, pulses
+from classifier.readers.patterns import cycles, matrix, pulses, structs
 from classifier.readers.patterns.draft import Draft, whole_counts
 from classifier.readers.recording import Recording
 
@@ -20,16 +21,26 @@ Variables = Mapping[str, NDArray[Any]]
 
 
 def read(variables: Variables, options: ReadOptions) -> list[Recording]:
+    """Read each struct that holds a pattern, with the settings that stand nearest to it."""
+    groups = structs.by_struct(variables)
+    limits.check_channels(len(groups))
+    recordings = []
+    for name, group in groups.items():
+        with within(name):
+            recordings += _read_struct(group, stated(group, options).for_channel(name))
+    return recordings
+
+
+def _read_struct(variables: Variables, draft: Draft) -> list[Recording]:
     """Each matrix is a channel. Vectors of phase and amplitude are its axes or, without one, a pulse list."""
-    draft = stated(variables, options)
     numeric = {name: array for name, array in variables.items() if array.dtype.kind in "biuf"}
-    grids = {name: array for name, array in numeric.items() if array.ndim == 2 and min(array.shape) > 1}
+    grids = {name: array for name, array in numeric.items() if structs.is_grid(array)}
     vectors = _vectors(numeric, draft)
     limits.check_channels(len(grids))
     recordings = []
     for name, grid in grids.items():
-        own = draft.for_channel(name if len(grids) > 1 else None)
-        with within(own.channel):
+        own = draft.for_channel(channel := name if len(grids) > 1 else None)
+        with within(channel):
             recordings.append(_read_grid(grid, vectors, own))
     if recordings:
         return recordings
@@ -45,7 +56,8 @@ def stated(variables: Variables, options: ReadOptions) -> Draft:
     """What the native file's other arrays say. A MATLAB file may have them too."""
     draft = Draft(options)
     for name in ("cycles", "line_hz", "duration_s"):
-        if name in variables:
+        # A vector named "cycles" numbers the rows of a cycle table.
+        if name in variables and (name != "cycles" or variables[name].size < cycles.SHORTEST_SIDE):
             (value,) = _numbers(variables, name, 1)
             setattr(draft, name, None if np.isnan(value) else value or None)
     if "amplitude_range" in variables:
@@ -71,7 +83,7 @@ def _vectors(numeric: Variables, draft: Draft) -> dict[str, tuple[Floats, str | 
     for name, array in numeric.items():
         if array.size > 1 and array.size in array.shape:
             limits.check_pulses(array.size)
-            meaning = heading(name.rpartition(".")[2])
+            meaning = heading(name)
             if meaning.role in vectors:
                 raise ReadError(
                     f"Several vectors hold the {meaning.role}. Save each channel in a file of its own."
@@ -91,6 +103,11 @@ def _read_grid(grid: NDArray[Any], vectors: dict[str, tuple[Floats, str | None]]
         return _read_list(
             {r: (c.astype(np.float64), None) for r, c in zip(roles, columns, strict=True)}, draft
         )
+    limits.check_grid(grid.size)
+    if "amplitude" not in vectors and (table := cycles.find(grid.astype(np.float64), draft)):
+        if "phase" in vectors and len(vectors["phase"][0]) == table.amplitudes.shape[1]:
+            table = replace(table, phases=vectors["phase"][0])
+        return cycles.read(table, draft)
     limits.check_matrix(grid.shape[0] - 1, grid.shape[1] - 1)
     if {"phase", "amplitude"} <= vectors.keys():
         phase, amplitude = vectors["phase"][0], vectors["amplitude"][0]

@@ -1,18 +1,22 @@
-"""Pulse lists and matrices in text files and workbooks."""
+"""Pulse lists, matrices and cycle tables in text files and workbooks."""
 
 from classifier.readers import cells
 from classifier.readers.cells.sheet import Sheet
 from classifier.readers.errors import ReadError, quoted, within
-from classifier.readers.formats.spreadsheet import matrices, pulse_lists, titles
+from classifier.readers.formats.spreadsheet import matrices, outline, pulse_lists, titles
 from classifier.readers.kinds import Kind, table_kind
 from classifier.readers.options import ReadOptions
 from classifier.readers.patterns import matrix
 from classifier.readers.patterns.draft import Draft
 from classifier.readers.recording import File, Recording
 
+PREAMBLE_ROWS = 5000
+
 
 def read(file: File, options: ReadOptions) -> list[Recording]:
-    loaded = cells.load(file, options)
+    loaded = cells.load(file, options, outline.find)
+    if not any(outline.is_list(sheet.layout) or _is_matrix(sheet, options) for sheet in loaded):
+        loaded = cells.load(file, options, outline.find, PREAMBLE_ROWS)
     sheets = [sheet for sheet in loaded if not sheet.hidden]
     without_pattern = [sheet for sheet in sheets if not _holds_pattern(sheet)]
     recordings = []

@@ -86,7 +86,16 @@ def _named_by_user(layout: Layout, missing: set[str], options: ReadOptions) -> l
     # A header whose names we do not know may still give the units.
     above = [each.text for each in layout.headings] or (layout.titles[-1] if layout.titles else [])
     texts = above if len(above) == len(roles) else roles
-    return [Heading(text, role, heading(text).unit) for text, role in zip(texts, roles, strict=True)]
+    return [Heading(text, role, _unit_in(text, options)) for text, role in zip(texts, roles, strict=True)]
+
+
+def _unit_in(text: str, options: ReadOptions) -> str | None:
+    """Return the unit in a name that we do not know. Outside brackets, one letter may only be a label."""
+    unit = heading(text).unit
+    if unit and not re.search(r"[(\[]", text) and re.search(r"(?<![^\W_])[^\W\d_]$", text):
+        is_set = options.time_unit if unit == "s" else options.unit
+        return None if unit == "C" or len(text) == 1 or is_set else unit
+    return unit
 
 
 def _channel_labels(sheet: Sheet) -> pl.Series | None:
