@@ -3,10 +3,8 @@
     for record in unpack(files_or_paths):           # ZIPs and folders are opened, and parts are paired.
         if record.kind is Kind.MEASUREMENT:
             recordings = record.read(options)       # Or read(files, options). Raises only ReadError.
-        elif record.kind is Kind.PAST_MEASUREMENTS:
-            measurements = read_past_measurements(record.files[0], options)
-
-The other tables go the same way: `read_assets`, `read_conditions`, `read_manifest` and `read_labels`.
+        else:
+            tables = record.tables(options)         # `read_rows` in tables/frames.py reads each.
 
 A file passes through these, from the top down:
 
@@ -31,14 +29,8 @@ from classifier.readers.options import OPTIONS, UNITS, Option, ReadOptions
 from classifier.readers.parsing import names, visits
 from classifier.readers.record import Record, read
 from classifier.readers.recording import File, Recording, SensorHint
-from classifier.readers.tables import (
-    read_assets,
-    read_conditions,
-    read_labels,
-    read_manifest,
-    read_past_measurements,
-)
-from classifier.readers.tables.rows import Asset, ConditionsSample, Label, ManifestEntry, PastMeasurement
+from classifier.readers.tables import read_labels, read_manifest
+from classifier.readers.tables.rows import Label, ManifestEntry
 from classifier.readers.tables.templates import TEMPLATES, Template
 
 __all__ = [
@@ -46,16 +38,13 @@ __all__ = [
     "TEMPLATES",
     "UNITS",
     "AmbiguousError",
-    "Asset",
     "AttachmentError",
     "Conditions",
-    "ConditionsSample",
     "File",
     "Kind",
     "Label",
     "ManifestEntry",
     "Option",
-    "PastMeasurement",
     "ReadError",
     "ReadOptions",
     "Record",
@@ -68,11 +57,8 @@ __all__ = [
     "native",
     "plan",
     "read",
-    "read_assets",
-    "read_conditions",
     "read_labels",
     "read_manifest",
-    "read_past_measurements",
     "unpack",
     "visits",
 ]

@@ -7,16 +7,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-# For each unit that a column may be in, the factor and the offset to the stored unit. None is no unit.
+# For each unit that a column may be in, the factor and the offset to the stored unit. The stored one is first.
 Scales = Mapping[str | None, tuple[float, float]]
-KILOVOLTS: Scales = {None: (1, 0), "kV": (1, 0), "V": (1e-3, 0)}
+KILOVOLTS: Scales = {"kV": (1, 0), None: (1, 0), "V": (1e-3, 0)}
 
 
 @dataclass(frozen=True)
 class Definition:
-    role: str  # What a table's column that holds it is known as.
     name: str  # As pages call it.
-    headings: str  # The names of such a column, in lower case and without spaces.
+    headings: str  # The names of such a column, and further words that may stand beside them: see `Role`.
+    context: str
     unit: str = ""  # As stored. Without one, the value is yes or no.
     limits: tuple[float, float] = (0, 1)
     scales: Scales = field(default_factory=dict)
@@ -34,47 +34,55 @@ def _condition(*definition: Any) -> Any:
 class Conditions:
     """How the unit was running. None is unknown."""
 
-    online: bool | None = _condition("online", "on-line", "online running breaker")
+    online: bool | None = _condition(
+        "on-line", "on_line running breaker en_ligne en_service en_linea em_operacao in_betrieb", "status"
+    )
     voltage_kv: float | None = _condition(
-        "voltage", "voltage", "voltage statorvoltage terminalvoltage ratedvoltage", "kV", (0, 500), KILOVOLTS
+        "voltage",
+        "voltage volts stator_voltage terminal_voltage rated_voltage tension tensao voltaje spannung"
+        " statorspannung klemmenspannung nennspannung",
+        "terminal rated nominal nominale bornes applied",
+        "kV",
+        (0, 500),
+        KILOVOLTS,
     )
     load_mw: float | None = _condition(
         "load",
-        "load",
-        "load power activepower realpower output",
+        "load power active_power real_power output puissance charge potencia carga last leistung wirkleistung",
+        "active activa ativa real gross net",
         "MW",
         (-5000, 5000),
-        {None: (1, 0), "MW": (1, 0), "kW": (1e-3, 0)},
+        {"MW": (1, 0), None: (1, 0), "kW": (1e-3, 0)},
     )
     reactive_mvar: float | None = _condition(
-        "reactive",
         "reactive power",
-        "reactive reactivepower reactiveload",
+        "reactive reactive_power reactive_load puissance_reactive potencia_rea*tiva reactiva reativa"
+        " blindleistung",
+        "gross net",
         "Mvar",
         (-5000, 5000),
-        {None: (1, 0), "Mvar": (1, 0), "kvar": (1e-3, 0)},
+        {"Mvar": (1, 0), None: (1, 0), "kvar": (1e-3, 0)},
     )
     winding_temperature_c: float | None = _condition(
-        "temperature",
         "winding temperature",
-        "temperature temp windingtemperature windingtemp statortemperature statortemp"
-        " statorwindingtemperature statorwindingtemp",
+        "temp temperatur* rtd winding_temp* stator_temp* stator_winding_temp* wicklungstemp* standertemp*",
+        "temp rtd winding wdg slot bobinage enroulement devanado bobinado enrolamento wicklung",
         "°C",
         (-60, 300),
-        {None: (1, 0), "C": (1, 0), "degrees": (1, 0), "F": (5 / 9, -160 / 9), "K": (1, -273.15)},
+        {"C": (1, 0), None: (1, 0), "degrees": (1, 0), "F": (5 / 9, -160 / 9), "K": (1, -273.15)},
     )
     humidity_percent: float | None = _condition(
-        "humidity",
         "relative humidity",
-        "humidity relativehumidity rh ambienthumidity",
+        "humidity relative_humidity rh hr ur humidite humedad umidade humidade feuchte luftfeucht*",
+        "relative relativa rel ambient ambiante ambiente air",
         "%",
         (0, 100),
-        {None: (1, 0), "%": (1, 0)},
+        {"%": (1, 0), None: (1, 0), "fraction of 1": (100, 0)},
     )
     gas_pressure_kpa: float | None = _condition(
-        "pressure",
         "gas pressure",
-        "pressure gaspressure hydrogenpressure h2pressure",
+        "pressure gas_pressure hydrogen_pressure h2_pressure pression presion pressao druck gasdruck",
+        "gas gaz h2 hydrogen hydrogene hidrogeno hidrogenio wasserstoff",
         "kPa",
         (0, 5000),
         {"kPa": (1, 0), "MPa": (1000, 0), "bar": (100, 0), "psi": (6.894757, 0)},

@@ -7,10 +7,14 @@ from classifier.text import printable
 
 
 class ReadError(Exception):
-    """The file cannot be read as it is."""
+    """The file cannot be read as it is. Logic goes by `code`, and never by the sentence."""
+
+    def __init__(self, message: str, code: str = "unreadable") -> None:
+        super().__init__(message, code)
+        self.code = code
 
     def __str__(self) -> str:
-        return str(self.args[0])  # A subclass has further arguments, which let it be pickled.
+        return str(self.args[0])  # The further arguments let it be pickled.
 
 
 class AmbiguousError(ReadError):
@@ -25,7 +29,8 @@ class AttachmentError(ReadError):
     """A screenshot or a PDF. It is not analysed, but it can be kept as an attachment."""
 
     def __init__(self, message: str, media_type: str) -> None:
-        super().__init__(message, media_type)
+        super().__init__(message, "attachment")
+        self.args = message, media_type
         self.media_type = media_type  # From the content, never from the name.
 
 

@@ -4,9 +4,7 @@ from collections.abc import Set
 from enum import StrEnum
 
 from classifier.readers.conditions import DEFINITIONS
-
-MEASUREMENT_ROLES = ("qm_positive", "qm_negative", "nqn_positive", "nqn_negative")
-CONDITION_ROLES = {each.role for each in DEFINITIONS.values()}
+from classifier.readers.parsing.vocabulary import ASSET_FACTS, FIGURES, NAMES, OFFLINE
 
 
 class Kind(StrEnum):
@@ -14,22 +12,46 @@ class Kind(StrEnum):
     ARCHIVE = "archive"
     ATTACHMENT = "attachment"
     PAST_MEASUREMENTS = "past readings"
+    OFFLINE_RESULTS = "off-line results"
     ASSETS = "assets"
     CONDITIONS = "conditions"
+    TABLE = "table"  # Of columns that a person must name.
     MANIFEST = "manifest"
     LABELS = "labels"
 
 
-def table_kind(roles: Set[str]) -> Kind | None:
-    """From what the columns hold."""
-    if "amplitude" in roles and roles & {"phase", "phase_bin"}:
-        return Kind.MEASUREMENT
-    if roles & set(MEASUREMENT_ROLES):
+_DATED = ("date", "time", *NAMES)
+_OF_VISIT = ("operating_point", "visit", *DEFINITIONS)
+# What each kind of table can keep.
+ROLES_OF = {
+    Kind.PAST_MEASUREMENTS: (
+        *_DATED, *FIGURES, "unit", "range", "full_scale", *_OF_VISIT, "qm_method", "comment",
+    ),
+    Kind.OFFLINE_RESULTS: (*_DATED, *OFFLINE, "comment"),
+    Kind.CONDITIONS: ("date", "time", "plant", "generator", "place", *DEFINITIONS),
+    Kind.ASSETS: ("plant", "generator", "phase", "sensor", "role", "voltage_kv", *ASSET_FACTS),
+    Kind.TABLE: _DATED,
+    Kind.MANIFEST: ("file", "channel", *_DATED[:6], "duration_s", *_OF_VISIT),
+    Kind.LABELS: ("file", "sources", "generator", "stage", "phase_offset_deg"),
+}  # fmt: skip
+# A row that has none of these is empty.
+VALUES_OF = {
+    Kind.PAST_MEASUREMENTS: tuple(FIGURES),
+    Kind.OFFLINE_RESULTS: tuple(OFFLINE),
+    Kind.CONDITIONS: tuple(DEFINITIONS),
+}
+IMPORTED_TABLES = (*VALUES_OF, Kind.ASSETS, Kind.TABLE)
+
+
+def table_kind(roles: Set[str | None]) -> Kind:
+    """Tell a table's kind from what its columns hold."""
+    is_dated = bool(roles & {"date", "time"})
+    if roles & FIGURES.keys():
         return Kind.PAST_MEASUREMENTS
     if "file" in roles:
         return Kind.LABELS if "sources" in roles else Kind.MANIFEST
-    if roles & {"date", "time"} and roles & CONDITION_ROLES and "phase" not in roles:
+    if roles & OFFLINE.keys():
+        return Kind.OFFLINE_RESULTS
+    if is_dated and roles & DEFINITIONS.keys() and not roles & {"phase", "sensor", "rating_mva"}:
         return Kind.CONDITIONS
-    if "plant" in roles and roles & {"generator", "unit"}:
-        return Kind.ASSETS
-    return None
+    return Kind.ASSETS if "generator" in roles and (not is_dated or "rating_mva" in roles) else Kind.TABLE

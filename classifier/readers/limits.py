@@ -12,10 +12,8 @@ GRID_CELLS = 12_000_000
 CHANNELS = 64
 TABLE_COLUMNS = MATRIX_SIDE + 8
 TEXT_CELLS = 80_000_000
-# Tables are imported while the sender waits, and a table of assets in one transaction.
-TABLE_ROWS = 1_000_000
-PAST_MEASUREMENTS = 250_000
-ASSET_ROWS = 5000
+TABLE_ROWS = 2_000_000  # In one import, which holds them all in memory as columns.
+ASSET_ROWS = 5000  # They are stored in one transaction.
 ARRAYS_UNPACKED_BYTES = 500 * MB
 WORKBOOK_UNPACKED_BYTES = 300 * MB
 WORKBOOK_CELLS = 10_000_000
@@ -31,12 +29,13 @@ IMAGE_PIXELS = 50_000_000
 
 def check(amount: int, most: int, what: str, cure: str) -> None:
     if amount > most:
-        raise ReadError(f"Too many {what}: {amount:,}, and the limit is {most:,}. {cure}")
+        raise ReadError(f"Too many {what}: {amount:,}, and the limit is {most:,}. {cure}", "too_large")
 
 
 def check_size(size: int, most: int, what: str, cure: str) -> None:
     if size > most:
-        raise ReadError(f"{what} is {size / MB:,.1f} MB, and the limit is {most // MB:,} MB. {cure}")
+        message = f"{what} is {size / MB:,.1f} MB, and the limit is {most // MB:,} MB. {cure}"
+        raise ReadError(message, "too_large")
 
 
 def check_file_size(size: int) -> None:

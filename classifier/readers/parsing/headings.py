@@ -1,11 +1,11 @@
-"""What a column's name means."""
+"""Tell what a heading of a pulse list or a matrix means, or a key in the rows above one."""
 
 import re
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from classifier.readers.conditions import DEFINITIONS
 from classifier.readers.parsing.units import AMPLITUDE_UNITS, folded, unit_named
+from classifier.readers.parsing.vocabulary import PLANT_WORDS, SENSOR_WORDS
 
 LONGEST = 200  # Characters. The rest of a heading is not looked at.
 # By role, the names of a column in lower case and without spaces.
@@ -24,33 +24,9 @@ _NAMES = {
     "line_hz": "line linefrequency linefreq frequency mainsfrequency powerfrequency gridfrequency",
     "range": "range amplituderange",
     "unit": "unit units amplitudeunit",
-    "plant": "plant plantname station powerstation powerplant site",
-    "generator": "generator generatorname generatorid gen machine",
-    "sensor": "sensor sensorname sensorid coupler",
-    "qm_positive": "qmpositive qmpos qmplus positiveqm posqm",
-    "qm_negative": "qmnegative qmneg qmminus negativeqm negqm",
-    "nqn_positive": "nqnpositive nqnpos nqnplus positivenqn posnqn",
-    "nqn_negative": "nqnnegative nqnneg nqnminus negativenqn negnqn",
-    "full_scale": "fullscale",
-    "gain_range": "gainrange measuringrange measurementrange magnituderange sensitivityrange rangemax"
-    " messbereich",
-    "operating_point": "operatingpoint testcondition testconditions operatingcondition operatingconditions"
-    " condition loadcondition loadpoint testpoint betriebspunkt",
-    "visit": "visit visitdate visitid visitno visitnumber campaign",
-    "role": "role sensorrole couplerrole side",
-    "qm_method": "qmmethod instrument",
-    **{each.role: each.headings for each in DEFINITIONS.values()},
-    "time_zone": "timezone tz",
-    "rating": "rating ratedpower",
-    "cooling": "cooling",
-    "insulation": "insulation",
-    "position": "position sensorposition location",
-    "sensor_kind": "kind type sensorkind sensortype",
-    "interval": "interval expectedinterval",
-    "phase_offset": "phaseoffset",
-    "file": "file filename path",
-    "sources": "sources source",
-    "stage": "stage",
+    "plant": f"plantname {PLANT_WORDS.replace('_', '')}",
+    "generator": "generator generatorname generatorid gen machine groupe generador gerador maschine",
+    "sensor": f"sensorname sensorid {SENSOR_WORDS}",
 }
 _ROLES = {name: role for role, names in _NAMES.items() for name in names.split()}
 _ROLES_OF_UNITS = dict.fromkeys(AMPLITUDE_UNITS, "amplitude") | {
@@ -59,10 +35,6 @@ _ROLES_OF_UNITS = dict.fromkeys(AMPLITUDE_UNITS, "amplitude") | {
     "cycles": "cycles",
     "s": "time",
     "ms": "time",
-    "kV": "voltage",
-    "MW": "load",
-    "Mvar": "reactive",
-    "MVA": "rating",
 }
 _FILLERS = {"pd", "pulse", "peak", "in", "discharge", "value", "avg"}
 _QUALIFIER = re.compile(r"(ch|channel|l|g|u|gen|unit)?\d+|[abcuvw]|ch|channel|unit")
@@ -100,7 +72,7 @@ def _with_role(start: Heading, words: list[str], bracketed: bool) -> Heading | N
     """What the words name: by themselves, or once a qualifier such as "ch2" is set apart."""
     kept = [word for word in words if word not in _FILLERS]
     if role := _ROLES.get("".join(kept)):
-        if start.unit == "C" and role != "temperature" and not bracketed and kept != ["charge"]:
+        if start.unit == "C" and not bracketed and kept != ["charge"]:
             return replace(
                 start, role=role, unit=None, qualifier="c"
             )  # The third stator phase, not coulombs.
@@ -120,15 +92,10 @@ def _without_unit(words: list[str]) -> tuple[list[str], str | None]:
 
 
 def _role(name: str, unit: str | None) -> str | None:
-    if unit in ("MW", "Mvar") and name in ("", "p", "q", "gen", "generator", "gross"):
-        return _ROLES_OF_UNITS[unit]
     if not name or (unit in AMPLITUDE_UNITS and name == "phase"):
         return _ROLES_OF_UNITS.get(unit or "")
     return _ROLES.get(name)
 
 
 def _words(text: str) -> list[str]:
-    text = folded(text)
-    if re.search("qm|nqn", text):
-        text = re.sub(r"^\W*?-|-(?![a-z])", " neg ", text).replace("+", " pos ").replace("phase", " ")
-    return re.findall(r"[^\W_]+|°[cf]?|%", text)
+    return re.findall(r"[^\W_]+|°[cf]?|%", folded(text))

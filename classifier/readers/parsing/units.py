@@ -22,6 +22,8 @@ _OTHERS = (
     "bar",
     "psi",
     "Hz",
+    "MΩ",
+    "GΩ",
     "%",
 )
 _SPELLINGS = {
@@ -40,7 +42,9 @@ _SPELLINGS = {
     "psi": "psig",
     "bar": "barg",
     "%": "percent pct %rh",
-    "days": "days",
+    "days": "days jours dias tage",
+    "MΩ": "mohm mohms megohm megohms",
+    "GΩ": "gohm gohms",
 }
 
 

@@ -10,13 +10,28 @@ from classifier.readers.parsing.units import converted, folded, unit_named
 
 LONGEST_VISIT = timedelta(days=60)
 HOT_FROM_C = 50
-_LOADS = {"NL": "nl no zero snl speedno un", "PL": "pl part partial half reduced", "FL": "fl full rated base"}
+_LOADS = {
+    "NL": "nl no zero snl speedno un avide vide sanscharge envacio vacio sincarga emvazio avazio vazio semcarga"
+    " leerlauf",
+    "PL": "pl part partial half reduced chargepartielle cargaparcial mediacarga meiacarga teillast",
+    "FL": "fl full rated base pleinecharge plenacarga cargaplena volllast vollast nennlast",
+}
 _LOAD_CODES = {word: code for code, words in _LOADS.items() for word in words.split()}
-_HEAT = "hot|warm|cold|cool"
+_COLD = "cold|cool|a?froide?|(?:en|a)?fri[oa]|kalt"
+_HEAT = f"hot|warm|a?chaude?|(?:en)?caliente|a?quente|heiss|{_COLD}"
 _POINT = re.compile(rf"({_HEAT})?({'|'.join(_LOAD_CODES)})(?:load(?:ed)?)?({_HEAT}|h|c)?")
-_ROLES = dict.fromkeys(("winding", "machine", "generator", "stator", "m"), "winding") | dict.fromkeys(
-    ("system", "sys", "grid", "s"), "system"
-)
+_ROLES = dict.fromkeys(("winding", "machine", "generator", "stator", "m", "maquina", "maschine"), "winding")
+_ROLES |= dict.fromkeys(("system", "sys", "grid", "s", "systeme", "sistema", "reseau", "netz"), "system")
+_YES = "1 1.0 yes y true on online on-line running closed oui vrai si sim verdadero verdadeiro ja wahr ein"
+_NO = "0 0.0 no n false off offline off-line stopped open non faux nao falso nein falsch aus"
+_YES_OR_NO = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
+_SENSOR_KINDS = {
+    "slot_coupler": r"slot|\bssc\b",
+    "hfct": r"[hr]fct|current transformer",
+    "uhf": "uhf|antenn",
+    "coupler": r"coupl|koppl|acopla|capacit|\bemc\b|\d ?[pn]f\b",
+    "other": "^other$",
+}
 _BOUND = r"([-+±]?\d[\d.,' ]*) ?((?!to|bis)[a-z]+)?"
 _RANGE = re.compile(rf"(?:{_BOUND} ?(?:-|—|to|bis|\.\.+|/|~) ?)?{_BOUND}")
 
@@ -31,12 +46,20 @@ def operating_point(text: str, temperature_c: float | None = None) -> str | None
         return None
     load = _LOAD_CODES[match[2]]
     if heat := match[1] or match[3]:
-        return load + ("C" if heat.startswith("c") else "H")
+        return load + ("C" if re.fullmatch(f"c|{_COLD}", heat) else "H")
     return load + ("H" if (load != "NL" if temperature_c is None else temperature_c >= HOT_FROM_C) else "C")
 
 
 def role(text: str) -> str | None:
     return _ROLES.get(re.sub(r"[-_ ]*(side|end)$", "", folded(text)))
+
+
+def yes_or_no(text: str) -> bool | None:
+    return _YES_OR_NO.get(folded(text))
+
+
+def sensor_kind(text: str) -> str | None:
+    return next((kind for kind, words in _SENSOR_KINDS.items() if re.search(words, folded(text))), None)
 
 
 def range_top(text: str, column_unit: str | None, unit: str, decimal_mark: str | None) -> float | None:

@@ -1,203 +1,102 @@
-"""One sheet of each kind of table without a pattern, to its rows."""
+"""Read the tables that list files: a manifest, and labels. A bad cell refuses the whole table."""
 
-import re
-from collections.abc import Callable, Sequence
-from functools import cache
-from itertools import starmap
-from typing import Any, TypeVar
-from zoneinfo import available_timezones
+from datetime import UTC
+from typing import Any
 
-from classifier.readers.conditions import KILOVOLTS, Scales
-from classifier.readers.errors import ReadError
-from classifier.readers.kinds import CONDITION_ROLES, MEASUREMENT_ROLES, Kind
+from classifier.readers import cells
+from classifier.readers.conditions import DEFINITIONS, Conditions
+from classifier.readers.errors import AmbiguousError, ReadError, only_read_errors, quoted
+from classifier.readers.formats.signatures import Format, format_of
+from classifier.readers.kinds import Kind
+from classifier.readers.options import ReadOptions
 from classifier.readers.parsing import names, visits
-from classifier.readers.parsing.units import AMPLITUDE_UNITS, SECONDS_PER, unit_named
-from classifier.readers.recording import SensorHint
-from classifier.readers.tables.fields import Fields
-from classifier.readers.tables.inferable import Inferable
-from classifier.readers.tables.rows import (
-    OTHER_FINDINGS,
-    Asset,
-    ConditionsSample,
-    Label,
-    ManifestEntry,
-    PastMeasurement,
-)
+from classifier.readers.recording import File, SensorHint
+from classifier.readers.tables.frames import read_rows
+from classifier.readers.tables.rows import OTHER_FINDINGS, Label, ManifestEntry
+from classifier.readers.tables.table import table_in
 from classifier.sources import Source
 
-T = TypeVar("T")
-_DAYS: Scales = {None: (1, 0), "days": (1, 0)}
-_MEGAVOLT_AMPERES: Scales = {None: (1, 0), "MVA": (1, 0), "kVA": (1e-3, 0)}
-_DEGREES: Scales = {None: (1, 0), "degrees": (1, 0)}
-_SECONDS: Scales = {unit: (seconds, 0) for unit, seconds in SECONDS_PER.items()}
-_UNNAMED_SHEET = r"(Sheet|Tabelle|Feuil|Hoja|Planilha) ?\d+"
+_COLUMNS = {Kind.MANIFEST: "file, sensor and measured_at", Kind.LABELS: "file, sources and generator"}
 _SOURCES = {source.casefold(): source for source in Source}
+Row = dict[str, Any]
 
 
-def _rows(row_type: type[T], **columns: Sequence[Any]) -> list[T]:
-    """From one column for each field of the dataclass."""
-    in_order = [columns[name] for name in row_type.__annotations__]
-    return list(starmap(row_type, zip(*in_order, strict=True)))
-
-
-def past_measurements(fields: Fields) -> list[PastMeasurement]:
-    moments, measurements = fields.required(fields.date_role, fields.moments()), []
-    for qualifier, own in fields.side_by_side(MEASUREMENT_ROLES).items():
-        units, conditions, stated = _measurement_units(own), own.conditions(), Inferable(own, qualifier)
-        qms = [list(map(_magnitude, own.numbers(role), units)) for role in ("qm_positive", "qm_negative")]
-        measurements += _rows(
-            PastMeasurement,
-            row=own.sheet.row_numbers,
-            measured_at=moments,
-            unit=units,
-            qm_positive=qms[0],
-            qm_negative=qms[1],
-            nqn_positive=list(map(_magnitude, own.numbers("nqn_positive"))),
-            nqn_negative=list(map(_magnitude, own.numbers("nqn_negative"))),
-            sensor_hint=_measurement_sensors(own, qualifier),
-            conditions=conditions,
-            full_scale=stated.full_scales(units, *qms),
-            qm_method=own.texts("qm_method"),
-            operating_point=stated.operating_points(conditions),
-            visit=stated.visit_texts(),
-            role=stated.roles(),
-            unclear=stated.unclear,
-        )
-    return measurements
-
-
-def _magnitude(value: float | None, unit: str = "") -> float | None:
-    """Some tables write −Qm with its sign. In decibels the sign is part of the level."""
-    return value if value is None or "dB" in unit else abs(value)
-
-
-def _measurement_sensors(fields: Fields, qualifier: str | None) -> list[SensorHint]:
-    """From the columns, from the names of columns side by side, or else from the sheet's name."""
-    hints, name = fields.sensor_hints(), qualifier or fields.sheet.name
-    if qualifier and (phase := names.stator_phase(qualifier)):
-        return [SensorHint(phase=phase) | hint for hint in hints]
-    if name and (qualifier or set(hints) == {SensorHint()}) and not re.fullmatch(_UNNAMED_SHEET, name):
-        return [SensorHint(sensor=name) | hint for hint in hints]
-    return hints
-
-
-def _measurement_units(fields: Fields) -> list[str]:
-    sheet = fields.sheet
-    columns = sheet.columns("qm_positive") + sheet.columns("qm_negative") + sheet.columns("full_scale")
-    stated = {unit for column in columns if (unit := sheet.numbers(column, required=False)[1])}
-    if len(stated) > 1 or not stated <= set(AMPLITUDE_UNITS):
-        raise ReadError(f"Qm is given in {' and '.join(sorted(stated))}. Use one amplitude unit, such as mV.")
-    default = stated.pop() if stated else fields.options.unit or "raw"
-    if not fields.unit_is_amplitude:
-        return [default] * len(sheet.body)
-    return [unit or default for unit in fields.converted("unit", _amplitude_unit, "a unit such as mV")]
-
-
-def _amplitude_unit(text: str) -> str | None:
-    return unit if (unit := unit_named(text)) in AMPLITUDE_UNITS else None
-
-
-def assets(fields: Fields) -> list[Asset]:
-    stated = Inferable(fields)
-    return _rows(
-        Asset,
-        row=fields.sheet.row_numbers,
-        plant=fields.required_texts("plant"),
-        generator=fields.required_texts(fields.generator_role),
-        phase=fields.stator_phases(),
-        sensor=fields.texts("sensor"),
-        time_zone=fields.converted("time_zone", _zone, "a zone such as Europe/Oslo"),
-        line_hz=fields.numbers("line_hz"),
-        rating_mva=fields.numbers("rating", _MEGAVOLT_AMPERES),
-        voltage_kv=fields.numbers("voltage", KILOVOLTS),
-        cooling=fields.texts("cooling"),
-        insulation=fields.texts("insulation"),
-        position=fields.texts("position"),
-        sensor_kind=fields.texts("sensor_kind"),
-        interval_days=fields.numbers("interval", _DAYS),
-        phase_offset_deg=fields.numbers("phase_offset", _DEGREES),
-        role=stated.roles(),
-        unclear=stated.unclear,
-    )
-
-
-def _zone(text: str) -> str | None:
-    return _zones().get(text.lower())
-
-
-@cache
-def _zones() -> dict[str, str]:
-    return {zone.lower(): zone for zone in available_timezones()}
-
-
-def conditions(fields: Fields) -> list[ConditionsSample]:
-    """A historian may put generators side by side, as "G1 MW" and "G2 MW"."""
-    moments, samples = fields.required(fields.date_role, fields.moments()), []
-    qualifiers = {each.qualifier for each in fields.sheet.layout.headings if each.role in CONDITION_ROLES}
-    by_generator = all(re.fullmatch(r"((g|u|gen|unit) ?\d+)?", qualifier) for qualifier in qualifiers)
-    for name, own in fields.side_by_side(CONDITION_ROLES if by_generator else ()).items():
-        samples += _rows(
-            ConditionsSample,
-            row=own.sheet.row_numbers,
-            at=moments,
-            plant=own.texts("plant"),
-            generator=[name or generator for generator in own.texts(own.generator_role)],
-            conditions=own.conditions(),
-        )
-    return samples
-
-
-def manifest(fields: Fields) -> list[ManifestEntry]:
-    sensors, moments, conditions = fields.sensor_hints(), fields.moments(), fields.conditions()
-    stated = Inferable(fields)
+def manifest(file: File, options: ReadOptions) -> list[ManifestEntry]:
+    rows = _rows(file, options, Kind.MANIFEST, required=["file"])
     mentions = [
-        ((sensor.plant, sensor.generator or sensor.sensor), visit, moment.date() if moment else None)
-        for sensor, visit, moment in zip(sensors, stated.visit_texts(), moments, strict=True)
+        ((row.get("plant"), row.get("generator") or row.get("sensor")), row.get("visit"), _day(row))
+        for row in rows
     ]
-    return _rows(
-        ManifestEntry,
-        row=fields.sheet.row_numbers,
-        file=fields.required_texts("file"),
-        channel=fields.texts("channel"),
-        sensor_hint=sensors,
-        measured_at=moments,
-        conditions=conditions,
-        duration_s=fields.numbers("duration", _SECONDS),
-        operating_point=stated.operating_points(conditions),
-        visit_date=visits.visit_days(mentions),
-        unclear=stated.unclear,
-    )
+    return [
+        ManifestEntry(
+            row=row["row"],
+            file=row["file"],
+            channel=row.get("channel"),
+            sensor_hint=_hint(row),
+            measured_at=row["at"].replace(tzinfo=UTC) if row.get("at") and row["is_utc"] else row.get("at"),
+            conditions=Conditions(**{name: row.get(name) for name in DEFINITIONS}),
+            duration_s=row.get("duration_s"),
+            operating_point=row.get("operating_point"),
+            visit_date=day,
+            unclear=(row["unclear"],) if row.get("unclear") else (),
+        )
+        for row, day in zip(rows, visits.visit_days(mentions), strict=True)
+    ]
 
 
-def labels(fields: Fields) -> list[Label]:
-    wanted = f"Und, or sources among {', '.join(Source)} joined by +"
-    return _rows(
-        Label,
-        row=fields.sheet.row_numbers,
-        file=fields.required_texts("file"),
-        sources=fields.required("sources", fields.converted("sources", _sources, wanted)),
-        generator=fields.required_texts("generator"),
-        stage=fields.texts("stage"),
-        phase_offset_deg=fields.numbers("phase_offset", _DEGREES),
-        other=list(map(_other_finding, fields.required_texts("sources"))),
-    )
+def labels(file: File, options: ReadOptions) -> list[Label]:
+    return [
+        Label(
+            row=row["row"],
+            file=row["file"],
+            sources=_sources(row),
+            generator=row["generator"],
+            stage=row.get("stage"),
+            phase_offset_deg=row.get("phase_offset_deg"),
+            other=said if (said := row["sources"].casefold()) in OTHER_FINDINGS else None,
+        )
+        for row in _rows(file, options, Kind.LABELS, required=["file", "sources", "generator"])
+    ]
 
 
-def _other_finding(text: str) -> str | None:
-    return text.casefold() if text.casefold() in OTHER_FINDINGS else None
+def _rows(file: File, options: ReadOptions, kind: Kind, required: list[str]) -> list[Row]:
+    if format_of(file) is not Format.SPREADSHEET:
+        raise ReadError("This is not a table. Save it as .xlsx or CSV.")
+    with only_read_errors():
+        tables = [table_in(sheet) for sheet in cells.load(file, options) if not sheet.hidden]
+    rows: list[Row] = []
+    for table in (table for table in tables if table and table.kind is kind):
+        for column in table.columns:
+            if column.doubt:
+                raise ReadError(f"The column {quoted(column.heading)} is unclear. {column.doubt} Rename it.")
+        read = read_rows(table, options)
+        for option in read.doubts:
+            raise AmbiguousError(f"The table can be read in two ways. Set the {option.replace('_', ' ')}.", option)
+        for number, code, problem in read.problems.iter_rows():
+            raise ReadError(f"Row {number}: {problem}", code)
+        rows += [row | read.sources[row["source"]] for row in read.frame.to_dicts()]
+    if not rows:
+        raise ReadError(f"The table needs a header with columns such as {_COLUMNS[kind]}. Start from the template.")
+    for row in rows:
+        for role in (role for role in required if not row.get(role)):
+            raise ReadError(f"Row {row['row']} has no {role}. Fill it in, as in the template.")
+    return rows
 
 
-def _sources(text: str) -> tuple[Source, ...] | None:
-    words = [word.strip() for word in text.casefold().split("+")]
-    if text.casefold() in ("und", *OTHER_FINDINGS):
+def _day(row: Row) -> Any:
+    return row["at"].date() if row.get("at") else None
+
+
+def _hint(row: Row) -> SensorHint:
+    phase = row.get("phase") and (names.stator_phase(row["phase"]) or row["phase"])
+    return SensorHint(row.get("plant"), row.get("generator"), phase, row.get("sensor"))
+
+
+def _sources(row: Row) -> tuple[Source, ...]:
+    words = [word.strip() for word in row["sources"].casefold().split("+")]
+    if row["sources"].casefold() in ("und", *OTHER_FINDINGS):
         return ()
-    return tuple(dict.fromkeys(_SOURCES[word] for word in words)) if set(words) <= _SOURCES.keys() else None
-
-
-READERS: dict[Kind, Callable[[Fields], list[Any]]] = {
-    Kind.PAST_MEASUREMENTS: past_measurements,
-    Kind.ASSETS: assets,
-    Kind.CONDITIONS: conditions,
-    Kind.MANIFEST: manifest,
-    Kind.LABELS: labels,
-}
+    if not set(words) <= _SOURCES.keys():
+        wanted = f"Und, or sources among {', '.join(Source)} joined by +"
+        raise ReadError(f"Row {row['row']} has the label {quoted(row['sources'])}. Write {wanted}.")
+    return tuple(dict.fromkeys(_SOURCES[word] for word in words))

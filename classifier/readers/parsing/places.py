@@ -1,0 +1,96 @@
+"""Find the generator and the phase that a free text names, such as a file's name or a sheet's."""
+
+import re
+import unicodedata
+
+from classifier.readers.parsing.headings import heading
+from classifier.readers.parsing.units import unit_named
+from classifier.readers.parsing.vocabulary import FILLERS, GENERATOR_WORDS, PLANT_WORDS
+from classifier.readers.recording import SensorHint
+
+_UNIT_WORDS = set(GENERATOR_WORDS.split()) - {"set", "group", "block"}  # "Data set 2" names no generator.
+_GENERATOR = re.compile(
+    rf"(?<![^\W_])(?:[gu]-?|(?:{'|'.join(_UNIT_WORDS)})[-_ .]*(?:no?r?[. ]*|#)?)\d{{1,2}}(?![^\W_])", re.I
+)
+_PHASE = re.compile(r"(?<![^\W_])(?:(?:ph|phase|fase|strang)[-_ ]?([abcuvwrsty])|(l[123]))(?![^\W_])", re.I)
+_OMICRON_UNIT = re.compile(r"unit\d+\.\d+", re.I)  # That is its acquisition unit, and no generator.
+_PHASES = {
+    name: phase
+    for phase, names in (("A", "A U L1"), ("B", "B V L2"), ("C", "C W L3"))
+    for name in names.split()
+}
+_GENERIC = set(
+    f"{FILLERS} {GENERATOR_WORDS} {PLANT_WORDS.replace('_', ' ')} and et y e und for to from by all sheet feuil"
+    " feuille hoja planilha folha tabelle table tab page data daten donnees datos dados export exports exported"
+    " measurements mesures mediciones medicoes messungen readings tests results resultats resultados history"
+    " historique historial historico trend trends log archive archives backup files folder new old copy final"
+    " upload uploads inbox documents desktop downloads report reports pulses pattern patterns prpd partial"
+    " discharge online offline line monitor visit visits campaign fleet batch sample simulated qm nqn gs hpp"
+    " uhe pch hydro spring summer autumn fall winter january february march april may june july august"
+    " september october november december jan feb mar apr jun jul aug sep oct nov dec".split()
+)
+
+
+def unaccented(text: str) -> str:
+    return "".join(char for char in unicodedata.normalize("NFKD", text) if not unicodedata.combining(char))
+
+
+def words_of(text: str) -> list[str]:
+    """Return the words without accents, in their own letter case."""
+    return re.findall(r"[^\W_]+", unaccented(text))
+
+
+def name_key(text: str) -> str:
+    """Return what stays of a name, whatever its letter case, accents and punctuation."""
+    return "".join(words_of(text)).casefold() or text
+
+
+def stator_phase(text: str) -> str | None:
+    return _PHASES.get(re.sub(r"^(PH(ASE)?|FASE|STRANG)[-_ ]*", "", text.strip().upper()))
+
+
+def sensor_hint(text: str) -> SensorHint:
+    return split(text)[0]
+
+
+def split(text: str, letters: str = "") -> tuple[SensorHint, str]:
+    """Return what a text names, and the rest of it. Any of `letters` is a phase even without a generator."""
+    rest = _OMICRON_UNIT.sub(" ", unaccented(text))
+    if generator := _GENERATOR.search(rest):
+        rest, letters = rest.replace(generator[0], " ", 1), letters or "abcABC"
+    phase = _PHASE.search(rest) or (letters and re.search(rf"(?<![^\W_])([{letters}])(?![^\W_])", rest))
+    said = phase and phase[phase.lastindex or 0].upper()
+    if phase:
+        rest = f"{rest[: phase.start()]} {rest[phase.end() :]}"
+    return SensorHint(None, generator and generator[0], _PHASES.get(said or "", said or None)), rest
+
+
+def telling_words(text: str) -> list[str]:
+    """Return the words that could be a name, which dates and words such as "Sheet1" or "history" cannot."""
+    text = re.sub(r"(?i)\d{1,4}([-./]\d{1,4})+|\d{4,}|(sheet|feuil|hoja|planilha|tabelle) ?\d+", " ", text)
+    return [word for word in words_of(text) if word.casefold() not in _GENERIC]
+
+
+def up_to_generator(text: str) -> str:
+    """Return the start of a text, to the end of the generator that it names."""
+    return text[: match.end()] if (match := _GENERATOR.search(text)) else ""
+
+
+def number_in(name: str, beside: str = "") -> int | None:
+    """Return 2 for G2, Unit 02 or #2. The name may also hold the words of `beside`, which is its plant."""
+    words = re.findall(r"\d+|[^\W\d_]+", unaccented(name).casefold())
+    plain = {"g", "u", "o", *_GENERIC, *words_of(beside.casefold())}
+    rest = [word for word in words if word not in plain]
+    return int(rest[0]) if len(rest) == 1 and rest[0].isdecimal() and len(rest[0]) < 9 else None
+
+
+def stated_in(titles: list[list[str]]) -> SensorHint:
+    """Return what the rows above a table state in pairs, such as "Generator: G1"."""
+    found = {}
+    for row in titles[:50]:
+        cells = [text for cell in row[:50] for part in re.split("[:=\t]", cell[:300], maxsplit=1) if (text := part.strip("#%/ :="))]  # fmt: skip
+        for key, value in zip(cells[::2], cells[1::2], strict=False):
+            role = heading(key).role
+            found["generator" if role == "unit" and number_in(value) and not unit_named(value) else role] = value
+    phase = stator_phase(found.get("phase", ""))
+    return SensorHint(found.get("plant"), found.get("generator"), phase, found.get("sensor"))

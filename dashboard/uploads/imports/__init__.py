@@ -1,1 +1,0 @@
-"""Import what is not a pattern: tables and attachments."""

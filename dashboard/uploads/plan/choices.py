@@ -1,0 +1,90 @@
+"""Hold the decisions of a plan: each has a proposal, and may have an answer from now or from before."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from dashboard.uploads.models import Answer, Batch
+
+Options = Sequence[tuple[str, str]]  # Values, and their labels.
+SKIP = "skip"
+
+
+@dataclass
+class Choice:
+    key: str
+    label: str
+    value: str  # Empty where nothing can be proposed.
+    options: Options  # Without any, it takes a date.
+    why: str = ""  # While a person must decide, the reason.
+    code: str = ""  # The same for programs.
+    is_answered: bool = False
+    is_remembered: bool = False
+
+    @property
+    def reply(self) -> str:
+        return dict(self.options).get(self.value, self.value)
+
+    def ask(self, why: str, code: str, proposal: str | None = None) -> None:
+        """Make it a question, unless it has been answered."""
+        if why and not self.is_answered:
+            self.why, self.code, self.value = why, code, self.value if proposal is None else proposal
+
+
+class Answers:
+    """Makes the choices of one plan. An answer counts only if it is among the options of who is planning."""
+
+    def __init__(self, given: Mapping[str, str], plant_ids: Sequence[int] | None) -> None:
+        self.given, self.plant_ids = given, plant_ids
+        self.choices: dict[str, Choice] = {}
+        self.lasting: dict[str, str] = {}  # By key, the proposal of each choice that may be remembered.
+
+    def choose(
+        self, about: tuple[object, ...], label: str, options: Options, proposal: str, lasting: bool = False
+    ) -> Choice:
+        """Return the one choice `about` something. A `lasting` one is remembered for later imports."""
+        key = hashlib.sha256(repr(about).encode()).hexdigest()[:20]
+        if key not in self.choices:
+            choice = self.choices[key] = Choice(key, label, proposal, options)
+            allowed = {value for value, _ in options}
+            earlier = set(self._earlier[key].values()) if lasting else set()
+            if (given := self.given.get(key)) and (given in allowed or not options):
+                choice.value, choice.is_answered = given, True
+            elif len(earlier) == 1 and earlier <= allowed:
+                choice.value, choice.is_answered, choice.is_remembered = earlier.pop(), True, True
+            if lasting:
+                self.lasting[key] = proposal
+        return self.choices[key]
+
+    @property
+    def open(self) -> list[Choice]:
+        return [choice for choice in self.choices.values() if choice.why]
+
+    def confine(self, choice: Choice, plant_ids: Iterable[int | None]) -> None:
+        """Ask again where an earlier answer was given for other plants than these."""
+        if choice.is_remembered and not set(plant_ids) <= self._earlier[choice.key].keys():
+            choice.is_answered = choice.is_remembered = False
+            choice.ask("This was the answer at another plant.", "unclear_column")
+
+    def remember(self, choices: Iterable[Choice], plant_ids: Iterable[int], batch: Batch) -> None:
+        new = {each.key: each for each in choices if each.key in self.lasting and each.key in self.given}
+        Answer.objects.bulk_create(
+            (
+                Answer(plant_id=pk, batch=batch, key=key, value=each.value, question=each.label, reply=each.reply)
+                for pk in set(plant_ids)
+                for key, each in new.items()
+            ),
+            update_conflicts=True,
+            unique_fields=["plant", "key"],
+            update_fields=["batch", "value", "reply"],
+        )
+
+    @cached_property
+    def _earlier(self) -> dict[str, dict[int, str]]:
+        rows = Answer.objects.all() if self.plant_ids is None else Answer.objects.filter(plant__in=self.plant_ids)
+        found: dict[str, dict[int, str]] = defaultdict(dict)
+        for key, plant_id, value in rows.values_list("key", "plant", "value"):
+            found[key][plant_id] = value
+        return found

@@ -1,0 +1,169 @@
+"""Know the plants, generators and sensors that a sender may use, and find their names in a text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from django.utils.text import slugify
+
+from classifier.readers import File, SensorHint
+from classifier.readers.parsing import places
+from classifier.readers.parsing.places import name_key, words_of
+from dashboard.fleet.models import Generator, Plant, Sensor, sensor_name, sensor_role
+
+LONGEST_NAME = 6  # In words, where it stands within a text.
+
+
+@dataclass(eq=False)
+class Place:
+    """A plant, a generator or a sensor. One without a `pk` is added when the plan is applied."""
+
+    name: str  # A sensor's is its position.
+    parent: "Place | None" = None
+    pk: int | None = None
+    slug: str = ""
+    zone: str = "UTC"
+    phase: str = ""
+    stated_role: str = ""
+    children: list["Place"] = field(default_factory=list, repr=False)
+
+    @property
+    def plant(self) -> "Place":
+        return self.parent.plant if self.parent else self
+
+    @property
+    def label(self) -> str:
+        return sensor_name(self.phase, self.name) if self.phase else self.name
+
+    @property
+    def value(self) -> str:
+        """What stands for it among its siblings in an answer. It is the same before and after it is added."""
+        return f"={self.phase}{self.name if self.parent else self.slug or slugify(self.name) or self.name}"
+
+    @property
+    def path(self) -> tuple[str, ...]:
+        return (*self.parent.path, self.value) if self.parent else (self.value,)
+
+    @property
+    def role(self) -> str:
+        return sensor_role(self.stated_role, self.name)
+
+
+class Fleet:
+    """Loads only what it is asked for, since most uploads are one file for one chosen sensor."""
+
+    def __init__(self, plant_ids: Sequence[int] | None) -> None:
+        self.plant_ids = plant_ids
+        self._with_generators: set[Place] = set()
+        self._with_sensors: set[Place] = set()
+        self._known: dict[Place | None, dict[str, str]] = {}
+
+    @cached_property
+    def _all_plants(self) -> list[Place]:
+        rows = Plant.objects.values_list("name", "pk", "slug", "time_zone")
+        return [Place(name, None, pk, slug, zone) for name, pk, slug, zone in rows]
+
+    @cached_property
+    def plants(self) -> list[Place]:
+        return [each for each in self._all_plants if self.plant_ids is None or each.pk in self.plant_ids]
+
+    def generators(self, *plants: Place) -> list[Place]:
+        if missing := {each.pk: each for each in plants if each.pk and each not in self._with_generators}:
+            for name, plant_id, pk in Generator.objects.filter(plant__in=missing).values_list("name", "plant", "pk"):
+                missing[plant_id].children.append(Place(name, missing[plant_id], pk))
+            self._with_generators.update(missing.values())
+        return [generator for plant in plants for generator in plant.children]
+
+    def sensors(self, generator: Place) -> list[Place]:
+        if (plant := generator.plant).pk and plant not in self._with_sensors:
+            self._with_sensors.add(plant)
+            parents = {each.pk: each for each in self.generators(plant)}
+            rows = Sensor.objects.filter(generator__plant=plant.pk)
+            for name, parent, pk, phase, role in rows.values_list("position", "generator", "pk", "phase", "stated_role"):
+                if parent in parents:
+                    parents[parent].children.append(Place(name, parents[parent], pk, phase=phase, stated_role=role))
+        return generator.children
+
+    def add(self, name: str, parent: Place | None, phase: str = "") -> Place:
+        (parent.children if parent else self.plants).append(place := Place(name[:100], parent, phase=phase))
+        self._known.clear()
+        return place
+
+    def place_of(self, sensor: Sensor) -> Place:
+        """Return a sensor's place, without loading its siblings."""
+        plant = next(each for each in self.plants if each.pk == sensor.plant.pk)
+        generator = next(each for each in self.generators(plant) if each.pk == sensor.generator_id)
+        return Place(sensor.position, generator, sensor.pk, phase=sensor.phase, stated_role=sensor.stated_role)
+
+    def named_in(self, text: str, at: Place | None, letters: str = "") -> tuple[SensorHint, str]:
+        """Return the names within a text, as it spells them, and its other words. `at` is the likely plant."""
+        known, found, rest = self._names(at), {}, places.unaccented(text)
+        words = words_of(text)
+        spans = (words[start : start + length] for length in range(LONGEST_NAME, 0, -1) for start in range(len(words) - length + 1))
+        for span in spans:
+            key = "".join(span).casefold()
+            is_distinct = len(span) == len(words) or (len(key) > 1 and not key.isdecimal())
+            if key in known and is_distinct and known[key] not in found and all(word in rest for word in span):
+                found[known[key]] = " ".join(span)
+                start = rest.index(span[0])
+                rest = f"{rest[:start]} {rest[rest.index(span[-1], start) + len(span[-1]) :]}" if span[-1] in rest[start:] else rest
+        hint, rest = places.split(rest, letters or ("abcABC" if "generator" in found else ""))
+        return SensorHint(**found) | hint, rest
+
+    def _names(self, at: Place | None) -> dict[str, str]:
+        """Return the level of each known name.
+
+        Plants that the sender cannot see are among them, or their files would go to the sender's own.
+        """
+        if at not in self._known:
+            generators = self.generators(*([at] if at else self.plants))
+            plants = (name for each in {*self._all_plants, *self.plants} for name in (each.name, each.slug) if name)
+            self._known[at] = dict.fromkeys(map(name_key, plants), "plant")
+            self._known[at] |= dict.fromkeys((name_key(each.name) for each in generators), "generator")
+        return self._known[at]
+
+    def named_by_path(self, path: str, at: Place | None) -> tuple[SensorHint, str, str]:
+        """Return what a file's name and folders say, their other words, and the level on which they disagree."""
+        file = File(path, b"").path
+        parts = [*file.parts[:-1], file.stem if file.suffix[1:2].isalpha() else file.name]
+        inner = max((number + 1 for number, part in enumerate(parts[:-1]) if part.lower().endswith(".zip")), default=0)
+        said = [self._in_part(part, at, parts[number - 1] if number else "") for number, part in enumerate(parts)]
+        hint, clash = SensorHint(), ""
+        for named, _ in said[inner:]:
+            clash = clash or differing_level(hint, named)
+            hint |= named
+        for named, _ in reversed(said[:inner]):  # A ZIP's name may be about all that it holds.
+            hint |= named
+        if hint.generator and not hint.phase:
+            hint |= replace(places.split(said[-1][1], "ABC")[0], generator=None)
+        if hint.generator and not hint.plant and at is None:
+            hint |= SensorHint(plant=_likely_plant(parts[inner:], said[inner:]))
+        return hint, " ".join(rest for _, rest in said), clash
+
+    def _in_part(self, part: str, at: Place | None, above: str) -> tuple[SensorHint, str]:
+        if part.isdecimal() and above.isdecimal():  # As in 2025/01/10.
+            return SensorHint(), ""
+        return self.named_in(part, at, "ABCUVW" if len(part) == 1 else "")
+
+
+def _likely_plant(parts: list[str], said: list[tuple[SensorHint, str]]) -> str | None:
+    """Return the proper name that stands before the generator's, as in Lake Side/G1."""
+    first = next((number for number, (named, _) in enumerate(said) if named.generator), None)
+    if first is None:
+        return None
+    start = words_of(said[first][0].generator or "")[0]
+    before = [*(rest for _, rest in said[:first]), places.unaccented(parts[first]).partition(start)[0]]
+    for text in reversed(before):
+        if words := places.telling_words(text):
+            return " ".join(words) if words[0].istitle() and words[0].isalpha() and len(words[0]) > 2 else None
+    return None
+
+
+def differing_level(one: SensorHint, other: SensorHint) -> str:
+    """Return the highest level for which two hints have different names."""
+    for level, name in vars(one).items():
+        if name and (rival := getattr(other, level)) and name_key(name) != name_key(rival):
+            number = places.number_in(name) if level == "generator" else None
+            if number is None or number != places.number_in(rival):
+                return level
+    return ""

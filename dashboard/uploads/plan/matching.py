@@ -1,0 +1,319 @@
+"""Match what a file says of where it belongs to a plant, a generator and a sensor, or ask."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+
+from classifier.readers import SensorHint
+from classifier.readers.parsing import visits
+from classifier.readers.parsing.places import name_key
+from dashboard.fleet.models import Sensor, time_zones
+from dashboard.uploads.plan import names
+from dashboard.uploads.plan.choices import SKIP, Answers, Choice
+from dashboard.uploads.plan.fleet import Fleet, Place
+
+NEW, EMPTY, NOTHING = "new", "(empty)", SensorHint()
+UNPLACED = "unplaced"
+SURE_LIKENESS = 92  # A new asset's name must be this like a stored one's to be asked about.
+
+
+@dataclass(frozen=True)
+class Naming:
+    """All that is said of where some rows or a file belong."""
+
+    explicit: SensorHint = NOTHING  # By columns, sheets or a manifest.
+    implied: SensorHint = NOTHING  # By a file's name, folders and titles.
+    words: str = ""  # The rest of those, which may hold a sensor's name.
+    clash: str = ""  # The level on which a file's name and its folders disagree.
+    role: str | None = None
+    scope: str = ""  # The file, sheet or folder. What it leaves unnamed is asked once for it.
+    chosen: Place | None = None  # The sender's default.
+    forced: bool = False
+    needs_sensor: bool = True
+    is_asset: bool = False  # What is new is to be added.
+
+
+@dataclass
+class Match:
+    place: Place | None
+    choices: list[Choice] = field(default_factory=list)
+
+    @property
+    def is_open(self) -> bool:
+        return any(choice.why for choice in self.choices)
+
+
+@dataclass
+class _Guess:
+    """What a level's rules found: a sure place, or else a proposal and the reason to ask."""
+
+    place: Place | None = None
+    why: str = ""
+    is_exact: bool = False
+    new_phase: str = ""
+
+
+class Matcher:
+    def __init__(self, fleet: Fleet, answers: Answers, admin_at: Callable[[], Sequence[int] | None]) -> None:
+        self.fleet, self.answers, self.admin_at = fleet, answers, cache(admin_at)
+        self.rows: Counter[str] = Counter()  # By the key of a choice.
+        self.below: dict[str, dict[str, Choice]] = defaultdict(dict)  # Likewise, and "" for the top.
+        self.zones: dict[Place, Choice] = {}
+        self._added: dict[str, Place] = {}
+        self._beside: list[SensorHint] = []
+
+    def match_all(self, counted: Iterable[tuple[Naming, int]]) -> list[Match]:
+        """Match the names of one file, or of one folder's files, since each tells something of the others."""
+        counted = list(counted)
+        self._beside = list({self._merged(naming) for naming, _ in counted})
+        self._is_spread = cache(self._each_has_one_plant)
+        found = {naming: self._match(naming) for naming in dict.fromkeys(naming for naming, _ in counted)}
+        for naming, count in counted:
+            self.rows.update({choice.key: count for choice in found[naming].choices})
+        return [found[naming] for naming, _ in counted]
+
+    def _merged(self, naming: Naming) -> SensorHint:
+        hint = naming.explicit | (NOTHING if naming.forced else naming.implied)
+        if naming.is_asset:
+            return hint
+        at = naming.chosen and naming.chosen.plant
+        if hint.generator and not hint.plant:  # As in "Alder G1".
+            hint |= SensorHint(self.fleet.named_in(hint.generator, at)[0].plant)
+        if hint.sensor and not hint.generator:  # As in "G1-A" or "G1 A C2".
+            within, rest = self.fleet.named_in(hint.sensor, at)
+            hint = replace(hint, sensor=rest.strip(" -_/") or None) | within if within.generator else hint
+        return hint
+
+    def _match(self, naming: Naming) -> Match:
+        match, hint = Match(None), self._merged(naming)
+        if naming.chosen and not naming.forced and self._contradicts(naming, naming.chosen):
+            match.choices.append(choice := self._chosen_or_named(naming.chosen))
+            if choice.value == "chosen":
+                naming = replace(naming, forced=True)
+                hint = self._merged(naming)
+        if naming.chosen and naming.needs_sensor and hint == NOTHING and not naming.role:
+            if naming.forced or not self._sensor_in_words(naming, naming.chosen.parent):
+                return replace(match, place=naming.chosen)
+        hint = self._by_id(hint, naming) or hint
+        levels = (self._plant, self._generator, self._sensor)[: 2 + naming.needs_sensor]
+        place, above = None, ""
+        for level in levels:
+            place, choice = level(hint, naming, place)  # type: ignore[arg-type]
+            self.below[above][choice.key], above = choice, choice.key
+            match.choices.append(choice)
+            if place is None:
+                break
+        return replace(match, place=place)
+
+    def _contradicts(self, naming: Naming, chosen: Place) -> bool:
+        """Return whether the file's name, folders or titles name another place than the sender chose."""
+        said, generator = naming.implied, chosen.parent
+        assert generator
+        left_open = {level for level, name in vars(naming.explicit).items() if not name}
+        if said.plant and "plant" in left_open and not names.plants_named(said.plant, [chosen.plant]):
+            return True
+        if "generator" not in left_open:
+            return False
+        if said.generator and generator not in names.generators_named(said.generator, chosen.plant.children):
+            return True
+        if not naming.needs_sensor or not {"phase", "sensor"} <= left_open:
+            return False
+        if said.phase and names.phase_named(said.phase) != chosen.phase:
+            return True
+        other = self._sensor_in_words(naming, generator)
+        return bool(other and other != chosen.name)
+
+    def _sensor_in_words(self, naming: Naming, generator: Place | None) -> str | None:
+        if not generator or (naming.chosen and not naming.chosen.name and naming.chosen.parent is generator):
+            return None
+        return names.sensor_within(f"{naming.implied.sensor or ''} {naming.words}", self.fleet.sensors(generator))
+
+    def _chosen_or_named(self, chosen: Place) -> Choice:
+        assert chosen.parent
+        name = f"{chosen.plant.name} · {chosen.parent.name} · {chosen.label}"
+        options = [("named", "Where each file says"), ("chosen", f"All to {name}")]
+        choice = self.answers.choose(("chosen", chosen.pk), "Files that name another sensor", options, "named")
+        choice.ask(f"The sender chose {name}, but a file names another place.", "other_sensor")
+        return choice
+
+    def _by_id(self, hint: SensorHint, naming: Naming) -> SensorHint | None:
+        """Return the names of the sensor whose id is given, where nothing else is."""
+        text = hint.sensor or ""
+        if naming.is_asset or not (text.isascii() and text.isdecimal() and len(text) < 18):
+            return None
+        ids = [plant.pk for plant in self.fleet.plants if plant.pk]
+        sensor = Sensor.objects.with_plant().filter(pk=text, generator__plant__in=ids).first()
+        if not sensor or (naming.explicit.phase or sensor.phase) != sensor.phase:
+            return None
+        own = SensorHint(sensor.plant.slug, sensor.generator.name, sensor.phase, sensor.position or None)
+        return replace(naming.explicit, sensor=None) | own
+
+    def _plant(self, hint: SensorHint, naming: Naming, _: None) -> tuple[Place | None, Choice]:
+        plants, chosen = self.fleet.plants, naming.chosen and naming.chosen.plant
+        if hint.plant:
+            guess = self._named(hint.plant, plants, names.plants_named, naming)
+            if guess.why and (short := [each for each in plants if names.has_initials(hint.plant, each)]):
+                guess = _Guess(chosen) if chosen in short else replace(guess, place=short[0])
+        elif chosen or len(plants) == 1:
+            guess = _Guess(chosen or plants[0])
+        elif hint.generator and self._is_spread():
+            guess = _Guess(self._plants_with(hint.generator)[0])
+            naming = replace(naming, scope=f"{naming.scope}, {hint.generator}")
+        else:
+            guess = _Guess(why="It does not say which plant it is for.")
+        if hint.plant and not naming.explicit.plant and not guess.place:
+            guess.new_phase = "-"  # A guess from a path is no reason to propose a new plant.
+        place, choice = self._choose("plant", hint.plant, naming, None, plants, guess)
+        if place and not place.pk and place not in self.zones:
+            self.zones[place] = self.answers.choose(("zone", place.value), place.name, time_zones(), "UTC")
+            place.zone = self.zones[place].value
+        return place, choice
+
+    def _plants_with(self, generator: str) -> list[Place]:
+        every = self.fleet.generators(*self.fleet.plants)
+        found = [each for each in every if names.generators_named(generator, [each])]
+        is_numbered = names.places.number_in(generator) is not None
+        return list({each.plant: 0 for each in (found if is_numbered else names.exactly(generator, found) or found)})
+
+    def _each_has_one_plant(self) -> bool:
+        generators = {hint.generator for hint in self._beside if hint.generator and not hint.plant}
+        return all(len(self._plants_with(name)) == 1 for name in generators)
+
+    def _generator(self, hint: SensorHint, naming: Naming, plant: Place) -> tuple[Place | None, Choice]:
+        generators, chosen = self.fleet.generators(plant), naming.chosen and naming.chosen.parent
+        having = [each for each in generators if hint.sensor and not hint.generator and names.exactly(hint.sensor, self.fleet.sensors(each))]
+        if hint.generator:
+            guess = self._named(hint.generator, generators, names.generators_named, naming)
+        elif chosen in generators and (chosen in having or len(having) != 1):
+            guess = _Guess(chosen)
+        elif len(only := having or generators) == 1:
+            guess = _Guess(only[0])
+            naming = replace(naming, scope=f"{naming.scope}, {hint.sensor}") if having else naming
+        else:
+            guess = _Guess(why="It does not say which generator it is for.")
+        return self._choose("generator", hint.generator, naming, plant, generators, guess)
+
+    def _named(
+        self, text: str, among: list[Place], find: Callable[[str, list[Place]], list[Place]], naming: Naming
+    ) -> _Guess:
+        found, exact = find(text, among), names.exactly(text, among)
+        if len(found) == 1 and (exact or not naming.is_asset):
+            return _Guess(found[0], is_exact=bool(exact))
+        if text == EMPTY:
+            return _Guess(why="These rows leave the name empty.")
+        if naming.is_asset and not exact:  # It may be one that is stored under a name which the table lacks.
+            said = {name_key(name) for hint in self._beside for name in (hint.plant, hint.generator) if name}
+            among = [each for each in among if each.pk and name_key(each.name) not in said]
+            like = next(iter(find(text, among)), None) or names.most_like(text, among, SURE_LIKENESS)
+            return _Guess(like, "It may be this one, under another name." if like else "")
+        if like := next(iter(found), None) or names.most_like(text, among):
+            return _Guess(like, "This is the nearest name.")
+        return _Guess(why="Nothing of this name is known.")
+
+    def _sensor(self, hint: SensorHint, naming: Naming, generator: Place) -> tuple[Place | None, Choice]:
+        sensors = self.fleet.sensors(generator)
+        colours = {name_key(each.phase or "") for each in self._beside}
+        phase = hint.phase and names.phase_named(hint.phase, "y" in colours or {"r", "w"} <= colours)
+        text = naming.explicit.sensor and hint.sensor
+        if naming.is_asset:
+            guess = self._asset_sensor(hint, phase or "", sensors)
+        else:
+            text = text or (None if naming.forced else self._sensor_in_words(naming, generator))
+            guess = _sensor_guess(text, phase, naming, sensors, self._labels_on(hint))
+        if hint.phase and not phase:
+            guess = _Guess(why="This is no known name of a phase.")
+        said = ", ".join(filter(None, [hint.phase and f"Phase {hint.phase}", text, naming.role]))
+        new = (text or "").removeprefix("No. ") or ("System" if naming.role == "system" and not naming.is_asset else "")
+        return self._choose("sensor", said, naming, generator, sensors, guess, new, phase or "")
+
+    def _labels_on(self, hint: SensorHint) -> int:
+        """Count the sensors' names that come with this phase."""
+        return len({each.sensor for each in self._beside if replace(each, sensor=hint.sensor) == hint})
+
+    def _asset_sensor(self, hint: SensorHint, phase: str, sensors: list[Place]) -> _Guess:
+        on_phase = [each for each in sensors if each.phase == phase]
+        same = [each for each in on_phase if name_key(each.name) == name_key(hint.sensor or "")]
+        # A phase's only sensor is the same one, whether or not both sides have named it.
+        is_only = len(on_phase) == 1 == self._labels_on(hint) and not (hint.sensor and on_phase[0].name)
+        if same or is_only:
+            return _Guess((same or on_phase)[0], is_exact=True)
+        return _Guess(why="" if phase else "The sensor has no phase.")
+
+    def _choose(
+        self,
+        level: str,
+        text: str | None,
+        naming: Naming,
+        parent: Place | None,
+        among: list[Place],
+        guess: _Guess,
+        new_name: str | None = None,
+        phase: str = "",
+    ) -> tuple[Place | None, Choice]:
+        """Turn a guess into a choice, and return the place that the choice then stands for."""
+        is_named = bool(text) and EMPTY not in str(text)
+        is_clash = not naming.forced and (naming.clash or None) in (level, "phase" * (level == "sensor"))
+        is_general = is_named and not is_clash
+        about = (level, parent and parent.path, name_key(text or ""), "" if is_general else naming.scope)
+        new_name = (text or "") if new_name is None else new_name
+        adding = self._ways_to_add(level, parent, new_name, phase, among) if is_named or level == "sensor" else {}
+        options = [*((each.value, each.label) for each in among), *adding.items(), (SKIP, "Leave these out")]
+        may_add = f"{NEW}{phase}" in adding and not guess.new_phase
+        proposal = guess.place.value if guess.place else f"{NEW}{phase}" * may_add
+        label = f"{text}" if is_general else f"{text or f'No {level} named'} in {naming.scope}"
+        choice = self.answers.choose(about, label, options, proposal, is_general and not guess.is_exact)
+        if naming.is_asset and not self._is_admin(parent.plant if parent else guess.place):
+            choice.options, choice.is_answered = options[-1:], choice.value == SKIP
+            choice.ask(f"Only an admin can add or change the assets of “{text}”. Ask yours.", "not_allowed", "")
+        elif is_clash:
+            choice.ask("The file's name and its folders disagree.", UNPLACED)
+        elif not (may_add and not guess.place and parent and not parent.pk) and choice.key not in self._added:
+            choice.ask(guess.why or ("" if proposal else "Only an admin can add it."), UNPLACED)
+        if choice.value.startswith(NEW) and choice.key not in self._added:
+            self._added[choice.key] = self.fleet.add(new_name, parent, choice.value.removeprefix(NEW))
+        if choice.value == SKIP or choice.key in self._added:
+            self.answers.lasting.pop(choice.key, None)
+        place = next((each for each in among if each.value == choice.value), None)
+        return self._added.get(choice.key, place), choice
+
+    def _ways_to_add(self, level: str, parent: Place | None, name: str, phase: str, among: list[Place]) -> dict[str, str]:
+        taken = {each.phase for each in among if name_key(each.name) == name_key(name)}
+        if not self._is_admin(parent and parent.plant):
+            return {}
+        if level != "sensor":
+            return {} if taken else {NEW: f"Add the {level} {name}"}
+        phases = [each for each in phase or Sensor.Phase.values if each not in taken]
+        return {NEW + each: f"Add {Place(name, phase=each).label.replace('Phase', 'phase', 1)}" for each in phases}
+
+    def _is_admin(self, plant: Place | None) -> bool:
+        ids = self.admin_at()
+        return ids is None or bool(plant and plant.pk in ids)
+
+
+def _sensor_guess(text: str | None, phase: str | None, naming: Naming, sensors: list[Place], labels: int) -> _Guess:
+    chosen, role = naming.chosen, naming.role
+    is_chosen_generator = bool(chosen and sensors and chosen.parent is sensors[0].parent)
+    among = [each for each in sensors if each.phase == phase] if phase else sensors
+    found = (names.sensors_named if phase else names.exactly)(text, among) if text else among
+    if not phase and chosen and is_chosen_generator:
+        found = [each for each in found if each.phase == chosen.phase] or found
+    if role and not text and len({each.phase for each in found}) == 1:  # A role never picks the phase.
+        found = [each for each in found if each.role == role] or [each for each in found if not each.stated_role and labels == 1]
+    if chosen and is_chosen_generator:
+        found = [each for each in found if each.name == chosen.name] or found
+    if len(found) == 1:
+        return _Guess(found[0], is_exact=not text or bool(names.exactly(text, found)))
+    if found:
+        first = next((each for each in found if each.role == "winding"), found[0])
+        return _Guess(first if phase else None, f"It does not say which {'sensor' if phase else 'phase'} it is for.", new_phase="-")
+    number = names.sensor_number(text or "")
+    if text and phase and len(among) == 1 and not among[0].name and visits.role(text) in (None, among[0].role):
+        is_first = number in (None, 1) and not any(map(str.isdecimal, name_key(text)[-1:].strip("1")))
+        if is_first or labels == 1:
+            return _Guess(among[0], "" if is_first and labels == 1 else "The phase has one sensor, with no name.")
+    if text and not phase:
+        likely = names.phase_named(str(number or name_key(text)[:1]))
+        on_phase = [each for each in sensors if each.phase == likely]
+        return _Guess(on_phase[0] if len(on_phase) == 1 else None, "No sensor has this name.")
+    return _Guess(names.most_like(text, among) if text else None, "No such sensor is known.")

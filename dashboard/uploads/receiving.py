@@ -1,0 +1,173 @@
+"""Receive: turn files into the lines of a batch, and keep their bytes. Nothing is filed yet."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, islice
+
+from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.utils import timezone
+from pydantic import TypeAdapter
+
+from classifier.readers import File, Kind, ManifestEntry, ReadError, Record, limits, unpack
+from classifier.text import printable
+from dashboard.measurements.models import Measurement, OriginalFile, Upload
+from dashboard.site.models import Token, Who
+from dashboard.uploads.models import Batch, BatchLine, Outcome
+from dashboard.uploads.repeats import digest_of
+from dashboard.uploads.sending import Sending
+from dashboard.uploads.validation import checked_time, fit_name
+
+MANIFEST = TypeAdapter(tuple[ManifestEntry, ...])
+LINES_AT_ONCE, BYTES_AT_ONCE = 50, 20 * limits.MB  # In one transaction.
+_NOT_IMPORTED = {
+    Kind.MANIFEST: 'This is a manifest. Put "manifest" in its name, and send it with its files.',
+    Kind.LABELS: "This table holds labels, which `statorwatch train` reads. It is not imported here.",
+}
+
+
+def lines_for(
+    sending: Sending, files: Sequence[File], elsewhere: Sequence[str] = ()
+) -> tuple[Iterator[BatchLine], bool]:
+    """Return an unsaved line for each record, and whether there is only one. A bad sending raises.
+
+    A folder may come in several calls. `elsewhere` then names the files of the others.
+    """
+    if not files:
+        raise ValidationError("No file was sent. Choose one.")
+    sending.check()
+    records = iter([Record(files[0].name, tuple(files))]) if sending.one_record else _unpacked(sending, files, elsewhere)
+    first_two = list(islice(records, 2))  # The rest of a large ZIP is unpacked a record at a time.
+    if not first_two:
+        raise ValidationError("The upload holds no measurement file. Check what the ZIP contains.")
+    sending = replace(sending, alone=len(first_two) == 1 and not elsewhere)
+    return (_line(sending, each, at) for at, each in enumerate(chain(first_two, records))), sending.alone
+
+
+def _unpacked(sending: Sending, files: Sequence[File], elsewhere: Sequence[str]) -> Iterator[Record]:
+    """Yield the records. A file that cannot be opened is kept with its error."""
+    sent = {file.name: (file,) for file in files}
+    for record in unpack(files, sending.options_at(sending.sensor), elsewhere):
+        yield replace(record, files=record.files or sent.get(record.name, ()))
+
+
+def _line(sending: Sending, record: Record, number: int) -> BatchLine:
+    kind, stated = record.survey(sending.options_at(None))
+    line = BatchLine(
+        name=fit_name(record.name),
+        kind=Kind.MEASUREMENT if sending.one_record else Kind.ARCHIVE if record.error else kind,
+        outcome=Outcome.HELD,
+        digest=digest_of(record),
+        size=sum(len(file.data) for file in record.files),
+        record=number,
+        manifest=MANIFEST.dump_python(record.manifest, mode="json"),
+        said=sending.to_json(),
+        stated={part: fit_name(name) for part, name in vars(stated).items() if name},
+    )
+    line.unsaved = record
+    try:
+        _check(record, Kind(line.kind), sending)
+    except ReadError as error:
+        reject(line, error)
+    return line
+
+
+def _check(record: Record, kind: Kind, sending: Sending) -> None:
+    if record.error:
+        raise record.error
+    if kind in _NOT_IMPORTED:
+        raise ReadError(_NOT_IMPORTED[kind], "not_imported")
+    if record.lost_manifest:  # It would be filed under whatever was chosen for the files that say nothing.
+        raise ReadError("Its manifest cannot be read. Correct that, and send the files again.", "manifest")
+    if kind is Kind.ATTACHMENT:
+        try:
+            record.read()  # It says what to export instead, and holds an image to the limits.
+        except ReadError as error:
+            if error.code != "attachment" or not sending.keep_attachments:
+                raise
+
+
+def reject(line: BatchLine, error: ReadError | ValidationError) -> None:
+    line.outcome, line.code, line.message = Outcome.REJECTED, error.code or "bad_value", reason(error)
+
+
+def reason(error: ReadError | ValidationError) -> str:
+    if isinstance(error, ReadError):
+        return printable(str(error))
+    if hasattr(error, "error_dict"):
+        name, messages = next(iter(error.message_dict.items()))
+        return printable(f"{name.strip('_').replace('_', ' ').capitalize()}: {messages[0]}")
+    return printable(error.messages[0])
+
+
+def keep_all(lines: Iterable[BatchLine], batch: Batch, upload: Upload) -> list[BatchLine]:
+    """Save lines and their files. Once this returns, nothing of them can be lost."""
+    kept: list[BatchLine] = []
+    waiting: list[BatchLine] = []
+    for line in lines:
+        # A manifest comes with each part of a folder, and its faults are told once.
+        if line.kind != Kind.ARCHIVE or not (batch.pk and batch.lines.filter(name=line.name, message=line.message)):
+            waiting.append(line)
+        if len(waiting) == LINES_AT_ONCE or sum(each.size for each in waiting) > BYTES_AT_ONCE:
+            kept, waiting = kept + _keep(waiting, batch, upload), []
+    return kept + _keep(waiting, batch, upload)
+
+
+def _keep(lines: list[BatchLine], batch: Batch, upload: Upload) -> list[BatchLine]:
+    # A script or a feed has its own copy of what was rejected.
+    wanted = [line for line in lines if batch.user_id or line.outcome == Outcome.HELD]
+    originals = [original for line in wanted for original in originals_of(line)]
+    with transaction.atomic():
+        for row in (batch, upload) if wanted else (batch,):
+            if row.pk is None:
+                row.save()
+        for line in lines:
+            line.batch, line.upload, line.unsaved = batch, upload if upload.pk else None, None
+        save_originals(originals, upload)
+        return BatchLine.objects.bulk_create(lines)
+
+
+def originals_of(line: BatchLine) -> list[OriginalFile]:
+    """Return a line's files, compressed but not saved: that is slow, and needs no transaction."""
+    files = line.unsaved.files if line.unsaved else ()
+    return [OriginalFile.from_file(replace(file, name=fit_name(file.name)), line.record) for file in files]
+
+
+def save_originals(originals: Iterable[OriginalFile], upload: Upload) -> None:
+    for original in originals:
+        original.upload = upload
+        original.save()
+
+
+def record_of(row: BatchLine | Measurement) -> Record:
+    if isinstance(row, BatchLine) and row.unsaved:
+        return row.unsaved
+    files = tuple(original.load() for original in row.originals())
+    return Record(row.name, files, MANIFEST.validate_python(row.manifest))
+
+
+def sender_of(by: Who | None) -> dict[str, object]:
+    return {"token": by if isinstance(by, Token) else None, "user": by if isinstance(by, User) else None}
+
+
+def new_upload(sending: Sending, name: str) -> Upload:
+    moment = sending.sensor and sending.measured_at and checked_time(sending.measured_at, sending.sensor.plant)
+    return Upload(name=fit_name(name), measured_at=moment, **sender_of(sending.by))
+
+
+def batch_of_day(by: Who | None, plant_id: int | None) -> Batch:
+    """Return the batch for what a feed sends today: one for each plant, and one for what has no place."""
+    own = {"day": timezone.now().date(), **sender_of(by)}
+    if found := Batch.objects.filter(**own, plants=plant_id).values_list("pk", flat=True)[:1]:
+        return Batch(pk=found[0], **own)
+    batch = Batch.objects.create(**own)
+    batch.plants.add(*filter(None, [plant_id]))
+    return batch
+
+
+def refuse_too_large(batch: Batch, names: Sequence[str]) -> None:
+    """Add lines for the files that a browser held back."""
+    message = f"The file is over the limit of {limits.FILE_BYTES // limits.MB} MB. Export less, or split it."
+    refused = {"kind": Kind.ARCHIVE, "outcome": Outcome.REJECTED, "code": "too_large", "message": message}
+    BatchLine.objects.bulk_create(BatchLine(batch=batch, name=fit_name(name), **refused) for name in names)
