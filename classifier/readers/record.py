@@ -3,18 +3,24 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from classifier.readers import formats, limits, manifests
 from classifier.readers.errors import AmbiguousError, ReadError, only_read_errors, quoted
 from classifier.readers.formats.signatures import Format, format_of
-from classifier.readers.kinds import Kind, table_kind
+from classifier.readers.kinds import Kind
 from classifier.readers.options import NO_OPTIONS, ReadOptions
-from classifier.readers.parsing import names
+from classifier.readers.parsing import names, places
 from classifier.readers.recording import File, Recording, SensorHint
 from classifier.readers.tables.rows import ManifestEntry
+
+if TYPE_CHECKING:
+    from classifier.readers.cells.sheet import Sheet
+    from classifier.readers.tables.table import Table
+
+_KINDS = {Format.ZIP: Kind.ARCHIVE, Format.ATTACHMENT: Kind.ATTACHMENT}
 
 
 @dataclass(frozen=True)
@@ -27,17 +33,21 @@ class Record:
     error: ReadError | None = None
     lost_manifest: bool = False  # A manifest in or above its folder could not be read.
 
-    @cached_property
-    def kinds(self) -> list[Kind]:
-        """A workbook without a pattern may hold tables of several kinds. Never raises."""
-        if len(self.files) == 1:
-            with suppress(ReadError), only_read_errors():
-                return _kinds_of(self.files[0])
-        return [Kind.MEASUREMENT]
-
     @property
     def kind(self) -> Kind:
-        return self.kinds[0]
+        return self.survey()[0]
+
+    def survey(self, options: ReadOptions = NO_OPTIONS) -> tuple[Kind, SensorHint]:
+        """Return its kind, and where its first rows say that it was measured. It is quick, and never raises."""
+        if len(self.files) == 1:
+            with suppress(ReadError), only_read_errors():
+                return _survey(self.files[0], options)
+        return Kind.MEASUREMENT, SensorHint()
+
+    def tables(self, options: ReadOptions = NO_OPTIONS) -> "list[tuple[Sheet, Table | None]]":
+        """Return each sheet, hidden ones too, with what its columns seem to hold if it is a table."""
+        with only_read_errors():
+            return _tables(self.files[0], options)
 
     def read(self, options: ReadOptions = NO_OPTIONS) -> list[Recording]:
         """As `read`, with what the manifest says filled in. Raises `error` if there is one."""
@@ -47,18 +57,14 @@ class Record:
             options = replace(options, duration_s=duration_s)
         return manifests.apply(self.manifest, read(self.files, options))
 
-    def sensor_hint(self, options: ReadOptions) -> SensorHint:
-        """Where it says that it is from: by its manifest, then its content, then its name. Never raises."""
-        listed = self.manifest[0].sensor_hint if self.manifest else SensorHint()
-        if listed.sensor or (listed.plant and listed.generator and listed.phase):
-            return listed
+    def read_hint(self, options: ReadOptions) -> SensorHint:
+        """Return where its first channel says that it was measured. It reads all of it, and never raises."""
         with suppress(ReadError):
             if (
-                len(self.files) == 1 and format_of(self.files[0]) is Format.NATIVE
-            ):  # It has no field for that.
-                return listed | names.sensor_hint(self.files[0].path.stem)
-            return self.read(options)[0].sensor_hint
-        return listed
+                len(self.files) > 1 or format_of(self.files[0]) is not Format.NATIVE
+            ):  # That has no such field.
+                return self.read(options)[0].sensor_hint
+        return SensorHint()
 
 
 def read(files: Sequence[File], options: ReadOptions = NO_OPTIONS) -> list[Recording]:
@@ -73,40 +79,41 @@ def read(files: Sequence[File], options: ReadOptions = NO_OPTIONS) -> list[Recor
     return _of_channel(named, options.channel) if options.channel else named
 
 
-def _kinds_of(file: File) -> list[Kind]:
-    match format_of(file):
-        case Format.ZIP:
-            return [Kind.ARCHIVE]
-        case Format.ATTACHMENT:
-            return [Kind.ATTACHMENT]
-        case Format.SPREADSHEET:
-            return _kinds_of_sheets(file)
-    return [Kind.MEASUREMENT]
-
-
-def _kinds_of_sheets(file: File) -> list[Kind]:
-    from classifier.readers import cells
-
+def _survey(file: File, options: ReadOptions) -> tuple[Kind, SensorHint]:
+    if (found := format_of(file)) is not Format.SPREADSHEET:
+        return _KINDS.get(found, Kind.MEASUREMENT), SensorHint()
     # The header tells the kind, so an unclear decimal mark must not stop this.
-    sheets = cells.load(file, ReadOptions(decimal_mark="point"))
-    kinds = list(dict.fromkeys(filter(None, (table_kind(sheet.roles) for sheet in sheets))))
-    return kinds if kinds and Kind.MEASUREMENT not in kinds else [Kind.MEASUREMENT]
+    loaded = _tables(file, replace(options, decimal_mark="point"))
+    shown = [(sheet, table) for sheet, table in loaded if not sheet.hidden]
+    kinds = [table.kind for _, table in shown if table and not options.columns]
+    patterns = [sheet for sheet, table in shown if not (table and kinds) and sheet.layout.has_numbers]
+    known = [kind for kind in kinds if kind is not Kind.TABLE]
+    if any("amplitude" in sheet.roles for sheet in patterns) or not (known or (kinds and not patterns)):
+        named = places.sensor_hint(patterns[0].name or "") if len(patterns) == 1 else SensorHint()
+        return Kind.MEASUREMENT, places.stated_in(patterns[0].layout.titles) | named if patterns else named
+    return (known or kinds)[0], SensorHint()
+
+
+def _tables(file: File, options: ReadOptions) -> "list[tuple[Sheet, Table | None]]":
+    from classifier.readers import cells
+    from classifier.readers.tables.table import table_in
+
+    return [(sheet, table_in(sheet)) for sheet in cells.load(file, options)]
 
 
 def _with_name(recording: Recording, files: Sequence[File], several: bool, options: ReadOptions) -> Recording:
     """Name it, and take from the file's name what the content did not say."""
     name = names.record_name([file.name for file in files])
     without_folders = names.record_name([file.path.name for file in files])
-    stem = without_folders if len(files) > 1 else files[0].path.stem
     if recording.measured_at is None:
         recording = _with_time_in_name(recording, name, options)
     channel = recording.channel or ""
-    by_channel = SensorHint(phase=names.stator_phase(channel)) | names.sensor_hint(channel)
+    by_channel = SensorHint(phase=places.stator_phase(channel)) | places.sensor_hint(channel)
     return replace(
         recording,
         name=f"{name} [{channel}]" if several else name,
         channel=recording.channel or names.channel(without_folders),
-        sensor_hint=by_channel | recording.sensor_hint | names.sensor_hint(stem),
+        sensor_hint=by_channel | recording.sensor_hint,
     )
 
 

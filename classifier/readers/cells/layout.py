@@ -6,6 +6,7 @@ from itertools import groupby, zip_longest
 
 from classifier.readers import limits
 from classifier.readers.cells import numbers
+from classifier.readers.parsing.columns import meaning
 from classifier.readers.parsing.headings import Heading, heading
 from classifier.readers.parsing.units import unit_named
 
@@ -74,7 +75,9 @@ def _with_units(names: list[str], units: list[str]) -> list[str]:
 def _known_names(row: list[str]) -> int:
     if any(map(numbers.is_number, row)):
         return 0
-    return sum(heading(cell).role is not None for cell, _ in groupby(row))  # Merged cells count once.
+    return sum(
+        bool(heading(cell).role or meaning(cell).role) for cell, _ in groupby(row)
+    )  # Merged cells once.
 
 
 def _is_units(row: list[str]) -> bool:

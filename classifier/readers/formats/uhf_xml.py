@@ -9,7 +9,7 @@ from classifier.arrays import Floats
 from classifier.readers import limits
 from classifier.readers.errors import ReadError
 from classifier.readers.options import ReadOptions
-from classifier.readers.parsing import dates, names
+from classifier.readers.parsing import dates, places
 from classifier.readers.patterns.draft import Draft, whole_counts
 from classifier.readers.recording import File, Recording, SensorHint
 
@@ -29,7 +29,7 @@ def read(file: File, options: ReadOptions) -> list[Recording]:
     line_hz = float(fields["sweep_rate"].replace(",", "."))
     if not line_hz:
         raise ReadError("The sweep rate is 0, so the pulses have no phase. Measure again, synchronised.")
-    hint = SensorHint(phase=names.stator_phase(fields.get("phase", "")))
+    hint = SensorHint(phase=places.stator_phase(fields.get("phase", "")))
     draft = Draft(options, line_hz=line_hz, sensor_hint=hint)
     draft.note("The detector caps its counts for display, and its absolute phase is unreliable.")
     if fields.get("synchronized", "").lower() == "no":

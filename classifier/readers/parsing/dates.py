@@ -75,6 +75,10 @@ def parse(text: str, day_first: bool) -> datetime | None:
     return moment if FIRST_YEAR <= moment.year <= LAST_YEAR else None
 
 
+def is_date(text: str) -> bool:
+    return bool(parse(text, True) or parse(text, False))
+
+
 @lru_cache(1024)
 def month_number(word: str) -> int | None:
     """Return the month of a name, or of its first three or more letters."""

@@ -1,4 +1,4 @@
-"""What a file's name says: the record that it is a part of, when it was measured, and where."""
+"""What a file's name says: the record that it is a part of, and when it was measured."""
 
 import re
 import unicodedata
@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from classifier.readers.options import ReadOptions
 from classifier.readers.parsing import dates
-from classifier.readers.recording import SensorHint
 
 OMICRON_SUFFIXES = {"PD", "PH"}
 _PART = re.compile(r"(.*)(?:-(A|P|Ti|SG)\.txt|\.(PD|PH))", re.IGNORECASE | re.DOTALL)
@@ -32,7 +31,6 @@ _NUMBERED = re.compile(
     re.IGNORECASE,
 )
 _ALSO_WORDS = ("gen", "set", "out", "mag")  # Months only after their day: "Gen 2 2021" is a generator.
-_PHASES = {"A": "A", "B": "B", "C": "C", "U": "A", "V": "B", "W": "C", "L1": "A", "L2": "B", "L3": "C"}
 
 
 class Part(NamedTuple):
@@ -63,10 +61,6 @@ def pair(names: Sequence[str]) -> list[list[int]]:
 def record_name(file_names: Sequence[str]) -> str:
     part = part_of(file_names[0])
     return part.record_name if part and len(file_names) > 1 else file_names[0]
-
-
-def stator_phase(text: str) -> str | None:
-    return _PHASES.get(re.sub(r"^PH(ASE)?[-_ ]*", "", text.strip().upper()))
 
 
 def measured_at(name: str, options: ReadOptions) -> datetime | None:
@@ -143,15 +137,5 @@ def _clock_text(clock: re.Match[str]) -> str:
 
 
 def channel(name: str) -> str | None:
-    return _word(r"(ch(?:annel)?[-_ ]?\d{1,2})", name)
-
-
-def sensor_hint(name: str) -> SensorHint:
-    generator = _word(r"((?:g|u|(?:gen|generator|unit)[-_ ]?)\d{1,2})", name)
-    phase = _word(r"(ph(?:ase)?[-_ ]?[abcuvw]|l[123])", name) or (generator and _word("([abc])", name))
-    return SensorHint(generator=generator, phase=stator_phase(phase) if phase else None)
-
-
-def _word(pattern: str, name: str) -> str | None:
-    match = re.search(rf"(?<![^\W_]){pattern}(?![^\W_])", name, re.IGNORECASE)
-    return match[1] if match else None
+    match = re.search(rf"{_WORD_START}ch(?:annel)?[-_ ]?\d{{1,2}}(?![^\W_])", name, re.IGNORECASE)
+    return match and match[0]

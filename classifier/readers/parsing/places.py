@@ -91,6 +91,8 @@ def stated_in(titles: list[list[str]]) -> SensorHint:
         cells = [text for cell in row[:50] for part in re.split("[:=\t]", cell[:300], maxsplit=1) if (text := part.strip("#%/ :="))]  # fmt: skip
         for key, value in zip(cells[::2], cells[1::2], strict=False):
             role = heading(key).role
-            found["generator" if role == "unit" and number_in(value) and not unit_named(value) else role] = value
+            found["generator" if role == "unit" and number_in(value) and not unit_named(value) else role] = (
+                value
+            )
     phase = stator_phase(found.get("phase", ""))
     return SensorHint(found.get("plant"), found.get("generator"), phase, found.get("sensor"))

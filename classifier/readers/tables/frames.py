@@ -1,28 +1,24 @@
 """Read a table's rows into typed columns. No row is dropped unseen: one with a problem is set apart."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
 
 import polars as pl
 
 from classifier.readers import limits
 from classifier.readers.cells import numbers
 from classifier.readers.cells.sheet import Sheet
-from classifier.readers.conditions import DEFINITIONS, Scales
-from classifier.readers.errors import AmbiguousError, only_read_errors, quoted
+from classifier.readers.errors import AmbiguousError, only_read_errors
 from classifier.readers.kinds import VALUES_OF, Kind
 from classifier.readers.options import ReadOptions
-from classifier.readers.parsing import dates, visits
-from classifier.readers.parsing.units import AMPLITUDE_UNITS, converted, unit_named
-from classifier.readers.parsing.vocabulary import FIGURES, NAMES, ROLES
-from classifier.readers.patterns.draft import LARGEST_VALUE
+from classifier.readers.parsing import dates
+from classifier.readers.parsing.vocabulary import NAMES
 from classifier.readers.tables import values
 from classifier.readers.tables.groups import Group
-from classifier.readers.tables.table import TEMPERATURE, Table
+from classifier.readers.tables.table import Table
 
 EMPTY = "(empty)"  # Stands for the name of a row that lacks one, where other rows have theirs.
 PROBLEMS = {"row": pl.UInt32, "code": pl.String, "problem": pl.String}
@@ -78,7 +74,8 @@ class _Reader:
         spare = {
             f"spare_{at}": (part.cells(at).hash() % 2**32).cast(pl.UInt32)
             for at, column in enumerate(self.table.columns)
-            if column.is_unexplained and not (column.is_numeric and "." in "".join(column.samples).replace(",", "."))
+            if column.is_unexplained
+            and not (column.is_numeric and "." in "".join(column.samples).replace(",", "."))
         }
         for group, roles in self.table.groups.items():
             row = Group(part, self.table, list(shared.faults))
@@ -102,7 +99,10 @@ class _Reader:
     def _with_sources(self, frame: pl.DataFrame, group: str) -> pl.DataFrame:
         named = [name for name in (*NAMES, "caption") if name in frame.columns]
         distinct = frame.select(named).unique(maintain_order=True)
-        said = ({key: text for key, text in (each | {"group": group}).items() if text} for each in distinct.to_dicts())
+        said = (
+            {key: text for key, text in (each | {"group": group}).items() if text}
+            for each in distinct.to_dicts()
+        )
         ids = [self.sources.setdefault(json.dumps(each), len(self.sources)) for each in said]
         known = distinct.with_columns(source=pl.Series(ids, dtype=pl.UInt32))
         frame = frame.join(known, named, nulls_equal=True, maintain_order="left").drop(named)
@@ -148,7 +148,9 @@ class _Reader:
         head = [row[at].strip() if at < len(row) else "" for row in self.table.sheet.head if any(row)]
         in_blocks = head.count("") >= len(head) / 3 and not any(a and a == b for a, b in pairwise(head))
         may_be_blank = self.table.kind is Kind.MANIFEST or self.table.columns[at].role in ("sensor", "role")
-        is_phase_list = self.table.columns[at].role == "phase" and self.table.kind is not Kind.PAST_MEASUREMENTS
+        is_phase_list = (
+            self.table.columns[at].role == "phase" and self.table.kind is not Kind.PAST_MEASUREMENTS
+        )
         cells = values.texts(part, at)
         return self._filled_down(at, cells) if in_blocks and not may_be_blank and not is_phase_list else cells
 
@@ -176,9 +178,9 @@ class _Reader:
         [at] = (self.shared.get("date") or self.shared["time"])[:1]
         parts = (values.texts(part, at).str.extract(values.YEAR_LAST, 0) for part in self.table.sheet.parts())
         try:
-            return dates.day_comes_first((day for part in parts for day in part.drop_nulls().unique(maintain_order=True)), self.options)
+            return dates.day_comes_first(
+                (day for part in parts for day in part.drop_nulls().unique(maintain_order=True)), self.options
+            )
         except AmbiguousError:
             self.doubts.add("date_order")
             return True
-
-

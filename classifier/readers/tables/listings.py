@@ -9,7 +9,7 @@ from classifier.readers.errors import AmbiguousError, ReadError, only_read_error
 from classifier.readers.formats.signatures import Format, format_of
 from classifier.readers.kinds import Kind
 from classifier.readers.options import ReadOptions
-from classifier.readers.parsing import names, visits
+from classifier.readers.parsing import places, visits
 from classifier.readers.recording import File, SensorHint
 from classifier.readers.tables.frames import read_rows
 from classifier.readers.tables.rows import OTHER_FINDINGS, Label, ManifestEntry
@@ -71,12 +71,16 @@ def _rows(file: File, options: ReadOptions, kind: Kind, required: list[str]) -> 
                 raise ReadError(f"The column {quoted(column.heading)} is unclear. {column.doubt} Rename it.")
         read = read_rows(table, options)
         for option in read.doubts:
-            raise AmbiguousError(f"The table can be read in two ways. Set the {option.replace('_', ' ')}.", option)
+            raise AmbiguousError(
+                f"The table can be read in two ways. Set the {option.replace('_', ' ')}.", option
+            )
         for number, code, problem in read.problems.iter_rows():
             raise ReadError(f"Row {number}: {problem}", code)
         rows += [row | read.sources[row["source"]] for row in read.frame.to_dicts()]
     if not rows:
-        raise ReadError(f"The table needs a header with columns such as {_COLUMNS[kind]}. Start from the template.")
+        raise ReadError(
+            f"The table needs a header with columns such as {_COLUMNS[kind]}. Start from the template."
+        )
     for row in rows:
         for role in (role for role in required if not row.get(role)):
             raise ReadError(f"Row {row['row']} has no {role}. Fill it in, as in the template.")
@@ -88,7 +92,7 @@ def _day(row: Row) -> Any:
 
 
 def _hint(row: Row) -> SensorHint:
-    phase = row.get("phase") and (names.stator_phase(row["phase"]) or row["phase"])
+    phase = row.get("phase") and (places.stator_phase(row["phase"]) or row["phase"])
     return SensorHint(row.get("plant"), row.get("generator"), phase, row.get("sensor"))
 
 

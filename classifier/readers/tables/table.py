@@ -9,7 +9,7 @@ from classifier.readers.cells import numbers
 from classifier.readers.cells.sheet import MISSING, Sheet
 from classifier.readers.conditions import DEFINITIONS
 from classifier.readers.kinds import ROLES_OF, VALUES_OF, Kind, table_kind
-from classifier.readers.parsing import dates, names, visits
+from classifier.readers.parsing import dates, places, visits
 from classifier.readers.parsing.columns import meaning, misspelt, units_of
 from classifier.readers.parsing.units import AMPLITUDE_UNITS, unit_named
 from classifier.readers.parsing.vocabulary import FIGURES, NAMES, ROLES, SIDE_BY_SIDE
@@ -73,7 +73,7 @@ class Table:
         if self.kind is Kind.CONDITIONS:
             others = {each.group for each in columns.values() if each.role != TEMPERATURE}
             return {
-                at: names.up_to_generator(each.group) or (each.group if each.group in others else "")
+                at: places.up_to_generator(each.group) or (each.group if each.group in others else "")
                 for at, each in columns.items()
             }
         figures = [each for each in columns.values() if each.role in VALUES_OF.get(self.kind, ())]
@@ -154,7 +154,9 @@ def _with_date(columns: list[Column]) -> list[Column]:
     dated = [
         at
         for at, each in enumerate(columns)
-        if each.holds_dates and each.role in (None, "date", "visit") and not _NOT_THE_STATOR.search(each.heading)
+        if each.holds_dates
+        and each.role in (None, "date", "visit")
+        and not _NOT_THE_STATOR.search(each.heading)
     ]
     for at in dated[:1]:
         doubt = "Several columns hold dates." * (len(dated) > 1)

@@ -34,7 +34,9 @@ def mapped(cells: pl.Series, convert: Callable[[Any], Any], dtype: Any = pl.Stri
     new = pl.Series([convert(each) for each in distinct.to_list()], dtype=dtype)
     if cells.dtype == pl.Struct:
         known = pl.DataFrame({"cell": distinct, "new": new})
-        return cells.to_frame("cell").join(known, "cell", "left", maintain_order="left", nulls_equal=True)["new"]
+        return cells.to_frame("cell").join(known, "cell", "left", maintain_order="left", nulls_equal=True)[
+            "new"
+        ]
     return cells.replace_strict(distinct, new, default=None, return_dtype=dtype)
 
 
@@ -46,7 +48,9 @@ def measured(sheet: Sheet, column: int, unit: str | None, scales: Scales) -> pl.
     if units - {unit}:
         suffixes = cells.str.strip_chars().str.extract(r"([A-Za-zµμ°%]+)$")
         own = [
-            mapped(suffixes, lambda text, at=at: scales.get(unit_named(text), (float("nan"), 0))[at], pl.Float64)
+            mapped(
+                suffixes, lambda text, at=at: scales.get(unit_named(text), (float("nan"), 0))[at], pl.Float64
+            )
             for at in (0, 1)
         ]
         values = (values * own[0].fill_null(factor) + own[1].fill_null(offset)).round(9)
@@ -59,7 +63,9 @@ def moments(days: pl.Series, clocks: pl.Series | None, day_first: bool, zone: st
     """Return each row's time `at`, and `is_utc` where its offset is known. `zone` is such as UTC+01:00."""
     at = _in_usual_forms(days, day_first)
     if clocks is not None:
-        whole = at.dt.to_string("%Y-%m-%d").fill_null(mapped(days.set(at.is_not_null(), None), _day(day_first)))
+        whole = at.dt.to_string("%Y-%m-%d").fill_null(
+            mapped(days.set(at.is_not_null(), None), _day(day_first))
+        )
         joined = whole + " " + mapped(clocks, _clock)
         days = joined.zip_with(clocks.is_not_null(), days)
         at = _in_usual_forms(days, day_first)
@@ -87,7 +93,7 @@ def _in_usual_forms(cells: pl.Series, day_first: bool) -> pl.Series:
 
 
 def _day(day_first: bool) -> Callable[[str], str | None]:
-    return lambda text: (moment := dates.parse(text, day_first)) and f"{moment:%Y-%m-%d}" or None
+    return lambda text: ((moment := dates.parse(text, day_first)) and f"{moment:%Y-%m-%d}") or None
 
 
 def _clock(text: str) -> str | None:
@@ -107,4 +113,8 @@ def joined(columns: list[pl.Series], separator: str) -> pl.Series:
     if len(columns) == 1:
         return columns[0]
     frame = pl.DataFrame({str(at): each for at, each in enumerate(columns)})
-    return frame.select(pl.concat_str(pl.all(), separator=separator, ignore_nulls=True)).to_series().replace("", None)
+    return (
+        frame.select(pl.concat_str(pl.all(), separator=separator, ignore_nulls=True))
+        .to_series()
+        .replace("", None)
+    )

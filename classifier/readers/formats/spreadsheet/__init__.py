@@ -4,11 +4,12 @@ from classifier.readers import cells
 from classifier.readers.cells.sheet import Sheet
 from classifier.readers.errors import ReadError, quoted, within
 from classifier.readers.formats.spreadsheet import matrices, outline, pulse_lists, titles
-from classifier.readers.kinds import Kind, table_kind
+from classifier.readers.kinds import Kind
 from classifier.readers.options import ReadOptions
 from classifier.readers.patterns import matrix
 from classifier.readers.patterns.draft import Draft
 from classifier.readers.recording import File, Recording
+from classifier.readers.tables.table import table_in
 
 PREAMBLE_ROWS = 5000
 
@@ -41,10 +42,9 @@ def _chosen(sheets: list[Sheet], options: ReadOptions) -> list[Sheet]:
     chosen = [sheet for sheet in sheets if _holds_pattern(sheet)] or sheets[:1]
     if channel := (options.channel or "").casefold():
         chosen = [sheet for sheet in chosen if (sheet.name or "").casefold() == channel] or chosen
-    if (kind := table_kind(chosen[0].roles)) not in (None, Kind.MEASUREMENT) and not options.columns:
-        raise ReadError(
-            f"This table holds {kind}, not a pattern. Import it on the upload page, or through /uploads."
-        )
+    if not options.columns and (table := table_in(chosen[0])) and table.kind is not Kind.TABLE:
+        message = f"This table holds {table.kind}, not a pattern. Import it on the upload page, or through /uploads."
+        raise ReadError(message, "not_a_pattern")
     return chosen
 
 

@@ -7,7 +7,6 @@ from dataclasses import replace
 from classifier.readers.cells.layout import Layout, find_layout
 from classifier.readers.cells.numbers import is_number
 from classifier.readers.cells.sheet import MISSING
-from classifier.readers.kinds import Kind, table_kind
 from classifier.readers.parsing.headings import heading
 from classifier.readers.parsing.units import unit_named
 from classifier.readers.patterns.cycles import SHORTEST_SIDE
@@ -25,7 +24,7 @@ def find(head: Rows) -> Layout:
         layout = replace(below, titles=titles + below.titles, start=top + below.start)
     if is_list(layout):
         return _with_labview_header(layout, head)
-    if table_kind({each.role for each in layout.headings if each.role}):
+    if _names_pulses(layout):
         return layout
     if _numbers_windows([each.text for each in layout.headings]):
         names = [each.text for each in layout.headings]
@@ -34,8 +33,12 @@ def find(head: Rows) -> Layout:
 
 
 def is_list(layout: Layout) -> bool:
-    roles = {each.role for each in layout.headings if each.role}
-    return layout.width < 4 * SHORTEST_SIDE and table_kind(roles) is Kind.MEASUREMENT
+    return layout.width < 4 * SHORTEST_SIDE and _names_pulses(layout)
+
+
+def _names_pulses(layout: Layout) -> bool:
+    roles = {each.role for each in layout.headings}
+    return "amplitude" in roles and bool(roles & {"phase", "phase_bin"})
 
 
 def _trimmed(row: list[str]) -> list[str]:

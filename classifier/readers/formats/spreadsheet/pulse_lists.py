@@ -14,7 +14,7 @@ from classifier.readers.cells.sheet import Sheet
 from classifier.readers.errors import AmbiguousError, ReadError, quoted
 from classifier.readers.formats.spreadsheet import titles
 from classifier.readers.options import ReadOptions
-from classifier.readers.parsing import names
+from classifier.readers.parsing import places
 from classifier.readers.parsing.headings import Heading, heading
 from classifier.readers.parsing.units import unit_named
 from classifier.readers.patterns import pulses
@@ -61,7 +61,7 @@ def _with_roles(sheet: Sheet, options: ReadOptions) -> Sheet:
     """Settle what each column holds. A "phase" of A, B or C is the stator's, and so a channel."""
     headings = list(sheet.layout.headings)
     for column, each in enumerate(headings):
-        if each.role == "phase" and names.stator_phase(sheet.first(column)):
+        if each.role == "phase" and places.stator_phase(sheet.first(column)):
             headings[column] = replace(each, role="channel")
         elif each.role == "phase_bin" and "phase" not in sheet.roles:
             headings[column] = replace(each, role="phase", unit="bins")

@@ -1,13 +1,12 @@
 """What the rows above a table say about the record, such as "Duration: 10 s"."""
 
 import re
-from dataclasses import replace
 from datetime import datetime
 from itertools import groupby
 
 from classifier.readers.cells.sheet import Sheet
 from classifier.readers.errors import AmbiguousError
-from classifier.readers.parsing import dates, names
+from classifier.readers.parsing import dates, places
 from classifier.readers.parsing.headings import Heading, heading
 from classifier.readers.parsing.units import AMPLITUDE_UNITS, SECONDS_PER, unit_named
 from classifier.readers.patterns.draft import Draft
@@ -35,8 +34,7 @@ def read(sheet: Sheet, draft: Draft) -> None:
     if "date" in texts:
         clock = texts.get("time", "") if ":" not in texts["date"] else ""
         draft.measured_at = moment(f"{texts['date']} {clock if ':' in clock else ''}".strip(), draft)
-    places = {role: texts[role] for role in ("plant", "generator", "sensor") if role in texts}
-    draft.sensor_hint = replace(draft.sensor_hint, **places, phase=names.stator_phase(texts.get("phase", "")))
+    draft.sensor_hint = places.stated_in(rows)
 
 
 def moment(text: str, draft: Draft) -> datetime | None:
