@@ -16,7 +16,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 from classifier.readers import File, native
 from classifier.simulate import simulate
-from dashboard.uploads.ingest import ingest
+from dashboard.uploads.delivery import ingest
 from tasks import runner
 
 files = [File("a.npz", native.to_npz(simulate(np.random.default_rng(seed)).pattern)) for seed in range(20)]

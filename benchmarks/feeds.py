@@ -80,7 +80,7 @@ def only_sensor():
 
 
 def ingested(files):
-    from dashboard.uploads.ingest import ingest
+    from dashboard.uploads.delivery import ingest
 
     sensor = only_sensor()
     for file in files:

@@ -29,7 +29,7 @@ def main():
     from dashboard.learning.labels.actions import give
     from dashboard.measurements.models import Label, Measurement
     from dashboard.site import setup
-    from dashboard.uploads.ingest import ingest
+    from dashboard.uploads.delivery import ingest
     from tasks import supervisor
 
     setup.migrate()

@@ -13,14 +13,13 @@ from classifier.pattern import Pattern
 from classifier.pipeline import Settings, analyse
 from classifier.readers import ReadError
 from classifier.result import Result
-from classifier.text import printable
 from dashboard.fleet.models import Sensor
 from dashboard.jobs.claims import MOST_ATTEMPTS, OUTAGES, Claim, ClaimLostError
 from dashboard.learning.versions import active_model
 from dashboard.measurements.in_force import kept_layers, layers_of
 from dashboard.measurements.models import Measurement, Status
 from tasks import results
-from tasks.reading import FirstRead, Reader
+from tasks.reading import FirstRead, Reader, rejected
 from tasks.results import MeasurementUpdate
 
 # After this long a worker stores what it has, and leaves the rest of its batch to whichever is free.
@@ -78,7 +77,7 @@ def _work_on(job: Measurement, reader: Reader, model: Callable[[], Model]) -> Me
         read = reader.read(job)
         return _analysed(job, read.pattern, model(), read)
     except ReadError as error:
-        return MeasurementUpdate(job, {"status": Status.REJECTED, "error": printable(str(error))})
+        return MeasurementUpdate(job, rejected(error))
     except OUTAGES:
         raise
     except Exception:

@@ -14,12 +14,13 @@ from django.utils.http import parse_header_parameters
 
 from classifier.readers import File, ReadError
 from dashboard.jobs import files
-from dashboard.jobs.claims import Claim, ClaimLostError
-from dashboard.jobs.models import FilePart, Job, State
+from dashboard.jobs.claims import Claim
+from dashboard.jobs.models import FilePart, Job
 from dashboard.learning.labels import sets
-from dashboard.site import exports
-from dashboard.site.models import Role, allows_everywhere
-from dashboard.uploads import delivery
+from dashboard.site import audit, exports
+from dashboard.site.models import Role, Token, allows_everywhere
+from dashboard.uploads import actions
+from dashboard.uploads.bulk import Pace
 from tasks.runner import Progress, Runner, Store, recorded
 
 NOT_ALLOWED = "This is no longer there, or you may no longer do this."
@@ -79,15 +80,18 @@ def import_labels(scratch: IO[bytes], job: Job, progress: Progress) -> Store:
 
 
 @recorded
-def import_table(job: Job, progress: Progress) -> Store:
-    """Import a table, storing as it goes so that it never holds a lock for long. A repeat adds nothing."""
-    try:
-        line = delivery.import_later(job, _user(job), progress)
-    except ClaimLostError:
-        if Job.objects.filter(pk=job.pk, state=State.CANCELLED).exists():
-            delivery.note_cancelled(job)
-        raise
-    return lambda: _conclude(job, line.message)
+def run_import(job: Job, progress: Progress) -> Store:
+    """Store as it goes, so that it never holds a lock for long. To run it again does no harm."""
+    by = Token.objects.filter(pk=job.options["token"] or 0, revoked_at=None).first() or _user(job)
+    with audit.trail(by):
+        last_step = actions.run(job, by, Pace(progress))
+
+    def store() -> None:
+        if last_step:
+            last_step()
+        _conclude(job, "It is done.")
+
+    return store
 
 
 def _user(job: Job) -> User:

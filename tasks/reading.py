@@ -20,14 +20,16 @@ from dashboard.measurements.models import (
     Status,
     StoredPattern,
 )
-from dashboard.uploads import historian
-from dashboard.uploads.ingest import MANIFEST
-from dashboard.uploads.read_options import with_line_frequency
-from dashboard.uploads.sensor_matching import NO_TIME, REPEATS, named_sensor
-from dashboard.uploads.validation import checked_conditions, checked_time, fit_name
+from dashboard.uploads import historian, repeats
+from dashboard.uploads.models import BatchLine
+from dashboard.uploads.plan.files import sensor_of_channel
+from dashboard.uploads.read_options import with_line_frequency, without_wish
+from dashboard.uploads.receiving import MANIFEST
+from dashboard.uploads.validation import NO_TIME, checked_conditions, checked_time, fit_name, zone_read_in
 
 SMALL_BYTES = 1_000_000
 _OF_VISIT = ("operating_point", "visit_date")
+UNDATED = "The file does not say when it was measured. Enter the date and time of the measurement."
 UNCLEAR_DATE = "The file's date could have the day or the month first. Set the date order, or enter the time."
 
 
@@ -42,6 +44,14 @@ class FirstRead:
     @property
     def sensor(self) -> Sensor:
         return self.columns["sensor"]
+
+
+class _RepeatError(ReadError):
+    """It keeps its place and time, so that it can stand in if the other is taken back."""
+
+    def __init__(self, message: str, columns: dict[str, Any]) -> None:
+        super().__init__(message, repeats.REPEAT)
+        self.columns = {name: columns[name] for name in ("sensor", "measured_at", "read_in_zone")}
 
 
 class Reader:
@@ -98,15 +108,15 @@ def _recordings(job: Measurement, files: tuple[File, ...]) -> list[Recording]:
 def _describe(job: Measurement, recording: Recording) -> dict[str, Any]:
     """The columns that a recording fills. What a person entered outranks what the file says."""
     try:
-        columns = _conditions(job, recording) | {"measured_at": job.measured_at or _time(job, recording)}
+        columns = _conditions(job, recording) | _time(job, recording)
     except ValidationError as error:
-        raise ReadError(error.messages[0]) from error
-    sensor = job.sensor if job.sensor_settled else named_sensor(recording.sensor_hint, job.sensor)
+        raise ReadError(error.messages[0], error.code or "bad_value") from error
+    sensor = job.sensor if job.sensor_settled else sensor_of_channel(recording.sensor_hint, job.sensor)
     columns |= {name: getattr(job, name) or said for name in _OF_VISIT if (said := getattr(recording, name))}
     columns |= _names(recording) | {"sensor": sensor, "sensor_settled": True}
     placed = Measurement(pk=job.pk, digest=job.digest, **columns)
     if _may_repeat(job, columns) and (twin := placed.twins().values_list("pk", flat=True).first()):
-        raise ReadError(f"{REPEATS} {twin}, which is kept. Remove this copy.")
+        raise _RepeatError(f"This repeats measurement {twin}, which is kept.", columns)
     return columns | {
         "notes": [printable(note) for note in recording.notes],
         "duration_s": recording.pattern.duration_s,
@@ -121,27 +131,33 @@ def _may_repeat(job: Measurement, columns: dict[str, Any]) -> bool:
 
 def _further_channel(job: Measurement, recording: Recording) -> Measurement:
     """Return an unsaved measurement for another channel or sheet of the same files."""
-    shared = ("sensor", "measured_at", "upload", "record", "digest", "delivery", "read_options", "manifest")
+    shared = ("sensor", "measured_at", "read_in_zone", "upload", "record", "digest", "delivery", "manifest")
     columns = {
         name: getattr(job, name) for name in (*shared, "simulated", *_OF_VISIT, *historian.JOINED_COLUMNS)
     } | _names(recording)
+    columns["read_options"] = without_wish(job.read_options)
     try:
         columns |= _describe(Measurement(**columns), recording)
     except ReadError as error:
-        return Measurement(**columns, status=Status.REJECTED, error=printable(str(error)))
+        return Measurement(**columns | rejected(error))
     pattern = StoredPattern(data=recording.pattern.to_bytes())
     return Measurement(**columns, pattern=pattern)
 
 
 def _with_binding_hints(record: Record, recordings: list[Recording]) -> list[Recording]:
-    """A guess from a file's name does not outrank the sensor that the sender chose."""
-    if any(entry.sensor_hint != SensorHint() for entry in record.manifest):
-        return recordings
-    several = len({recording.sensor_hint.phase for recording in recordings}) > 1
+    """Keep only the names in which the channels differ. The plan has settled what they share."""
+    hints = [vars(each.sensor_hint) for each in (*recordings, *record.manifest[1:])]
+    hints = hints if len(recordings) > 1 or record.manifest[1:] else []
+    own = [level for level in vars(SensorHint()) if len({hint[level] for hint in hints}) > 1]
     return [
-        replace(recording, sensor_hint=SensorHint(phase=recording.sensor_hint.phase if several else None))
-        for recording in recordings
+        replace(each, sensor_hint=SensorHint(**{level: getattr(each.sensor_hint, level) for level in own}))
+        for each in recordings
     ]
+
+
+def rejected(error: ReadError) -> dict[str, Any]:
+    place = error.columns if isinstance(error, _RepeatError) else {}
+    return {"status": Status.REJECTED, "error": printable(str(error)), "error_code": error.code, **place}
 
 
 def _names(recording: Recording) -> dict[str, Any]:
@@ -157,11 +173,20 @@ def _conditions(job: Measurement, recording: Recording) -> dict[str, Any]:
     return new
 
 
-def _time(job: Measurement, recording: Recording) -> datetime:
-    if recording.measured_at:
-        return checked_time(recording.measured_at, job.sensor.plant)
-    if "date_order" in recording.doubts:
-        raise ReadError(UNCLEAR_DATE)
-    if job.upload and job.upload.measured_at:
-        return job.upload.measured_at
-    raise ReadError(NO_TIME)
+def _time(job: Measurement, recording: Recording) -> dict[str, Any]:
+    if job.measured_at:
+        return {"measured_at": job.measured_at, "read_in_zone": job.read_in_zone}
+    if not recording.measured_at and "date_order" in recording.doubts:
+        raise ReadError(UNCLEAR_DATE, "date_order")
+    if not (moment := recording.measured_at or _given_time(job)):
+        raise ReadError(UNDATED, NO_TIME)
+    plant = job.sensor.plant
+    return {"measured_at": checked_time(moment, plant), "read_in_zone": zone_read_in(moment, plant)}
+
+
+def _given_time(job: Measurement) -> datetime | None:
+    """Return the time that the sender gave for the files that state none."""
+    line = BatchLine.objects.filter(upload=job.upload_id or 0, record=job.record).order_by("pk").first()
+    if line and "measured_at" in line.said:
+        return datetime.fromisoformat(line.said["measured_at"])
+    return job.upload.measured_at if job.upload else None

@@ -21,6 +21,7 @@ from dashboard.measurements.models import (
     note_measurements,
 )
 from dashboard.uploads import historian
+from dashboard.uploads.read_options import remember_if_asked
 from dashboard.uploads.repeats import lock
 from tasks.reading import FirstRead
 
@@ -48,7 +49,9 @@ class MeasurementUpdate:
         read: FirstRead | None,
     ) -> Self:
         """`result` is the model's own. The figures are those of `in_force`, which follows the label."""
-        columns = {"status": Status.DONE, "error": ""} | _verdict(result) | _figures(in_force)
+        columns = (
+            {"status": Status.DONE, "error": "", "error_code": ""} | _verdict(result) | _figures(in_force)
+        )
         columns |= read.columns if read else {}
         return cls(job, columns, result, read, in_force.by_source, full_scale)
 
@@ -76,7 +79,7 @@ def store(claim: Claim, updates: Sequence[MeasurementUpdate]) -> None:
     claim.finish([row.pk for row, _ in finished])
     _add_what_was_read(finished, claim.job.queue)
     _add_analyses(finished)
-    changed = {"pattern", "analysis", "full_scale", *historian.JOINED_COLUMNS}
+    changed = {"pattern", "analysis", "full_scale", "read_options", *historian.JOINED_COLUMNS}
     changed.update(*(each.columns for each in updates))
     rows = [row for row, _ in finished]
     # An upsert of rows that exist. Django's `bulk_update` would take longer than their analyses.
@@ -124,6 +127,7 @@ def _add_what_was_read(finished: list[Finished], queue: str) -> None:
         if update.read:
             row.pattern = StoredPattern(data=update.read.stored_pattern)
             measurements.append(row)
+            remember_if_asked(row)
     historian.fill(measurements)
     StoredPattern.objects.bulk_create(row.pattern for row in measurements if row.pattern)
     Measurement.objects.bulk_create(channels)

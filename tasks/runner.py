@@ -28,7 +28,7 @@ RUNNERS: dict[str, str] = {
     Kind.NOTICE: "dashboard.health.notices.send_waiting",
     Kind.DOWNLOAD: "tasks.files.make_download",
     Kind.LABEL_IMPORT: "tasks.files.import_labels",
-    Kind.TABLE_IMPORT: "tasks.files.import_table",
+    Kind.IMPORT: "tasks.files.run_import",
     Kind.REANALYSIS: "tasks.reanalysis.run",
     Kind.RETRAINING: "tasks.retraining.retrain_from_labels",
     Kind.COMPARISON: "tasks.retraining.compare_with_active",

@@ -15,7 +15,7 @@ from dashboard.fleet.models import Generator, Plant, Sensor
 from dashboard.health.models import Assessment
 from dashboard.measurements.models import note_measurements
 from dashboard.site.models import Grant, Role
-from dashboard.uploads.ingest import ingest
+from dashboard.uploads.delivery import ingest
 
 MEASURED_AT = datetime(2026, 3, 4, 12, tzinfo=UTC)
 TESTS = Path(__file__).parent

@@ -36,7 +36,7 @@ from dashboard.learning.labels import actions, examples
 from dashboard.learning.models import ImportedPattern
 from dashboard.measurements.models import Label, Measurement, Status, StoredPattern
 from dashboard.site.models import Role, Token
-from dashboard.uploads.ingest import ingest
+from dashboard.uploads.delivery import ingest
 from dashboard.uploads.models import Batch, BatchLine, Outcome
 from tasks import runner
 

@@ -23,7 +23,7 @@ from dashboard.health.rates import month_of, recount
 from dashboard.jobs.claims import Claim
 from dashboard.measurements.models import Measurement
 from dashboard.measurements.stored_values import renewed
-from dashboard.uploads.ingest import ingest
+from dashboard.uploads.delivery import ingest
 from tasks import runner
 
 RUNS = 5

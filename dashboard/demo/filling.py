@@ -13,7 +13,7 @@ from dashboard.demo.measurements import simulate_measurement
 from dashboard.fleet.models import Plant, Sensor
 from dashboard.jobs.models import Job, Queue
 from dashboard.measurements.models import Measurement
-from dashboard.uploads.ingest import ingest
+from dashboard.uploads.delivery import ingest
 
 MONTHS = 36
 BATCH = 12

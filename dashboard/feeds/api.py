@@ -3,9 +3,10 @@
 import posixpath
 from contextlib import nullcontext
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from django.db import transaction
+from django.db.models import Prefetch
 from ninja import Field, Form, Router, Schema, UploadedFile
 from ninja import File as Files
 from ninja import Status as Reply
@@ -21,10 +22,11 @@ from dashboard.measurements.models import CONDITIONS, Measurement
 from dashboard.site import audit
 from dashboard.site.api import Id, Moment, Request, found
 from dashboard.site.models import AuditEntry, Role, plant_ids
-from dashboard.uploads.delivery import deliver
-from dashboard.uploads.ingest import Receipt, ingest
-from dashboard.uploads.models import BatchLine, Outcome
-from dashboard.uploads.order import Order
+from dashboard.uploads import actions
+from dashboard.uploads.delivery import deliver, dry_run, told
+from dashboard.uploads.models import QUEUED, Batch, BatchLine, Outcome
+from dashboard.uploads.plan.summary import summary
+from dashboard.uploads.sending import Sending
 
 router = Router(tags=["uploads"])
 
@@ -35,9 +37,13 @@ SMALL_BYTES = 1_000_000  # To compress more inside a transaction would hold up S
 _EMPTY_IS_UNKNOWN = BeforeValidator(lambda value: None if value == "" else value)
 
 
+_FORCE = Field(False, description="File it under `sensor`, whatever its name and folders say.")
+
+
 class _Target(Schema):
     sensor: Id
     measured_at: Moment = None
+    force_sensor: bool = _FORCE
 
 
 _OPTIONAL: dict[str, Any] = {
@@ -50,6 +56,8 @@ Sent: Any = create_model("Sent", __base__=_Target, **_OPTIONAL)
 class _AnyTarget(Schema):
     sensor: Annotated[Id | None, _EMPTY_IS_UNKNOWN] = None
     measured_at: Moment = None
+    force_sensor: bool = _FORCE
+    dry_run: bool = Field(False, description="Store nothing, and answer with the plan.")
     keep_attachments: bool = False
     folder: str = Field("", max_length=4096)  # A file's name arrives without its folders.
 
@@ -57,18 +65,21 @@ class _AnyTarget(Schema):
 SentBatch: Any = create_model("SentBatch", __base__=_AnyTarget, **_OPTIONAL)
 
 
-def receive_record(request: Request, sent: Any, uploaded: list[UploadedFile]) -> Receipt:
+def receive_record(request: Request, sent: Any, uploaded: list[UploadedFile]) -> BatchLine:
     sensor, files = target(request, sent.sensor), files_of(uploaded)
-    order = order_of(request, sent, sensor)
-    how: dict[str, Any] = {"conditions": order.conditions, "options": order.options_at(sensor)}
+    sending = replace(sending_of(request, sent, sensor), one_record=True)
     # The record, its audit entry and its count then wait for the disk once, and not three times.
     is_small = sum(len(file.data) for file in files) <= SMALL_BYTES
     with transaction.atomic() if is_small else nullcontext():
-        [receipt] = ingest(sensor, files, order.measured_at, by=order.by, one_record=True, **how)
-        if not receipt.repeated and (upload := receipt.measurement.upload):
-            audit.record(order.by, AuditEntry.Kind.UPLOAD, upload.audit_summary, sensor.plant, about=upload)
-        Feed.objects.count_for(request.auth, receipt.repeated)  # Last, since all its requests share this row.
-    return receipt
+        [line] = deliver(sending, files)
+        if line.outcome == Outcome.ACCEPTED and line.measurement and (upload := line.upload):
+            plant = line.measurement.sensor.plant
+            audit.record(request.auth, AuditEntry.Kind.UPLOAD, upload.audit_summary, plant, about=upload)
+        if line.measurement:
+            Feed.objects.count_for(
+                request.auth, line.repeated
+            )  # Last, since all its requests share this row.
+    return line
 
 
 def target(request: Request, sensor_id: int) -> Sensor:
@@ -80,24 +91,42 @@ def target(request: Request, sensor_id: int) -> Sensor:
         raise HttpError(403, READ_ONLY) from None
 
 
-def order_of(request: Request, sent: Any, sensor: Sensor | None) -> Order:
+def sending_of(request: Request, sent: Any, sensor: Sensor | None) -> Sending:
     options = {option.name: value for option in OPTIONS if (value := getattr(sent, option.name))}
     conditions = Conditions(**{name: getattr(sent, name) for name in CONDITIONS})
-    return Order(request.auth, sensor, sent.measured_at, conditions, options)
+    return Sending(
+        request.auth, sensor, sent.measured_at, conditions, options, bool(sensor and sent.force_sensor)
+    )
 
 
 def files_of(uploaded: list[UploadedFile], folder: str = "") -> list[File]:
     return [File(posixpath.join(folder, each.name or "unnamed"), each.read()) for each in uploaded]
 
 
+class Refused(Schema):
+    detail: str
+    code: str
+    held: bool = Field(description="It is kept, for a person to settle on the import's page.")
+    batch: int | None
+
+
+def _refused(lines: list[BatchLine]) -> dict[str, Any]:
+    return {
+        "detail": " ".join(map(told, lines[:5])),
+        "code": lines[0].code,
+        "held": all(line.outcome == Outcome.HELD for line in lines),
+        "batch": lines[0].batch_id,
+    }
+
+
 # Routes that share a path must share a router.
-@measurement_routes.post("/measurements", response={200: Accepted, 202: Accepted})
-def add_measurement(
-    request: Request, sent: Form[Sent], file: Files[list[UploadedFile]]
-) -> Reply[Measurement]:
+@measurement_routes.post("/measurements", response={200: Accepted, 202: Accepted, 409: Refused})
+def add_measurement(request: Request, sent: Form[Sent], file: Files[list[UploadedFile]]) -> Reply[Any]:
     """Store one record, in one file or in parts. A repeat gives 200 and the same id."""
-    receipt = receive_record(request, sent, file)
-    return Reply(200 if receipt.repeated else 202, receipt.measurement)
+    line = receive_record(request, sent, file)
+    if line.measurement is None:
+        return Reply(409, _refused([line]))
+    return Reply(200 if line.repeated else 202, line.measurement)
 
 
 class RecordOut(Schema):
@@ -111,41 +140,94 @@ class RecordOut(Schema):
 class OtherOut(Schema):
     file: str
     kind: str
-    outcome: Outcome
+    outcome: Literal["accepted", "repeated", "rejected", "queued", "taken_back"]
+    held: bool = Field(description="What was rejected is kept, for a person to settle on the import's page.")
+    code: str
     message: str
 
 
 class UploadOut(Schema):
     id: int | None
+    batch: int | None
     measurements: list[RecordOut]
     others: list[OtherOut]
+    plan: dict[str, Any] | None = Field(None, description="Only with `dry_run`.")
 
 
-@router.post("/uploads", response={200: UploadOut, 202: UploadOut})
+@router.post("/uploads", response={200: UploadOut, 202: UploadOut, 422: Refused})
 def add_upload(request: Request, sent: Form[SentBatch], file: Files[list[UploadedFile]]) -> Reply[dict]:
-    """Store a ZIP, a table or several files. If nothing is new, the answer is 200."""
+    """Store what is unambiguous in a ZIP, a table or several files. If nothing is new, the answer is 200."""
     if sent.sensor is None and plant_ids(request.auth, Role.TECHNICIAN) == []:
         raise HttpError(403, READ_ONLY)
-    order = order_of(request, sent, None if sent.sensor is None else target(request, sent.sensor))
-    lines = deliver(replace(order, keep_attachments=sent.keep_attachments), files_of(file, sent.folder))
-    if all(line.outcome == Outcome.REJECTED for line in lines):
-        raise HttpError(422, " ".join(f"{line.name}: {line.message}" for line in lines[:5]))
-    new = [line for line in lines if line.outcome == Outcome.ACCEPTED]
+    sending = sending_of(request, sent, None if sent.sensor is None else target(request, sent.sensor))
+    sending, files = replace(sending, keep_attachments=sent.keep_attachments), files_of(file, sent.folder)
+    if sent.dry_run:
+        plan, lines = dry_run(sending, files)
+        others = [_other(line) for line in lines if line.outcome == Outcome.REJECTED]
+        return Reply(
+            200,
+            {"id": None, "batch": None, "measurements": [], "others": others, "plan": _plain(summary(plan))},
+        )
+    lines = deliver(sending, files)
+    taken = [
+        line for line in lines if line.outcome in (Outcome.ACCEPTED, Outcome.REPEATED) or line.is_under_way
+    ]
+    if not taken:
+        return Reply(422, _refused(lines))
+    new = [line for line in taken if not line.repeated]
     Feed.objects.count_for(request.auth, repeated=not new)
-    answer = {
-        "id": (new or [line for line in lines if line.outcome == Outcome.REPEATED])[0].upload_id,
+    return Reply(202 if new else 200, _upload(lines, (new or taken)[0]))
+
+
+@router.get("/uploads/batches/{int:batch_id}", response=UploadOut)
+def get_batch(request: Request, batch_id: Id) -> dict[str, Any]:
+    """Tell how the files that this token sent in one go stand now."""
+    batch = found(Batch.objects.visible_to(request.auth), batch_id)
+    own = Measurement.objects.visible_to(request.auth).only("name", "status", "error")
+    lines = list(batch.lines.prefetch_related(Prefetch("measurement", own)).order_by("pk"))
+    if not actions.job_of(batch):  # Its job has failed, or was cancelled.
+        for line in (line for line in lines if line.code == QUEUED):
+            line.code, line.message = "unfinished", "Its import did not finish."
+    return (
+        _upload(lines, lines[0])
+        if lines
+        else {"id": None, "batch": batch_id, "measurements": [], "others": []}
+    )
+
+
+def _upload(lines: list[BatchLine], first: BatchLine) -> dict[str, Any]:
+    return {
+        "id": first.upload_id,
+        "batch": first.batch_id,
         "measurements": [_record(line, line.measurement) for line in lines if line.measurement],
-        "others": [vars(line) | {"file": line.name} for line in lines if not line.measurement],
+        "others": [_other(line) for line in lines if not line.measurement],
     }
-    return Reply(202 if new else 200, answer)
 
 
 def _record(line: BatchLine, row: Measurement) -> dict[str, Any]:
-    repeated = line.outcome == Outcome.REPEATED
     return {
         "id": row.pk,
         "file": row.name,
         "status": row.status,
         "error": row.error or None,
-        "repeated": repeated,
+        "repeated": line.repeated,
     }
+
+
+def _other(line: BatchLine) -> dict[str, Any]:
+    """A held file counts as rejected, which programs already take for something that needs a person."""
+    is_held = line.outcome == Outcome.HELD and line.code != QUEUED
+    outcome = Outcome.REJECTED if is_held else QUEUED if line.outcome == Outcome.HELD else line.outcome
+    said = {"outcome": outcome, "held": is_held, "code": line.code, "message": line.message}
+    return {"file": line.name, "kind": line.kind, **said}
+
+
+def _plain(part: Any) -> Any:
+    """Leave out of a plan what only its page needs."""
+    if isinstance(part, dict):
+        return {
+            name: _plain(value)
+            for name, value in part.items()
+            if name not in ("options", "key", "open", "line")
+        }
+    return list(map(_plain, part)) if isinstance(part, list) else part

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 import pydantic
 from django.core.exceptions import ValidationError
 
-from classifier.readers import OPTIONS, Conditions, File, Kind, ReadError, unpack
+from classifier.readers import OPTIONS, Conditions, File, ReadError
 from classifier.text import printable
 from dashboard.feeds import refusals
 from dashboard.feeds.models import Feed
@@ -19,15 +19,12 @@ from dashboard.measurements.models import CONDITIONS
 from dashboard.site import audit
 from dashboard.site.api import Moment
 from dashboard.site.models import AuditEntry, Role
-from dashboard.uploads.delivery import deliver
-from dashboard.uploads.ingest import ingest
-from dashboard.uploads.models import Outcome
-from dashboard.uploads.order import Order
-from dashboard.uploads.read_options import options_for
-from dashboard.uploads.summaries import Summary, ingest_summary
+from dashboard.uploads.delivery import deliver, told
+from dashboard.uploads.models import QUEUED, Outcome
+from dashboard.uploads.sending import Sending
+from dashboard.uploads.summaries import Summary, store_summary
 
 ROOT = "statorwatch"
-_TABLES = {Kind.PAST_MEASUREMENTS, Kind.CONDITIONS}
 _JSON_START = re.compile(rb"(\xef\xbb\xbf)?\s*\{")
 _TOPIC = re.compile(rf"{ROOT}/([-\w]+)/(\d{{1,18}})", re.ASCII)
 
@@ -50,7 +47,12 @@ _FIGURES: dict[str, Any] = {
     each.name: (each.type, ... if each.name == "unit" else None) for each in fields(Summary)
 }
 _AboutFile = pydantic.create_model(
-    "AboutFile", __base__=_Message, name=(str, "message"), **_CONDITIONS, **_OPTIONS
+    "AboutFile",
+    __base__=_Message,
+    name=(str, "message"),
+    force_sensor=(bool, False),
+    **_CONDITIONS,
+    **_OPTIONS,
 )
 _Measurement = pydantic.create_model("Measurement", __base__=_Message, **_CONDITIONS, **_FIGURES)
 
@@ -108,34 +110,28 @@ def _store_file(feed: Feed, sensor: Sensor, data: bytes, said: dict[str, Any]) -
     files, at, simulated = [File(about["name"], data)], about["measured_at"], about["simulated"]
     conditions = Conditions(**{name: about[name] for name in CONDITIONS})
     overrides = {name: about[name] for name in _OPTIONS if about[name] is not None}
-    options = options_for(sensor, overrides)
-    if any(not record.error and _TABLES.intersection(record.kinds) for record in unpack(files, options)):
-        return _store_tables(Order(feed.token, sensor, at, conditions, overrides, simulated=simulated), files)
-    receipts = ingest(
-        sensor, files, at, conditions=conditions, options=options, by=feed.token, simulated=simulated
-    )
-    return not all(receipt.repeated for receipt in receipts)
-
-
-def _store_tables(order: Order, files: list[File]) -> bool:
-    lines = deliver(order, files)
+    said_of = {"force_sensor": about["force_sensor"], "simulated": simulated}
+    lines = deliver(Sending(feed.token, sensor, at, conditions, overrides, **said_of), files)
     if rejected := [line for line in lines if line.outcome == Outcome.REJECTED]:
-        raise RefusedError(" ".join(f"{line.name}: {line.message}" for line in rejected[:5]))
-    return any(line.outcome == Outcome.ACCEPTED for line in lines)
+        raise RefusedError(" ".join(map(told, rejected[:5])))
+    for line in lines:  # Its file is kept with its import, so the message need not be.
+        if line.outcome == Outcome.HELD and line.code != QUEUED:
+            feed.refuse(topic_of(sensor), told(line))
+    return not all(line.repeated for line in lines)
 
 
 def _store_summary(feed: Feed, sensor: Sensor, said: dict[str, Any]) -> bool:
     measurement = _Measurement.model_validate(said).model_dump()
     if not isinstance(measurement["measured_at"], datetime):
         raise RefusedError("measured_at: a summary measurement needs its time, in ISO 8601.")
-    receipt = ingest_summary(
+    is_new = store_summary(
         sensor,
         Summary(**{name: measurement[name] for name in _FIGURES}),
         measurement["measured_at"],
         conditions=Conditions(**{name: measurement[name] for name in CONDITIONS}),
         simulated=measurement["simulated"],
     )
-    if not receipt.repeated:
+    if is_new:
         summary = f"Sent a summary measurement for sensor {sensor.pk} ({sensor.generator}, {sensor})"
         audit.record(feed.token, AuditEntry.Kind.UPLOAD, summary, sensor.plant)
-    return not receipt.repeated
+    return is_new

@@ -12,6 +12,7 @@ from dashboard.feeds.models import Feed, FeedError
 from dashboard.site import audit, exports
 from dashboard.site.models import AuditEntry, Role
 from dashboard.site.pages import find, page_of
+from dashboard.uploads.models import Batch
 
 
 def feeds(request: HttpRequest) -> HttpResponse:
@@ -21,7 +22,9 @@ def feeds(request: HttpRequest) -> HttpResponse:
         figures = attrgetter("token.name", "kind", "last_contact_at", "stored", "repeated", "refused")
         return exports.download(request, exports.Table("feeds", columns, map(figures, listed)))
     managed = set(Feed.objects.visible_to(request.user, Role.ADMIN).values_list("pk", flat=True))
-    return render(request, "feeds/feeds.html", {"reports": reports_on(list(listed)), "managed": managed})
+    waiting = Batch.objects.waiting_for(request.user).filter(token__isnull=False).count()
+    context = {"reports": reports_on(list(listed)), "managed": managed, "waiting": waiting}
+    return render(request, "feeds/feeds.html", context)
 
 
 @audit.slow

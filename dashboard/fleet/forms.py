@@ -57,7 +57,17 @@ def free_slug(name: str) -> str:
 class GeneratorForm(AssetForm):
     class Meta:
         model = Generator
-        fields = ["name", "rating_mva", "voltage_kv", "cooling", "insulation", "next_outage"]
+        fields = [
+            "name",
+            "rating_mva",
+            "voltage_kv",
+            "cooling",
+            "insulation",
+            "winding_year",
+            "manufacturer",
+            "criticality",
+            "next_outage",
+        ]
         widgets = {"next_outage": DATE}
 
     def clean_name(self) -> str:

@@ -65,7 +65,8 @@ class Plant(models.Model):
         if local.replace(fold=0).utcoffset() != local.replace(fold=1).utcoffset():
             raise ValidationError(
                 f"The clocks in {self.time_zone} changed around {moment:%Y-%m-%d %H:%M}, so that time is "
-                f"unclear. Give its offset from UTC too, as in {local.isoformat(timespec='minutes')}."
+                f"unclear. Give its offset from UTC too, as in {local.isoformat(timespec='minutes')}.",
+                "bad_date",
             )
         return local
 
@@ -84,6 +85,11 @@ class Generator(models.Model):
     voltage_kv = optional_number("rated voltage (kV)", 0, 500)
     cooling = models.CharField(max_length=16, choices=Cooling, blank=True)
     insulation = models.CharField(max_length=100, blank=True, help_text="Such as epoxy-mica.")
+    winding_year = models.PositiveSmallIntegerField(
+        "year of the winding", null=True, blank=True, validators=between(1880, 2100)
+    )
+    manufacturer = models.CharField("maker", max_length=100, blank=True)
+    criticality = models.CharField(max_length=100, blank=True, help_text="In your own terms, such as high.")
     next_outage = models.DateField(null=True, blank=True)
 
     objects = PlantScoped.as_manager()

@@ -35,7 +35,9 @@ def add_plant(request: HttpRequest) -> HttpResponse:
 
 def edit_plant(request: HttpRequest, pk: int) -> HttpResponse:
     plant = find(request, Plant.objects.all(), pk, Role.ADMIN)
-    return edit_asset(request, PlantForm, plant, f"Edit {plant}", reverse("plants"))
+    is_moved = request.POST.get("time_zone", plant.time_zone) != plant.time_zone
+    after = reverse("plant_times", args=[pk]) if is_moved else ""  # It offers to correct the stored times.
+    return edit_asset(request, PlantForm, plant, f"Edit {plant}", reverse("plants"), after_saving=after)
 
 
 def add_generator(request: HttpRequest, pk: int) -> HttpResponse:
@@ -74,12 +76,20 @@ def edit_event(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def edit_asset(
-    request: HttpRequest, kind: type[ModelForm], row: Model, heading: str, back: str, after_removal: str = ""
+    request: HttpRequest,
+    kind: type[ModelForm],
+    row: Model,
+    heading: str,
+    back: str,
+    after_removal: str = "",
+    after_saving: str = "",
 ) -> HttpResponse:
     if row.pk and "remove" in request.POST:
         return redirect(after_removal or back) if _removed(request, row) else redirect(request.path)
     form = kind(posted(request), instance=row)
-    return redirect(back) if saved(request, form) else _form_page(request, form, heading, back)
+    return (
+        redirect(after_saving or back) if saved(request, form) else _form_page(request, form, heading, back)
+    )
 
 
 def _removed(request: HttpRequest, row: Any) -> bool:

@@ -31,7 +31,7 @@ class Kind(models.TextChoices):
     NOTICE = "notice"  # Its key is a recipient.
     DOWNLOAD = "download", "Export or report"
     LABEL_IMPORT = "label_import", "Import of a labelled set"
-    TABLE_IMPORT = "table_import", "Import of a table"  # Its key is a line of a batch.
+    IMPORT = "import"  # Its key is a batch, or minus the plant whose times it corrects.
     REANALYSIS = "reanalysis", "Re-analysis of history"
     RETRAINING = "retraining"
     COMPARISON = "comparison"
@@ -50,7 +50,7 @@ RULES: dict[str, Rule] = {
     Kind.NOTICE: Rule(Queue.NOTICES, 660),  # A mail server may take ten minutes: RFC 5321, 4.5.3.2.6.
     Kind.DOWNLOAD: Rule(Queue.FILES, 3600),
     Kind.LABEL_IMPORT: Rule(Queue.FILES, 3600),
-    Kind.TABLE_IMPORT: Rule(Queue.FILES, 3600),
+    Kind.IMPORT: Rule(Queue.FILES, 3600),
     Kind.REANALYSIS: Rule(Queue.ANALYSIS, 600),  # It fills `BULK`, so it must wait behind no backlog.
     Kind.RETRAINING: Rule(Queue.TRAINING, 24 * 3600),
     Kind.COMPARISON: Rule(Queue.TRAINING, 24 * 3600),

@@ -23,7 +23,9 @@ def restart(measurements: QuerySet[Measurement], queue: Queue = Queue.ANALYSIS) 
     every = list(measurements.order_by("pk").values_list("pk", flat=True))
     for start in range(0, len(every), IDS_AT_ONCE):
         ids = every[start : start + IDS_AT_ONCE]
-        Measurement.objects.filter(pk__in=ids).update(status=Status.QUEUED, error="", traceback="")
+        Measurement.objects.filter(pk__in=ids).update(
+            status=Status.QUEUED, error="", error_code="", traceback=""
+        )
         old = Job.objects.filter(kind=Kind.ANALYSIS, key__in=ids)
         # An upload that someone is waiting for does not go to the back of the queue.
         awaited = set(old.filter(queue=Queue.ANALYSIS).values_list("key", flat=True))

@@ -12,9 +12,16 @@ from dashboard.measurements import jobs
 from dashboard.measurements.models import Measurement, Status, StoredPattern, Upload, note_measurements
 from dashboard.measurements.models.measurements import Figures
 from dashboard.uploads import historian
-from dashboard.uploads.sensor_matching import UNPLACED
-from dashboard.uploads.summaries import check_figures, qm_state
-from dashboard.uploads.validation import checked_conditions, checked_options, checked_time
+from dashboard.uploads.read_options import to_store
+from dashboard.uploads.sending import Sending
+from dashboard.uploads.stores.figures import qm_state, sent_as
+from dashboard.uploads.validation import (
+    UNPLACED,
+    check_figures,
+    checked_conditions,
+    checked_time,
+    zone_read_in,
+)
 
 NO_FILE = "There is no measurement file to read again."
 _FILLED_BY_JOB = (
@@ -53,13 +60,18 @@ def correct(
     if (full_scale := stated.get("full_scale", row.full_scale)) != row.full_scale:
         is_stale = bool(row.pattern_id) and full_scale is None  # The job takes an empty one from the pattern.
         changes |= _following_range(row, full_scale)
-    former_id = row.sensor_id
+    former_id, former_time, former_plant = row.sensor_id, row.measured_at, row.sensor.plant
     # A form sends the sensor even if it was left alone, and a file not yet read may still name another.
-    if sensor and (sensor.pk != former_id or UNPLACED in row.error):
+    if sensor and (sensor.pk != former_id or row.error_code == UNPLACED):
         row.sensor = sensor
         changes |= {"sensor": sensor, "sensor_settled": True}
     if measured_at:
         row.measured_at = changes["measured_at"] = checked_time(measured_at, row.sensor.plant)
+        changes["read_in_zone"] = zone_read_in(measured_at, row.sensor.plant)
+    if former_time and _is_summary(row) and (row.sensor_id, row.measured_at) != (former_id, former_time):
+        # Its table may come again. At another plant, that must not reach it.
+        sent = row.delivery if row.delivery.isdecimal() else sent_as(former_id, former_time)
+        changes["delivery"] = sent if row.sensor.plant == former_plant else ""
     if (sensor or measured_at) and row.digest and row.twins().exists():
         raise ValidationError("That sensor already has this file at that time. Remove this copy instead.")
     # Another sensor has another phase offset, and the correction may be all that a rejected file lacked.
@@ -74,7 +86,7 @@ def correct(
 
 
 @transaction.atomic
-def read_again(measurement: Measurement, options: ReadOptions | None = None) -> None:
+def read_again(measurement: Measurement, options: ReadOptions | None = None, remember: bool = False) -> None:
     """Read the original anew, with `options` if given. Labels stay; results of the old pattern go."""
     row = _locked(measurement)
     if not has_file(row):
@@ -82,7 +94,7 @@ def read_again(measurement: Measurement, options: ReadOptions | None = None) -> 
     blank = Measurement()
     changes = {name: getattr(blank, name) for name in _FILLED_BY_JOB}
     if options is not None:
-        changes["read_options"] = checked_options(options)
+        changes["read_options"] = to_store(options, remember)
     jobs.restart(Measurement.objects.filter(pk=row.pk))
     _update(measurement, changes)
     note_measurements([row])
@@ -93,16 +105,26 @@ def read_again(measurement: Measurement, options: ReadOptions | None = None) -> 
 
 
 @transaction.atomic
-def remove(measurement: Measurement) -> None:
-    """Delete a measurement for good, and its files unless another channel of them remains."""
+def settle(measurement: Measurement, sending: Sending) -> None:
+    """Read it again with what it lacked. If that raises `ValidationError`, nothing has changed."""
+    sensor = sending.sensor or measurement.sensor
+    options = sending.options_at(sensor)
+    correct(measurement, sensor=sending.sensor, measured_at=sending.measured_at)
+    read_again(measurement, options, sending.remember)
+
+
+@transaction.atomic
+def remove(measurement: Measurement, keep_files: bool = False) -> None:
+    """Delete a measurement for good. A pattern's files go too, unless another channel of them remains."""
     row = _locked(measurement)
     row.delete()
     note_measurements([row])
     _drop_unused_pattern(row.pattern_id)
     _free_unused_span(row.sensor_id, row.unit)
-    if row.upload_id and not Measurement.objects.filter(upload=row.upload_id, record=row.record).exists():
+    others = Measurement.objects.filter(upload=row.upload_id, record=row.record)
+    if row.upload_id and not (keep_files or _is_summary(row) or others.exists()):
         row.originals().delete()
-        Upload.objects.filter(pk=row.upload_id, measurements=None, files=None).delete()
+        Upload.objects.filter(pk=row.upload_id, measurements=None, files=None, contributions=None).delete()
 
 
 def _following_range(row: Measurement, full_scale: float | None) -> dict[str, Any]:
@@ -110,7 +132,7 @@ def _following_range(row: Measurement, full_scale: float | None) -> dict[str, An
     check_figures(row.unit, full_scale)
     if full_scale == 0:
         raise ValidationError("A gain range cannot end at 0. Give its top, or leave it empty.")
-    if row.has_result and row.pattern_id is None:
+    if _is_summary(row):
         return {
             f"{qm}_state": qm_state(getattr(row, qm), full_scale) for qm in ("qm_positive", "qm_negative")
         }
@@ -128,8 +150,11 @@ def _update(measurement: Measurement, changes: dict[str, Any]) -> None:
 
 
 def has_file(row: Measurement) -> bool:
-    summary_only = row.has_result and row.pattern_id is None
-    return not summary_only and row.originals().exists()
+    return not _is_summary(row) and row.originals().exists()
+
+
+def _is_summary(row: Measurement) -> bool:
+    return row.has_result and row.pattern_id is None
 
 
 def _free_unused_span(sensor_id: int, unit: str) -> None:

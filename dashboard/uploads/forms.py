@@ -12,8 +12,8 @@ from dashboard.fleet.models import Sensor
 from dashboard.measurements.phase_reference import set_phase_offset
 from dashboard.site.models import Role, Who, allows
 from dashboard.uploads.correction_forms import FilingForm
-from dashboard.uploads.order import Order
 from dashboard.uploads.read_options import NEVER_REMEMBERED
+from dashboard.uploads.sending import Sending
 
 MOST_FILES = limits.ZIP_ENTRIES  # In one batch, as in one ZIP.
 _USUAL_OPTIONS = (
@@ -66,7 +66,7 @@ def _option_field(option: Option) -> forms.Field:
     return forms.FloatField(**about) if option.type is float else forms.CharField(**about)
 
 
-class OrderForm(FilingForm):
+class SendingForm(FilingForm):
     """Nothing is required: a file may state it all."""
 
     NO_SENSOR = "As each file says"
@@ -86,6 +86,7 @@ class OrderForm(FilingForm):
         super().__init__(who, *args, **kwargs)
         self.who = who
         self.fields["sensor"].required = self.fields["measured_at"].required = False
+        self.fields["sensor"].help_text = "For files that name none."
         self.fields["measured_at"].help_text += " Leave it empty for files that state their own."  # type: ignore[operator]
         self.fields.update({option.name: _option_field(option) for option in OPTIONS})
 
@@ -108,7 +109,7 @@ class OrderForm(FilingForm):
         if self.errors:
             return
         try:
-            self.order.options_at(self.order.sensor)
+            self.sending.options_at(self.sending.sensor)
         except ReadError as error:
             raise forms.ValidationError(str(error)) from error
         sensor = self.cleaned_data["sensor"]
@@ -120,24 +121,25 @@ class OrderForm(FilingForm):
         return self.cleaned_data["phase_offset_deg"]
 
     @property
-    def order(self) -> Order:
+    def sending(self) -> Sending:
         data = self.cleaned_data
         options = {each.name: data[each.name] for each in OPTIONS if data[each.name] not in (None, "")}
         flags = {name: data[name] for name in ("afresh", "remember", "keep_attachments")}
-        return Order(self.who, data["sensor"], self.new_time, self.conditions, options, **flags)
+        return Sending(self.who, data["sensor"], self.new_time, self.conditions, options, **flags)
 
     def save_offset(self) -> None:
         if self.offset_deg is not None:
             set_phase_offset(self.cleaned_data["sensor"], self.offset_deg)
 
 
-class UploadForm(OrderForm):
+class UploadForm(SendingForm):
     """upload.js sends a folder in parts, and fills the fields that tie them together."""
 
     files = FilesField()  # type: ignore[assignment]
     paths = NamesField(required=False)  # A browser sends a file's name without its folders.
     elsewhere = NamesField(required=False)
     too_large = NamesField(required=False)
+    more = forms.BooleanField(required=False)  # Further parts follow.
     batch = forms.IntegerField(required=False, min_value=0, max_value=2**63 - 1)
 
     @property
@@ -152,5 +154,5 @@ class UploadForm(OrderForm):
         return [File(printable(path), file.data) for path, file in zip(paths, files, strict=True)]
 
 
-class SettleForm(OrderForm):
+class SettleForm(SendingForm):
     alike = forms.BooleanField(required=False)

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, time, timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, F, OuterRef
 
 from dashboard.fleet.models import Generator
 from dashboard.jobs.queueing import note_change
@@ -58,7 +58,7 @@ def changes(generator: Generator, rows: Sequence[bulk.Columns]) -> list[dict[str
     return [_changes(row, logged.get(at, {})) for row, at in zip(rows, moments, strict=True)]
 
 
-def join(generator: Generator, first: datetime, last: datetime, chunks: bulk.PacedChunks) -> int:
+def join(generator: Generator, first: datetime, last: datetime, pace: bulk.Pace) -> int:
     """Bring the measurements of a period up to date with the log. Returns how many changed."""
     for sensor_id in generator.sensors.values_list("pk", flat=True):
         with transaction.atomic():
@@ -67,15 +67,18 @@ def join(generator: Generator, first: datetime, last: datetime, chunks: bulk.Pac
         sensor__generator=generator, measured_at__range=(first - REACH, last + REACH)
     )
     ids = list(period.order_by("measured_at").values_list("pk", flat=True))
-    return sum(_join(generator, part) for part in chunks.over(ids))
+    return sum(_join(generator, part) for part in pace.over(ids))
 
 
 def log_between(generator: Generator, first: datetime, last: datetime) -> Log:
-    """Return the log in the order of time."""
-    rows = LoggedConditions.objects.filter(generator=generator, at__range=(first, last)).order_by("at")
-    return {
-        at: known(zip(CONDITIONS, values, strict=True)) for at, *values in rows.values_list("at", *CONDITIONS)
-    }
+    """Return the log in the order of time. A later import's values outrank an earlier one's."""
+    rows = LoggedConditions.objects.filter(generator=generator, at__range=(first, last))
+    log: Log = {}
+    for at, *values in rows.order_by("at", F("line").asc(nulls_first=True), "pk").values_list(
+        "at", *CONDITIONS
+    ):
+        log.setdefault(at, {}).update(known(zip(CONDITIONS, values, strict=True)))
+    return log
 
 
 def known(conditions: Iterable[tuple[str, Any]]) -> Values:

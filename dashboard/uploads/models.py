@@ -1,7 +1,7 @@
 """Store each import, what became of its records, and what it holds besides measurements."""
 
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 from django.conf import settings
 from django.db import models
@@ -23,14 +23,33 @@ class Outcome(models.TextChoices):
     TAKEN_BACK = "taken_back"
 
 
+QUEUED = "queued"  # The code of a held line that a job is about to apply.
+LIVE = (Outcome.HELD, Outcome.ACCEPTED, Outcome.REPEATED)
+
+
+def mirrored(record: Any) -> Any:
+    """Return a record number that has no files, or turn such a number back.
+
+    Whoever sees a measurement can download its record, so a table of several plants must not be that.
+    """
+    return 2**31 - 1 - record
+
+
 class BatchQuerySet(models.QuerySet["Batch"]):
     def visible_to(self, who: Who, role: Role = Role.VIEWER) -> Self:
         """Return those that `who` sent or may settle, and those that reach a plant of which they are admin."""
+        if isinstance(who, Token):
+            return self.filter(token=who)
         if (ids := plant_ids(who, Role.ADMIN)) is None:
             return self.all()
         reaching = Batch.plants.through.objects.filter(plant__in=ids).values("batch")
         feeds = Token.objects.visible_to(who, Role.TECHNICIAN)
         return self.filter(Q(user=who.pk) | Q(token__in=feeds) | Q(pk__in=reaching))
+
+    def waiting_for(self, who: Who) -> Self:
+        return self.visible_to(who).filter(
+            pk__in=BatchLine.objects.filter(outcome=Outcome.HELD).values("batch")
+        )
 
 
 class Batch(models.Model):
@@ -41,6 +60,9 @@ class Batch(models.Model):
     started_at = models.DateTimeField(auto_now_add=True)
     day = models.DateField(null=True)  # Of a feed's.
     plants = models.ManyToManyField(Plant, related_name="+")  # Those that it has stored something for.
+    moves = models.PositiveIntegerField(
+        default=0
+    )  # How often it was moved. It tells a form that is out of date.
     version = models.PositiveSmallIntegerField(default=1)  # Of the JSON here, in its lines and contributions.
     answers = models.JSONField(default=dict)  # By the key of a `Choice`.
     shown = models.JSONField(default=dict)  # The plan of large tables, as a job last made it.
@@ -53,6 +75,14 @@ class Batch(models.Model):
     def __str__(self) -> str:
         return f"Import {self.pk}"
 
+    @property
+    def held(self) -> "models.QuerySet[BatchLine]":
+        return self.lines.filter(outcome=Outcome.HELD)
+
+    @property
+    def sender(self) -> str:
+        return str(self.user or self.token or "StatorWatch")
+
     def is_open_to(self, who: Who) -> bool:
         """Return whether `who` may see all of it, its files too, which may be about several plants."""
         ids = plant_ids(who, Role.ADMIN)
@@ -60,7 +90,9 @@ class Batch(models.Model):
             return True
         if Token.objects.visible_to(who, Role.TECHNICIAN).filter(pk=self.token_id or 0).exists():
             return not self.reaches_beyond(who)
-        is_placed = not self.lines.filter(outcome__in=(Outcome.HELD, Outcome.REJECTED), upload__isnull=False).exists()
+        is_placed = not self.lines.filter(
+            outcome__in=(Outcome.HELD, Outcome.REJECTED), upload__isnull=False
+        ).exists()
         return is_placed and set(self.plants.values_list("pk", flat=True)) <= set(ids)
 
     def reaches_beyond(self, who: Who) -> bool:
@@ -81,17 +113,22 @@ class BatchLine(models.Model):
     size = models.PositiveBigIntegerField(default=0)
     measurement = models.ForeignKey(Measurement, models.SET_NULL, "+", null=True)
     # These two mark all that it stored. A repeated pattern or attachment has those of what it repeats.
-    upload = models.ForeignKey(Upload, models.SET_NULL, "+", null=True)
+    upload = models.ForeignKey(Upload, models.SET_NULL, "+", null=True, db_index=False)
     record = models.PositiveIntegerField(default=0)
     manifest = models.JSONField(default=list)
     said = models.JSONField(default=dict)  # What the sender said of it: see `Sending`.
     stated = models.JSONField(default=dict)  # The `SensorHint` that a pattern's file holds.
-    assets = models.JSONField(default=dict)  # What it did to them: see stores/assets.py.
+    assets = models.JSONField(null=True)  # What it did to them: see stores/assets.py.
 
+    is_partly_stored = False  # It is held, and this delivery stored its clear rows.
     unsaved: Record | None = None  # Its files, for as long as they are in no row.
 
     class Meta:
-        indexes = [models.Index(name="line_held", fields=["outcome", "batch"], condition=Q(outcome="held"))]
+        indexes = [
+            models.Index(name="line_of_record", fields=["upload", "record"]),
+            models.Index(name="line_held", fields=["outcome", "batch"], condition=Q(outcome="held")),
+            models.Index(name="line_with_assets", fields=["id"], condition=Q(assets__isnull=False)),
+        ]
 
     def __str__(self) -> str:
         return self.name
@@ -99,6 +136,15 @@ class BatchLine(models.Model):
     @property
     def repeated(self) -> bool:
         return self.outcome == Outcome.REPEATED
+
+    @property
+    def is_under_way(self) -> bool:
+        return self.outcome == Outcome.HELD and (self.is_partly_stored or self.code == QUEUED)
+
+    @property
+    def records(self) -> tuple[int, int]:
+        """Return the numbers that mark its measurements: its own, and one that has no files."""
+        return self.record, mirrored(self.record)
 
     def originals(self) -> models.QuerySet[OriginalFile]:
         return OriginalFile.objects.filter(upload=self.upload_id, record=self.record).order_by("pk")
@@ -113,7 +159,7 @@ class Contribution(models.Model):
     """What one record gave to a measurement without a pattern. Only those that several gave have any."""
 
     measurement = models.ForeignKey(Measurement, models.CASCADE, "contributions")
-    upload_id = models.BigIntegerField(null=True, db_index=True)
+    upload = models.ForeignKey(Upload, models.PROTECT, "contributions", null=True)
     record = models.PositiveIntegerField()
     values = models.JSONField()
 

@@ -1,27 +1,26 @@
 """Show how a record would be read, for a person to check before or after it is stored."""
 
-from collections.abc import Callable, Sized
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 
 from classifier import readers
-from classifier.readers import AmbiguousError, Kind, Option, ReadError, Record, Recording, SensorHint, limits
+from classifier.readers import AmbiguousError, Kind, Option, ReadError, Record, Recording, limits
+from classifier.readers.kinds import IMPORTED_TABLES
 from dashboard.fleet.models import Sensor
 from dashboard.measurements.charts.patterns import as_measured
 from dashboard.site.charts import INK, Json
-from dashboard.uploads.order import Order, counted
+from dashboard.uploads import receiving
+from dashboard.uploads.models import BatchLine
+from dashboard.uploads.plan import make_plan
+from dashboard.uploads.plan.matching import OTHER_SENSOR
 from dashboard.uploads.read_options import with_line_frequency
-from dashboard.uploads.sensor_matching import one_sensor
+from dashboard.uploads.sending import Sending
 
 MOST_BYTES = 50 * limits.MB  # A preview is made in the web process, which must stay small and quick.
 TOO_LARGE = f"A record of over {MOST_BYTES // limits.MB} MB has no preview. It is read once it is uploaded."
+TABLE = "This is a table. The next page shows how it is read, before anything is stored."
 _OPTIONS = {option.name: option for option in readers.OPTIONS}
-_TABLES: dict[Kind, tuple[Callable[..., Sized], str]] = {
-    Kind.PAST_MEASUREMENTS: (readers.read_past_measurements, "past measurement"),
-    Kind.ASSETS: (readers.read_assets, "row"),
-    Kind.CONDITIONS: (readers.read_conditions, "row"),
-}
 
 
 @dataclass(frozen=True)
@@ -73,19 +72,18 @@ class Preview:
         return drawn
 
 
-def preview(record: Record, order: Order, offset_deg: float | None = None, channel: str = "") -> Preview:
+def preview(record: Record, sending: Sending, offset_deg: float | None = None, channel: str = "") -> Preview:
     if sum(len(file.data) for file in record.files) > MOST_BYTES:
         return Preview(record.name, remark=TOO_LARGE)
-    shown = Preview(record.name, record.kind, sensor=order.sensor)
+    line = receiving.line_for(replace(sending, alone=True), record, 0)
+    shown = Preview(record.name, Kind(line.kind), sensor=sending.sensor)
+    if line.kind in IMPORTED_TABLES:
+        return replace(shown, remark=TABLE)
+    named = _named_sensor(line, sending)
+    sensor = sending.sensor or named
+    shown = replace(shown, sensor=sensor, named_sensor=named)
     try:
-        if record.kind in _TABLES:
-            read, noun = _TABLES[record.kind]
-            rows = counted(len(read(record.files[0], order.table_options)), noun)
-            return replace(shown, remark=f"A table of {record.kind}: {rows}. It needs no time.")
-        named = _named_sensor(record, order)
-        sensor = order.sensor or named
-        shown = replace(shown, sensor=sensor, named_sensor=named)
-        found = record.read(with_line_frequency(order.options_at(sensor), sensor))
+        found = record.read(with_line_frequency(sending.options_at(sensor), sensor))
     except ReadError as error:
         return replace(
             shown, error=str(error), doubts=(error.option,) if isinstance(error, AmbiguousError) else ()
@@ -95,8 +93,10 @@ def preview(record: Record, order: Order, offset_deg: float | None = None, chann
     return replace(shown, recordings=tuple(found), doubts=found[0].doubts, offset_deg=offset_deg)
 
 
-def _named_sensor(record: Record, order: Order) -> Sensor | None:
-    hint = order.hint(record)
-    with suppress(ReadError):
-        return one_sensor(hint, order.sensors, order.sensor if hint != SensorHint() else None)
+def _named_sensor(line: BatchLine, sending: Sending) -> Sensor | None:
+    """Return the sensor that the file itself points to."""
+    match = make_plan([(line, sending)], sending.by, {}).files[0].match
+    is_clear = all(choice.code in ("", OTHER_SENSOR) for choice in match.choices)
+    if match.place and match.place.phase and match.choices and is_clear:
+        return Sensor.objects.with_plant().filter(pk=match.place.pk or 0).first()
     return None

@@ -10,7 +10,7 @@ from django.db import transaction
 from django.utils import timezone
 from pydantic import TypeAdapter
 
-from classifier.readers import File, Kind, ManifestEntry, ReadError, Record, limits, unpack
+from classifier.readers import File, Kind, ManifestEntry, ReadError, Record, SensorHint, limits, unpack
 from classifier.text import printable
 from dashboard.measurements.models import Measurement, OriginalFile, Upload
 from dashboard.site.models import Token, Who
@@ -37,12 +37,16 @@ def lines_for(
     if not files:
         raise ValidationError("No file was sent. Choose one.")
     sending.check()
-    records = iter([Record(files[0].name, tuple(files))]) if sending.one_record else _unpacked(sending, files, elsewhere)
+    records = (
+        iter([Record(files[0].name, tuple(files))])
+        if sending.one_record
+        else _unpacked(sending, files, elsewhere)
+    )
     first_two = list(islice(records, 2))  # The rest of a large ZIP is unpacked a record at a time.
     if not first_two:
         raise ValidationError("The upload holds no measurement file. Check what the ZIP contains.")
     sending = replace(sending, alone=len(first_two) == 1 and not elsewhere)
-    return (_line(sending, each, at) for at, each in enumerate(chain(first_two, records))), sending.alone
+    return (line_for(sending, each, at) for at, each in enumerate(chain(first_two, records))), sending.alone
 
 
 def _unpacked(sending: Sending, files: Sequence[File], elsewhere: Sequence[str]) -> Iterator[Record]:
@@ -52,8 +56,12 @@ def _unpacked(sending: Sending, files: Sequence[File], elsewhere: Sequence[str])
         yield replace(record, files=record.files or sent.get(record.name, ()))
 
 
-def _line(sending: Sending, record: Record, number: int) -> BatchLine:
-    kind, stated = record.survey(sending.options_at(None))
+def line_for(sending: Sending, record: Record, number: int) -> BatchLine:
+    options = sending.options_at(sending.sensor)
+    kind, stated = record.survey(options)
+    listed = record.manifest[0].sensor_hint if record.manifest else SensorHint()
+    if kind is Kind.MEASUREMENT and not (sending.sensor or listed.sensor or listed.phase):
+        stated |= record.read_hint(options)
     line = BatchLine(
         name=fit_name(record.name),
         kind=Kind.MEASUREMENT if sending.one_record else Kind.ARCHIVE if record.error else kind,
@@ -88,6 +96,22 @@ def _check(record: Record, kind: Kind, sending: Sending) -> None:
                 raise
 
 
+def can_be_held(line: BatchLine, sending: Sending) -> bool:
+    """Return whether a line that was rejected or taken back may go before the plan again."""
+    if (
+        line.kind in (Kind.ARCHIVE, *_NOT_IMPORTED)
+        or line.code == "manifest"
+        or not line.originals().exists()
+    ):
+        return False
+    try:
+        if line.kind == Kind.ATTACHMENT:
+            _check(record_of(line), Kind.ATTACHMENT, sending)
+    except ReadError:
+        return False
+    return True
+
+
 def reject(line: BatchLine, error: ReadError | ValidationError) -> None:
     line.outcome, line.code, line.message = Outcome.REJECTED, error.code or "bad_value", reason(error)
 
@@ -107,7 +131,9 @@ def keep_all(lines: Iterable[BatchLine], batch: Batch, upload: Upload) -> list[B
     waiting: list[BatchLine] = []
     for line in lines:
         # A manifest comes with each part of a folder, and its faults are told once.
-        if line.kind != Kind.ARCHIVE or not (batch.pk and batch.lines.filter(name=line.name, message=line.message)):
+        if line.kind != Kind.ARCHIVE or not (
+            batch.pk and batch.lines.filter(name=line.name, message=line.message)
+        ):
             waiting.append(line)
         if len(waiting) == LINES_AT_ONCE or sum(each.size for each in waiting) > BYTES_AT_ONCE:
             kept, waiting = kept + _keep(waiting, batch, upload), []
@@ -118,6 +144,8 @@ def _keep(lines: list[BatchLine], batch: Batch, upload: Upload) -> list[BatchLin
     # A script or a feed has its own copy of what was rejected.
     wanted = [line for line in lines if batch.user_id or line.outcome == Outcome.HELD]
     originals = [original for line in wanted for original in originals_of(line)]
+    if not lines:
+        return []
     with transaction.atomic():
         for row in (batch, upload) if wanted else (batch,):
             if row.pk is None:
@@ -152,17 +180,19 @@ def sender_of(by: Who | None) -> dict[str, object]:
 
 
 def new_upload(sending: Sending, name: str) -> Upload:
-    moment = sending.sensor and sending.measured_at and checked_time(sending.measured_at, sending.sensor.plant)
+    moment = (
+        sending.sensor and sending.measured_at and checked_time(sending.measured_at, sending.sensor.plant)
+    )
     return Upload(name=fit_name(name), measured_at=moment, **sender_of(sending.by))
 
 
-def batch_of_day(by: Who | None, plant_id: int | None) -> Batch:
-    """Return the batch for what a feed sends today: one for each plant, and one for what has no place."""
+def batch_of_day(by: Who | None, plant_id: int) -> Batch:
+    """Return the batch for the single patterns that a feed sends for a plant today."""
     own = {"day": timezone.now().date(), **sender_of(by)}
     if found := Batch.objects.filter(**own, plants=plant_id).values_list("pk", flat=True)[:1]:
         return Batch(pk=found[0], **own)
     batch = Batch.objects.create(**own)
-    batch.plants.add(*filter(None, [plant_id]))
+    batch.plants.add(plant_id)
     return batch
 
 

@@ -9,7 +9,9 @@ from django.db.models import Q
 from classifier.readers import File, Record
 from dashboard.fleet.models import Sensor
 from dashboard.measurements.models import Measurement, Status
+from dashboard.uploads.read_options import without_wish
 
+REPEAT = "repeat"  # The code for a copy that only its reading showed to be one.
 # Stored hashes were made without these fields of a manifest's row.
 _NOT_HASHED = ("operating_point", "visit_date", "unclear")
 
@@ -50,7 +52,9 @@ def earlier_copy(new: Measurement, given_time: datetime | None) -> Measurement |
     # Nearly every record is new, and Django builds the query for whole rows more slowly.
     for earlier in alike.order_by("pk") if alike.exists() else ():
         # A rejected file that comes again with other options deserves another try.
-        retry = earlier.status == Status.REJECTED and earlier.read_options != new.read_options
+        retry = earlier.status == Status.REJECTED and without_wish(earlier.read_options) != without_wish(
+            new.read_options
+        )
         if retry or _turns_on_other_time(earlier, new, given_time):
             continue
         if earlier.sensor_id == new.sensor_id or earlier.sensor.plant == new.sensor.plant:

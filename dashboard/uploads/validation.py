@@ -7,12 +7,15 @@ from django.utils import timezone
 
 from classifier.readers import Conditions, ReadOptions
 from classifier.readers.conditions import DEFINITIONS
+from classifier.readers.patterns.draft import LARGEST_VALUE
 from classifier.text import printable
 from dashboard.fleet.models import Plant
 
 EARLIEST = datetime(1950, 1, 1, tzinfo=UTC)
 CLOCK_SLACK = timedelta(days=1)
 NAME_LENGTH = 255
+NO_TIME = "no_time"  # The code for a record that does not say when it was measured.
+UNPLACED = "unplaced"  # And for one whose names single out no sensor.
 
 
 def checked_time(moment: datetime, plant: Plant) -> datetime:
@@ -20,8 +23,21 @@ def checked_time(moment: datetime, plant: Plant) -> datetime:
     moment = plant.localise(moment)
     if not EARLIEST <= moment <= timezone.now() + CLOCK_SLACK:
         side = "in the future" if moment > EARLIEST else "too long ago"
-        raise ValidationError(f"{moment.date()} is {side}. Check the date, and the instrument's clock.")
+        raise ValidationError(
+            f"{moment.date()} is {side}. Check the date, and the instrument's clock.", "bad_date"
+        )
     return moment
+
+
+def zone_read_in(moment: datetime | None, plant: Plant) -> str:
+    return plant.time_zone if moment and not moment.tzinfo else ""
+
+
+def check_figures(unit: str, *figures: float | None) -> None:
+    lowest = -LARGEST_VALUE if unit.startswith("dB") else 0
+    for figure in figures:
+        if figure is not None and not lowest <= figure <= LARGEST_VALUE:
+            raise ValidationError(f"{figure:g} cannot be a Qm, an NQN or a full scale. Give its magnitude.")
 
 
 def checked_conditions(conditions: Conditions) -> dict[str, object]:

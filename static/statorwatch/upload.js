@@ -69,6 +69,7 @@ async function sendAll() {
   for (; sent.parts < all.length; sent.parts++) {
     const body = bodyOf(all[sent.parts], records.flat());
     body.set("too_large", JSON.stringify(tooLarge));
+    body.set("more", sent.parts + 1 < all.length);
     const reply = await send(body, (share) => showProgress((sent.parts + 0.9 * share) / all.length));
     if (reply.problems.length) return tell(reply.problems.join(" "));
     Object.assign(sent, reply);

@@ -7,7 +7,7 @@ import shutil
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
@@ -20,10 +20,11 @@ from dashboard.feeds.models import Feed
 from dashboard.fleet.models import Sensor
 from dashboard.measurements.models import Measurement
 from dashboard.site import audit
-from dashboard.uploads.delivery import deliver
-from dashboard.uploads.models import BatchLine, Outcome
-from dashboard.uploads.order import Order, reason
-from dashboard.uploads.sensor_matching import REPEATS
+from dashboard.uploads.delivery import deliver, told
+from dashboard.uploads.models import QUEUED, BatchLine, Outcome
+from dashboard.uploads.receiving import reason
+from dashboard.uploads.repeats import REPEAT
+from dashboard.uploads.sending import Sending
 from dashboard.uploads.validation import fit_name
 from tasks.feeds.arrivals import SLOWEST_POLL_S, Arrival, ChangedError, Scanner
 from tasks.feeds.faults import report_bug
@@ -43,7 +44,7 @@ class _Sent:
         own = [measurements[pk] for pk in dict.fromkeys(self.measurement_ids) if pk in measurements]
         if not all(measurement.is_finished for measurement in own):
             return None
-        unread = [each for each in own if each.error and not each.error.startswith(REPEATS)]
+        unread = [each for each in own if each.error and each.error_code != REPEAT]
         return self.refusals + [f"{each}: {each.error}" for each in unread]
 
 
@@ -68,15 +69,14 @@ class Watcher:
         self.feed.report(printable(f"{errors[0]}. Check the share and its permissions.") if errors else "")
 
     def _send_new(self, settled: list[Arrival]) -> None:
-        order = Order(self.feed.token, keep_attachments=True)
         for arrival in settled:
             if arrival not in self.sent and not self.stop.is_set():
                 with self._left_for_next_poll():
-                    self.sent[arrival] = self._send(arrival, order)
+                    self.sent[arrival] = self._send(arrival)
 
     def _set_aside_finished(self) -> None:
         ids = [pk for sent in self.sent.values() for pk in sent.measurement_ids]
-        measurements = Measurement.objects.only("name", "status", "error").in_bulk(ids)
+        measurements = Measurement.objects.only("name", "status", "error", "error_code").in_bulk(ids)
         for arrival, sent in self.sent.items():
             if (reasons := sent.reasons(measurements)) is not None and not self.stop.is_set():
                 with self._left_for_next_poll():
@@ -92,10 +92,12 @@ class Watcher:
         except OSError as error:
             self.scanner.errors.append(error)
 
-    def _send(self, arrival: Arrival, order: Order) -> _Sent:
+    def _send(self, arrival: Arrival) -> _Sent:
         try:
             with audit.trail(self.feed.token):
-                lines = deliver(replace(order, sensor=self._mapped_sensor(arrival)), arrival.read())
+                sensor = self._mapped_sensor(arrival)
+                sending = Sending(self.feed.token, sensor, force_sensor=bool(sensor), keep_attachments=True)
+                lines = deliver(sending, arrival.read())
         except (ChangedError, OSError):
             raise
         except (ReadError, ValidationError) as error:
@@ -109,13 +111,15 @@ class Watcher:
         return _Sent([refusal])
 
     def _account(self, lines: list[BatchLine]) -> _Sent:
-        refused = [line for line in lines if line.outcome == Outcome.REJECTED]
+        refused = [
+            line for line in lines if line.outcome in (Outcome.REJECTED, Outcome.HELD) and line.code != QUEUED
+        ]
         for line in refused:
             self.feed.refuse(line.name, line.message)
         if len(refused) < len(lines):
-            self.feed.count(repeated=all(line.outcome != Outcome.ACCEPTED for line in lines))
+            self.feed.count(repeated=all(line.repeated or line in refused for line in lines))
         stored = tuple(line.measurement_id for line in lines if line.measurement_id)
-        return _Sent([f"{line.name}: {line.message}" for line in refused], stored)
+        return _Sent(list(map(told, refused)), stored)
 
     def _mapped_sensor(self, arrival: Arrival) -> Sensor | None:
         if (pk := mapped_sensor(arrival.stamps[0].name, self.feed.options["rules"])) is None:

@@ -43,6 +43,7 @@ class Server:
         named = [File(file.name.encode(errors="replace").decode(), file.data) for file in files]
         said = {
             "sensor": sensor_id or "",
+            "force_sensor": bool(sensor_id),  # A rule says so.
             "folder": named[0].name.rpartition("/")[0],
             "keep_attachments": True,
         }

@@ -11,7 +11,7 @@ from classifier.simulate.ageing import ageing_run
 from dashboard.fleet.models import Plant
 from dashboard.learning import versions
 from dashboard.site.models import Role
-from dashboard.uploads.ingest import ingest
+from dashboard.uploads.delivery import ingest
 
 
 def test_an_admin_reads_a_report_activates_it_and_assigns_a_stage(

@@ -61,6 +61,9 @@ class GeneratorOut(Graded):
     voltage_kv: float | None
     cooling: str
     insulation: str
+    winding_year: int | None
+    manufacturer: str
+    criticality: str
     next_outage: date | None
     maintenance: list[MaintenanceOut] = Field(alias="events")
 

@@ -41,8 +41,10 @@ class MeasurementOut(Accepted):
     operating_point: str = Field(description="As it was stated. If empty, it is inferred.")
     full_scale: float | None
     best_range: int | None = Field(alias="best_range_id", description="The measurement that counts instead.")
+    comment: str
     notes: list[str]
     error: str | None
+    error_code: str | None
     unit: str
     qm_positive: float | None
     qm_negative: float | None
@@ -58,6 +60,10 @@ class MeasurementOut(Accepted):
     @staticmethod
     def resolve_error(measurement: Measurement) -> str | None:
         return measurement.error or None
+
+    @staticmethod
+    def resolve_error_code(measurement: Measurement) -> str | None:
+        return measurement.error_code or None
 
     @staticmethod
     def resolve_analysis(measurement: Measurement) -> dict[str, Any] | None:

@@ -103,7 +103,10 @@ class Measurement(Figures):
     # A PD history cannot be measured again, so no deletion cascades into it.
     sensor = models.ForeignKey(Sensor, models.PROTECT, "measurements", db_index=False)
     measured_at = models.DateTimeField(null=True)  # Empty until the file is read, if no time was given.
+    # The plant's zone at the time, if `measured_at` was given without one. It can then be corrected.
+    read_in_zone = models.CharField(max_length=64, default="", editable=False)
     simulated = models.BooleanField(default=False, editable=False)
+    comment = models.TextField(default="", editable=False)  # A table's text about it.
 
     vars().update(
         (name, optional_number(each.label, *each.limits))
@@ -126,6 +129,7 @@ class Measurement(Figures):
     record = models.PositiveIntegerField(default=0, editable=False)
     digest = models.CharField(max_length=64, editable=False)  # SHA-256 over the record's files.
     # SHA-256 over the digest and all that was said of the record. It tells a repeat before any reading.
+    # For one without a pattern, the sensor and time that it was sent with, once a person has changed those.
     delivery = models.CharField(max_length=64, editable=False)
     name = models.CharField(max_length=255, editable=False)
     channel = models.CharField(max_length=255, editable=False)
@@ -139,6 +143,7 @@ class Measurement(Figures):
     # How its analysis stands. The job itself is a row of `dashboard.jobs`.
     status = models.CharField(max_length=8, choices=Status, default=Status.QUEUED, editable=False)
     error = models.TextField(editable=False)
+    error_code = models.CharField(max_length=24, default="", editable=False)  # As `ReadError.code`.
     traceback = models.TextField(editable=False)
 
     analysis = models.ForeignKey("Analysis", models.SET_NULL, "+", null=True, editable=False)

@@ -6,10 +6,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from classifier.readers import OPTIONS
 from dashboard.uploads.models import Answer, Batch
 
 Options = Sequence[tuple[str, str]]  # Values, and their labels.
 SKIP = "skip"
+UNCLEAR = "unclear_column"
 
 
 @dataclass
@@ -17,11 +19,12 @@ class Choice:
     key: str
     label: str
     value: str  # Empty where nothing can be proposed.
-    options: Options  # Without any, it takes a date.
+    options: Options
     why: str = ""  # While a person must decide, the reason.
     code: str = ""  # The same for programs.
     is_answered: bool = False
     is_remembered: bool = False
+    later: tuple[str, str] | None = None  # Where the answer adds a place, the option that it then is.
 
     @property
     def reply(self) -> str:
@@ -39,7 +42,9 @@ class Answers:
     def __init__(self, given: Mapping[str, str], plant_ids: Sequence[int] | None) -> None:
         self.given, self.plant_ids = given, plant_ids
         self.choices: dict[str, Choice] = {}
-        self.lasting: dict[str, str] = {}  # By key, the proposal of each choice that may be remembered.
+        # By key, the reason and the proposal for each choice that only the rows showed to be a question.
+        self.suspects: dict[str, tuple[str, str]] = {}
+        self.lasting: set[str] = set()  # The keys of the choices that may be remembered.
 
     def choose(
         self, about: tuple[object, ...], label: str, options: Options, proposal: str, lasting: bool = False
@@ -50,31 +55,40 @@ class Answers:
             choice = self.choices[key] = Choice(key, label, proposal, options)
             allowed = {value for value, _ in options}
             earlier = set(self._earlier[key].values()) if lasting else set()
-            if (given := self.given.get(key)) and (given in allowed or not options):
+            if (given := self.given.get(key)) in allowed:
                 choice.value, choice.is_answered = given, True
             elif len(earlier) == 1 and earlier <= allowed:
                 choice.value, choice.is_answered, choice.is_remembered = earlier.pop(), True, True
             if lasting:
-                self.lasting[key] = proposal
+                self.lasting.add(key)
+            if key in self.suspects:
+                why, proposal = self.suspects[key]
+                choice.ask(why, UNCLEAR, proposal)
         return self.choices[key]
 
-    @property
-    def open(self) -> list[Choice]:
-        return [choice for choice in self.choices.values() if choice.why]
+    def suspect(self, choice: Choice, why: str, proposal: str) -> None:
+        """Have a choice asked when the plan is made again."""
+        if not (choice.is_answered or choice.why):
+            self.suspects.setdefault(choice.key, (why, proposal))
 
     def confine(self, choice: Choice, plant_ids: Iterable[int | None]) -> None:
         """Ask again where an earlier answer was given for other plants than these."""
         if choice.is_remembered and not set(plant_ids) <= self._earlier[choice.key].keys():
             choice.is_answered = choice.is_remembered = False
-            choice.ask("This was the answer at another plant.", "unclear_column")
+            choice.ask("This was the answer at another plant.", UNCLEAR)
 
     def remember(self, choices: Iterable[Choice], plant_ids: Iterable[int], batch: Batch) -> None:
-        new = {each.key: each for each in choices if each.key in self.lasting and each.key in self.given}
+        new = {
+            each.key: each
+            for each in choices
+            if each.key in self.lasting and self.given.get(each.key) == each.value
+        }
+        replies = {key: each.later or (each.value, each.reply) for key, each in new.items()}
         Answer.objects.bulk_create(
             (
-                Answer(plant_id=pk, batch=batch, key=key, value=each.value, question=each.label, reply=each.reply)
+                Answer(plant_id=pk, batch=batch, key=key, value=value, question=new[key].label, reply=reply)
                 for pk in set(plant_ids)
-                for key, each in new.items()
+                for key, (value, reply) in replies.items()
             ),
             update_conflicts=True,
             unique_fields=["plant", "key"],
@@ -83,8 +97,21 @@ class Answers:
 
     @cached_property
     def _earlier(self) -> dict[str, dict[int, str]]:
-        rows = Answer.objects.all() if self.plant_ids is None else Answer.objects.filter(plant__in=self.plant_ids)
+        rows = (
+            Answer.objects.all()
+            if self.plant_ids is None
+            else Answer.objects.filter(plant__in=self.plant_ids)
+        )
         found: dict[str, dict[int, str]] = defaultdict(dict)
         for key, plant_id, value in rows.values_list("key", "plant", "value"):
             found[key][plant_id] = value
         return found
+
+
+def reading_choice(name: str, about: object, answers: Answers) -> Choice:
+    """Ask for one of the `ReadOptions` that a file leaves open. Nothing is proposed, since a guess may be wrong."""
+    option = next(each for each in OPTIONS if each.name == name)
+    choices = [(each, each.replace("-", " ").capitalize()) for each in option.choices]
+    choice = answers.choose((name, about), option.label, choices, "", lasting=True)
+    choice.ask(option.help, name)
+    return choice

@@ -36,6 +36,10 @@ class Place:
         return sensor_name(self.phase, self.name) if self.phase else self.name
 
     @property
+    def full_name(self) -> str:
+        return f"{self.parent.full_name} · {self.label}" if self.parent else self.name
+
+    @property
     def value(self) -> str:
         """What stands for it among its siblings in an answer. It is the same before and after it is added."""
         return f"={self.phase}{self.name if self.parent else self.slug or slugify(self.name) or self.name}"
@@ -69,7 +73,9 @@ class Fleet:
 
     def generators(self, *plants: Place) -> list[Place]:
         if missing := {each.pk: each for each in plants if each.pk and each not in self._with_generators}:
-            for name, plant_id, pk in Generator.objects.filter(plant__in=missing).values_list("name", "plant", "pk"):
+            for name, plant_id, pk in Generator.objects.filter(plant__in=missing).values_list(
+                "name", "plant", "pk"
+            ):
                 missing[plant_id].children.append(Place(name, missing[plant_id], pk))
             self._with_generators.update(missing.values())
         return [generator for plant in plants for generator in plant.children]
@@ -79,9 +85,13 @@ class Fleet:
             self._with_sensors.add(plant)
             parents = {each.pk: each for each in self.generators(plant)}
             rows = Sensor.objects.filter(generator__plant=plant.pk)
-            for name, parent, pk, phase, role in rows.values_list("position", "generator", "pk", "phase", "stated_role"):
+            for name, parent, pk, phase, role in rows.values_list(
+                "position", "generator", "pk", "phase", "stated_role"
+            ):
                 if parent in parents:
-                    parents[parent].children.append(Place(name, parents[parent], pk, phase=phase, stated_role=role))
+                    parents[parent].children.append(
+                        Place(name, parents[parent], pk, phase=phase, stated_role=role)
+                    )
         return generator.children
 
     def add(self, name: str, parent: Place | None, phase: str = "") -> Place:
@@ -93,20 +103,35 @@ class Fleet:
         """Return a sensor's place, without loading its siblings."""
         plant = next(each for each in self.plants if each.pk == sensor.plant.pk)
         generator = next(each for each in self.generators(plant) if each.pk == sensor.generator_id)
-        return Place(sensor.position, generator, sensor.pk, phase=sensor.phase, stated_role=sensor.stated_role)
+        return Place(
+            sensor.position, generator, sensor.pk, phase=sensor.phase, stated_role=sensor.stated_role
+        )
 
     def named_in(self, text: str, at: Place | None, letters: str = "") -> tuple[SensorHint, str]:
         """Return the names within a text, as it spells them, and its other words. `at` is the likely plant."""
         known, found, rest = self._names(at), {}, places.unaccented(text)
         words = words_of(text)
-        spans = (words[start : start + length] for length in range(LONGEST_NAME, 0, -1) for start in range(len(words) - length + 1))
+        spans = (
+            words[start : start + length]
+            for length in range(LONGEST_NAME, 0, -1)
+            for start in range(len(words) - length + 1)
+        )
         for span in spans:
             key = "".join(span).casefold()
             is_distinct = len(span) == len(words) or (len(key) > 1 and not key.isdecimal())
-            if key in known and is_distinct and known[key] not in found and all(word in rest for word in span):
+            if (
+                key in known
+                and is_distinct
+                and known[key] not in found
+                and all(word in rest for word in span)
+            ):
                 found[known[key]] = " ".join(span)
                 start = rest.index(span[0])
-                rest = f"{rest[:start]} {rest[rest.index(span[-1], start) + len(span[-1]) :]}" if span[-1] in rest[start:] else rest
+                rest = (
+                    f"{rest[:start]} {rest[rest.index(span[-1], start) + len(span[-1]) :]}"
+                    if span[-1] in rest[start:]
+                    else rest
+                )
         hint, rest = places.split(rest, letters or ("abcABC" if "generator" in found else ""))
         return SensorHint(**found) | hint, rest
 
@@ -117,7 +142,9 @@ class Fleet:
         """
         if at not in self._known:
             generators = self.generators(*([at] if at else self.plants))
-            plants = (name for each in {*self._all_plants, *self.plants} for name in (each.name, each.slug) if name)
+            plants = (
+                name for each in {*self._all_plants, *self.plants} for name in (each.name, each.slug) if name
+            )
             self._known[at] = dict.fromkeys(map(name_key, plants), "plant")
             self._known[at] |= dict.fromkeys((name_key(each.name) for each in generators), "generator")
         return self._known[at]
@@ -126,8 +153,12 @@ class Fleet:
         """Return what a file's name and folders say, their other words, and the level on which they disagree."""
         file = File(path, b"").path
         parts = [*file.parts[:-1], file.stem if file.suffix[1:2].isalpha() else file.name]
-        inner = max((number + 1 for number, part in enumerate(parts[:-1]) if part.lower().endswith(".zip")), default=0)
-        said = [self._in_part(part, at, parts[number - 1] if number else "") for number, part in enumerate(parts)]
+        inner = max(
+            (number + 1 for number, part in enumerate(parts[:-1]) if part.lower().endswith(".zip")), default=0
+        )
+        said = [
+            self._in_part(part, at, parts[number - 1] if number else "") for number, part in enumerate(parts)
+        ]
         hint, clash = SensorHint(), ""
         for named, _ in said[inner:]:
             clash = clash or differing_level(hint, named)
@@ -155,7 +186,9 @@ def _likely_plant(parts: list[str], said: list[tuple[SensorHint, str]]) -> str |
     before = [*(rest for _, rest in said[:first]), places.unaccented(parts[first]).partition(start)[0]]
     for text in reversed(before):
         if words := places.telling_words(text):
-            return " ".join(words) if words[0].istitle() and words[0].isalpha() and len(words[0]) > 2 else None
+            return (
+                " ".join(words) if words[0].istitle() and words[0].isalpha() and len(words[0]) > 2 else None
+            )
     return None
 
 

@@ -12,9 +12,10 @@ from dashboard.fleet.models import Sensor, time_zones
 from dashboard.uploads.plan import names
 from dashboard.uploads.plan.choices import SKIP, Answers, Choice
 from dashboard.uploads.plan.fleet import Fleet, Place
+from dashboard.uploads.validation import UNPLACED
 
 NEW, EMPTY, NOTHING = "new", "(empty)", SensorHint()
-UNPLACED = "unplaced"
+OTHER_SENSOR = "other_sensor"
 SURE_LIKENESS = 92  # A new asset's name must be this like a stored one's to be asked about.
 
 
@@ -43,6 +44,10 @@ class Match:
     def is_open(self) -> bool:
         return any(choice.why for choice in self.choices)
 
+    @property
+    def clear_place(self) -> Place | None:
+        return None if self.is_open else self.place
+
 
 @dataclass
 class _Guess:
@@ -58,18 +63,25 @@ class Matcher:
     def __init__(self, fleet: Fleet, answers: Answers, admin_at: Callable[[], Sequence[int] | None]) -> None:
         self.fleet, self.answers, self.admin_at = fleet, answers, cache(admin_at)
         self.rows: Counter[str] = Counter()  # By the key of a choice.
+        self.defaults: Counter[str] = Counter()  # The rows that go to a chosen sensor for naming none.
         self.below: dict[str, dict[str, Choice]] = defaultdict(dict)  # Likewise, and "" for the top.
-        self.zones: dict[Place, Choice] = {}
+        self.zones: dict[Place, Choice | None] = {}  # Of new plants. None where a table states it.
         self._added: dict[str, Place] = {}
         self._beside: list[SensorHint] = []
+        self._roles: dict[SensorHint, set[str | None]] = {}
 
     def match_all(self, counted: Iterable[tuple[Naming, int]]) -> list[Match]:
         """Match the names of one file, or of one folder's files, since each tells something of the others."""
         counted = list(counted)
         self._beside = list({self._merged(naming) for naming, _ in counted})
+        self._roles = defaultdict(set)
+        for naming, _ in counted:
+            self._roles[self._merged(naming)].add(naming.role)
         self._is_spread = cache(self._each_has_one_plant)
         found = {naming: self._match(naming) for naming in dict.fromkeys(naming for naming, _ in counted)}
         for naming, count in counted:
+            if (place := found[naming].place) and place is naming.chosen:
+                self.defaults[place.full_name] += count
             self.rows.update({choice.key: count for choice in found[naming].choices})
         return [found[naming] for naming, _ in counted]
 
@@ -87,14 +99,18 @@ class Matcher:
 
     def _match(self, naming: Naming) -> Match:
         match, hint = Match(None), self._merged(naming)
-        if naming.chosen and not naming.forced and self._contradicts(naming, naming.chosen):
-            match.choices.append(choice := self._chosen_or_named(naming.chosen))
+        if naming.chosen and not naming.forced and (named := self._contradiction(naming, naming.chosen)):
+            match.choices.append(choice := self._chosen_or_named(naming.chosen, named))
             if choice.value == "chosen":
                 naming = replace(naming, forced=True)
                 hint = self._merged(naming)
-        if naming.chosen and naming.needs_sensor and hint == NOTHING and not naming.role:
-            if naming.forced or not self._sensor_in_words(naming, naming.chosen.parent):
-                return replace(match, place=naming.chosen)
+        names_none = naming.needs_sensor and hint == NOTHING and not naming.role
+        if (
+            naming.chosen
+            and names_none
+            and (naming.forced or not self._sensor_in_words(naming, naming.chosen.parent))
+        ):
+            return replace(match, place=naming.chosen)
         hint = self._by_id(hint, naming) or hint
         levels = (self._plant, self._generator, self._sensor)[: 2 + naming.needs_sensor]
         place, above = None, ""
@@ -106,35 +122,37 @@ class Matcher:
                 break
         return replace(match, place=place)
 
-    def _contradicts(self, naming: Naming, chosen: Place) -> bool:
-        """Return whether the file's name, folders or titles name another place than the sender chose."""
+    def _contradiction(self, naming: Naming, chosen: Place) -> str | None:
+        """Return what the file's name, folders or titles say, if that is another place than the sender chose."""
         said, generator = naming.implied, chosen.parent
         assert generator
         left_open = {level for level, name in vars(naming.explicit).items() if not name}
         if said.plant and "plant" in left_open and not names.plants_named(said.plant, [chosen.plant]):
-            return True
+            return said.plant
         if "generator" not in left_open:
-            return False
+            return None
         if said.generator and generator not in names.generators_named(said.generator, chosen.plant.children):
-            return True
+            return said.generator
         if not naming.needs_sensor or not {"phase", "sensor"} <= left_open:
-            return False
+            return None
         if said.phase and names.phase_named(said.phase) != chosen.phase:
-            return True
+            return f"phase {said.phase}"
         other = self._sensor_in_words(naming, generator)
-        return bool(other and other != chosen.name)
+        return other if other != chosen.name else None
 
     def _sensor_in_words(self, naming: Naming, generator: Place | None) -> str | None:
         if not generator or (naming.chosen and not naming.chosen.name and naming.chosen.parent is generator):
             return None
-        return names.sensor_within(f"{naming.implied.sensor or ''} {naming.words}", self.fleet.sensors(generator))
+        return names.sensor_within(
+            f"{naming.implied.sensor or ''} {naming.words}", self.fleet.sensors(generator)
+        )
 
-    def _chosen_or_named(self, chosen: Place) -> Choice:
-        assert chosen.parent
-        name = f"{chosen.plant.name} · {chosen.parent.name} · {chosen.label}"
-        options = [("named", "Where each file says"), ("chosen", f"All to {name}")]
-        choice = self.answers.choose(("chosen", chosen.pk), "Files that name another sensor", options, "named")
-        choice.ask(f"The sender chose {name}, but a file names another place.", "other_sensor")
+    def _chosen_or_named(self, chosen: Place, named: str) -> Choice:
+        options = [("named", "Where they say"), ("chosen", f"To {chosen.full_name}")]
+        about, label = ("chosen", chosen.pk, name_key(named)), f"Files that say {named}"
+        choice = self.answers.choose(about, label, options, "named", lasting=True)
+        self.below[""][choice.key] = choice
+        choice.ask(f"They were sent for {chosen.full_name}.", OTHER_SENSOR)
         return choice
 
     def _by_id(self, hint: SensorHint, naming: Naming) -> SensorHint | None:
@@ -166,15 +184,20 @@ class Matcher:
             guess.new_phase = "-"  # A guess from a path is no reason to propose a new plant.
         place, choice = self._choose("plant", hint.plant, naming, None, plants, guess)
         if place and not place.pk and place not in self.zones:
-            self.zones[place] = self.answers.choose(("zone", place.value), place.name, time_zones(), "UTC")
-            place.zone = self.zones[place].value
+            zone = self.answers.choose(
+                ("zone", place.value), f"Time zone of {place.name}", time_zones(), "UTC"
+            )
+            zone.ask("" if naming.is_asset else "The plant is new.", UNPLACED)
+            self.zones[place], place.zone = zone, zone.value
         return place, choice
 
     def _plants_with(self, generator: str) -> list[Place]:
         every = self.fleet.generators(*self.fleet.plants)
         found = [each for each in every if names.generators_named(generator, [each])]
         is_numbered = names.places.number_in(generator) is not None
-        return list({each.plant: 0 for each in (found if is_numbered else names.exactly(generator, found) or found)})
+        return list(
+            {each.plant: 0 for each in (found if is_numbered else names.exactly(generator, found) or found)}
+        )
 
     def _each_has_one_plant(self) -> bool:
         generators = {hint.generator for hint in self._beside if hint.generator and not hint.plant}
@@ -182,7 +205,11 @@ class Matcher:
 
     def _generator(self, hint: SensorHint, naming: Naming, plant: Place) -> tuple[Place | None, Choice]:
         generators, chosen = self.fleet.generators(plant), naming.chosen and naming.chosen.parent
-        having = [each for each in generators if hint.sensor and not hint.generator and names.exactly(hint.sensor, self.fleet.sensors(each))]
+        having = [
+            each
+            for each in generators
+            if hint.sensor and not hint.generator and names.exactly(hint.sensor, self.fleet.sensors(each))
+        ]
         if hint.generator:
             guess = self._named(hint.generator, generators, names.generators_named, naming)
         elif chosen in generators and (chosen in having or len(having) != 1):
@@ -221,10 +248,14 @@ class Matcher:
         else:
             text = text or (None if naming.forced else self._sensor_in_words(naming, generator))
             guess = _sensor_guess(text, phase, naming, sensors, self._labels_on(hint))
+        if guess.place and naming.role not in (None, guess.place.role) and len(self._roles.get(hint, ())) > 1:
+            guess = _Guess(why=f"No {naming.role} sensor is known on this phase.")
         if hint.phase and not phase:
             guess = _Guess(why="This is no known name of a phase.")
         said = ", ".join(filter(None, [hint.phase and f"Phase {hint.phase}", text, naming.role]))
-        new = (text or "").removeprefix("No. ") or ("System" if naming.role == "system" and not naming.is_asset else "")
+        new = (text or "").removeprefix("No. ") or (
+            "System" if naming.role == "system" and not naming.is_asset else ""
+        )
         return self._choose("sensor", said, naming, generator, sensors, guess, new, phase or "")
 
     def _labels_on(self, hint: SensorHint) -> int:
@@ -257,7 +288,9 @@ class Matcher:
         is_general = is_named and not is_clash
         about = (level, parent and parent.path, name_key(text or ""), "" if is_general else naming.scope)
         new_name = (text or "") if new_name is None else new_name
-        adding = self._ways_to_add(level, parent, new_name, phase, among) if is_named or level == "sensor" else {}
+        adding = (
+            self._ways_to_add(level, parent, new_name, phase, among) if is_named or level == "sensor" else {}
+        )
         options = [*((each.value, each.label) for each in among), *adding.items(), (SKIP, "Leave these out")]
         may_add = f"{NEW}{phase}" in adding and not guess.new_phase
         proposal = guess.place.value if guess.place else f"{NEW}{phase}" * may_add
@@ -265,33 +298,40 @@ class Matcher:
         choice = self.answers.choose(about, label, options, proposal, is_general and not guess.is_exact)
         if naming.is_asset and not self._is_admin(parent.plant if parent else guess.place):
             choice.options, choice.is_answered = options[-1:], choice.value == SKIP
-            choice.ask(f"Only an admin can add or change the assets of “{text}”. Ask yours.", "not_allowed", "")
+            choice.ask(
+                f"Only an admin can add or change the assets of “{text}”. Ask yours.", "not_allowed", ""
+            )
         elif is_clash:
             choice.ask("The file's name and its folders disagree.", UNPLACED)
         elif not (may_add and not guess.place and parent and not parent.pk) and choice.key not in self._added:
             choice.ask(guess.why or ("" if proposal else "Only an admin can add it."), UNPLACED)
         if choice.value.startswith(NEW) and choice.key not in self._added:
             self._added[choice.key] = self.fleet.add(new_name, parent, choice.value.removeprefix(NEW))
-        if choice.value == SKIP or choice.key in self._added:
-            self.answers.lasting.pop(choice.key, None)
+            choice.later = self._added[choice.key].value, self._added[choice.key].label
         place = next((each for each in among if each.value == choice.value), None)
         return self._added.get(choice.key, place), choice
 
-    def _ways_to_add(self, level: str, parent: Place | None, name: str, phase: str, among: list[Place]) -> dict[str, str]:
+    def _ways_to_add(
+        self, level: str, parent: Place | None, name: str, phase: str, among: list[Place]
+    ) -> dict[str, str]:
         taken = {each.phase for each in among if name_key(each.name) == name_key(name)}
         if not self._is_admin(parent and parent.plant):
             return {}
         if level != "sensor":
             return {} if taken else {NEW: f"Add the {level} {name}"}
         phases = [each for each in phase or Sensor.Phase.values if each not in taken]
-        return {NEW + each: f"Add {Place(name, phase=each).label.replace('Phase', 'phase', 1)}" for each in phases}
+        return {
+            NEW + each: f"Add {Place(name, phase=each).label.replace('Phase', 'phase', 1)}" for each in phases
+        }
 
     def _is_admin(self, plant: Place | None) -> bool:
         ids = self.admin_at()
         return ids is None or bool(plant and plant.pk in ids)
 
 
-def _sensor_guess(text: str | None, phase: str | None, naming: Naming, sensors: list[Place], labels: int) -> _Guess:
+def _sensor_guess(
+    text: str | None, phase: str | None, naming: Naming, sensors: list[Place], labels: int
+) -> _Guess:
     chosen, role = naming.chosen, naming.role
     is_chosen_generator = bool(chosen and sensors and chosen.parent is sensors[0].parent)
     among = [each for each in sensors if each.phase == phase] if phase else sensors
@@ -299,19 +339,33 @@ def _sensor_guess(text: str | None, phase: str | None, naming: Naming, sensors: 
     if not phase and chosen and is_chosen_generator:
         found = [each for each in found if each.phase == chosen.phase] or found
     if role and not text and len({each.phase for each in found}) == 1:  # A role never picks the phase.
-        found = [each for each in found if each.role == role] or [each for each in found if not each.stated_role and labels == 1]
+        found = [each for each in found if each.role == role] or [
+            each for each in found if not each.stated_role and labels == 1
+        ]
     if chosen and is_chosen_generator:
         found = [each for each in found if each.name == chosen.name] or found
     if len(found) == 1:
         return _Guess(found[0], is_exact=not text or bool(names.exactly(text, found)))
     if found:
         first = next((each for each in found if each.role == "winding"), found[0])
-        return _Guess(first if phase else None, f"It does not say which {'sensor' if phase else 'phase'} it is for.", new_phase="-")
+        return _Guess(
+            first if phase else None,
+            f"It does not say which {'sensor' if phase else 'phase'} it is for.",
+            new_phase="-",
+        )
     number = names.sensor_number(text or "")
-    if text and phase and len(among) == 1 and not among[0].name and visits.role(text) in (None, among[0].role):
+    if (
+        text
+        and phase
+        and len(among) == 1
+        and not among[0].name
+        and visits.role(text) in (None, among[0].role)
+    ):
         is_first = number in (None, 1) and not any(map(str.isdecimal, name_key(text)[-1:].strip("1")))
         if is_first or labels == 1:
-            return _Guess(among[0], "" if is_first and labels == 1 else "The phase has one sensor, with no name.")
+            return _Guess(
+                among[0], "" if is_first and labels == 1 else "The phase has one sensor, with no name."
+            )
     if text and not phase:
         likely = names.phase_named(str(number or name_key(text)[:1]))
         on_phase = [each for each in sensors if each.phase == likely]

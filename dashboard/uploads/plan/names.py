@@ -47,7 +47,9 @@ def sensors_named(text: str, on_phase: Sequence[Place]) -> list[Place]:
 
 
 def sensor_number(text: str) -> int | None:
-    match = re.fullmatch(r"(?:c|no|nr|coupl[a-z]*|sensor|capteur|acoplador|koppler)?0*(\d{1,3})", name_key(text))
+    match = re.fullmatch(
+        r"(?:c|no|nr|coupl[a-z]*|sensor|capteur|acoplador|koppler)?0*(\d{1,3})", name_key(text)
+    )
     return int(match[1]) if match else None
 
 
@@ -76,7 +78,11 @@ def most_like(text: str, among: Sequence[Place], least: int = LEAST_LIKENESS) ->
     from rapidfuzz import fuzz, process
 
     digits = re.findall(r"\d+", text)
-    names = {each: _core(each.name) or name_key(each.name) for each in among if re.findall(r"\d+", each.name) == digits}
+    names = {
+        each: _core(each.name) or name_key(each.name)
+        for each in among
+        if re.findall(r"\d+", each.name) == digits
+    }
     best = process.extractOne(_core(text) or name_key(text), names, scorer=fuzz.WRatio, score_cutoff=least)
     return best[2] if best else None
 

@@ -1,1 +1,1 @@
-"""Store each kind of thing that an import holds, and withdraw it again."""
+"""Write each kind of thing that an import brings, and withdraw it again."""

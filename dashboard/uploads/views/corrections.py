@@ -1,7 +1,6 @@
 """Correct or remove a measurement, and read a stored file again with a preview."""
 
 from dataclasses import replace
-from datetime import datetime
 from typing import Any
 
 from django.contrib import messages
@@ -10,21 +9,22 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
-from classifier.readers import Conditions, Kind
+from classifier.readers import Kind
 from dashboard.measurements.models import Measurement
 from dashboard.site import audit, exports
 from dashboard.site.models import Role
 from dashboard.site.pages import find, posted
-from dashboard.uploads import corrections, retry
+from dashboard.uploads import actions, corrections
 from dashboard.uploads.correction_forms import CorrectionForm, form_time
 from dashboard.uploads.forms import SettleForm
 from dashboard.uploads.models import BatchLine
-from dashboard.uploads.order import Order, reason
 from dashboard.uploads.preview import preview
 from dashboard.uploads.read_options import options_for
+from dashboard.uploads.receiving import reason, record_of
 from dashboard.uploads.report import Row, rows_of
-from dashboard.uploads.sensor_matching import NO_TIME
-from dashboard.uploads.views.batches import own_line
+from dashboard.uploads.sending import Sending
+from dashboard.uploads.validation import NO_TIME
+from dashboard.uploads.views.batches import open_line
 
 
 def edit(request: HttpRequest, pk: int) -> HttpResponse:
@@ -69,13 +69,13 @@ def read_again(request: HttpRequest, pk: int) -> HttpResponse:
 
 @audit.slow
 def settle(request: HttpRequest, pk: int) -> HttpResponse:
-    line = own_line(request, pk)
+    line = open_line(request, pk)
     back = reverse("upload_batch", args=[line.batch_id])
     rejected = [row for row in rows_of(line.batch, request.user) if row.can_be_settled]
     own = next((row for row in rejected if row.line == line), None)
     if own is None or not line.originals().exists():
         return redirect(back)
-    alike = [row for row in rejected if row.message == own.message and row is not own]
+    alike = [row for row in rejected if row.cause == own.cause and row is not own]
     return _page(request, _subject(request, own), back, alike)
 
 
@@ -102,47 +102,56 @@ def _initial(subject: BatchLine | Measurement) -> dict[str, Any]:
     if isinstance(subject, Measurement):
         options = options_for(subject.sensor).to_dict() | subject.read_options
         return options | {"sensor": subject.sensor_id, "measured_at": form_time(subject)}
-    moment = subject.batch.measured_at and datetime.fromisoformat(subject.batch.measured_at[:16])
-    said = {"sensor": subject.batch.sensor_id, "measured_at": moment}
-    return subject.batch.read_options | said | {"keep_attachments": subject.kind == Kind.ATTACHMENT}
+    said = Sending.from_json(subject.said, None, None)
+    moment = said.measured_at and said.measured_at.replace(tzinfo=None, second=0, microsecond=0)
+    more = {"sensor": subject.said.get("sensor"), "keep_attachments": subject.kind == Kind.ATTACHMENT}
+    return {**said.options, "measured_at": moment, **more}
 
 
-def _order(form: SettleForm, subject: BatchLine | Measurement) -> Order:
+def _sending(form: SettleForm, subject: BatchLine | Measurement) -> Sending:
     if isinstance(subject, Measurement):
-        return replace(form.order, afresh=True)  # The form shows what was remembered, so it can be cleared.
-    moment, conditions = form.cleaned_data["measured_at"], Conditions(**subject.batch.conditions)
-    return replace(form.order, measured_at=moment, conditions=conditions, alone=form.new_time is not None)
+        return replace(form.sending, afresh=True)  # The form shows what was remembered, so it can be cleared.
+    said = Sending.from_json(subject.said, None, None)
+    return replace(
+        form.sending,
+        measured_at=form.cleaned_data["measured_at"],
+        conditions=said.conditions,
+        simulated=said.simulated,
+        alone=form.new_time is not None,
+        force_sensor="sensor" in form.changed_data and form.sending.sensor is not None,
+    )
 
 
 def _preview(form: SettleForm, subject: BatchLine | Measurement) -> dict[str, Any]:
     if not form.is_valid():
         return {}
-    record, channel = retry.stored_record(subject), getattr(subject, "channel", "")
-    return {"preview": preview(record, _order(form, subject), form.offset_deg, channel), "stored": True}
+    record, channel = record_of(subject), getattr(subject, "channel", "")
+    return {"preview": preview(record, _sending(form, subject), form.offset_deg, channel), "stored": True}
 
 
 def _settled(
     request: HttpRequest, form: SettleForm, subject: BatchLine | Measurement, alike: list[Row]
 ) -> bool:
-    order = _order(form, subject)
+    sending, others = _sending(form, subject), (_subject(request, row) for row in alike)
+    tries = [(subject, sending), *((other, _shared(form, sending, other)) for other in others)]
     try:
-        retry.settle(subject, order)
-        for other in (_subject(request, row) for row in alike):
-            retry.settle(other, _shared(form, order, other))
+        sending.check()
+        for each, said in tries:
+            if isinstance(each, Measurement):
+                corrections.settle(each, said)
     except ValidationError as error:
         form.add_error(None, reason(error))
         return False
     form.save_offset()
+    if lines := [(each, said) for each, said in tries if isinstance(each, BatchLine)]:
+        actions.try_again(lines, request.user)
     return True
 
 
-def _shared(form: SettleForm, order: Order, other: BatchLine | Measurement) -> Order:
-    """Apply an order to a like record.
-
-    The others keep their own times, and their own sensors unless another was chosen here.
-    """
+def _shared(form: SettleForm, sending: Sending, other: BatchLine | Measurement) -> Sending:
+    """Say the same of a like record. It keeps its own time, and its own sensor unless another was chosen here."""
     if isinstance(other, BatchLine):
-        return replace(order, alone=False)
-    sensor = order.sensor if "sensor" in form.changed_data else None
-    moment = order.measured_at if other.error == NO_TIME else None
-    return replace(order, afresh=False, sensor=sensor, measured_at=moment)
+        return replace(sending, alone=False, force_sensor=False)
+    sensor = sending.sensor if "sensor" in form.changed_data else None
+    moment = sending.measured_at if other.error_code == NO_TIME else None
+    return replace(sending, afresh=False, sensor=sensor, measured_at=moment)

@@ -1,11 +1,9 @@
 """Preview and send files, and watch each go from queued to done."""
 
-from dataclasses import replace
 from typing import Any
 
 from django.contrib import messages
 from django.core.exceptions import ValidationError
-from django.db.models import Count, Min, Q
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -13,20 +11,19 @@ from django.utils.html import format_html
 from django.views.decorators.http import require_POST
 
 from classifier import readers
-from classifier.readers import TEMPLATES, File, Kind, ReadError
+from classifier.readers import TEMPLATES, File, ReadError
 from dashboard.measurements.diagnosis import with_diagnosis
 from dashboard.measurements.lists import ids_sent_by
 from dashboard.measurements.models import Measurement
 from dashboard.site import audit, exports
 from dashboard.site.models import Role, allows_everywhere, plant_ids
 from dashboard.site.pages import in_order, page_of, posted
+from dashboard.uploads import actions
 from dashboard.uploads import preview as previews
-from dashboard.uploads.delivery import deliver, refuse_too_large
+from dashboard.uploads.delivery import receive
 from dashboard.uploads.forms import NamesField, UploadForm
 from dashboard.uploads.models import Batch, BatchLine, Outcome
-from dashboard.uploads.order import reason
-
-RECENT_BATCHES = 5
+from dashboard.uploads.receiving import reason, refuse_too_large
 
 
 @audit.slow
@@ -36,8 +33,8 @@ def upload(request: HttpRequest) -> HttpResponse:
     files = None if data is None else request.FILES
     form = UploadForm(request.user, data, files, initial={"sensor": request.GET.get("sensor")})
     may_upload = plant_ids(request.user, Role.TECHNICIAN) != []
-    lines = _deliver(request, form) if may_upload and form.is_valid() else []
-    after = _report(request, form, lines) if lines else None
+    lines = _receive(request, form) if may_upload and form.is_valid() else []
+    after = _next_page(request, lines[0]) if lines else None
     if "paths" in request.POST:  # From upload.js, which keeps the page and its chosen files.
         return JsonResponse({"batch": lines and lines[0].batch_id, "next": after, "problems": form.problems})
     if after:
@@ -54,7 +51,7 @@ def upload(request: HttpRequest) -> HttpResponse:
 
 @require_POST
 @audit.slow
-def plan(request: HttpRequest) -> HttpResponse:
+def parts(request: HttpRequest) -> HttpResponse:
     """Tell which of the chosen files must travel together."""
     try:
         records, manifests = readers.plan(NamesField().clean(request.POST.get("paths")))
@@ -70,10 +67,10 @@ def preview(request: HttpRequest) -> HttpResponse:
     form = UploadForm(request.user, request.POST, request.FILES)
     context: dict[str, Any] = {"form": form}
     if plant_ids(request.user, Role.TECHNICIAN) != [] and form.is_valid():
-        order = form.order
-        records = readers.unpack(form.sent_files, order.options_at(order.sensor))
+        sending = form.sending
+        records = readers.unpack(form.sent_files, sending.options_at(sending.sensor))
         if record := next(records, None):
-            context["preview"] = previews.preview(record, order, form.offset_deg)
+            context["preview"] = previews.preview(record, sending, form.offset_deg)
             context["in_archive"] = any(record.name.startswith(f"{file.name}/") for file in form.sent_files)
     return render(request, "uploads/preview.html", context)
 
@@ -84,50 +81,43 @@ def template(request: HttpRequest, name: str) -> HttpResponse:
     return exports.original(File(name, TEMPLATES[name].data))
 
 
-def _deliver(request: HttpRequest, form: UploadForm) -> list[BatchLine]:
+def _receive(request: HttpRequest, form: UploadForm) -> list[BatchLine]:
     data = form.cleaned_data
     batch = get_object_or_404(Batch, pk=data["batch"], user=request.user) if data["batch"] else None
     try:
-        lines = deliver(
-            replace(form.order, may_defer=True),
-            form.sent_files,
-            batch,
-            [*data["elsewhere"], *data["too_large"]],
-        )
+        lines = receive(form.sending, form.sent_files, batch, [*data["elsewhere"], *data["too_large"]])
     except (ValidationError, ReadError) as error:
         form.add_error(None, reason(error))
         return []
     form.save_offset()
-    return lines + ([] if batch else refuse_too_large(lines[0].batch, data["too_large"]))
+    own = batch or lines[0].batch
+    if not batch:
+        refuse_too_large(own, data["too_large"])
+    if not data["more"] and not lines[0].measurement and actions.is_large(own.held):
+        actions.start("plan", own, request.user, is_large=True)
+    return lines
 
 
-def _report(request: HttpRequest, form: UploadForm, lines: list[BatchLine]) -> str:
-    """Return where to go next. A single measurement needs no table."""
-    line = lines[0]
-    if len(lines) > 1 or form.cleaned_data["elsewhere"] or line.measurement is None:
+def _next_page(request: HttpRequest, line: BatchLine) -> str:
+    """Return where to go next. A single measurement needs no plan."""
+    if line.measurement is None:
         return reverse("upload_batch", args=[line.batch_id])
+    url, sensor = reverse("measurement", args=[line.measurement.pk]), line.measurement.sensor
     if line.outcome == Outcome.REPEATED:
-        url = reverse("measurement", args=[line.measurement.pk])
         link = format_html('<a href="{}">{}</a>', url, line.measurement)
         told = "Not added again: this sensor already has it, as {}. Its page can read it with other options."
         messages.warning(request, format_html(told, link))
     else:
-        messages.success(request, "1 record received.")
-    return f"{reverse('upload')}?sensor={line.measurement.sensor_id}"
+        messages.success(request, f"1 record received, for {sensor.generator} · {sensor}.")
+    return reverse("upload")
 
 
 def _recent(request: HttpRequest) -> dict[str, Any]:
     to_read = with_diagnosis(Measurement.objects.select_related("sensor__generator__plant"))
     page = page_of(request, ids_sent_by(request.user))
     page.object_list = in_order(list(page), to_read)
-    unlisted = ~Q(lines__kind=Kind.MEASUREMENT) | Q(lines__outcome=Outcome.REJECTED)
-    batches = Batch.objects.filter(user=request.user.pk).annotate(
-        records=Count("lines"), others=Count("lines", filter=unlisted), name=Min("lines__name")
-    )
-    most = None if "batches" in request.GET else RECENT_BATCHES
     return {
         "page": page,
-        "most_batches": most,
         "live": not all(measurement.is_finished for measurement in page),
-        "batches": batches.filter(Q(records__gt=1) | Q(others__gt=0)).order_by("-pk")[:most],
+        "waiting": Batch.objects.waiting_for(request.user).count(),
     }

@@ -12,7 +12,7 @@ from classifier.readers import File
 from dashboard.health.models import Assessment, MonthCount
 from dashboard.measurements import stored_values
 from dashboard.measurements.models import Measurement, ValuePage
-from dashboard.uploads.ingest import ingest
+from dashboard.uploads.delivery import ingest
 from dashboard.uploads.models import BatchLine
 from tests.conftest import MEASURED_AT
 

@@ -11,7 +11,7 @@ from dashboard.health import rates
 from dashboard.health.models import Assessment, MonthCount
 from dashboard.jobs.models import Job
 from dashboard.uploads import corrections
-from dashboard.uploads.ingest import ingest
+from dashboard.uploads.delivery import ingest
 from tests.conftest import add_measurement
 
 QUIET = {"has_result": True, "status": "done", "verdict": "und", "unit": "mV", "noise_rejection": 1}

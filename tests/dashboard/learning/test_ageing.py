@@ -18,7 +18,7 @@ from dashboard.learning.ageing import history, periods
 from dashboard.learning.models import AgeingVersion, StagePeriod
 from dashboard.measurements.models import Measurement
 from dashboard.site.models import AuditEntry
-from dashboard.uploads.ingest import ingest
+from dashboard.uploads.delivery import ingest
 from tasks import runner
 
 FIRST_DAY = datetime(2025, 1, 1, 12, tzinfo=UTC)

@@ -19,7 +19,7 @@ from dashboard.measurements.diagnosis import diagnose, with_diagnosis
 from dashboard.measurements.models import Label, Measurement, SourceLevel, Status
 from dashboard.measurements.models.measurements import Figures
 from dashboard.measurements.values import BIT_OF
-from dashboard.uploads.ingest import ingest
+from dashboard.uploads.delivery import ingest
 
 MODELS_OWN = ("verdict", "sources", "flags", "confidence", "needs_review", "analysis__result")
 FIGURES = [field.name for field in Figures._meta.fields]

@@ -19,7 +19,7 @@ from dashboard.measurements import wording
 from dashboard.measurements.charts import patterns
 from dashboard.measurements.models import Measurement
 from dashboard.site.tags import number, percent
-from dashboard.uploads.ingest import ingest
+from dashboard.uploads.delivery import ingest
 
 MARKUP = "<a href='/x'>x</a>"
 GENERATOR = ("generator", "generator_quality", "generator_phases")

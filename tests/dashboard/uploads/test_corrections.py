@@ -9,7 +9,7 @@ from dashboard.fleet.models import Sensor
 from dashboard.measurements.models import Analysis, Measurement, OriginalFile, Status, StoredPattern, Upload
 from dashboard.measurements.phase_reference import set_phase_offset
 from dashboard.uploads.corrections import correct, read_again, remove
-from dashboard.uploads.ingest import ingest
+from dashboard.uploads.delivery import ingest
 
 
 def test_a_new_time_and_conditions_need_no_new_analysis(measurement):

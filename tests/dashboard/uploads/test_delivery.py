@@ -13,7 +13,7 @@ from dashboard.measurements.models import Measurement, OriginalFile
 from dashboard.site.models import Token
 from dashboard.uploads.corrections import correct, remove
 from dashboard.uploads.delivery import deliver
-from dashboard.uploads.ingest import ingest
+from dashboard.uploads.delivery import ingest
 from dashboard.uploads.models import Attachment, Batch
 from dashboard.uploads.order import Order
 

@@ -9,7 +9,7 @@ from classifier.readers import Conditions, File
 from dashboard.measurements.models import Measurement
 from dashboard.uploads import bulk
 from dashboard.uploads.corrections import correct
-from dashboard.uploads.ingest import ingest
+from dashboard.uploads.delivery import ingest
 from dashboard.uploads.models import LoggedConditions
 from dashboard.uploads.retry import undo
 

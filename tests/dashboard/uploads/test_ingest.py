@@ -12,7 +12,7 @@ from django.utils import timezone
 from classifier.readers import Conditions, File, ReadOptions
 from dashboard.jobs.models import Job
 from dashboard.measurements.models import Measurement, Status, Upload
-from dashboard.uploads.ingest import ingest
+from dashboard.uploads.delivery import ingest
 
 NOON = datetime(2026, 3, 4, 12, tzinfo=UTC)
 FILE = File("a.csv", b"phase_deg,amplitude_mV\n10,5\n200,7\n")

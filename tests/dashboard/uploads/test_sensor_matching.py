@@ -5,7 +5,7 @@ import pytest
 from classifier.readers import File, ReadError, SensorHint
 from dashboard.measurements.models import Measurement, Status
 from dashboard.uploads.corrections import correct
-from dashboard.uploads.ingest import ingest
+from dashboard.uploads.delivery import ingest
 from dashboard.uploads.sensor_matching import named_sensor
 
 NOON = datetime(2026, 3, 4, 12, tzinfo=UTC)

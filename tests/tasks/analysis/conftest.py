@@ -3,7 +3,7 @@
 import pytest
 
 from classifier.pipeline import analyse
-from dashboard.uploads.ingest import ingest
+from dashboard.uploads.delivery import ingest
 from tasks import analysis
 from tests.tasks.analysis.workers import NOON
 

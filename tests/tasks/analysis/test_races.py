@@ -23,7 +23,7 @@ from dashboard.measurements.models import (
 )
 from dashboard.measurements.phase_reference import set_phase_offset
 from dashboard.uploads import corrections
-from dashboard.uploads.ingest import ingest
+from dashboard.uploads.delivery import ingest
 from dashboard.uploads.models import Batch
 from tasks import runner
 from tests.tasks.analysis.workers import run_a_batch, statuses, take

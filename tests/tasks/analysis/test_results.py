@@ -18,7 +18,7 @@ from dashboard.measurements.models import (
     Status,
 )
 from dashboard.uploads import corrections
-from dashboard.uploads.ingest import ingest
+from dashboard.uploads.delivery import ingest
 from tasks import analysis
 from tests.tasks.analysis.workers import NOON
 

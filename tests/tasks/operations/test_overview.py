@@ -13,7 +13,7 @@ from dashboard.jobs import claims
 from dashboard.jobs.models import Job, Process, Queue
 from dashboard.measurements.models import Measurement
 from dashboard.site.models import AuditEntry, Role, Token
-from dashboard.uploads.ingest import ingest
+from dashboard.uploads.delivery import ingest
 from tasks import analysis, heartbeat, results
 from tasks.heartbeat import Heartbeat
 from tests.conftest import MEASURED_AT

@@ -1,0 +1,113 @@
+"""Apply: store what a plan has settled, and write on each line what became of it."""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+
+from classifier.readers import Kind, ReadError
+from classifier.text import printable
+from dashboard.measurements.models import Upload
+from dashboard.site import audit
+from dashboard.site.models import AuditEntry
+from dashboard.uploads.bulk import Pace
+from dashboard.uploads.models import Batch, BatchLine, Outcome
+from dashboard.uploads.plan import Plan
+from dashboard.uploads.plan.choices import Choice
+from dashboard.uploads.plan.files import FilePlan
+from dashboard.uploads.plan.fleet import Place
+from dashboard.uploads.receiving import reject
+from dashboard.uploads.stores import attachments, patterns
+from dashboard.uploads.stores.assets import Assets
+
+LEFT_OUT = "left_out"
+MOST_REASONS = 3
+
+
+def apply(plan: Plan, batch: Batch, pace: Pace, remember: bool = False) -> None:
+    """Store all that no question hangs on. A line with a question stays held, with the reason."""
+    assets, answers = Assets(), plan.matcher.answers
+    pace.total = len(plan.files) + sum(len(sheet.frame) for file in plan.tables for sheet in file.sheets)
+    if plan.tables:
+        from dashboard.uploads.applying_tables import apply_table
+
+        for table in plan.tables:
+            apply_table(table, plan.by, assets, pace)
+            table.line.is_partly_stored = table.line.outcome == Outcome.ACCEPTED
+            note_questions(table.line, table.choices)
+            table.line.save()
+    for file in plan.files:
+        pace.step(1)
+        _apply_file(file, assets)
+    reached: dict[Upload, set[int]] = {}
+    for line, choices, places in _outcomes(plan):
+        plant_ids = {place.plant.pk for place in places if place.plant.pk}
+        if remember and line.outcome != Outcome.REJECTED:
+            answers.remember(choices, plant_ids, batch)
+        if line.upload and line.outcome != Outcome.REPEATED:
+            reached.setdefault(line.upload, set()).update(plant_ids)
+    batch.plants.add(
+        *{place.plant.pk for _, _, places in _outcomes(plan) for place in places if place.plant.pk}
+    )
+    for upload, plant_ids in reached.items():
+        audit.record_later(upload, partial(audit_entries, upload, plant_ids))
+
+
+def _outcomes(plan: Plan) -> Iterable[tuple[BatchLine, list[Choice], list[Place]]]:
+    for table in plan.tables:
+        yield (
+            table.line,
+            table.choices,
+            [place for sheet in table.sheets for place in sheet.clear_places.values()],
+        )
+    for file in plan.files:
+        yield file.line, file.choices, [*filter(None, [file.match.clear_place])]
+
+
+def audit_entries(upload: Upload, plant_ids: Iterable[int]) -> list[AuditEntry]:
+    """Return one entry for each plant that an upload brought something for."""
+    entry = partial(AuditEntry, kind=AuditEntry.Kind.UPLOAD, summary=upload.audit_summary)
+    return [entry(plant_id=plant_id) for plant_id in sorted(plant_ids) or [None]]
+
+
+def _apply_file(file: FilePlan, assets: Assets) -> None:
+    line, place = file.line, file.match.place
+    with transaction.atomic():
+        # Its row is then locked, so that two people who settle it at once store it once.
+        if not BatchLine.objects.filter(pk=line.pk, outcome=Outcome.HELD).update(code=""):
+            return
+        line.code = line.message = ""
+        if note_questions(line, file.choices):
+            pass
+        elif place is None:
+            line.outcome, line.code, line.message = Outcome.REJECTED, LEFT_OUT, "It was left out."
+        else:
+            try:
+                _store(file, assets.at(place, line))
+            except (ReadError, ValidationError) as error:
+                reject(line, error)
+        line.said = file.sending.to_json()
+        line.save()
+
+
+def _store(file: FilePlan, asset: Any) -> None:
+    line, sending = file.line, file.sending
+    if line.kind == Kind.ATTACHMENT:
+        return attachments.give(line, sending, asset)
+    new = patterns.new_measurement(line, sending, asset)
+    if not patterns.find_repeat(line, sending, new):
+        patterns.give(line, sending, new)
+    return None
+
+
+def note_questions(line: BatchLine, choices: Iterable[Choice]) -> bool:
+    """Hold a line if anything is asked about it, and return whether it is."""
+    if not (asked := [choice for choice in choices if choice.why]):
+        return False
+    reasons = [f"{choice.label}: {choice.why}" for choice in asked[:MOST_REASONS]]
+    more = [f"And {len(asked) - MOST_REASONS:,} more."] * (len(asked) > MOST_REASONS)
+    line.outcome, line.code = Outcome.HELD, asked[0].code
+    line.message = printable(" ".join(filter(None, [line.message, *reasons, *more])))
+    return True

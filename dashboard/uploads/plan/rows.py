@@ -1,0 +1,99 @@
+"""Hand out the rows of a planned sheet, a place at a time, in the form in which they are stored."""
+
+from collections.abc import Iterator
+from datetime import UTC
+from typing import Any
+
+import polars as pl
+
+from classifier.readers import Kind, visits
+from classifier.readers.conditions import DEFINITIONS
+from classifier.readers.kinds import VALUES_OF
+from dashboard.uploads.bulk import ROWS_A_CHUNK
+from dashboard.uploads.plan import names
+from dashboard.uploads.plan.fleet import Place
+from dashboard.uploads.plan.sheets import SheetPlan
+from dashboard.uploads.stores import figures
+from dashboard.uploads.validation import NAME_LENGTH
+
+Row = dict[str, Any]
+_FURTHER = {
+    Kind.PAST_MEASUREMENTS: (
+        "unit",
+        "operating_point",
+        "full_scale",
+        "visit_date",
+        "qm_method",
+        "comment",
+        *DEFINITIONS,
+    ),
+    Kind.OFFLINE_RESULTS: ("phase", "comment"),
+    Kind.CONDITIONS: (),
+}
+
+
+def by_place(
+    sheet: SheetPlan, places: dict[int, Place], file_name: str = "", **shared: Any
+) -> Iterator[tuple[Place, list[Row]]]:
+    """Yield the rows of these sources in the order of time, a chunk at once. All get the `shared` columns."""
+    distinct = {place.path: place for place in places.values()}
+    numbers = {path: number for number, path in enumerate(distinct)}
+    if not distinct:
+        return
+    frame = _with_inferred(sheet, places)
+    target = frame["source"].replace_strict(
+        {at: numbers[place.path] for at, place in places.items()}, default=None, return_dtype=pl.UInt32
+    )
+    order = (
+        pl.DataFrame({"target": target, "utc": frame["utc"]})
+        .with_row_index()
+        .drop_nulls()
+        .sort("target", "utc", "index")
+    )
+    start, wanted = (
+        0,
+        [name for name in (*VALUES_OF[sheet.kind], *_FURTHER[sheet.kind]) if name in frame.columns],
+    )
+    for number, count in order.group_by("target").len().sort("target").iter_rows():
+        place = list(distinct.values())[number]
+        for offset in range(0, count, ROWS_A_CHUNK):
+            part = frame[order["index"].slice(start + offset, min(ROWS_A_CHUNK, count - offset))]
+            yield place, _rows(part, wanted, sheet, place, file_name, shared)
+        start += count
+
+
+def _rows(
+    part: pl.DataFrame, wanted: list[str], sheet: SheetPlan, place: Place, file_name: str, shared: Row
+) -> list[Row]:
+    is_measured = sheet.kind is Kind.PAST_MEASUREMENTS
+    columns = {name: part[name].to_list() for name in wanted}
+    # Python's own UTC is much quicker to hash and to compare than a ZoneInfo.
+    times = [at.replace(tzinfo=UTC) for at in part["utc"].dt.replace_time_zone(None).to_list()]
+    columns["measured_at" if is_measured else "at"] = times
+    columns["read_in_zone"] = ["" if is_utc else place.plant.zone for is_utc in part["is_utc"].to_list()]
+    if is_measured:
+        columns["name"] = [f"{file_name}, row {row}"[-NAME_LENGTH:] for row in part["row"].to_list()]
+    rows = [
+        dict(zip(columns, values, strict=True), **shared) for values in zip(*columns.values(), strict=True)
+    ]
+    return list(map(figures.without_zeros, rows)) if is_measured else rows
+
+
+def _with_inferred(sheet: SheetPlan, places: dict[int, Place]) -> pl.DataFrame:
+    frame = sheet.frame
+    if sheet.kind is Kind.OFFLINE_RESULTS:
+        said = {at: (each.naming.explicit | each.naming.implied).phase for at, each in enumerate(sheet.named)}
+        phases = {at: names.phase_named(text or "") or "" for at, text in said.items()}
+        return frame.with_columns(phase=pl.col("source").replace_strict(phases, return_dtype=pl.String))
+    if "visit" not in frame.columns:
+        return frame
+    keys = {
+        "source": pl.col("source"),
+        "visit": pl.col("visit").cast(pl.String),
+        "day": pl.col("at").dt.date(),
+    }
+    said_of = frame.select(**keys)
+    distinct = said_of.unique().filter(pl.col("source").is_in(list(places)))
+    mentions = [(places[at].path[:2], visit, day) for at, visit, day in distinct.iter_rows()]
+    days = distinct.with_columns(visit_date=pl.Series(visits.visit_days(mentions), dtype=pl.Date))
+    return frame.with_columns(said_of.join(days, list(keys), "left", maintain_order="left")["visit_date"])

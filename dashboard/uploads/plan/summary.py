@@ -1,0 +1,189 @@
+"""Describe a plan as plain data, for its page and for the API. It names only what its maker may see."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+from zoneinfo import ZoneInfo
+
+from django.core.exceptions import ValidationError
+
+from classifier.readers import Kind, ReadError
+from dashboard.fleet.models import Generator, Sensor
+from dashboard.measurements.models import Measurement
+from dashboard.uploads.bulk import Pace
+from dashboard.uploads.plan import Plan
+from dashboard.uploads.plan.choices import SKIP, Choice
+from dashboard.uploads.plan.files import FilePlan
+from dashboard.uploads.plan.matching import Matcher
+from dashboard.uploads.stores import figures, logs, patterns
+
+if TYPE_CHECKING:
+    from dashboard.uploads.plan.columns import ColumnPlan
+    from dashboard.uploads.plan.sheets import SheetPlan
+    from dashboard.uploads.plan.tables import TablePlan
+
+Json = dict[str, Any]
+SAMPLES, PROBLEMS_SHOWN = 3, 5
+KIND_NAMES = {
+    Kind.PAST_MEASUREMENTS: "Past measurements",
+    Kind.OFFLINE_RESULTS: "Off-line results",
+    Kind.CONDITIONS: "Operating conditions",
+    Kind.ASSETS: "Plants, generators and sensors",
+    Kind.TABLE: "Unknown",
+}
+
+
+def summary(plan: Plan) -> Json:
+    matcher, questions = plan.matcher, plan.questions
+    return {
+        "questions": [
+            {name: getattr(each, name) for name in ("key", "label", "why", "code", "value")}
+            for each in questions
+        ],
+        "tables": [_table(each) for each in plan.tables],
+        "files": _files(plan.files) if plan.files else None,
+        "names": _names(matcher, ""),
+        "defaults": list(matcher.defaults.items()),
+        "zones": [_choice(each) for each in matcher.zones.values() if each],
+        "can_be_remembered": bool(matcher.answers.lasting),
+    }
+
+
+def _choice(choice: Choice | None) -> Json | None:
+    if choice is None:
+        return None
+    shown = {name: getattr(choice, name) for name in ("key", "label", "value", "reply", "why", "code")}
+    changed = choice.is_answered and not choice.is_remembered
+    return shown | {"options": choice.options, "remembered": choice.is_remembered, "answered": changed}
+
+
+def _names(matcher: Matcher, above: str) -> list[Json]:
+    """Return the names of one level, each with those below it."""
+    names = []
+    for key, choice in matcher.below.get(above, {}).items():
+        below = _names(matcher, key)
+        shown = _choice(choice) or {}
+        needs_a_look = shown["why"] or shown["answered"] or any(each["open"] for each in below)
+        names.append(shown | {"rows": matcher.rows[key], "below": below, "open": bool(needs_a_look)})
+    return names
+
+
+def _table(file: "TablePlan") -> Json:
+    seen: set[str] = set()
+    return {
+        "file": file.line.name,
+        "line": file.line.pk,
+        "error": file.error and str(file.error),
+        "code": file.error and file.error.code,
+        "sheets": [_sheet(sheet, seen, len(file.sheets) > 1) for sheet in file.sheets],
+        "other_sheets": file.others,
+    }
+
+
+def _sheet(sheet: "SheetPlan", seen: set[str], is_one_of_several: bool) -> Json:
+    """Sheets with the same headings share their choices, so only the first lists them."""
+    is_first = bool(sheet.columns) and sheet.labels.key not in seen
+    seen.update([sheet.labels.key] * is_first)
+    has_labels = is_one_of_several or any("caption" in each for each in sheet.sources)
+    further = [*sheet.reading, *[sheet.labels] * (has_labels or bool(sheet.labels.why))]
+    left_out = [id(each) for each in sheet.left_out]
+    return {
+        "name": sheet.name,
+        "kind": sheet.kind,
+        "holds": KIND_NAMES.get(sheet.kind, KIND_NAMES[Kind.TABLE]),
+        "hidden": sheet.is_hidden,
+        "use": _choice(sheet.use),
+        "is_read": sheet.use.value != SKIP,
+        "columns": [_column(each, id(each) in left_out) for each in sheet.columns] if is_first else [],
+        "further": list(map(_choice, further)) if is_first else [],
+        "open": is_first
+        and any(each.why or (each.is_answered and not each.is_remembered) for each in sheet.own_choices),
+        "left_out": [each.column.heading or each.role.label for each in sheet.left_out],
+        "rows": len(sheet.frame),
+        "empty": sheet.empty,
+        "problems": len(sheet.problems),
+        "first_problems": sheet.problems.head(PROBLEMS_SHOWN).to_dicts(),
+        "leaving": _choice(sheet.leaving),
+        **(_span_of(sheet) | _repeats_in(sheet) if "utc" in sheet.frame.columns and len(sheet.frame) else {}),
+    }
+
+
+def _column(plan: "ColumnPlan", is_left_out: bool) -> Json:
+    samples = [text[:40] for text in plan.column.samples[:SAMPLES]]
+    shown = {"heading": plan.column.heading, "samples": samples, "group": plan.column.group}
+    return shown | {"role": _choice(plan.role), "unit": _choice(plan.unit), "is_left_out": is_left_out}
+
+
+def _span_of(sheet: "SheetPlan") -> Json:
+    times, are_utc = sheet.frame["at"], sheet.frame["is_utc"]
+    zones = {match.place.plant.zone for match in sheet.matches.values() if match.place and not are_utc.all()}
+    return _span([times.min(), times.max()], zones) | {"states_zone": bool(are_utc.any())}  # type: ignore[list-item]
+
+
+def _span(times: list[datetime], zones: set[str]) -> Json:
+    days = [each.date().isoformat() for each in times]
+    return {"first": min(days, default=None), "last": max(days, default=None), "zones": sorted(zones)}
+
+
+def _repeats_in(sheet: "SheetPlan") -> Json:
+    from dashboard.uploads.plan import rows
+
+    places = {at: match.place for at, match in sheet.matches.items() if match.place}
+    is_measured, tally = sheet.kind is Kind.PAST_MEASUREMENTS, Counter[str]()
+    stored = Measurement.objects.all() if is_measured else logs.MODELS[sheet.kind].objects.all()
+    owner = "sensor" if is_measured else "generator"
+    ids = {place.pk for place in places.values()} - {None}
+    with_rows = {pk for pk in ids if stored.filter(**{owner: pk}).exists()}
+    for place, part in rows.by_place(
+        sheet, {at: each for at, each in places.items() if each.pk in with_rows}, upload_id=0
+    ):
+        pk = place.pk or 0
+        tally += (
+            figures.foresee(pk, part) if is_measured else logs.foresee(sheet.kind, Generator(pk=pk), part)
+        )
+    return {"repeats": tally["repeated"], "beside": tally["beside"]}
+
+
+def _files(files: list[FilePlan]) -> Json:
+    zones = {each.match.place.plant.zone for each in files if each.match.place}
+    moments = [_local(each) for each in files if each.moment]
+    deliveries, pace = list(_deliveries(files)), Pace()
+    stored = (Measurement.objects.filter(delivery__in=part) for part in pace.over(deliveries))
+    return {
+        "patterns": sum(each.line.kind == Kind.MEASUREMENT for each in files),
+        "attachments": sum(each.line.kind == Kind.ATTACHMENT for each in files),
+        "undated": len(files) - len(moments),
+        "repeats": len(deliveries)
+        - len(set(deliveries))
+        + sum(each.values("delivery").distinct().count() for each in stored),
+        "date_order": _choice(next((each.date_order for each in files if each.date_order), None)),
+        "examples": [
+            {"file": each.line.name, "to": each.match.place and each.match.place.full_name}
+            for each in files[:SAMPLES]
+        ],
+        **_span(moments, zones),
+    }
+
+
+def _local(file: FilePlan) -> datetime:
+    assert file.moment
+    is_known = file.moment.tzinfo and file.match.place
+    return (
+        file.moment.astimezone(ZoneInfo(file.match.place.plant.zone))
+        if is_known and file.match.place
+        else file.moment
+    )
+
+
+def _deliveries(files: list[FilePlan]) -> Iterator[str]:
+    placed = [
+        (each, each.match.place.pk)
+        for each in files
+        if each.match.place and each.line.kind == Kind.MEASUREMENT
+    ]
+    sensors = Sensor.objects.with_plant().in_bulk({pk for _, pk in placed if pk})
+    for file, pk in placed:
+        with suppress(ReadError, ValidationError):  # It is rejected for that when the plan is applied.
+            yield from [patterns.new_measurement(file.line, file.sending, sensors[pk]).delivery] if pk else []
