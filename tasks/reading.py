@@ -146,8 +146,9 @@ def _further_channel(job: Measurement, recording: Recording) -> Measurement:
 
 def _with_binding_hints(record: Record, recordings: list[Recording]) -> list[Recording]:
     """Keep only the names in which the channels differ. The plan has settled what they share."""
-    hints = [vars(each.sensor_hint) for each in (*recordings, *record.manifest[1:])]
-    hints = hints if len(recordings) > 1 or record.manifest[1:] else []
+    hints = [vars(each.sensor_hint) for each in recordings] + [
+        vars(each.sensor_hint) for each in record.manifest[1:]
+    ]
     own = [level for level in vars(SensorHint()) if len({hint[level] for hint in hints}) > 1]
     return [
         replace(each, sensor_hint=SensorHint(**{level: getattr(each.sensor_hint, level) for level in own}))

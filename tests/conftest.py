@@ -16,6 +16,7 @@ from dashboard.health.models import Assessment
 from dashboard.measurements.models import note_measurements
 from dashboard.site.models import Grant, Role
 from dashboard.uploads.delivery import ingest
+from dashboard.uploads.summaries import store_summary
 
 MEASURED_AT = datetime(2026, 3, 4, 12, tzinfo=UTC)
 TESTS = Path(__file__).parent
@@ -27,6 +28,12 @@ def add_measurement(sensor, **columns):
     """Store a row as it is given, and note it for the health rules as the product's own writers do."""
     note_measurements([row := sensor.measurements.create(**columns)])
     return row
+
+
+def add_summary(sensor, summary, measured_at, **said):
+    """Store a measurement without a pattern, and return it."""
+    assert store_summary(sensor, summary, measured_at, **said)
+    return sensor.measurements.latest("pk")
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -364,6 +364,15 @@ class Migration(migrations.Migration):
             model_name="answer",
             constraint=models.UniqueConstraint(fields=("plant", "key"), name="one_answer_a_plant"),
         ),
+        migrations.AddField(
+            model_name="batchline", name="fingerprint", field=models.CharField(default="", max_length=64)
+        ),
+        migrations.AddIndex(
+            model_name="batchline",
+            index=models.Index(
+                condition=models.Q(("fingerprint__gt", "")), fields=["fingerprint"], name="line_fingerprint"
+            ),
+        ),
         migrations.RunPython(convert, migrations.RunPython.noop),
         migrations.RemoveField(
             model_name="batch",

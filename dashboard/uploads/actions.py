@@ -139,7 +139,9 @@ def hold_again(lines: list[BatchLine]) -> None:
     """Put lines whose files are still there back before the plan."""
     for line in lines:
         line.outcome, line.code, line.message, line.measurement = Outcome.HELD, "", "", None
-    BatchLine.objects.bulk_update(lines, ["outcome", "code", "message", "measurement", "said"], 500)
+        if line.kind in IMPORTED_TABLES:
+            receiving.give_own_copy(line)
+    BatchLine.objects.bulk_update(lines, ["outcome", "code", "message", "measurement", "said", "upload"], 500)
     Batch.objects.filter(pk__in={line.batch_id for line in lines}).update(shown={})
 
 

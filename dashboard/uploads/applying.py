@@ -69,7 +69,7 @@ def _outcomes(plan: Plan) -> Iterable[tuple[BatchLine, list[Choice], list[Place]
 def audit_entries(upload: Upload, plant_ids: Iterable[int]) -> list[AuditEntry]:
     """Return one entry for each plant that an upload brought something for."""
     entry = partial(AuditEntry, kind=AuditEntry.Kind.UPLOAD, summary=upload.audit_summary)
-    return [entry(plant_id=plant_id) for plant_id in sorted(plant_ids) or [None]]
+    return [entry(plant_id=plant_id) for plant_id in sorted(plant_ids)] or [entry()]
 
 
 def _apply_file(file: FilePlan, assets: Assets) -> None:

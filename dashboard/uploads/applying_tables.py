@@ -1,5 +1,6 @@
 """Store the rows of a planned file of tables, and say in a few sentences what came of it."""
 
+import hashlib
 import json
 from collections import Counter
 from functools import cache
@@ -45,22 +46,28 @@ def apply_table(file: TablePlan, by: Who | None, assets: Assets, pace: Pace) -> 
     if file.error:
         return reject(line, file.error)
     taking_back.withdraw_rows(line, by, Pace())
-    tally, sentences = Counter[str](), []
+    earlier, tally = _earlier_copy(file)
+    sentences = []
     for sheet in sorted(file.sheets, key=lambda sheet: sheet.kind is not Kind.ASSETS):
         if sheet.clear_places:
             line.batch.plants.add(*{assets.at(each.plant, line).pk for each in sheet.clear_places.values()})
         if sheet.kind is Kind.ASSETS:
             _state_assets(sheet, line, assets)
         elif sheet.kind in NOUNS:
-            tally += _store_rows(file, sheet, assets, pace) + _state_roles(sheet, line, by, assets)
+            tally += _state_roles(sheet, line, by, assets)
+            tally += Counter() if earlier else _store_rows(file, sheet, assets, pace)
         left = [at for at, match in sheet.matches.items() if not (match.place or match.is_open)]
         tally.update(empty=sheet.empty, skipped=int(sheet.frame["source"].is_in(left).sum()) if left else 0)
     tally["joined"] = logs.join(LoggedConditions.objects.filter(line=line), Pace())
     changes = assets.tally()
+    line.fingerprint = _fingerprint(file)
+    if earlier:
+        line.originals().delete()
+        line.upload_id, line.record = earlier.upload_id, earlier.record
     sentences += [*_of_rows(tally, file), *_of_assets(changes, file), *_left_out(file)]
     line.code = "rows_left_out" if any(len(sheet.problems) for sheet in file.sheets) else ""
     line.message = printable(" ".join(sentences))
-    if changes or tally["completed"] or any(tally[kind] for kind in NOUNS):
+    if (changes and not earlier) or tally["completed"] or any(tally[kind] for kind in NOUNS):
         line.outcome = Outcome.ACCEPTED
     elif any(sheet.clear_places and len(sheet.frame) for sheet in file.sheets):
         line.outcome = Outcome.REPEATED
@@ -70,6 +77,39 @@ def apply_table(file: TablePlan, by: Who | None, assets: Assets, pace: Pace) -> 
             not any(each.why for each in file.choices)
         )
     return None
+
+
+def _fingerprint(file: TablePlan) -> str:
+    read = [
+        [
+            [each.value for each in sheet.own_choices],
+            [(at, each.pk, each.plant.zone) for at, each in sheet.clear_places.items()],
+        ]
+        for sheet in file.sheets
+    ]
+    said = [
+        file.line.digest,
+        file.line.batch.user_id,
+        file.line.batch.token_id,
+        file.line.said.get("options"),
+        read,
+    ]
+    return (
+        ""
+        if any(each.why for each in file.choices)
+        else hashlib.sha256(json.dumps(said).encode()).hexdigest()
+    )
+
+
+def _earlier_copy(file: TablePlan) -> tuple[BatchLine | None, Counter[str]]:
+    """Return the sender's like import of the same file, if all its rows still stand, and their count."""
+    alike = BatchLine.objects.filter(
+        fingerprint__gt="", fingerprint=_fingerprint(file), outcome=Outcome.ACCEPTED, batch__moves=0
+    )
+    earlier, tally = alike.last(), Counter[str]()
+    for sheet in file.sheets if earlier else ():
+        tally += rows.foresee(sheet, sheet.clear_places) if sheet.kind in NOUNS else Counter()
+    return (None, Counter()) if tally["added"] or tally["completed"] else (earlier, tally)
 
 
 def _store_rows(file: TablePlan, sheet: SheetPlan, assets: Assets, pace: Pace) -> Counter[str]:
@@ -172,12 +212,12 @@ def _left_out(file: TablePlan) -> list[str]:
         if not (sheet.leaving and sheet.leaving.why)
         for row, _, text in sheet.problems.head(2).rows()
     ]
-    unclear = [
-        cell
+    firsts = (
+        sheet.frame.select("unclear", "row").drop_nulls().unique("unclear", keep="first", maintain_order=True)
         for sheet in read
         if "unclear" in sheet.frame
-        for cell in sheet.frame["unclear"].drop_nulls().unique(maintain_order=True).head(MOST_NAMED + 1)
-    ]
+    )
+    unclear = [f"{cell} (row {row})" for each in firsts for cell, row in each.head(MOST_NAMED + 1).rows()]
     lists = {
         "Sheets left out": [sheet.name for sheet in file.sheets if sheet.use.value == SKIP and sheet.name]
         + file.others,

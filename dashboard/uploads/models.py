@@ -1,11 +1,12 @@
 """Store each import, what became of its records, and what it holds besides measurements."""
 
+from datetime import datetime
 from functools import cached_property
 from typing import Any, Self
 
 from django.conf import settings
 from django.db import models
-from django.db.models import Q
+from django.db.models import F, Q
 
 from classifier.readers import Record
 from classifier.readers.conditions import DEFINITIONS
@@ -120,6 +121,9 @@ class BatchLine(models.Model):
     stated = models.JSONField(default=dict)  # The `SensorHint` that a pattern's file holds.
     assets = models.JSONField(null=True)  # What it did to them: see stores/assets.py.
 
+    # Of a table's content and how it was read. One that comes again alike shares the first one's marks.
+    fingerprint = models.CharField(max_length=64, default="")
+
     is_partly_stored = False  # It is held, and this delivery stored its clear rows.
     unsaved: Record | None = None  # Its files, for as long as they are in no row.
 
@@ -127,6 +131,7 @@ class BatchLine(models.Model):
         indexes = [
             models.Index(name="line_of_record", fields=["upload", "record"]),
             models.Index(name="line_held", fields=["outcome", "batch"], condition=Q(outcome="held")),
+            models.Index(name="line_fingerprint", fields=["fingerprint"], condition=Q(fingerprint__gt="")),
             models.Index(name="line_with_assets", fields=["id"], condition=Q(assets__isnull=False)),
         ]
 
@@ -215,6 +220,17 @@ class LoggedConditions(LoggedRow):
         indexes = [models.Index(name="log_of_generator", fields=["generator", "at"])]
 
 
+class OfflineResultQuerySet(models.QuerySet["OfflineResult"]):
+    def merged(self) -> list[dict[str, Any]]:
+        """Return the figures of each time and phase of one generator, newest first."""
+        merged: dict[tuple[datetime, str], dict[str, Any]] = {}
+        rows = self.order_by("-at", "phase", F("line").asc(nulls_first=True), "pk")
+        for row in rows.values("at", "phase", "comment", *OFFLINE):
+            known = {name: value for name, value in row.items() if value is not None}
+            merged.setdefault((row["at"], row["phase"]), dict(row)).update(known)
+        return list(merged.values())
+
+
 class OfflineResult(LoggedRow):
     """The figures of an off-line test of one phase or, without a phase, of the whole winding."""
 
@@ -223,6 +239,8 @@ class OfflineResult(LoggedRow):
     phase = models.CharField(max_length=1, default="")
     comment = models.TextField(null=True)  # noqa: DJ001 (as for the figures, null leaves an earlier one)
     vars().update((name, models.FloatField(null=True)) for name in OFFLINE)
+
+    objects = OfflineResultQuerySet.as_manager()
 
 
 class Attachment(models.Model):

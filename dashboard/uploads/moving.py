@@ -41,7 +41,7 @@ def measurements_of(batch: Batch) -> QuerySet[Measurement]:
 
 def _given_by(batch: Batch, rows: QuerySet[Any]) -> QuerySet[Any]:
     lines, record = batch.lines.filter(outcome__in=LIVE), OuterRef("record")
-    own = BatchLine.objects.filter(upload=OuterRef("upload"), record__in=[record, mirrored(record)])
+    own = BatchLine.objects.filter(Q(record=record) | Q(record=mirrored(record)), upload=OuterRef("upload"))
     # As a sum, so that SQLite goes by the index of records and not by the batch's.
     own = own.alias(its_batch=F("batch") + 0).filter(its_batch=batch.pk, outcome__in=LIVE)
     return rows.filter(Exists(own), upload__in=lines.values("upload"))
@@ -86,7 +86,9 @@ def move(batch: Batch, sensors: Mapping[int, Sensor], generators: Mapping[int, G
         if not generators[each.generator_id].attachments.filter(digest=each.digest).exists():
             each.generator = generators[each.generator_id]
             each.save(update_fields=["generator"])
-    batch.plants.add(*{each.plant for each in (*sensors.values(), *generators.values())})
+    batch.plants.add(
+        *(each.plant for each in sensors.values()), *(each.plant for each in generators.values())
+    )
     Batch.objects.filter(pk=batch.pk).update(moves=F("moves") + 1)
     Answer.objects.filter(batch=batch).delete()  # They led to the wrong place.
 

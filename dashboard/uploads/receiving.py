@@ -168,6 +168,17 @@ def save_originals(originals: Iterable[OriginalFile], upload: Upload) -> None:
         original.save()
 
 
+def give_own_copy(line: BatchLine) -> None:
+    """Part a table's line from the repeats with which it shares its marks. The caller saves it."""
+    if line.upload and BatchLine.objects.filter(upload=line.upload, record=line.record).exclude(pk=line.pk):
+        originals, upload = list(line.originals()), line.upload
+        for row in (upload, *originals):
+            row.pk, row._state.adding = None, True
+        upload.save()
+        save_originals(originals, upload)
+        line.upload = upload
+
+
 def record_of(row: BatchLine | Measurement) -> Record:
     if isinstance(row, BatchLine) and row.unsaved:
         return row.unsaved
@@ -180,9 +191,8 @@ def sender_of(by: Who | None) -> dict[str, object]:
 
 
 def new_upload(sending: Sending, name: str) -> Upload:
-    moment = (
-        sending.sensor and sending.measured_at and checked_time(sending.measured_at, sending.sensor.plant)
-    )
+    given, sensor = sending.measured_at, sending.sensor
+    moment = checked_time(given, sensor.plant) if given and sensor else None
     return Upload(name=fit_name(name), measured_at=moment, **sender_of(sending.by))
 
 

@@ -68,9 +68,8 @@ def withdraw_rows(line: BatchLine, by: Who | None, pace: Pace) -> None:
     """Remove the past measurements, conditions and off-line results that a table gave."""
     measurements, generators = figures.given_by(line.upload_id, line.records), Generator.objects.all()
     if by:
-        measurements, generators = (
-            each.visible_to(by, Role.TECHNICIAN) for each in (measurements, generators)
-        )  # type: ignore[attr-defined]
+        generators = generators.visible_to(by, Role.TECHNICIAN)
+        measurements = measurements.filter(sensor__generator__in=generators)
     ids = list(measurements.values_list("pk", flat=True))
     pace.total += len(ids)
     for part in pace.over(ids):

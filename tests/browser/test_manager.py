@@ -5,7 +5,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from dashboard.site.models import Role
-from dashboard.uploads.summaries import Summary, ingest_summary
+from dashboard.uploads.summaries import Summary, store_summary
 
 
 def test_from_the_fleet_to_an_acknowledged_alert(page, sign_in, sensor, plant, make_user, run_jobs):
@@ -18,7 +18,7 @@ def test_from_the_fleet_to_an_acknowledged_alert(page, sign_in, sensor, plant, m
 
     plant.generators.create(name="A0")
     for back, level in enumerate([260, 240, 220, 150] + [100] * 14):
-        ingest_summary(sensor, Summary("mV", level), timezone.now() - timedelta(days=1 + 30 * back))
+        store_summary(sensor, Summary("mV", level), timezone.now() - timedelta(days=1 + 30 * back))
     run_jobs()
     sign_in(make_user(Role.ANALYST, plant))
     worst = page.locator(".unit:not(.unit-head)").first

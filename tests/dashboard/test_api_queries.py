@@ -16,7 +16,8 @@ from dashboard.measurements.api import filters
 from dashboard.measurements.models import Measurement
 from dashboard.site.models import Role, Token
 from dashboard.uploads import corrections
-from dashboard.uploads.summaries import Summary, ingest_summary
+from dashboard.uploads.summaries import Summary
+from tests.conftest import add_summary
 
 START = datetime(2025, 1, 1, tzinfo=UTC)
 MONTH = timedelta(days=365.25 / 12)
@@ -36,10 +37,7 @@ def get(authorisation):
 def history(sensor):
     """Seven monthly measurements that double every three months."""
     levels = (Summary("mV", qm_positive=10 * 2 ** (month / 3)) for month in range(7))
-    return [
-        ingest_summary(sensor, each, START + month * MONTH).measurement.pk
-        for month, each in enumerate(levels)
-    ]
+    return [add_summary(sensor, each, START + month * MONTH).pk for month, each in enumerate(levels)]
 
 
 def ids(page):
@@ -70,7 +68,7 @@ def test_every_way_to_a_page_gives_the_same_rows_and_count(
     route, most_sorted, history, plant, other_sensor, monkeypatch
 ):
     monkeypatch.setattr(filters, "MOST_SORTED", most_sorted)
-    foreign = ingest_summary(other_sensor, Summary("mV", qm_positive=1), START).measurement.pk
+    foreign = add_summary(other_sensor, Summary("mV", qm_positive=1), START).pk
     for row in Measurement.objects.filter(pk__in=[*history, foreign]):
         add_analysis(row, "m", pk=row.pk)
     client = Client(headers={"Authorization": f"Bearer {Token.issue('own', [plant])}"})

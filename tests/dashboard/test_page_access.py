@@ -166,7 +166,7 @@ def ids(slot_measurement, plant, make_user):
     colleague.username = "riverside-colleague"
     colleague.save()
     audit.record(colleague, AuditEntry.Kind.EDIT, "Changed Riverside", plant)
-    batch = Batch.objects.create(user=colleague, sensor=sensor)
+    batch = Batch.objects.create(user=colleague)
     line = batch.lines.create(kind="conditions", outcome="accepted", upload=slot_measurement.upload)
     return {
         "none": [],

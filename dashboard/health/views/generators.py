@@ -14,7 +14,6 @@ from dashboard.site import exports
 from dashboard.site.charts import Json
 from dashboard.site.pages import find, rights
 from dashboard.site.periods import PeriodForm
-from dashboard.uploads.stores.logs import offline_results
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,6 @@ def generator(request: HttpRequest, pk: int) -> HttpResponse:
         ],
         "simulated": generator.plant.simulated or any(each.simulated for each in latest),
         "events": generator.events.order_by("-date"),
-        "offline_results": offline_results(generator),
         "dates": PeriodForm(request.GET),
         "can": rights(request, generator.plant),
     }

@@ -39,7 +39,8 @@ class Plan:
 
     @property
     def questions(self) -> list[Choice]:
-        needed = [choice for each in (*self.tables, *self.files) for choice in each.choices]
+        needed = [choice for each in self.tables for choice in each.choices]
+        needed += [choice for each in self.files for choice in each.choices]
         needed += filter(None, self.matcher.zones.values())
         return list({choice.key: choice for choice in needed if choice.why}.values())
 

@@ -58,7 +58,7 @@ def _day_first(frame: pl.DataFrame, options: ReadOptions) -> bool:
 def check(sheet: SheetPlan, options: ReadOptions) -> None:
     """Give each row a source of its own, with its position in its sensor's name, and its `facts` as JSON."""
     day_first = True if any(each.why for each in sheet.reading) else _day_first(sheet.frame, options)
-    sources, rows, problems = [], [], []
+    sources, rows, problems = list[dict[str, str]](), [], []
     for row in sheet.frame.to_dicts():
         source = dict(sheet.sources[row["source"]])
         if name := ", ".join(filter(None, (source.get("sensor"), row.get("position")))):

@@ -113,5 +113,5 @@ def reading_choice(name: str, about: object, answers: Answers) -> Choice:
     option = next(each for each in OPTIONS if each.name == name)
     choices = [(each, each.replace("-", " ").capitalize()) for each in option.choices]
     choice = answers.choose((name, about), option.label, choices, "", lasting=True)
-    choice.ask(option.help, name)
+    choice.ask(f"{option.help[:-1]} is unclear. Set the {option.label.lower()}.", name)
     return choice

@@ -67,7 +67,7 @@ def _group(column: Column, role: str | None) -> str:
 
 def _unit_options(column: Column) -> list[tuple[str, str]]:
     if column.role == "date" or (column.role == "time" and column.unit):
-        return _ZONES + [(column.unit, column.unit)] * bool(column.unit and column.unit not in dict(_ZONES))
+        return list((dict(_ZONES) | {zone: zone for zone in filter(None, [column.unit])}).items())
     if not column.role or column.role.startswith("nqn") or not (units := units_of(column.role)):
         return []
     scales = ROLES[column.role].scales

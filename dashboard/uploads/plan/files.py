@@ -30,7 +30,7 @@ class FilePlan:
 
 def naming_of(line: BatchLine, sending: Sending, fleet: Fleet, stated: SensorHint) -> Naming:
     """Return what a file's manifest, name and folders say, with what it has `stated` above its table."""
-    chosen = sending.sensor and fleet.place_of(sending.sensor)
+    chosen = fleet.place_of(sending.sensor) if sending.sensor else None
     by_path, words, clash = fleet.named_by_path(line.name, chosen and chosen.plant)
     listed = SensorHint(**line.manifest[0]["sensor_hint"]) if line.manifest else SensorHint()
     clash = clash or differing_level(stated, by_path)
@@ -38,7 +38,7 @@ def naming_of(line: BatchLine, sending: Sending, fleet: Fleet, stated: SensorHin
         stated = by_path = SensorHint()
     clash = "" if not clash or listed.sensor or getattr(listed, clash) else clash
     folder = File(line.name, b"").path.parent
-    scope = line.name if clash or not folder.name or sending.alone else f"{folder}/"
+    scope = line.name if clash or sending.alone else f"{folder}/" if folder.name else "these files"
     return Naming(listed, stated | by_path, words, clash, None, scope, chosen, sending.force_sensor)
 
 

@@ -1,5 +1,6 @@
 """Hand out the rows of a planned sheet, a place at a time, in the form in which they are stored."""
 
+from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC
 from typing import Any
@@ -9,11 +10,13 @@ import polars as pl
 from classifier.readers import Kind, visits
 from classifier.readers.conditions import DEFINITIONS
 from classifier.readers.kinds import VALUES_OF
+from dashboard.fleet.models import Generator
+from dashboard.measurements.models import Measurement
 from dashboard.uploads.bulk import ROWS_A_CHUNK
 from dashboard.uploads.plan import names
 from dashboard.uploads.plan.fleet import Place
 from dashboard.uploads.plan.sheets import SheetPlan
-from dashboard.uploads.stores import figures
+from dashboard.uploads.stores import figures, logs
 from dashboard.uploads.validation import NAME_LENGTH
 
 Row = dict[str, Any]
@@ -60,6 +63,23 @@ def by_place(
             part = frame[order["index"].slice(start + offset, min(ROWS_A_CHUNK, count - offset))]
             yield place, _rows(part, wanted, sheet, place, file_name, shared)
         start += count
+
+
+def foresee(sheet: SheetPlan, places: dict[int, Place]) -> Counter[str]:
+    """Count the rows that would be "added", "repeated" and so on. Nothing is stored."""
+    is_measured, tally = sheet.kind is Kind.PAST_MEASUREMENTS, Counter[str]()
+    stored = Measurement.objects if is_measured else logs.MODELS[sheet.kind].objects
+    owner, ids = "sensor" if is_measured else "generator", {place.pk for place in places.values() if place.pk}
+    with_rows = {pk for pk in ids if stored.filter(**{owner: pk}).exists()}
+    tally["added"] = sum(place.pk not in with_rows for place in places.values())  # At least so many.
+    for place, part in by_place(
+        sheet, {at: each for at, each in places.items() if each.pk in with_rows}, upload_id=0
+    ):
+        pk = place.pk or 0
+        tally += (
+            figures.foresee(pk, part) if is_measured else logs.foresee(sheet.kind, Generator(pk=pk), part)
+        )
+    return tally
 
 
 def _rows(

@@ -1,6 +1,5 @@
 """Describe a plan as plain data, for its page and for the API. It names only what its maker may see."""
 
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
@@ -10,14 +9,14 @@ from zoneinfo import ZoneInfo
 from django.core.exceptions import ValidationError
 
 from classifier.readers import Kind, ReadError
-from dashboard.fleet.models import Generator, Sensor
+from dashboard.fleet.models import Sensor
 from dashboard.measurements.models import Measurement
 from dashboard.uploads.bulk import Pace
 from dashboard.uploads.plan import Plan
 from dashboard.uploads.plan.choices import SKIP, Choice
 from dashboard.uploads.plan.files import FilePlan
 from dashboard.uploads.plan.matching import Matcher
-from dashboard.uploads.stores import figures, logs, patterns
+from dashboard.uploads.stores import patterns
 
 if TYPE_CHECKING:
     from dashboard.uploads.plan.columns import ColumnPlan
@@ -130,19 +129,7 @@ def _span(times: list[datetime], zones: set[str]) -> Json:
 def _repeats_in(sheet: "SheetPlan") -> Json:
     from dashboard.uploads.plan import rows
 
-    places = {at: match.place for at, match in sheet.matches.items() if match.place}
-    is_measured, tally = sheet.kind is Kind.PAST_MEASUREMENTS, Counter[str]()
-    stored = Measurement.objects.all() if is_measured else logs.MODELS[sheet.kind].objects.all()
-    owner = "sensor" if is_measured else "generator"
-    ids = {place.pk for place in places.values()} - {None}
-    with_rows = {pk for pk in ids if stored.filter(**{owner: pk}).exists()}
-    for place, part in rows.by_place(
-        sheet, {at: each for at, each in places.items() if each.pk in with_rows}, upload_id=0
-    ):
-        pk = place.pk or 0
-        tally += (
-            figures.foresee(pk, part) if is_measured else logs.foresee(sheet.kind, Generator(pk=pk), part)
-        )
+    tally = rows.foresee(sheet, {at: match.place for at, match in sheet.matches.items() if match.place})
     return {"repeats": tally["repeated"], "beside": tally["beside"]}
 
 

@@ -136,9 +136,9 @@ def _naming_of(file: TablePlan, sheet: SheetPlan, matcher: Matcher) -> Naming:
     """Return what is said of a whole sheet."""
     if sheet.kind is Kind.ASSETS:  # Its name, such as "Alder assets.xlsx", may give the plant, and no more.
         named = naming_of(file.line, file.sending, matcher.fleet, sheet.stated)
-        plant = SensorHint(named.implied.plant or (named.chosen and named.chosen.plant.name))
+        plant = SensorHint(named.implied.plant or (named.chosen.plant.name if named.chosen else None))
         return Naming(implied=plant, scope=file.line.name, is_asset=True)
-    at = file.sending.sensor and matcher.fleet.place_of(file.sending.sensor).plant
+    at = matcher.fleet.place_of(file.sending.sensor).plant if file.sending.sensor else None
     in_title = matcher.fleet.named_in(sheet.title, at)[0]
     naming = naming_of(file.line, file.sending, matcher.fleet, sheet.stated | in_title)
     scope = f"{file.line.name}, {sheet.name}" if len(file.sheets) > 1 else file.line.name

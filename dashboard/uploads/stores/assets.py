@@ -77,7 +77,7 @@ class Assets:
 def _stored(place: Place, parent: Any) -> Asset:
     if parent is None:
         return Plant.objects.get(pk=place.pk or 0)
-    return (parent.generators if isinstance(parent, Plant) else parent.sensors).get(pk=place.pk)
+    return (parent.generators if isinstance(parent, Plant) else parent.sensors).get(pk=place.pk or 0)
 
 
 def _noun(asset: Model) -> str:
@@ -112,9 +112,11 @@ def withdraw(line: BatchLine, may_change: Callable[[Plant], bool]) -> int:
     others = BatchLine.objects.filter(assets__isnull=False, outcome__in=LIVE, pk__gt=line.pk)
     later, staying = list(others.only("assets").order_by("pk")), 0
     for noun in reversed(_MODELS):
-        entries = {int(key.split()[1]): entry for key, entry in line.assets.items() if key.startswith(noun)}
+        entries = {
+            int(key.split()[1]): entry for key, entry in (line.assets or {}).items() if key.startswith(noun)
+        }
         for pk, asset in _MODELS[noun].objects.in_bulk(entries).items():
-            heirs = [each.assets[key] for each in later if (key := f"{noun} {pk}") in each.assets]
+            heirs = [found for each in later if (found := (each.assets or {}).get(f"{noun} {pk}"))]
             if may_change(asset if noun == "plant" else asset.plant):
                 _undo(asset, entries[pk], heirs)
             staying += entries[pk]["added"] and asset.pk is not None

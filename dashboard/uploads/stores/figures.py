@@ -87,6 +87,7 @@ def _merged(sensor_id: int, rows: Sequence[Row]) -> tuple[list[_Held], Counter[s
         if news := _lacked(same.row, row):
             tally["completed"] += "id" in same.row and not same.is_completed
             same.row, same.is_completed = same.row | news, True
+            same.row["digest"] = _digest(row) if news.keys() & _TELLING else same.row.get("digest")
     return [each for alike in by_time.values() for each in alike], tally
 
 
@@ -97,9 +98,10 @@ def _repeated(row: Row, alike: list[_Held]) -> _Held | None:
             return each
     # Another table may round the load otherwise, and a person may have corrected what this one said before.
     others = [each for each in alike if _giver(row) not in map(_giver, each.givers)]
-    digest = others and _digest(row)
+    as_sent = (_digest(row), _digest(row | {"operating_point": None, "full_scale": None})) if others else ()
     return next(
-        (each for each in others if _agree(row, each.row, _TELLING) or each.row.get("digest") == digest), None
+        (each for each in others if _agree(row, each.row, _TELLING) or each.row.get("digest") in as_sent),
+        None,
     )
 
 
@@ -129,7 +131,7 @@ def _stored_at(sensor_id: int, times: list[datetime]) -> dict[datetime, list[_He
     for each in _load(found):
         if each.row["delivery"].isdecimal():
             by_key = by_key or {sent_as(sensor_id, at): at for at in times}
-        by_time[by_key.get(each.row["delivery"], each.row["measured_at"])].append(each)
+        by_time[by_key.get(each.row["delivery"]) or each.row["measured_at"]].append(each)
     return by_time
 
 
@@ -202,7 +204,10 @@ def _insert(sensor: Sensor, rows: list[Row]) -> None:
 
 
 def _complete(sensor: Sensor, rows: list[Row]) -> None:
-    columns = [{name: row[name] for name in ("id", "measured_at", *_VALUES)} | _derived(row) for row in rows]
+    columns = [
+        {name: row[name] for name in ("id", "digest", "measured_at", *_VALUES)} | _derived(row)
+        for row in rows
+    ]
     bulk.update(Measurement, [{"joined_conditions": {}} | row for row in _with_log(sensor, columns)])
 
 

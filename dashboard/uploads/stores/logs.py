@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F, Max, Min, QuerySet
+from django.db.models import Max, Min, QuerySet
 
 from classifier.readers import Kind
 from classifier.readers.parsing.vocabulary import OFFLINE
@@ -28,7 +28,7 @@ def foresee(kind: Kind, generator: Generator, rows: Sequence[Row]) -> Counter[st
         before = [log.get(row["at"], {}) for row in rows]
     else:
         results, names = (
-            {(each["at"], each["phase"]): each for each in offline_results(generator)},
+            {(each["at"], each["phase"]): each for each in generator.offline_results.merged()},
             _OF_RESULT,
         )
         before = [results.get((row["at"], row["phase"]), {}) for row in rows]
@@ -44,15 +44,6 @@ def give(kind: Kind, generator: Generator, rows: Sequence[Row]) -> Counter[str]:
     tally = foresee(kind, generator, rows)
     bulk.insert(MODELS[kind], [row | {"generator_id": generator.pk} for row in rows])
     return tally
-
-
-def offline_results(generator: Generator) -> list[Row]:
-    """Return the figures of each test and phase, newest first. A later import's outrank an earlier one's."""
-    merged: dict[tuple[datetime, str], Row] = {}
-    rows = generator.offline_results.order_by("-at", "phase", F("line").asc(nulls_first=True), "pk")
-    for row in rows.values("at", "phase", *_OF_RESULT):
-        merged.setdefault((row["at"], row["phase"]), row).update(historian.known(row.items()))
-    return list(merged.values())
 
 
 def given_by(line: BatchLine) -> list[QuerySet[Any]]:

@@ -65,8 +65,8 @@ def batches(request: HttpRequest) -> HttpResponse:
     )
     by_outcome = {each: Count("pk", filter=Q(outcome=each)) for each in Outcome.values}
     lines = BatchLine.objects.filter(batch__in=[each.pk for each in page]).values("batch")
-    counts = {
-        row["batch"]: row for row in lines.annotate(records=Count("pk"), name=Min("name"), **by_outcome)
+    counts: dict[int, Any] = {
+        row["batch"]: row for row in lines.annotate(total=Count("pk"), name=Min("name"), **by_outcome)
     }
     sees_all = allows_everywhere(request.user, Role.ADMIN)
     # A file's name may tell of a plant that the user cannot see.
@@ -170,12 +170,14 @@ def move(request: HttpRequest, pk: int) -> HttpResponse:
         "generator__plant__name", "generator__name", "phase", "position"
     )
     generators = Generator.objects.select_related("plant").order_by("plant__name", "name")
-    allowed = [rows.visible_to(request.user, Role.TECHNICIAN).in_bulk() for rows in (sensors, generators)]
+    allowed: list[Any] = [
+        rows.visible_to(request.user, Role.TECHNICIAN).in_bulk() for rows in (sensors, generators)
+    ]
     counts, state = moving.counts(batch), str(batch.moves)
     if request.method == "POST":
         asked = [
-            _moves(request, name, *each)
-            for name, *each in zip(("sensor", "generator"), counts, allowed, strict=True)
+            _moves(request, name, own, rows)
+            for name, own, rows in zip(("sensor", "generator"), counts, allowed, strict=True)
         ]
         if request.POST.get("state") != state:  # A second click would swap two sensors back.
             messages.warning(request, "It has changed since that page was drawn, so nothing more was moved.")

@@ -5,7 +5,8 @@ from django.utils import timezone
 
 from classifier.readers import Conditions
 from dashboard.site.models import Token
-from dashboard.uploads.summaries import Summary, store_summaries, summary_measurement
+from dashboard.uploads.stores import figures
+from dashboard.uploads.summaries import Summary, summary_row
 
 
 @pytest.fixture
@@ -17,8 +18,8 @@ def report(sensor, run_jobs):
         times = [now - timedelta(days=days_ago + every * back) for back in range(len(levels))][::-1]
         indices = range(len(levels)) if only is None else only
         like = Conditions(load_mw=100)
-        rows = [summary_measurement(sensor, Summary(unit, levels[at]), times[at], like) for at in indices]
-        store_summaries(sensor, rows)
+        rows = [summary_row(sensor, Summary(unit, levels[at]), times[at], like) for at in indices]
+        figures.give(sensor, rows)
         run_jobs()
 
     return store

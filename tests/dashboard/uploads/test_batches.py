@@ -29,12 +29,12 @@ def uploaded(files):
 
 
 @pytest.fixture
-def send(client, technician, sensor):
-    client.force_login(technician)
+def send(upload, answer, sensor):
+    """Upload for the sensor, and accept any plan."""
 
     def post(files, route="upload", **form):
-        form = {"files": uploaded(files), "sensor": sensor.pk} | form
-        return client.post(reverse(route), form, follow=True)
+        page = upload(files, route, **{"sensor": sensor.pk} | form)
+        return answer(page) if page.plan else page
 
     return post
 
@@ -82,17 +82,19 @@ def test_one_answer_settles_every_file_that_asked_the_same(send, client, sensor,
     assert Sensor.objects.get().read_options == {"polarity": "unipolar"}
 
 
-def test_an_unclear_date_in_a_name_is_asked_about_and_takes_no_other_time(send, run_jobs):
-    send({"03.04.2025.csv": PULSES, "x.csv": PULSES + b"1,1\n"}, measured_at=TIME)
+def test_an_unclear_date_in_a_name_is_asked_about_and_takes_no_other_time(upload, answer, sensor, run_jobs):
+    page = upload({"03.04.2025.csv": PULSES, "x.csv": PULSES + b"1,1\n"}, measured_at=TIME, sensor=sensor.pk)
+    assert answer(page).asked == {"Date order": ""}
+    answer(page, {"Date order": "Month first"})
     run_jobs()
-    assert "Set the date order" in Measurement.objects.get(name="03.04.2025.csv").error
+    times = Measurement.objects.order_by("name").values_list("measured_at", flat=True)
+    assert [f"{each:%Y-%m-%d}" for each in times] == ["2025-03-03", "2026-03-04"]  # In UTC.
 
 
-def test_a_table_with_unclear_dates_is_imported_once_they_are_settled(send, client, sensor):
-    assert "It is month-first" in send({"qm.csv": MEASUREMENTS}, "upload_preview").text
-    assert "Correct and try again" in send({"qm.csv": MEASUREMENTS}).text
-    url = reverse("upload_settle", args=[BatchLine.objects.get().pk])
-    page = client.post(url, {"sensor": sensor.pk, "date_order": "month-first"}, follow=True)
+def test_a_table_with_unclear_dates_is_imported_once_they_are_settled(send, answer, sensor):
+    page = send({"qm.csv": MEASUREMENTS})
+    assert (page.asked, Measurement.objects.count()) == ({"Date order": ""}, 0)
+    page = answer(page, {"Date order": "Month first"})
     assert page.context["counts"] == [("accepted", 1), ("repeated", 0), ("rejected", 0)]
     assert Measurement.objects.get().measured_at.astimezone(sensor.plant.zone).month == 3
 
@@ -110,17 +112,13 @@ def test_a_pdf_is_offered_a_place_and_only_ever_downloaded(send, client, sensor)
     assert not Attachment.objects.exists()
 
 
-def test_only_its_sender_reaches_a_batch(send, client, make_user, sensor):
+def test_only_its_sender_reaches_a_batch_that_has_reached_no_plant(send, client, make_user, sensor):
     send({"a.pdf": PDF})
     line = BatchLine.objects.get()
     assert client.get(reverse("upload_original", args=[line.pk, line.files[0].pk])).content == PDF
     client.force_login(make_user(Role.ADMIN, sensor.plant))
-    routes = {
-        "batch": [line.batch_id],
-        "settle": [line.pk],
-        "undo": [line.pk],
-        "original": [line.pk, line.files[0].pk],
-    }
+    of_batch = dict.fromkeys(("batch", "answer", "take_back", "again", "move"), (line.batch_id,))
+    routes = of_batch | {"settle": [line.pk], "problems": [line.pk], "original": [line.pk, line.files[0].pk]}
     for route, ids in routes.items():
         assert client.post(reverse(f"upload_{route}", args=ids)).status_code == 404
     assert send({"a.csv": PULSES}, batch=line.batch_id).status_code == 404
@@ -164,11 +162,10 @@ def test_an_admins_token_imports_assets_into_an_empty_install(client, db, capsys
     assert Sensor.objects.count() == 3
 
 
-def test_files_that_lacked_a_sensor_keep_their_own_dates_when_given_one(send, client, sensor, run_jobs):
+def test_files_that_lacked_a_sensor_keep_their_own_dates_when_given_one(send, answer, sensor, run_jobs):
     sensor.plant.generators.create(name="G2").sensors.create(phase="A")
-    send({"2025-01-10 0900.csv": PULSES, "2025-02-10 0900.csv": PULSES}, sensor="", measured_at=TIME)
-    form = {"sensor": sensor.pk, "measured_at": TIME, "alike": "on"}
-    client.post(reverse("upload_settle", args=[BatchLine.objects.first().pk]), form)
+    page = send({"2025-01-10 0900.csv": PULSES, "2025-02-10 0900.csv": PULSES}, sensor="", measured_at=TIME)
+    answer(page, {"No generator named in these files": "G1"})
     run_jobs()
     assert sorted(each.measured_at.month for each in sensor.measurements.all()) == [1, 2]
 

@@ -4,7 +4,6 @@ import io
 import zipfile
 from datetime import UTC, date, datetime
 
-import pytest
 from PIL import Image
 
 from classifier.readers import File, native, read
@@ -12,10 +11,9 @@ from dashboard.fleet.models import Sensor
 from dashboard.measurements.models import Measurement, OriginalFile
 from dashboard.site.models import Token
 from dashboard.uploads.corrections import correct, remove
-from dashboard.uploads.delivery import deliver
-from dashboard.uploads.delivery import ingest
+from dashboard.uploads.delivery import deliver, ingest, receive
 from dashboard.uploads.models import Attachment, Batch
-from dashboard.uploads.order import Order
+from dashboard.uploads.sending import Sending
 
 NOON = datetime(2026, 3, 4, 12, tzinfo=UTC)  # 13:00 in Oslo.
 PULSES = b"phase_deg,amplitude_mV\n10,5\n200,7\n"
@@ -47,7 +45,7 @@ def test_a_screenshot_is_refused_unless_it_is_to_be_kept_and_has_a_date(send, se
 
 def test_removing_an_uploads_last_measurement_keeps_its_attachment(sensor, technician):
     files = [File("a.csv", PULSES), File("a.png", screenshot())]
-    deliver(Order(technician, sensor, NOON, keep_attachments=True), files)
+    deliver(Sending(technician, sensor, NOON, keep_attachments=True), files)
     remove(Measurement.objects.get())
     assert Attachment.objects.get().original.load() == files[1]
 
@@ -59,7 +57,7 @@ def test_without_a_chosen_sensor_each_file_goes_where_its_path_or_content_says(
     names = "G2_phB.csv", "Unit 2/B/x.csv", "titled.csv", "silent.csv", "Hilltop/H1/B/G7.csv"
     titles = [b"Generator: G1\n" * (name == "titled.csv") for name in names]
     files = [File(name, title + PULSES) for name, title in zip(names, titles, strict=True)]
-    lines = deliver(Order(technician, measured_at=NOON), files)
+    lines = deliver(Sending(technician, measured_at=NOON), files)
     filed = [line.measurement and line.measurement.sensor for line in lines]
     assert filed == [second, second, sensor, None, None]
 
@@ -68,42 +66,43 @@ def test_a_native_file_is_filed_by_its_name_and_folders(sensor, technician):
     second = sensor.plant.generators.create(name="Unit 2").sensors.create(phase="B")
     data = native.to_npz(read([File("a.csv", PULSES)])[0].pattern)
     files = [File(name, data) for name in ("G2_phB.npz", "G1/A/x.npz", "G1/G2_B.npz")]
-    lines = deliver(Order(technician, measured_at=NOON), files)
-    assert [line.measurement.sensor for line in lines] == [second, sensor, second]
+    lines = deliver(Sending(technician, measured_at=NOON), files)
+    assert [line.measurement and line.measurement.sensor for line in lines] == [second, sensor, None]
+    assert "name and its folders disagree" in lines[2].message
 
 
-@pytest.mark.parametrize(
-    "text", [b"Generator: G9\n" + PULSES, b"date,+Qm\n2999-01-01,1\n"], ids=["unplaced", "bad row"]
-)
-def test_a_rejected_file_is_kept_for_a_person_to_try_again_but_not_for_a_script(text, send, sensor):
-    assert send(text, by=Token.find(Token.issue("script", None))).outcome == "rejected"
+def test_a_rejected_file_is_kept_for_a_person_to_try_again_but_not_for_a_script(send, sensor):
+    assert send(screenshot(), by=Token.find(Token.issue("script", None))).code == "attachment"
     assert not OriginalFile.objects.exists()
-    assert send(text).originals().count() == 1
+    assert send(screenshot()).originals().count() == 1
 
 
-def test_a_scripts_batch_is_stored_only_where_a_table_needs_it(sensor):
-    order = Order(Token.find(Token.issue("script", None)), sensor, NOON)
-    assert [line.outcome for line in deliver(order, [File("a.csv", PULSES)])] == ["accepted"]
-    assert not Batch.objects.exists()
-    deliver(order, [File("a.csv", PULSES), File("b.csv", b"date,+Qm\n2024-01-01,1\n")])
-    assert list(Batch.objects.get().lines.values_list("name", "outcome")) == [("b.csv", "accepted")]
+def test_a_scripts_single_patterns_share_the_days_import_for_their_plant(sensor, other_sensor):
+    token = Token.find(Token.issue("script", None))
+    for each, minute in ((sensor, 0), (other_sensor, 0), (sensor, 1)):
+        deliver(Sending(token, each, NOON.replace(minute=minute)), [File("a.csv", PULSES)])
+    batches = Batch.objects.order_by("pk")
+    assert [(each.plants.get(), each.lines.count()) for each in batches] == [
+        (sensor.plant, 2),
+        (other_sensor.plant, 1),
+    ]
 
 
 def test_files_under_a_broken_manifest_are_not_filed_without_it(sensor, technician):
     archive = zipped(
         {"a/manifest.csv": "file,date\nx.csv,03/04/2025\n", "a/x.csv": PULSES, "b/y.csv": PULSES}
     )
-    lines = deliver(Order(technician, sensor, NOON), [archive])
+    lines = deliver(Sending(technician, sensor, NOON), [archive])
     assert [line.outcome for line in lines] == ["rejected", "rejected", "accepted"]
 
 
 def test_a_manifest_sent_with_each_part_of_a_folder_reports_only_what_is_missing(sensor, technician):
     manifest = File("manifest.csv", b"file,load_MW\nx.csv,1\ny.csv,2\ngone.csv,3\n")
-    order = Order(technician, sensor, NOON)
-    batch = deliver(order, [manifest, File("x.csv", PULSES)], elsewhere=["y.csv"])[0].batch
-    deliver(order, [manifest, File("y.csv", PULSES)], batch, elsewhere=["x.csv"])
+    order = Sending(technician, sensor, NOON)
+    batch = receive(order, [manifest, File("x.csv", PULSES)], elsewhere=["y.csv"])[0].batch
+    receive(order, [manifest, File("y.csv", PULSES)], batch, elsewhere=["x.csv"])
     assert "gone.csv" in batch.lines.get(outcome="rejected").message
-    assert batch.lines.filter(outcome="accepted").count() == 2
+    assert batch.lines.filter(outcome="held").count() == 2
 
 
 def test_a_sensor_remembers_its_options_but_never_a_duration_or_a_channel(send, sensor, run_jobs):
@@ -111,6 +110,7 @@ def test_a_sensor_remembers_its_options_but_never_a_duration_or_a_channel(send, 
     send(
         b"phase_deg,amplitude\n10,5\n200,7\n", sensor=sensor, measured_at=NOON, options=options, remember=True
     )
+    run_jobs()
     assert Sensor.objects.get().read_options == {"unit": "pC"}
     Sensor.objects.update(read_options=options)
     ingest(Sensor.objects.get(), [File("b.csv", b"Duration: 10 s\nphase_deg,amplitude\n10,5\n200,8\n")], NOON)
@@ -121,11 +121,17 @@ def test_a_sensor_remembers_its_options_but_never_a_duration_or_a_channel(send, 
     ]
 
 
+def test_a_sensor_remembers_no_options_that_failed(send, sensor, run_jobs):
+    send(b"1,2\n3,4\n", sensor=sensor, measured_at=NOON, options={"columns": "time,count"}, remember=True)
+    run_jobs()
+    assert (Measurement.objects.get().status, Sensor.objects.get().read_options) == ("rejected", {})
+
+
 def test_a_batchs_time_makes_no_second_copy_of_files_that_state_their_own(sensor, technician, run_jobs):
     files = [File("2025-01-31.csv", PULSES), File("undated.csv", PULSES + b"20,5\n")]
-    deliver(Order(technician, sensor, NOON), files)
+    deliver(Sending(technician, sensor, NOON), files)
     run_jobs()
-    again = deliver(Order(technician, sensor, NOON.replace(day=5)), files)
+    again = deliver(Sending(technician, sensor, NOON.replace(day=5)), files)
     assert [line.outcome for line in again] == ["repeated", "accepted"]
 
 

@@ -11,7 +11,6 @@ from dashboard.uploads import bulk
 from dashboard.uploads.corrections import correct
 from dashboard.uploads.delivery import ingest
 from dashboard.uploads.models import LoggedConditions
-from dashboard.uploads.retry import undo
 
 NOON = datetime(2026, 3, 4, 12, tzinfo=UTC)  # 13:00 in Oslo.
 PULSES = b"phase_deg,amplitude_mV\n10,5\n200,7\n"
@@ -35,15 +34,17 @@ def test_the_log_fills_what_nobody_entered_whichever_comes_first(log_first, send
 
 
 def test_joined_conditions_follow_the_time_and_the_log_until_a_person_changes_them(
-    send, measurement, technician
+    send, measurement, take_back
 ):
-    send(LOG)
+    first = send(LOG)
     correct(measurement, measured_at=datetime(2026, 3, 4, 12, 5))
     assert (measurement.load_mw, measurement.humidity_percent) == (70, 40)
     correct(measurement, conditions=Conditions(load_mw=70, humidity_percent=None))
     line = send(LOG.replace("70,40", "71,41"))
     assert Measurement.objects.values_list("load_mw", "humidity_percent").get() == (71, None)
-    undo(line, technician)
+    take_back(line)
+    assert Measurement.objects.get().load_mw == 70
+    take_back(first)
     assert Measurement.objects.get().load_mw is None
 
 
@@ -65,7 +66,7 @@ def test_a_long_import_on_sqlite_pauses_for_longer_than_other_writers_take_to_lo
     pauses_s = []
     monkeypatch.setattr(bulk, "WORK_S", -1)
     monkeypatch.setattr(bulk.time, "sleep", pauses_s.append)
-    assert [len(part) for part in bulk.PacedChunks().over(range(1100))] == [500, 500, 100]
+    assert [len(part) for part in bulk.Pace().over(range(4100))] == [2000, 2000, 100]
     assert [pause_s > 0.1 for pause_s in pauses_s] == ([True] * 3 if connection.vendor == "sqlite" else [])
 
 
@@ -84,4 +85,4 @@ def test_a_date_without_a_time_takes_no_conditions_from_midnight(send, sensor):
 def test_a_log_names_the_rows_that_it_leaves_out(send, sensor):
     line = send(LOG + "2025-10-26 02:30,G1,80,40\n2026-03-05 10:00,G1,80,140\n")
     assert line.outcome == "accepted"
-    assert all(part in line.message for part in ("2 rows left out", "Row 4: The clocks", "Row 5: The rel"))
+    assert "2 rows with a problem left out, such as row 4: 2025-10-26 02:30 is unclear" in line.message

@@ -9,7 +9,7 @@ from django.core.exceptions import ValidationError
 from django.db import connection
 from django.utils import timezone
 
-from classifier.readers import Conditions, File, ReadOptions
+from classifier.readers import Conditions, File
 from dashboard.jobs.models import Job
 from dashboard.measurements.models import Measurement, Status, Upload
 from dashboard.uploads.delivery import ingest
@@ -60,7 +60,7 @@ def test_a_rejected_file_gets_another_try_with_other_options(sensor):
     ingest(sensor, [FILE], NOON)
     Measurement.objects.update(status=Status.REJECTED)
     assert ingest(sensor, [FILE], NOON)[0].repeated
-    assert not ingest(sensor, [FILE], NOON, options=ReadOptions(unit="mV"))[0].repeated
+    assert not ingest(sensor, [FILE], NOON, options={"unit": "mV"})[0].repeated
 
 
 @pytest.mark.parametrize(("month", "utc_hour"), [(1, 11), (7, 10)])
@@ -111,9 +111,9 @@ def test_each_record_of_a_zip_is_a_measurement_of_its_own(sensor, simulated_file
     assert all(receipt.repeated for receipt in ingest(sensor, [archive], NOON))
 
 
-def test_a_zip_that_cannot_be_opened_is_rejected_and_kept(sensor):
+def test_a_zip_that_cannot_be_opened_is_rejected_and_kept(sensor, technician):
     empty = zipped()
-    [receipt] = ingest(sensor, [empty], NOON)
-    assert (receipt.measurement.status, Job.objects.filter(kind="analysis").count()) == (Status.REJECTED, 0)
-    assert "holds no files" in receipt.measurement.error
-    assert receipt.measurement.originals().get().load() == empty
+    [line] = ingest(sensor, [empty], NOON, by=technician)
+    assert (line.outcome, Job.objects.filter(kind="analysis").count()) == ("rejected", 0)
+    assert "holds no files" in line.message
+    assert line.originals().get().load() == empty

@@ -6,7 +6,7 @@ from classifier.readers import File, ReadError, SensorHint
 from dashboard.measurements.models import Measurement, Status
 from dashboard.uploads.corrections import correct
 from dashboard.uploads.delivery import ingest
-from dashboard.uploads.sensor_matching import named_sensor
+from dashboard.uploads.plan.files import sensor_of_channel
 
 NOON = datetime(2026, 3, 4, 12, tzinfo=UTC)
 PULSES = b"phase_deg,amplitude_mV\n10,5\n200,7\n"
@@ -23,16 +23,16 @@ def second_unit(plant):
 
 
 def test_what_a_hint_leaves_open_is_as_for_the_chosen_sensor(sensor, phase_b, second_unit):
-    assert named_sensor(SensorHint(generator="g1"), sensor) == sensor
-    assert named_sensor(SensorHint(phase="B"), sensor) == phase_b
-    assert named_sensor(SensorHint(plant="Riverside", generator="G2"), sensor) == second_unit
-    assert named_sensor(SensorHint(sensor="Line End"), sensor) == second_unit
+    assert sensor_of_channel(SensorHint(generator="g1"), sensor) == sensor
+    assert sensor_of_channel(SensorHint(phase="B"), sensor) == phase_b
+    assert sensor_of_channel(SensorHint(plant="Riverside", generator="G2"), sensor) == second_unit
+    assert sensor_of_channel(SensorHint(sensor="Line End"), sensor) == second_unit
 
 
 def test_a_hint_reaches_no_other_plant_and_a_phase_no_other_generator(sensor, second_unit, other_sensor):
     for hint in (SensorHint(sensor=str(other_sensor.pk)), SensorHint(plant="hilltop"), SensorHint(phase="C")):
         with pytest.raises(ReadError, match="does not single out a sensor"):
-            named_sensor(hint, sensor)
+            sensor_of_channel(hint, sensor)
 
 
 def test_a_manifest_gives_sensor_time_and_conditions(sensor, phase_b, run_jobs):
@@ -45,7 +45,7 @@ def test_a_manifest_gives_sensor_time_and_conditions(sensor, phase_b, run_jobs):
     assert ingest(sensor, files)[0].repeated
 
 
-def test_a_files_name_does_not_outrank_the_chosen_sensor(sensor, phase_b, run_jobs):
+def test_a_files_name_does_not_outrank_a_sensor_that_is_forced(sensor, phase_b, run_jobs):
     ingest(sensor, [File("G1_phase_B.csv", PULSES)], NOON)
     run_jobs()
     assert Measurement.objects.with_results().get().sensor == sensor

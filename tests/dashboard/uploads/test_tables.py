@@ -10,8 +10,7 @@ from dashboard.fleet.models import Plant, Sensor
 from dashboard.measurements.models import Measurement, OriginalFile
 from dashboard.site.models import Role
 from dashboard.uploads.delivery import deliver
-from dashboard.uploads.order import Order
-from dashboard.uploads.retry import undo
+from dashboard.uploads.sending import Sending
 
 MEASUREMENTS = (
     "date,generator,phase,+Qm (mV),-Qm (mV),full scale (mV)\n"
@@ -31,19 +30,34 @@ def test_past_measurements_are_a_series_of_their_own_and_are_imported_once(send,
     assert "1 past measurement added" in send(MEASUREMENTS + "2025-01-01,G1,A,130,99,850\n").message
 
 
-@pytest.mark.parametrize("row", ["2025-01-01,G9,A,1,1,", "2999-01-01,G1,A,1,1,", "2025-01-01,H1,B,1,1,"])
-def test_a_bad_row_is_named_and_stops_its_table(row, send, sensor, other_sensor):
+@pytest.mark.parametrize(
+    ("row", "code", "named"),
+    [
+        ("2025-01-01,G9,A,1,1,", "unplaced", "G9: Nothing of this name"),
+        ("2025-01-01,H1,B,1,1,", "unplaced", "H1: Nothing of this name"),
+        ("2025-01-01,,A,1,1,", "unplaced", "leave the name empty"),
+        ("2099-01-01,G1,A,1,1,", "bad_date", "Row 4: 2099-01-01 00:00 is in the future"),
+        ("2025-01-01,G1,A,1O0,1,", "bad_value", "Row 4"),
+    ],
+)
+def test_an_unclear_row_is_named_and_held_while_the_others_are_stored(
+    row, code, named, send, sensor, other_sensor
+):
     line = send(MEASUREMENTS + row)
-    assert (line.outcome, line.message[:5]) == ("rejected", "Row 4")
-    assert not Measurement.objects.exists()
+    assert (line.outcome, line.code) == ("held", code)
+    assert named in line.message
+    assert sorted(Measurement.objects.values_list("sensor", "qm_negative")) == [
+        (sensor.pk, 95),
+        (sensor.pk, 850),
+    ]
 
 
 def test_a_table_of_two_plants_is_not_offered_with_either_ones_measurements(
-    send, sensor, other_sensor, admin_user
+    send, sensor, other_sensor, admin_user, take_back
 ):
     line = send(MEASUREMENTS + "2025-01-01,H1,B,1,1,", by=admin_user)
     assert not other_sensor.measurements.get().originals().exists()
-    undo(line, admin_user)
+    take_back(line, admin_user)
     assert not Measurement.objects.exists()
 
 
@@ -51,8 +65,8 @@ def test_the_templates_import_together_in_any_order_and_only_once(admin_user, ru
     files = [
         File(name, TEMPLATES[name].data) for name in ("past-readings.csv", "conditions.csv", "assets.csv")
     ]
-    assert {line.outcome for line in deliver(Order(admin_user), files)} == {"accepted"}
-    assert {line.outcome for line in deliver(Order(admin_user), files)} == {"repeated"}
+    assert {line.outcome for line in deliver(Sending(admin_user), files)} == {"accepted"}
+    assert {line.outcome for line in deliver(Sending(admin_user), files)} == {"repeated"}
     assert Plant.objects.values_list("slug", "time_zone").get() == ("north-falls", "America/Toronto")
     assert (Sensor.objects.count(), Measurement.objects.count()) == (3, 2)
     # The table's own 82 MW, and the temperature logged at 10:00, which is as near as 11:00.
@@ -67,7 +81,7 @@ def test_assets_update_the_sensor_that_is_there_and_take_an_admin(send, sensor, 
     for by in (make_user(Role.ANALYST, sensor.plant), outsider):
         assert "Only an admin" in send(table, by=by).message
     admin = make_user(Role.ADMIN, sensor.plant)
-    assert "Only an admin" in send(table + "New,G1,A,,,\n", by=admin).message
+    assert "Only an admin" in send(table.replace("riverside", "New"), by=admin).message
     assert Sensor.objects.get(pk=sensor.pk).position == ""
     assert send(table, by=admin).message == "Updated: 1 generator, 1 sensor."
     stored = sensor.generator.sensors.values_list("position", "phase_offset_deg", "generator__cooling")
@@ -85,8 +99,6 @@ def test_each_kind_of_table_in_a_workbook_is_imported(admin_user):
             sheet = book.add_worksheet(name)
             for number, row in enumerate(TEMPLATES[name].data.decode().splitlines()):
                 sheet.write_row(number, 0, row.split(","))
-    lines = deliver(Order(admin_user), [File("fleet.xlsx", saved.getvalue())])
-    assert [(line.kind, line.outcome) for line in lines] == [
-        ("assets", "accepted"),
-        ("past readings", "accepted"),
-    ]
+    lines = deliver(Sending(admin_user), [File("fleet.xlsx", saved.getvalue())])
+    assert [line.outcome for line in lines] == ["accepted"]
+    assert (Sensor.objects.count(), Measurement.objects.count()) == (3, 2)

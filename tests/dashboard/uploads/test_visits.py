@@ -12,9 +12,9 @@ from dashboard.measurements.models import Measurement, Status
 from dashboard.site.models import AuditEntry, Role
 from dashboard.uploads import corrections, repeats
 from dashboard.uploads.delivery import deliver
-from dashboard.uploads.order import Order
-from dashboard.uploads.summaries import Summary, ingest_summary
-from tests.conftest import MEASURED_AT
+from dashboard.uploads.sending import Sending
+from dashboard.uploads.summaries import Summary, store_summary
+from tests.conftest import MEASURED_AT, add_summary
 
 HEADER = "Date,Unit,Phase,Qm+ (mV),Test condition,Range (mV),Visit\n"
 VISIT = (
@@ -74,7 +74,7 @@ def test_unclear_cells_are_named_and_left_to_be_inferred(send, sensor):
 
 
 def test_a_role_picks_between_a_phases_sensors(send, sensor):
-    assert "add the missing sensor" in send(PAIR).message
+    assert "No system sensor is known" in send(PAIR).message
     system = sensor.generator.sensors.create(phase="A", position="System")
     send(PAIR)
     assert [each.measurements.get().qm_positive for each in (sensor, system)] == [10, 900]
@@ -86,7 +86,7 @@ def test_only_an_admins_table_sets_a_role(send, sensor, make_user):
     assert sensor.generator.sensors.get().stated_role == ""
     assert send(table, by=make_user(Role.ADMIN, sensor.plant)).outcome == "accepted"
     assert sensor.generator.sensors.get().stated_role == "system"
-    assert send(table.replace("system side", "winding")).outcome == "rejected"
+    assert send(table.replace("system side", "winding")).outcome == "held"
 
 
 def test_assets_and_the_sensors_form_state_a_role(send, sensor, admin_user, admin_client):
@@ -100,9 +100,9 @@ def test_assets_and_the_sensors_form_state_a_role(send, sensor, admin_user, admi
 
 
 def test_a_summary_takes_an_operating_point_in_words_or_is_refused(sensor):
-    ingest_summary(sensor, Summary("mV", 120, full_scale=850, operating_point="full load, hot"), MEASURED_AT)
+    store_summary(sensor, Summary("mV", 120, full_scale=850, operating_point="full load, hot"), MEASURED_AT)
     with pytest.raises(ValidationError, match="FLH"):
-        ingest_summary(sensor, Summary("mV", 130, operating_point="FHL"), MEASURED_AT)
+        store_summary(sensor, Summary("mV", 130, operating_point="FHL"), MEASURED_AT)
     assert stored() == [("FLH", 850, "value")]
 
 
@@ -116,7 +116,7 @@ def test_a_manifest_states_the_operating_point_and_the_visit(sensor, technician,
         File("b.npz", slot_file.data),
         File("manifest.csv", manifest.encode()),
     ]
-    deliver(Order(technician), files)
+    deliver(Sending(technician), files)
     run_jobs()
     first, second = Measurement.objects.order_by("name")
     assert (first.operating_point, second.operating_point, second.visit_date) == ("FLC", "", date(2024, 4, 3))
@@ -144,7 +144,7 @@ def edit(client, technician, sensor):
 
 
 def test_a_corrected_range_clips_a_summary_or_frees_it_and_is_audited(edit, sensor):
-    summary = ingest_summary(sensor, Summary("mV", 340), MEASURED_AT).measurement
+    summary = add_summary(sensor, Summary("mV", 340), MEASURED_AT)
     edit(summary, operating_point="FLC", visit_date="2026-03-02", full_scale=340)
     assert (stored(), summary.qm_negative_state) == ([("FLC", 340, "clipped")], "not_measured")
     assert AuditEntry.objects.filter(kind="edit").get().changes == [

@@ -1,0 +1,306 @@
+"""The plan: what it shows, what it asks, and what it remembers."""
+
+import io
+from datetime import UTC, datetime
+
+import pytest
+import xlsxwriter
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.test import Client
+from django.urls import reverse
+
+from dashboard.fleet.models import Generator, Sensor
+from dashboard.jobs.models import Job
+from dashboard.measurements.models import Measurement, OriginalFile, Upload
+from dashboard.site.models import Role, Token
+from dashboard.uploads import actions, delivery
+from dashboard.uploads.models import Answer, Batch, BatchLine, LoggedConditions
+from tasks import runner
+
+PULSES = b"phase_deg,amplitude_mV\n10,5\n200,7\n"
+HEADER = "Date,Generator,Phase,Qm+ (mV)\n"
+NOON = datetime(2026, 3, 4, 12, tzinfo=UTC)
+
+
+@pytest.fixture
+def fleet(sensor):
+    """G1 and G2, each with phases A, B and C."""
+    for generator in (sensor.generator, sensor.plant.generators.create(name="G2")):
+        for phase in "ABC":
+            generator.sensors.get_or_create(phase=phase)
+
+
+@pytest.fixture
+def api(sensor):
+    client = Client(headers={"Authorization": f"Bearer {Token.issue('gateway', [sensor.plant])}"})
+
+    def post(name, data, route="uploads", **form):
+        file = SimpleUploadedFile(name, data.encode() if isinstance(data, str) else data)
+        return client.post(f"/api/v1/{route}", {"file": file} | form)
+
+    post.get = client.get
+    return post
+
+
+def filed():
+    return sorted(Measurement.objects.values_list("sensor__generator__name", "sensor__phase", "qm_positive"))
+
+
+def workbook(sheets, hidden=()):
+    with xlsxwriter.Workbook(saved := io.BytesIO(), {"strings_to_numbers": True}) as book:
+        for name, text in sheets.items():
+            sheet = book.add_worksheet(name)
+            if name in hidden:
+                sheet.hide()
+            for number, row in enumerate(text.splitlines()):
+                sheet.write_row(number, 0, row.split(","))
+    return saved.getvalue()
+
+
+def test_the_plan_shows_what_was_understood_and_stores_nothing_until_it_is_accepted(upload, answer, fleet):
+    table = (
+        "Date,Unit,Phase,Qm+ (mV),Tested by,Fan speed\n2019-03-04,2,V,120,AB,1.5\n2024-03-04,2,V,130,CD,2.5\n"
+    )
+    page = upload({"history.csv": table})
+    [sheet] = page.plan["tables"][0]["sheets"]
+    assert [each["role"]["reply"] for each in sheet["columns"]] == [
+        "Date",
+        "Generator",
+        "Phase",
+        "+Qm",
+        "Comment",
+        "Leave out",
+    ]
+    assert (sheet["first"], sheet["last"], sheet["zones"], sheet["left_out"]) == (
+        "2019-03-04",
+        "2024-03-04",
+        ["Europe/Oslo"],
+        ["Fan speed"],
+    )
+    [generator] = page.plan["names"][0]["below"]
+    assert (generator["label"], generator["reply"], generator["rows"], page.asked, filed()) == (
+        "2",
+        "G2",
+        2,
+        {},
+        [],
+    )
+    assert "Columns left out: Fan speed" in answer(page).text
+    assert filed() == [("G2", "B", 120), ("G2", "B", 130)]
+    assert Measurement.objects.earliest("measured_at").comment == "Tested by: AB"
+    assert upload({"again.csv": table}).plan["tables"][0]["sheets"][0]["repeats"] == 2
+
+
+def test_an_answer_is_remembered_for_the_plant_and_serves_a_feed_until_it_is_forgotten(
+    upload, answer, api, client, fleet
+):
+    table = "When,Set,Level up\n2024-03-0{},Old Bertha,12{}\n"
+    page = upload({"a.csv": table.format(1, 1)})
+    page = answer(page, {"Column “Level up”": "+Qm"}, confirm=False)
+    page = answer(page, {"Old Bertha": "G2", "The unit of column “Level up”": "mV"}, confirm=False)
+    answer(page, {"No sensor named in a.csv": "Phase C"})
+    assert filed() == [("G2", "C", 121)]
+    assert api("G2 phase C.csv", table.format(2, 2)).status_code == 202
+    assert (filed()[1], Measurement.objects.last().unit) == (("G2", "C", 122), "mV")
+    client.post(reverse("upload_answers"), {"forget": Answer.objects.get(question="Old Bertha").pk})
+    assert api("G2 phase C.csv", table.format(3, 3)).json()["code"] == "unplaced"
+
+
+def test_an_answer_at_one_plant_is_not_taken_at_another(
+    upload, answer, send, other_sensor, admin_user, sensor
+):
+    table = "Date,Plant,Phase,Qm+ (mV),Extra\n2024-03-01,{},{},120,7\n"
+    answer(upload({"a.csv": table.format("Riverside", "A")}), {"Column “Extra”": "−Qm"})
+    assert sensor.measurements.get().qm_negative == 7
+    assert send(table.format("Hilltop", "B"), by=admin_user).outcome == "held"
+
+
+@pytest.mark.parametrize(
+    "name", ["G2_phA.csv", "G1 phase B.csv", "G2/A/x.csv", "Hilltop/G1/A/x.csv", "Hilltop_G1_phA.csv"]
+)
+def test_a_chosen_sensor_does_not_take_a_file_that_names_another(name, send, sensor, fleet, other_sensor):
+    line = send(PULSES, name, sensor=sensor, measured_at=NOON)
+    assert (line.outcome, line.code, filed()) == ("held", "other_sensor", [])
+
+
+def test_a_zip_for_several_sensors_goes_where_each_file_says_with_one_click(upload, answer, sensor, fleet):
+    names = "all/G1/A/2024-03-04.csv", "all/G2/B/2024-03-04.csv", "all/2024-03-05.csv"
+    page = upload(dict.fromkeys(names, PULSES), sensor=sensor.pk)
+    assert page.asked == {"Files that say G2": "named"}
+    answer(page)
+    assert filed() == [("G1", "A", None), ("G1", "A", None), ("G2", "B", None)]
+
+
+def test_the_page_keeps_no_sensor_after_an_upload(upload, sensor):
+    page = upload({"2024-03-04.csv": PULSES}, sensor=sensor.pk)
+    assert (page.context["form"]["sensor"].value(), sensor.measurements.count()) == (None, 1)
+
+
+@pytest.mark.parametrize("other", ["Hilltop", "Lake Side"])
+def test_a_plant_that_the_sender_cannot_see_is_answered_like_one_that_is_not_there(
+    other, api, fleet, other_sensor
+):
+    replies = (
+        api("x.csv", PULSES, folder=f"{other}/G1/A"),
+        api("x.csv", f"Plant,{HEADER}{other},2024-03-04,G1,A,1\n"),
+    )
+    assert [(each.status_code, each.json()["detail"].split(" It is held")[0]) for each in replies] == [
+        (422, f"{name}: {other}: Nothing of this name is known.") for name in (f"{other}/G1/A/x.csv", "x.csv")
+    ]
+    assert not Measurement.objects.exists()
+
+
+def test_coupler_numbers_are_no_ids_of_sensors(upload, answer, sensor, fleet):
+    ids = list(Sensor.objects.filter(generator__name="G2").values_list("pk", flat=True))
+    page = upload(
+        {"a.csv": "Date,Coupler,Qm+ (mV)\n" + "".join(f"2024-03-04,{pk},{pk}\n" for pk in ids)},
+        sensor=sensor.pk,
+    )
+    assert page.asked.keys() == {f"No. {pk}" for pk in ids}
+    answer(page, {f"No. {pk}": f"Phase {phase}" for pk, phase in zip(ids, "ABC", strict=True)})
+    assert filed() == [("G1", phase, pk) for pk, phase in zip(ids, "ABC", strict=True)]
+
+
+def test_an_unexplained_column_that_separates_rows_of_one_time_is_asked_about(
+    upload, answer, send, sensor, fleet
+):
+    table = "Date,Ref,Qm+ (mV)\n2024-03-04,north,1\n2024-03-04,south,2\n"
+    assert (send(table, sensor=sensor).code, filed()) == ("unclear_column", [])
+    page = upload({"a.csv": table}, sensor=sensor.pk)
+    assert page.asked == {"Column “Ref”": ""}
+    page = answer(page, {"Column “Ref”": "Generator"}, confirm=False)
+    page = answer(page, {"north": "G1", "south": "G2"}, confirm=False)
+    page = answer(page)
+    assert (list(page.asked), filed()) == (["No sensor named in a.csv"], [])  # The chosen one is G1's.
+
+
+@pytest.mark.parametrize(("names", "days"), [(("North", "South"), "45"), (("Sheet1", "Sheet2"), "44")])
+def test_unexplained_sheets_that_would_share_a_sensor_are_asked_about(names, days, send, sensor, fleet):
+    sheets = {
+        name: f"Date,Qm+ (mV)\n2024-03-0{day},{1 + at}"
+        for at, (name, day) in enumerate(zip(names, days, strict=True))
+    }
+    assert (send(workbook(sheets), "a.xlsx", sensor=sensor).outcome, filed()) == ("held", [])
+
+
+def test_sheets_for_years_need_no_answer_and_a_hidden_one_is_left_out(send, sensor):
+    sheets = {year: f"Date,Qm+ (mV)\n{year}-03-04,{year}" for year in ("2022", "2023", "2024")}
+    line = send(workbook(sheets, hidden=["2024"]), "a.xlsx", sensor=sensor)
+    assert (filed(), "Sheets left out: 2024" in line.message) == (
+        [("G1", "A", 2022), ("G1", "A", 2023)],
+        True,
+    )
+
+
+def test_only_an_admin_is_offered_to_add_what_a_table_names(upload, answer, client, make_user, sensor):
+    table = {"a.csv": HEADER + "2024-03-04,G7,B,120\n"}
+    assert "Add the generator" not in upload(table).text
+    client.force_login(make_user(Role.ADMIN, sensor.plant))
+    page = upload(table)
+    assert (page.asked, Generator.objects.count()) == ({"G7": "new"}, 1)
+    answer(page)
+    assert filed() == [("G7", "B", 120)]
+
+
+def test_an_answer_that_was_not_offered_counts_for_nothing(upload, client, sensor, other_sensor):
+    page = upload({"a.csv": f"Plant,{HEADER}Elsewhere,2024-03-04,H1,B,120\n"})
+    for value in ("=hilltop", "new"):
+        forged = {f"choice-{each['key']}": value for each in page.plan["questions"]}
+        client.post(reverse("upload_answer", args=[Batch.objects.get().pk]), forged | {"confirm": ""})
+    assert (filed(), BatchLine.objects.get().outcome) == ([], "held")
+
+
+def test_rows_with_a_problem_are_left_out_knowingly_and_can_be_downloaded(upload, answer, client, sensor):
+    page = upload({"a.csv": HEADER + "2024-03-04,G1,A,120\n2024-13-45,G1,A,130\n2024-03-06,G1,A,=1+2\n"})
+    assert "2 rows with a problem will be left out" in page.text
+    url = reverse("upload_problems", args=[BatchLine.objects.get().pk])
+    assert url in answer(page).text
+    heading, *rows = client.get(url, {"format": "csv"}).getvalue().decode("utf-8-sig").splitlines()
+    assert (filed(), heading) == ([("G1", "A", 120)], f"{HEADER.strip()},Problem")
+    assert [row.split(",")[:4] for row in rows] == [
+        ["2024-13-45", "G1", "A", "130"],
+        ["2024-03-06", "G1", "A", "'=1+2"],
+    ]
+
+
+def test_what_a_feed_leaves_open_is_held_in_one_place_and_settled_on_the_same_screen(
+    api, answer, client, technician, fleet
+):
+    rows = "2024-03-04,G1,A,1\n2024-03-04,Big Red,A,2\n"
+    first = api("a.csv", HEADER + rows)
+    [other] = first.json()["others"]
+    assert (first.status_code, other["outcome"], other["held"], other["code"]) == (
+        202,
+        "rejected",
+        True,
+        "unplaced",
+    )
+    for _ in range(2):
+        assert api("b.csv", HEADER + "2024-03-05,Big Red,A,3\n").json()["batch"] == first.json()["batch"]
+    client.force_login(technician)
+    assert "1 import waits for answers" in client.get(reverse("feeds")).text
+    page = client.get(reverse("upload_batch", args=[first.json()["batch"]]))
+    page.plan = page.context["plan"]
+    assert len(page.plan["tables"]) == 2
+    answer(page, {"Big Red": "G2"})
+    assert filed() == [("G1", "A", 1), ("G2", "A", 2), ("G2", "A", 3)]
+    assert not Batch.objects.waiting_for(technician).exists()
+
+
+def test_a_single_record_for_another_sensor_than_its_name_needs_force(api, sensor, fleet):
+    said = {"route": "measurements", "sensor": sensor.pk, "measured_at": NOON.isoformat()}
+    refused = api("G2_phB.csv", PULSES, **said)
+    assert (refused.status_code, refused.json()["code"], filed()) == (409, "other_sensor", [])
+    assert api("G2_phB.csv", PULSES, force_sensor="true", **said).status_code == 202
+    assert filed() == [("G1", "A", None)]
+
+
+def test_a_dry_run_answers_with_the_plan_and_stores_nothing(api, fleet):
+    reply = api("a.csv", HEADER + "2024-03-04,G1,A,1\n2024-03-04,G9,A,2\n", dry_run="true")
+    plan = reply.json()["plan"]
+    assert (reply.status_code, [each["label"] for each in plan["questions"]]) == (200, ["G9"])
+    assert plan["tables"][0]["sheets"][0]["rows"] == 2
+    assert not any(model.objects.exists() for model in (Measurement, Batch, Upload, OriginalFile))
+
+
+def test_a_historians_tags_name_the_generators(send, sensor, fleet):
+    send(
+        "Timestamp,Riverside.U1.GEN.MW,Riverside.U2.GEN.MW\n2024-03-04 10:00,80,Bad\n2024-03-04 11:00,81,61\n"
+    )
+    assert sorted(LoggedConditions.objects.values_list("generator__name", "load_mw")) == [
+        ("G1", 80),
+        ("G1", 81),
+        ("G2", 61),
+    ]
+
+
+def test_off_line_results_are_kept_with_their_generator(send, client, technician, sensor):
+    send("date,generator,phase,PDIV_kV,IR_Mohm\n2024-03-04,G1,A,4.6,2400\n")
+    client.force_login(technician)
+    shown = client.get(reverse("generator", args=[sensor.generator_id])).text
+    assert all(figure in shown for figure in ("Off-line tests", "4.6", "2,400"))
+    assert not Measurement.objects.exists()
+
+
+def test_a_large_table_is_planned_and_imported_by_jobs(upload, answer, client, sensor, monkeypatch):
+    monkeypatch.setattr(actions, "MOST_TABLE_BYTES", 0)
+    page = upload({"a.csv": HEADER + "2024-03-04,G1,A,120\n"})
+    assert "Working out the plan" in page.text
+    runner.run_due("files")
+    page = client.get(reverse("upload_batch", args=[Batch.objects.get().pk]))
+    page.plan = page.context["plan"]
+    assert ("Importing" in answer(page).text, filed()) == (True, [])
+    runner.run_due("files")
+    assert (filed(), Job.objects.filter(kind="import", state="done").count()) == ([("G1", "A", 120)], 2)
+
+
+def test_the_api_leaves_a_very_large_table_to_a_job_and_tells_how_it_went(api, sensor, monkeypatch):
+    monkeypatch.setattr(delivery, "MOST_BYTES_UNATTENDED", 0)
+    reply = api("a.csv", HEADER + "2024-03-04,G1,A,120\n")
+    assert (reply.status_code, reply.json()["others"][0]["outcome"], filed()) == (202, "queued", [])
+    runner.run_due("files")
+    assert (
+        api.get(f"/api/v1/uploads/batches/{reply.json()['batch']}").json()["others"][0]["outcome"]
+        == "accepted"
+    )
+    assert filed() == [("G1", "A", 120)]
