@@ -41,11 +41,12 @@ def name_of(entry: ZipInfo, encoding: str | None) -> str:
     return unicodedata.normalize("NFC", name)
 
 
-def extract(archive: ZipFile, entry: ZipInfo) -> bytes:
+def extract(archive: ZipFile, entry: ZipInfo, first_bytes: int | None = None) -> bytes:
     limits.check_file_size(entry.file_size)
     if entry.flag_bits & 1:
         raise ReadError("The ZIP has a password. Pack it again without one.")
     if entry.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
         raise ReadError("The ZIP uses an unusual compression. Pack it again with the standard one, Deflate.")
     with only_read_errors(), archive.open(entry) as stream:
-        return stream.read(entry.file_size + 1)  # A size bounds the memory, even if the entry lies.
+        # A size bounds the memory, even if the entry lies.
+        return stream.read(first_bytes or entry.file_size + 1)

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-# For each unit that a column may be in, the factor and the offset to the stored unit. The stored one is first.
+# For each unit that a column may be in, the factor and the offset to the stored unit, which is first.
 Scales = Mapping[str | None, tuple[float, float]]
 KILOVOLTS: Scales = {"kV": (1, 0), None: (1, 0), "V": (1e-3, 0)}
 
@@ -48,7 +48,8 @@ class Conditions:
     )
     load_mw: float | None = _condition(
         "load",
-        "load power active_power real_power output puissance charge potencia carga last leistung wirkleistung",
+        "load power active_power real_power output puissance charge potencia carga last leistung"
+        " wirkleistung",
         "active activa ativa real gross net",
         "MW",
         (-5000, 5000),
@@ -56,8 +57,8 @@ class Conditions:
     )
     reactive_mvar: float | None = _condition(
         "reactive power",
-        "reactive reactive_power reactive_load puissance_reactive potencia_rea*tiva reactiva reativa"
-        " blindleistung",
+        "reactive reactive_power reactive_load puissance_reactive potencia_rea*tiva reactiva"
+        " reativa blindleistung",
         "gross net",
         "Mvar",
         (-5000, 5000),
@@ -65,7 +66,8 @@ class Conditions:
     )
     winding_temperature_c: float | None = _condition(
         "winding temperature",
-        "temp temperatur* rtd winding_temp* stator_temp* stator_winding_temp* wicklungstemp* standertemp*",
+        "temp temperatur* rtd winding_temp* stator_temp* stator_winding_temp* wicklungstemp* standertemp*"
+        " nuttemp*",
         "temp rtd winding wdg slot bobinage enroulement devanado bobinado enrolamento wicklung",
         "°C",
         (-60, 300),

@@ -13,6 +13,7 @@ CHANNELS = 64
 TABLE_COLUMNS = MATRIX_SIDE + 8
 TEXT_CELLS = 80_000_000
 TABLE_ROWS = 2_000_000  # In one import, which holds them all in memory as columns.
+TAGS = 500  # In a table with a row for each time and tag.
 ASSET_ROWS = 5000  # They are stored in one transaction.
 ARRAYS_UNPACKED_BYTES = 500 * MB
 WORKBOOK_UNPACKED_BYTES = 300 * MB

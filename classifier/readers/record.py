@@ -38,7 +38,7 @@ class Record:
         return self.survey()[0]
 
     def survey(self, options: ReadOptions = NO_OPTIONS) -> tuple[Kind, SensorHint]:
-        """Return its kind, and where its first rows say that it was measured. It is quick, and never raises."""
+        """Return its kind, and where its first rows say that it was measured. Quick, and never raises."""
         if len(self.files) == 1:
             with suppress(ReadError), only_read_errors():
                 return _survey(self.files[0], options)
@@ -60,9 +60,8 @@ class Record:
     def read_hint(self, options: ReadOptions) -> SensorHint:
         """Return where its first channel says that it was measured. It reads all of it, and never raises."""
         with suppress(ReadError):
-            if (
-                len(self.files) > 1 or format_of(self.files[0]) is not Format.NATIVE
-            ):  # That has no such field.
+            # A native file has no such field.
+            if len(self.files) > 1 or format_of(self.files[0]) is not Format.NATIVE:
                 return self.read(options)[0].sensor_hint
         return SensorHint()
 
@@ -82,23 +81,29 @@ def read(files: Sequence[File], options: ReadOptions = NO_OPTIONS) -> list[Recor
 def _survey(file: File, options: ReadOptions) -> tuple[Kind, SensorHint]:
     if (found := format_of(file)) is not Format.SPREADSHEET:
         return _KINDS.get(found, Kind.MEASUREMENT), SensorHint()
+    from classifier.readers import cells
+
     # The header tells the kind, so an unclear decimal mark must not stop this.
-    loaded = _tables(file, replace(options, decimal_mark="point"))
+    loaded = _tables(cells.first_rows(file), replace(options, decimal_mark="point"))
     shown = [(sheet, table) for sheet, table in loaded if not sheet.hidden]
     kinds = [table.kind for _, table in shown if table and not options.columns]
     patterns = [sheet for sheet, table in shown if not (table and kinds) and sheet.layout.has_numbers]
     known = [kind for kind in kinds if kind is not Kind.TABLE]
-    if any("amplitude" in sheet.roles for sheet in patterns) or not (known or (kinds and not patterns)):
-        named = places.sensor_hint(patterns[0].name or "") if len(patterns) == 1 else SensorHint()
-        return Kind.MEASUREMENT, places.stated_in(patterns[0].layout.titles) | named if patterns else named
-    return (known or kinds)[0], SensorHint()
+    has_pulses = any("amplitude" in sheet.roles for sheet in patterns)
+    if known and not has_pulses:
+        return known[0], SensorHint()
+    if not patterns:
+        return Kind.TABLE if kinds else Kind.MEASUREMENT, SensorHint()
+    named = places.sensor_hint(patterns[0].name or "") if len(patterns) == 1 else SensorHint()
+    return Kind.MEASUREMENT, places.stated_in(patterns[0].layout.titles) | named
 
 
 def _tables(file: File, options: ReadOptions) -> "list[tuple[Sheet, Table | None]]":
     from classifier.readers import cells
-    from classifier.readers.tables.table import table_in
+    from classifier.readers.tables import header, long_form, proposal
 
-    return [(sheet, table_in(sheet)) for sheet in cells.load(file, options)]
+    sheets = map(long_form.widened, cells.load(file, options, header.find))
+    return [(sheet, proposal.table_in(sheet)) for sheet in sheets]
 
 
 def _with_name(recording: Recording, files: Sequence[File], several: bool, options: ReadOptions) -> Recording:

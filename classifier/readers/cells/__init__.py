@@ -15,3 +15,12 @@ def load(
     if file.data.startswith((b"PK\x03\x04", OLD_OFFICE)):
         return workbook.load(file.data, options, find, head_rows)
     return [text.load(file.data, options, find, head_rows)]
+
+
+def first_rows(file: File) -> File:
+    """Return a file with only the start of each long sheet, where the format allows that."""
+    if file.data.startswith(b"PK\x03\x04"):
+        return File(file.name, workbook.shortened(file.data))
+    if file.data.startswith(OLD_OFFICE) or len(file.data) <= text.HEAD_BYTES:
+        return file
+    return File(file.name, text.shortened(file.data))

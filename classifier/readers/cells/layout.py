@@ -27,15 +27,19 @@ def find_layout(head: list[list[str]]) -> Layout:
     """The header is the row with the most known names. Without one, the table starts where numbers do."""
     width = _usual_width(head)
     start = next((index for index, row in enumerate(head) if _is_numeric(row, width)), len(head))
-    rows = [[cell.strip() for cell in row[: _width(row)]] for row in head[: start + 2]]
+    rows = [trimmed(row) for row in head[: start + 2]]
     header = _header_row(rows[: start + 1], width)
     if header is None:
         has_numbers = start < len(head)
         return Layout(rows[:start], [], start, width, rows[start][0] if has_numbers else "", has_numbers)
     names, start = rows[header], header + 1
-    if start < len(rows) and _is_units(rows[start]):
-        names, start = _with_units(names, rows[start]), start + 1
+    if start < len(rows) and is_units(rows[start]):
+        names, start = with_units(names, rows[start]), start + 1
     return Layout(rows[:header], [heading(name) for name in names], start, len(names), names[0])
+
+
+def trimmed(row: list[str]) -> list[str]:
+    return [cell.strip() for cell in row[: _width(row)]]
 
 
 def _usual_width(head: list[list[str]]) -> int:
@@ -62,12 +66,12 @@ def _header_row(rows: list[list[str]], width: int) -> int | None:
         return None
     best = known.index(max(known))
     # Units are known names too, so a row of them may beat the true header above it.
-    if best and _is_units(rows[best]) and len(rows[best - 1]) >= len(rows[best]) and known[best - 1]:
+    if best and is_units(rows[best]) and len(rows[best - 1]) >= len(rows[best]) and known[best - 1]:
         return best - 1
     return best
 
 
-def _with_units(names: list[str], units: list[str]) -> list[str]:
+def with_units(names: list[str], units: list[str]) -> list[str]:
     pairs = zip_longest(names, units, fillvalue="")
     return [name if unit in ("", "-") else f"{name} ({unit})" for name, unit in pairs]
 
@@ -75,12 +79,11 @@ def _with_units(names: list[str], units: list[str]) -> list[str]:
 def _known_names(row: list[str]) -> int:
     if any(map(numbers.is_number, row)):
         return 0
-    return sum(
-        bool(heading(cell).role or meaning(cell).role) for cell, _ in groupby(row)
-    )  # Merged cells once.
+    distinct = (cell for cell, _ in groupby(row))  # A merged cell counts once.
+    return sum(bool(heading(cell).role or meaning(cell).role) for cell in distinct)
 
 
-def _is_units(row: list[str]) -> bool:
+def is_units(row: list[str]) -> bool:
     filled = [cell for cell in row if cell.strip("-#()[]")]
     if any(map(numbers.is_number, row)):
         return False

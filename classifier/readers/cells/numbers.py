@@ -10,6 +10,7 @@ from classifier.readers.parsing.units import unit_named
 
 _SUFFIX = r"[A-Za-zµμ°%]+$"
 _NUMBER = re.compile(rf"([-+−–]?[.,]?\d[\d.,'\u00a0\u202f]{{0,60}}(?:[eE][-+]?\d+)?) ?({_SUFFIX})?")
+_DOTTED_DATE = re.compile(r"\d+\.\d\d?\.\d+")
 # By decimal mark, a number whose thousands are grouped.
 _GROUPED = {
     mark: rf"^[-+]?[1-9]\d{{0,2}}([{group}'\s]\d{{3}})+([{mark}]\d*)?$" for mark, group in (".,", ",.")
@@ -18,7 +19,9 @@ _GROUPED = {
 
 def is_number(cell: str) -> bool:
     match = _NUMBER.fullmatch(cell)
-    return match is not None and (not match[2] or unit_named(match[2]) is not None)
+    if match is None or _DOTTED_DATE.fullmatch(cell):
+        return False
+    return not match[2] or unit_named(match[2]) is not None
 
 
 def decimal_mark(cells: Sequence[str], separator: str, options: ReadOptions) -> str | None:

@@ -24,6 +24,7 @@ from classifier.readers.options import ReadOptions
 
 HEAD_BYTES = 500_000
 SAMPLE_CELLS = 5000
+_WIDE_MARKS = codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE
 _LONE_RETURN = re.compile(b"\r[^\n]")
 _TEXT_LINE = re.compile(rb"[^\0-\x08\x0e-\x1f]{4,200}[\r\n]|[^\0-\x08\x0e-\x1f]{200}")
 # A row ends at the first line end that is not within a quoted cell.
@@ -59,9 +60,17 @@ def load(data: bytes, options: ReadOptions, find: LayoutFinder, head_rows: int) 
     return Sheet(None, layout, separator, mark, table.cells, table.pieces, head, table.grid)
 
 
+def shortened(data: bytes) -> bytes:
+    """Return the whole lines at the start."""
+    start = data[:HEAD_BYTES]
+    if start.startswith(_WIDE_MARKS):
+        start = decode(start, ReadOptions()).encode(errors="replace")
+    return start[: max(start.rfind(b"\n"), start.rfind(b"\r")) + 1] or start
+
+
 def _in_lines(data: bytes, options: ReadOptions) -> bytes:
     """Make it safe to cut the bytes at each line feed."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)):
+    if data.startswith(_WIDE_MARKS):
         data = decode(data, options).encode(errors="replace")
     _check_not_zeroed(data)
     _check_is_text(data)

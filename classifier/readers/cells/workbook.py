@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
+from zipfile import ZipFile
 
 import polars as pl
 from defusedxml.ElementTree import iterparse
@@ -26,6 +27,8 @@ from classifier.readers.cells.sheet import PART_ROWS, LayoutFinder, Sheet
 from classifier.readers.options import ReadOptions
 
 Merge = tuple[tuple[int, int], tuple[int, int]]  # The row and column of its first cell, and of its last.
+_SHEET = re.compile(r"xl/worksheets/[^/]+\.xml")
+_HEAD_BYTES = 250_000
 _ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
@@ -51,6 +54,23 @@ def load(data: bytes, options: ReadOptions, find: LayoutFinder, head_rows: int) 
         for each, sheet in zip(listed, sheets, strict=True)
         if sheet.start
     ]
+
+
+def shortened(data: bytes) -> bytes:
+    """Cut the long sheets of an .xlsx, since calamine reads a sheet whole. Their merged cells are lost."""
+    archive = archives.open_zip(data, limits.WORKBOOK_UNPACKED_BYTES)
+    entries = archive.infolist()
+    long = [each for each in entries if _SHEET.fullmatch(each.filename) and each.file_size > _HEAD_BYTES]
+    if not long:
+        return data
+    with ZipFile(stored := io.BytesIO(), "w") as short:
+        for entry in {each.filename: each for each in entries}.values():
+            xml = archives.extract(archive, entry, _HEAD_BYTES if entry in long else None)
+            if entry in long:
+                rows, found, _ = xml.partition(b"</sheetData>")[0].rpartition(b"</row>")
+                xml = rows + b"</row></sheetData></worksheet>" if found else archives.extract(archive, entry)
+            short.writestr(entry.filename, xml)
+    return stored.getvalue()
 
 
 def _ods_merges(data: bytes) -> dict[str, list[Merge]]:

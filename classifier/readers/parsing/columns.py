@@ -13,6 +13,9 @@ _POSITIVE, _NEGATIVE = r"pos(?:iti\w+)?|plus|mais|mas", r"neg(?:ati\w+)?|minus|m
 _FIGURE = re.compile(
     rf"(?<![a-z])({_POSITIVE}|{_NEGATIVE})?(q ?max|q ?m|nqn)({_POSITIVE}|{_NEGATIVE}|p|n)?(?![a-z])"
 )
+_NOT_MEASURED = re.compile(
+    r"\b(limit|alarm|alert|warn|thresh|seuil|umbral|grenz|change|ratio|delta|diff|trend|previous|baseline)"
+)
 _PLACE_WORD = re.compile(r"[a-z]{0,3}\d+|[abcuvwrsty]|ph[abcuvw]?|phase|fase|coupler|sensor|ch|channel")
 _BRACKETS = re.compile(r"[(\[]([^)\]]*)[)\]]")
 _OFFSET = re.compile(r"\b(?:utc|gmt)(?: ?([-+]) ?(\d\d?)(?::?(\d\d))?)?\b")
@@ -34,7 +37,7 @@ def meaning(heading: str) -> Meaning:
     text = folded(heading[:LONGEST]).replace("_", " ").replace("ω", "ohm")
     if offset := _OFFSET.search(text):
         text = text.replace(offset[0], " ")
-    found = _figure(text) or _named(text, is_tag=bool(_TAG.fullmatch(heading)))
+    found = _figure(text) or _named(text, is_tag=bool(_TAG.fullmatch(heading.partition(" (")[0])))
     if offset and found.role in ("date", "time", None):
         shift = f"{offset[1]}{offset[2]:0>2}:{offset[3] or '00'}" if offset[1] else ""
         return replace(found, role=found.role or "date", unit=f"UTC{shift}")
@@ -55,27 +58,37 @@ def _figure(text: str) -> Meaning | None:
     """Read a heading of Qm or NQN, whose sign may stand anywhere."""
     match = _FIGURE.search(text)
     rest = text.replace(match[0], " ", 1) if match else text
-    signs = " ".join(filter(None, match.group(1, 3))) if match else ""
-    says = f"{signs} {rest}"
-    positive = "+" in rest or signs == "p" or re.search(rf"\b({_POSITIVE})\b", says)
-    dash = re.search(rf"-[ )\]]*{match[0]}|{match[0]}[ (\[]*-" if match else r"-(?!\w)|^-", text)
-    negative = signs == "n" or re.search(rf"\b({_NEGATIVE})\b|\+ ?/? ?-", says) or (dash and not positive)
+    positive, negative = _signs(text, rest, match)
     words, unit, _ = _without_unit(re.sub(rf"\b({_POSITIVE}|{_NEGATIVE})\b", " ", rest))
     if not match and not (unit in AMPLITUDE_UNITS and (positive or negative)):
         return None
+    if unit not in (None, *AMPLITUDE_UNITS) or _NOT_MEASURED.search(rest):
+        return Meaning(unit=unit)
     role = f"{'nqn' if match and match[2] == 'nqn' else 'qm'}_{'negative' if negative else 'positive'}"
     group = " ".join(word for word in words if word not in _FILLERS)
-    return Meaning(role, unit, group, is_guess=not match or bool(positive) == bool(negative))
+    return Meaning(role, unit, group, is_guess=not match or positive == negative)
+
+
+def _signs(text: str, rest: str, figure: re.Match[str] | None) -> tuple[bool, bool]:
+    """Return whether it says positive, and whether negative. The dash of "Qm - Phase A" says neither."""
+    attached = " ".join(filter(None, figure.group(1, 3))) if figure else ""
+    says = f"{attached} {rest}"
+    positive = "+" in rest or attached == "p" or bool(re.search(rf"\b({_POSITIVE})\b", says))
+    dashes = r"-(?!\w)|^-"
+    if figure:
+        dashes = rf"(^|[(\[])-[ )\]]*{figure[0]}|-{figure[0]}|{figure[0]}[(\[]*-| -(?! ?\w)|[(\[]-[)\]]"
+    negative = attached == "n" or bool(re.search(rf"\b({_NEGATIVE})\b|\+ ?/? ?-", says))
+    return positive, negative or (not positive and bool(re.search(dashes, text)))
 
 
 def _named(text: str, is_tag: bool) -> Meaning:
     words, unit, remark = _without_unit(text)
     said = " ".join(words)
-    fits = [
-        _fit(role, f"{said[: match.start()]} {said[match.end() :]}".split(), len(match[0]), is_tag)
-        for role, pattern in _patterns().items()
-        if (match := pattern.search(said))
-    ]
+    fits = []
+    for role, pattern in _patterns().items():
+        if match := pattern.search(said):
+            others = f"{said[: match.start()]} {said[match.end() :]}".split()
+            fits.append(_fit(role, others, len(match[0]), is_tag))
     if unit in _BY_UNIT:
         fits.append(_fit(_BY_UNIT[unit], [word for word in words if word not in "pq"], 0, is_tag))
     fits = [fit for fit in fits if _takes(fit[2], unit)]

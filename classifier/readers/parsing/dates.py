@@ -15,6 +15,7 @@ FIRST_YEAR, LAST_YEAR = 1950, 2100
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?!\d)(.*)")
 _YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)(?!\d)(.*)")
 _ODD_SEPARATOR = re.compile(r"\d{4}-\d\d-\d\d[^T ]")  # Python would take any character for the T.
+_DECIMAL_HOURS = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d?[.,]\d")
 _UNIX_SECONDS = re.compile(r"\d{10}(\.\d+)?")
 _SPREADSHEET_DAYS = re.compile(r"\d{5}([.,]\d+)?")
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
@@ -47,6 +48,8 @@ NAMED_MONTH = tuple(
 _CLOCK_WORDS = re.compile(
     r"^[:,\s-]*(?:(?:at|[aà]s?|a las?|um|alle(?: ore)?|ore)\s)?|\s*\b(?:uhr|hr?s?)\b\.?", re.I
 )
+# Python would read 10.30 as 0.3 s past ten.
+_DOTTED_CLOCK = re.compile(r"^\D+\d\d?\.\d\d(\.\d\d)?(?!\d)")
 _HOURS = re.compile(r"(?<![\d:])(\d\d?) ?h ?(\d\d)?(?:(?:min|m|:) ?(?:(\d\d)s?)?)?(?![^\W_])", re.IGNORECASE)
 
 
@@ -112,7 +115,8 @@ def _with_named_month(text: str) -> re.Match[str] | None:
 
 
 def _plain_clock(text: str) -> str:
-    """Rewrite ", à 10h30" as " 10:30", and "p. m." as PM."""
+    """Rewrite ", à 10h30" and " 10.30" as " 10:30", and "p. m." as PM."""
+    text = _DOTTED_CLOCK.sub(lambda match: match[0].replace(".", ":"), text)
     if not re.search(r"[A-SU-Ya-zà,]|^:", text) or text.startswith("T"):
         return text
     text = _HOURS.sub(lambda match: ":".join(part or "00" for part in match.groups()), text)
@@ -125,6 +129,8 @@ def _read(text: str) -> datetime:
         return _SPREADSHEET_EPOCH + timedelta(seconds=round(float(text.replace(",", ".")) * 86_400))
     if _UNIX_SECONDS.fullmatch(text):
         return datetime.fromtimestamp(float(text), UTC)
+    if _DECIMAL_HOURS.match(text):
+        raise ValueError(text)
     if not _ODD_SEPARATOR.match(text):
         with suppress(ValueError):
             return datetime.fromisoformat(text)

@@ -2,7 +2,10 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
+from itertools import groupby
 
+from classifier.readers.parsing.columns import meaning
 from classifier.readers.parsing.headings import heading
 from classifier.readers.parsing.units import unit_named
 from classifier.readers.parsing.vocabulary import FILLERS, GENERATOR_WORDS, PLANT_WORDS
@@ -19,16 +22,17 @@ _PHASES = {
     for phase, names in (("A", "A U L1"), ("B", "B V L2"), ("C", "C W L3"))
     for name in names.split()
 }
-_GENERIC = set(
-    f"{FILLERS} {GENERATOR_WORDS} {PLANT_WORDS.replace('_', ' ')} and et y e und for to from by all sheet feuil"
-    " feuille hoja planilha folha tabelle table tab page data daten donnees datos dados export exports exported"
-    " measurements mesures mediciones medicoes messungen readings tests results resultats resultados history"
-    " historique historial historico trend trends log archive archives backup files folder new old copy final"
-    " upload uploads inbox documents desktop downloads report reports pulses pattern patterns prpd partial"
-    " discharge online offline line monitor visit visits campaign fleet batch sample simulated qm nqn gs hpp"
-    " uhe pch hydro spring summer autumn fall winter january february march april may june july august"
-    " september october november december jan feb mar apr jun jul aug sep oct nov dec".split()
+_COMMON_WORDS = (
+    "and et y e und for to from by all sheet feuil feuille hoja planilha folha tabelle table tab page data"
+    " daten donnees datos dados export exports exported measurements mesures mediciones medicoes messungen"
+    " readings tests results resultats resultados history historique historial historico trend trends log"
+    " archive archives backup files folder new old copy final upload uploads inbox documents desktop"
+    " downloads report reports pulses pattern patterns prpd partial discharge online offline line monitor"
+    " visit visits campaign fleet batch sample simulated qm nqn gs hpp uhe pch hydro spring summer autumn"
+    " fall winter january february march april may june july august september october november december"
+    " jan feb mar apr jun jul aug sep oct nov dec"
 )
+_GENERIC = set(f"{FILLERS} {GENERATOR_WORDS} {PLANT_WORDS.replace('_', ' ')} {_COMMON_WORDS}".split())
 
 
 def unaccented(text: str) -> str:
@@ -58,11 +62,14 @@ def split(text: str, letters: str = "") -> tuple[SensorHint, str]:
     rest = _OMICRON_UNIT.sub(" ", unaccented(text))
     if generator := _GENERATOR.search(rest):
         rest, letters = rest.replace(generator[0], " ", 1), letters or "abcABC"
-    phase = _PHASE.search(rest) or (letters and re.search(rf"(?<![^\W_])([{letters}])(?![^\W_])", rest))
-    said = phase and phase[phase.lastindex or 0].upper()
-    if phase:
-        rest = f"{rest[: phase.start()]} {rest[phase.end() :]}"
-    return SensorHint(None, generator and generator[0], _PHASES.get(said or "", said or None)), rest
+    match = _PHASE.search(rest)
+    if letters and not match:
+        match = re.search(rf"(?<![^\W_])([{letters}])(?![^\W_])", rest)
+    phase = None
+    if match:
+        said = match[match.lastindex or 0].upper()
+        phase, rest = _PHASES.get(said, said), f"{rest[: match.start()]} {rest[match.end() :]}"
+    return SensorHint(None, generator[0] if generator else None, phase), rest
 
 
 def telling_words(text: str) -> list[str]:
@@ -86,13 +93,23 @@ def number_in(name: str, beside: str = "") -> int | None:
 
 def stated_in(titles: list[list[str]]) -> SensorHint:
     """Return what the rows above a table state in pairs, such as "Generator: G1"."""
-    found = {}
-    for row in titles[:50]:
-        cells = [text for cell in row[:50] for part in re.split("[:=\t]", cell[:300], maxsplit=1) if (text := part.strip("#%/ :="))]  # fmt: skip
-        for key, value in zip(cells[::2], cells[1::2], strict=False):
-            role = heading(key).role
-            found["generator" if role == "unit" and number_in(value) and not unit_named(value) else role] = (
-                value
-            )
+    found = {_stated_role(key, value): value for row in titles[:50] for key, value in _pairs(row)}
     phase = stator_phase(found.get("phase", ""))
     return SensorHint(found.get("plant"), found.get("generator"), phase, found.get("sensor"))
+
+
+def _pairs(row: list[str]) -> Iterator[tuple[str, str]]:
+    """Pair each key with its value, which is in the same cell or the next."""
+    distinct = (cell for cell, _ in groupby(row[:50]))  # A merged cell counts once.
+    parts = (part for cell in distinct for part in re.split("[:=\t]", cell[:300], maxsplit=1))
+    texts = [text for part in parts if (text := part.strip("#%/ :=\u00a0"))]
+    return zip(texts[::2], texts[1::2], strict=False)
+
+
+def _stated_role(key: str, value: str) -> str | None:
+    if (role := heading(key).role) == "unit":
+        return "generator" if number_in(value) and not unit_named(value) else None
+    if role:
+        return None if heading(key).qualifier else role  # "Phase A" is no key.
+    said = meaning(key)
+    return None if said.is_guess or unit_named(value) else said.role

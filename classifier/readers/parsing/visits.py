@@ -11,8 +11,8 @@ from classifier.readers.parsing.units import converted, folded, unit_named
 LONGEST_VISIT = timedelta(days=60)
 HOT_FROM_C = 50
 _LOADS = {
-    "NL": "nl no zero snl speedno un avide vide sanscharge envacio vacio sincarga emvazio avazio vazio semcarga"
-    " leerlauf",
+    "NL": "nl no zero snl speedno un avide vide sanscharge envacio vacio sincarga emvazio avazio vazio"
+    " semcarga leerlauf",
     "PL": "pl part partial half reduced chargepartielle cargaparcial mediacarga meiacarga teillast",
     "FL": "fl full rated base pleinecharge plenacarga cargaplena volllast vollast nennlast",
 }

@@ -24,6 +24,7 @@ GENERATOR_WORDS = (
     "generator generators gen unit units machine group set groupe gr alternateur generateur tranche unite"
     " generador unidad grupo maquina gerador unidade ug maschine maschinensatz einheit block gruppe"
 )
+_OF_GENERATOR = f"{GENERATOR_WORDS} generating geradora generadora"
 PLANT_WORDS = (
     "plant station power_station power_plant generating_station site facility powerhouse centrale central"
     " usine planta usina instalacion kraftwerk anlage werk standort"
@@ -94,7 +95,7 @@ ROLES = {
     ),
     "time": Role("Time of day", "time t heure hora horario zeit uhrzeit temps tiempo tempo"),
     "plant": Role("Plant", PLANT_WORDS),
-    "generator": Role("Generator", f"{GENERATOR_WORDS} generator_name generator_id", GENERATOR_WORDS),
+    "generator": Role("Generator", f"{GENERATOR_WORDS} generator_name generator_id", _OF_GENERATOR),
     "phase": Role("Phase", "phase ph fase strang stator_phase"),
     "sensor": Role("Sensor", f"{SENSOR_WORDS} sensor_name sensor_id"),
     "place": Role("Several names in one", "asset equipment equipement equipo equipamento"),

@@ -1,5 +1,6 @@
 """Cycle tables (PRPS): rows are cycles, columns are phase windows, and cells are amplitudes."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -117,3 +118,8 @@ def _check_orientation(table: Table, draft: Draft) -> None:
     if not draft.options.orientation and (table.phases is None or matrix.is_index(table.phases)):
         message = "Either the rows or the columns could be the cycles. Set the orientation."
         raise AmbiguousError(message, "orientation")
+
+
+def numbers_windows(names: list[str]) -> bool:
+    """Tell a header such as Time, Cycle, W1, W2, … whose names differ only in their numbers."""
+    return len(names) >= SHORTEST_SIDE and len({re.sub(r"[-\d.,]", "", name) for name in names[2:]}) == 1

@@ -1,7 +1,11 @@
 """Read the tables that hold no pattern. Its modules import polars, so import them only when they are needed.
 
-table.py     Proposes what each column holds. A person may change that.
+header.py    Finds the header, and joins its rows.
+long_form.py Gives each of a historian's tags a column.
+proposal.py  Proposes what each column holds. A person may change that.
+table.py     Holds the columns, and tells which belong together.
 frames.py    Reads the rows as the columns say, and sets apart those with a problem.
+blocks.py    Reads the captions, dates and names that are written once for several rows.
 groups.py    Reads the values of one sensor or generator, where several stand side by side.
 values.py    Turns one column's cells into numbers, times or words.
 listings.py  Gives the rows of a manifest or of labels.

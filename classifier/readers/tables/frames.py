@@ -4,12 +4,10 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import pairwise
 
 import polars as pl
 
 from classifier.readers import limits
-from classifier.readers.cells import numbers
 from classifier.readers.cells.sheet import Sheet
 from classifier.readers.errors import AmbiguousError, only_read_errors
 from classifier.readers.kinds import VALUES_OF, Kind
@@ -17,8 +15,9 @@ from classifier.readers.options import ReadOptions
 from classifier.readers.parsing import dates
 from classifier.readers.parsing.vocabulary import NAMES
 from classifier.readers.tables import values
+from classifier.readers.tables.blocks import Blocks, Keys
 from classifier.readers.tables.groups import Group
-from classifier.readers.tables.table import Table
+from classifier.readers.tables.table import Column, Table
 
 EMPTY = "(empty)"  # Stands for the name of a row that lacks one, where other rows have theirs.
 PROBLEMS = {"row": pl.UInt32, "code": pl.String, "problem": pl.String}
@@ -42,15 +41,17 @@ class Rows:
 
 
 def read_rows(table: Table, options: ReadOptions, most: int = limits.TABLE_ROWS) -> Rows:
-    reader, frames, count = _Reader(table, options), [], 0
+    reader, count = _Reader(table, options), 0
+    frames: list[pl.DataFrame] = []
     with only_read_errors():
         for part in table.sheet.parts():
             count += len(part.body) * len(table.groups)
             limits.check(count, most, "rows in the tables", "Split them.")
             frames += reader.frames(part)
-    problems = pl.concat(reader.problems).unique("row", keep="first").sort("row")
+    problems = pl.concat(reader.problems).unique("row", keep="first", maintain_order=True).sort("row")
     frame = pl.concat(frames, how="diagonal") if frames else pl.DataFrame(schema={"source": pl.UInt32})
-    reader.doubts |= {"decimal_mark"} & set(problems["code"])
+    if (problems["code"] == "decimal_mark").any():
+        reader.doubts.add("decimal_mark")
     return Rows(frame, list(map(json.loads, reader.sources)), problems, reader.empty, reader.doubts)
 
 
@@ -60,28 +61,31 @@ class _Reader:
         self.shared = next(iter(table.groups.values()))
         self.sources: dict[str, int] = {}
         self.problems = [pl.DataFrame(schema=PROBLEMS)]
-        self.above: dict[int | str, str | None] = {}  # What the last part left to be filled down.
+        self.blocks = Blocks(table)
         self.doubts: set[str] = set()
         self.empty = 0
 
     def frames(self, part: Sheet) -> Iterator[pl.DataFrame]:
         """Yield a frame for each group of columns."""
-        shared = Group(part, self.table)
-        keep, caption = self._without_captions(part)
-        names = {"caption": caption, **self._names(part), **self._time(shared)}
+        keys, shared = self.blocks.read(part), Group(part, self.table)
         too_long = values.texts(part, part.layout.width).is_not_null()
         shared.refuse(too_long, "bad_row", "It has more values than the header. Look for a stray separator.")
+        for fault in keys.faults:
+            shared.refuse(*fault)
+        names = {"row": part.body["row"], "caption": keys.caption, **self._names(keys)}
         spare = {
             f"spare_{at}": (part.cells(at).hash() % 2**32).cast(pl.UInt32)
             for at, column in enumerate(self.table.columns)
-            if column.is_unexplained
-            and not (column.is_numeric and "." in "".join(column.samples).replace(",", "."))
+            if _may_separate_rows(column)
         }
+        timed: dict[tuple[int, ...], Group] = {}
         for group, roles in self.table.groups.items():
-            row = Group(part, self.table, list(shared.faults))
+            if (clock := (*roles.get("date", ()), *roles.get("time", ()))) not in timed:
+                timed[clock] = self._timed(shared.copy(), keys, roles)
+            row = timed[clock].copy()
             row.read(roles, self.options)
-            frame = pl.DataFrame({"row": part.body["row"], **names, **row.columns, **spare})
-            yield self._with_sources(self._sound(frame, row, keep), group)
+            frame = pl.DataFrame(names | row.columns | spare)
+            yield self._with_sources(self._sound(frame, row, keys.is_data), group)
 
     def _sound(self, frame: pl.DataFrame, row: Group, keep: pl.Series) -> pl.DataFrame:
         """Drop the rows that are empty, and set apart those with a fault."""
@@ -99,88 +103,83 @@ class _Reader:
     def _with_sources(self, frame: pl.DataFrame, group: str) -> pl.DataFrame:
         named = [name for name in (*NAMES, "caption") if name in frame.columns]
         distinct = frame.select(named).unique(maintain_order=True)
-        said = (
-            {key: text for key, text in (each | {"group": group}).items() if text}
-            for each in distinct.to_dicts()
-        )
-        ids = [self.sources.setdefault(json.dumps(each), len(self.sources)) for each in said]
+        ids = [self._source_id(each | {"group": group}) for each in distinct.to_dicts()]
         known = distinct.with_columns(source=pl.Series(ids, dtype=pl.UInt32))
         frame = frame.join(known, named, nulls_equal=True, maintain_order="left").drop(named)
         return frame.cast({name: pl.Categorical for name in _REPEATING if name in frame.columns})
 
-    def _without_captions(self, part: Sheet) -> tuple[pl.Series, pl.Series]:
-        """Return which rows are data, and the caption above each, as where tables stand one below another."""
-        nothing = pl.repeat(None, len(part.body), dtype=pl.String, eager=True)
-        if self.table.kind not in VALUES_OF or "date" not in self.shared:
-            return nothing.is_null(), nothing
-        [date] = self.shared["date"][:1]
-        odd = ~part.cells(date).str.contains(r"^\s*\d+[-/. ]\w+[-/. ]+\d|^\d{5}").fill_null(False)
-        headings = {column.heading for column in self.table.columns}
-        captions, dropped = {}, []
-        for number, *cells in part.body.filter(odd).select("row", pl.exclude("row")).iter_rows():
-            said = {text for cell in cells if cell and (text := cell.strip())}
-            if len(said) == 1 and not dates.is_date(text := min(said)) and not numbers.is_number(text):
-                captions[number] = text[:200]
-            if number in captions or (cells[date] and len(said & headings) > len(said) / 2):
-                dropped.append(number)
-        rows = part.body["row"]
-        found = rows.replace_strict(captions, default=None, return_dtype=pl.String) if captions else nothing
-        return ~rows.is_in(dropped), self._filled_down("caption", found)
+    def _source_id(self, said: dict[str, str | None]) -> int:
+        key = json.dumps({role: text for role, text in said.items() if text})
+        return self.sources.setdefault(key, len(self.sources))
 
-    def _names(self, part: Sheet) -> dict[str, pl.Series]:
+    def _names(self, keys: Keys) -> dict[str, pl.Series]:
         names = {}
-        for role in self.shared.keys() & NAMES:
-            columns = [self._cells(part, at) for at in self.shared[role]]
-            cells = values.joined(columns, " ").str.slice(0, 200)
-            heading = self.table.columns[self.shared[role][0]].heading.lower()
-            is_id = heading.endswith("id") or (heading, self.table.kind) == ("sensor", Kind.MANIFEST)
-            if role == "sensor" and not is_id:  # A coupler's number is not the id of a row in the database.
-                cells = cells if self.table.kind is Kind.ASSETS else cells.str.replace(r"^(\d+)$", "No. $1")
-            is_needed = role in ("plant", "generator") or (role == "phase" and "sensor" not in self.shared)
-            is_optional = self.table.kind in (Kind.MANIFEST, Kind.LABELS) or (
-                role == "phase" and self.table.kind is not Kind.PAST_MEASUREMENTS
-            )
-            names[role] = cells.fill_null(EMPTY) if is_needed and not is_optional else cells
+        for role in (role for role in NAMES if role in self.shared):
+            cells = values.joined([keys.cells[at] for at in self.shared[role]], " ").str.slice(0, 200)
+            if role == "sensor" and self._numbers_are_couplers:
+                cells = cells.str.replace(r"^(\d+)$", "No. $1")
+            names[role] = cells.fill_null(EMPTY) if role in self._needed else cells
         return names
 
-    def _cells(self, part: Sheet, at: int) -> pl.Series:
-        """Return a column of names or dates, filled down where each is written once for a block of rows."""
-        head = [row[at].strip() if at < len(row) else "" for row in self.table.sheet.head if any(row)]
-        in_blocks = head.count("") >= len(head) / 3 and not any(a and a == b for a, b in pairwise(head))
-        may_be_blank = self.table.kind is Kind.MANIFEST or self.table.columns[at].role in ("sensor", "role")
-        is_phase_list = (
-            self.table.columns[at].role == "phase" and self.table.kind is not Kind.PAST_MEASUREMENTS
-        )
-        cells = values.texts(part, at)
-        return self._filled_down(at, cells) if in_blocks and not may_be_blank and not is_phase_list else cells
+    @cached_property
+    def _numbers_are_couplers(self) -> bool:
+        """A coupler's number is not the id of a row in the database."""
+        heading = self.table.columns[self.shared["sensor"][0]].heading.lower()
+        is_id = heading.endswith("id") or (heading == "sensor" and self.table.kind is Kind.MANIFEST)
+        return not is_id and self.table.kind is not Kind.ASSETS
 
-    def _filled_down(self, key: int | str, cells: pl.Series) -> pl.Series:
-        cells = cells.fill_null(strategy="forward")
-        cells = cells.fill_null(above) if (above := self.above.get(key)) else cells
-        self.above[key] = cells[-1]
-        return cells
+    @cached_property
+    def _needed(self) -> set[str]:
+        """The names that each row must have, since other rows do."""
+        if self.table.kind in (Kind.MANIFEST, Kind.LABELS):
+            return set()
+        roles = {"plant", "generator"}
+        if self.table.kind is Kind.PAST_MEASUREMENTS and not self._is_used("sensor"):
+            roles.add("phase")
+        return set(filter(self._is_used, roles))
 
-    def _time(self, row: Group) -> dict[str, pl.Series]:
-        columns = self.shared.get("date", [])[:1] + self.shared.get("time", [])[:1]
+    def _is_used(self, role: str) -> bool:
+        columns = self.shared.get(role, [])
+        if not columns or any(self.table.columns[at].samples for at in columns):
+            return bool(columns)
+        return any(values.texts(part, at).count() for part in self.table.sheet.parts() for at in columns)
+
+    def _timed(self, row: Group, keys: Keys, roles: dict[str, list[int]]) -> Group:
+        """Give each row its time, from a date and a time of day or from either."""
+        columns = roles.get("date", [])[:1] + roles.get("time", [])[:1]
         if not columns:
-            return {}
-        days, *clocks = (self._cells(row.part, at) for at in columns)
+            return row
+        days, *clocks = (keys.cells[at] for at in columns)
         day_first = self._day_first if days.str.contains(values.YEAR_LAST).any() else True
         zone = next(filter(None, (self.table.columns[at].unit for at in columns)), None)
-        found = values.moments(days, clocks[0] if clocks else None, day_first, zone)
-        bad = found["at"].is_null() & (days.is_not_null() | (self.table.kind in VALUES_OF))
-        said = values.joined([days, *clocks], " ")
-        row.refuse(bad, "bad_date", row.about(columns[0], bad, "a date such as 2026-03-25 14:30", said))
-        return found.to_dict()
+        row.columns |= values.moments(days, clocks[0] if clocks else None, day_first, zone).to_dict()
+        bad = row.columns["at"].is_null() & (days.is_not_null() | (self.table.kind in VALUES_OF))
+        if bad.any():
+            said = values.joined([days, *clocks], " ")
+            row.refuse(bad, "bad_date", row.about(columns[0], bad, "a date such as 2026-03-25 14:30", said))
+        for first, *others in (roles[role] for role in ("date", "time") if role in roles):
+            for at in others:
+                differs = keys.cells[at] != keys.cells[first]
+                row.refuse(differs, "bad_date", "It has two different times. Give each a row of its own.")
+        return row
 
     @cached_property
     def _day_first(self) -> bool:
-        [at] = (self.shared.get("date") or self.shared["time"])[:1]
-        parts = (values.texts(part, at).str.extract(values.YEAR_LAST, 0) for part in self.table.sheet.parts())
         try:
-            return dates.day_comes_first(
-                (day for part in parts for day in part.drop_nulls().unique(maintain_order=True)), self.options
-            )
+            return dates.day_comes_first(self._days(), self.options)
         except AmbiguousError:
             self.doubts.add("date_order")
             return True
+
+    def _days(self) -> Iterator[str]:
+        columns = [at for at, each in enumerate(self.table.columns) if each.role in ("date", "time")]
+        for part in self.table.sheet.parts():
+            for at in columns:
+                days = values.texts(part, at).str.extract(values.YEAR_LAST, 0)
+                yield from days.drop_nulls().unique(maintain_order=True)
+
+
+def _may_separate_rows(column: Column) -> bool:
+    """Tell an unexplained column that could be a name. One of decimals is a value."""
+    has_decimals = column.is_numeric and any("." in text or "," in text for text in column.samples)
+    return column.is_unexplained and not has_decimals

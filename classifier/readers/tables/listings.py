@@ -1,6 +1,7 @@
 """Read the tables that list files: a manifest, and labels. A bad cell refuses the whole table."""
 
-from datetime import UTC
+from dataclasses import replace
+from datetime import UTC, date
 from typing import Any
 
 from classifier.readers import cells
@@ -10,10 +11,13 @@ from classifier.readers.formats.signatures import Format, format_of
 from classifier.readers.kinds import Kind
 from classifier.readers.options import ReadOptions
 from classifier.readers.parsing import places, visits
+from classifier.readers.parsing.vocabulary import NAMES
 from classifier.readers.recording import File, SensorHint
+from classifier.readers.tables import header
 from classifier.readers.tables.frames import read_rows
+from classifier.readers.tables.proposal import GUESS, table_in
 from classifier.readers.tables.rows import OTHER_FINDINGS, Label, ManifestEntry
-from classifier.readers.tables.table import table_in
+from classifier.readers.tables.table import Table
 from classifier.sources import Source
 
 _COLUMNS = {Kind.MANIFEST: "file, sensor and measured_at", Kind.LABELS: "file, sources and generator"}
@@ -63,20 +67,8 @@ def _rows(file: File, options: ReadOptions, kind: Kind, required: list[str]) -> 
     if format_of(file) is not Format.SPREADSHEET:
         raise ReadError("This is not a table. Save it as .xlsx or CSV.")
     with only_read_errors():
-        tables = [table_in(sheet) for sheet in cells.load(file, options) if not sheet.hidden]
-    rows: list[Row] = []
-    for table in (table for table in tables if table and table.kind is kind):
-        for column in table.columns:
-            if column.doubt:
-                raise ReadError(f"The column {quoted(column.heading)} is unclear. {column.doubt} Rename it.")
-        read = read_rows(table, options)
-        for option in read.doubts:
-            raise AmbiguousError(
-                f"The table can be read in two ways. Set the {option.replace('_', ' ')}.", option
-            )
-        for number, code, problem in read.problems.iter_rows():
-            raise ReadError(f"Row {number}: {problem}", code)
-        rows += [row | read.sources[row["source"]] for row in read.frame.to_dicts()]
+        tables = [table_in(sheet) for sheet in cells.load(file, options, header.find) if not sheet.hidden]
+    rows = [row for table in tables if table and table.kind is kind for row in _sound_rows(table, options)]
     if not rows:
         raise ReadError(
             f"The table needs a header with columns such as {_COLUMNS[kind]}. Start from the template."
@@ -87,7 +79,28 @@ def _rows(file: File, options: ReadOptions, kind: Kind, required: list[str]) -> 
     return rows
 
 
-def _day(row: Row) -> Any:
+def _sound_rows(table: Table, options: ReadOptions) -> list[Row]:
+    read = read_rows(_without_guesses(table), options)
+    if read.doubts:
+        option = min(read.doubts)
+        message = f"The table can be read in two ways. Set the {option.replace('_', ' ')}."
+        raise AmbiguousError(message, option)
+    if len(read.problems):
+        number, code, problem = read.problems.row(0)
+        raise ReadError(f"Row {number}: {problem}", code)
+    return [row | read.sources[row["source"]] for row in read.frame.to_dicts()]
+
+
+def _without_guesses(table: Table) -> Table:
+    """Nobody is asked about a listing. So ignore a guess, unless it may say where a file belongs."""
+    for column in table.columns:
+        if column.doubt and (column.doubt != GUESS or column.role in ("file", "date", "time", *NAMES)):
+            raise ReadError(f"The column {quoted(column.heading)} is unclear. {column.doubt} Rename it.")
+    columns = (replace(each, role=None) if each.doubt else each for each in table.columns)
+    return Table(table.sheet, tuple(columns))
+
+
+def _day(row: Row) -> date | None:
     return row["at"].date() if row.get("at") else None
 
 

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -16,6 +16,7 @@ from classifier.readers.parsing.units import unit_named
 
 YEAR_LAST = r"^\d\d?[-/.]\d\d?[-/.](\d{4}|\d\d)(\D|$)"
 _CLOCKS = ("", " %H:%M", " %H:%M:%S%.f", "T%H:%M:%S%.f", "T%H:%M")
+_UNKNOWN_SCALE = float("nan"), 0.0
 _TIME = pl.Datetime("us")
 
 
@@ -32,28 +33,28 @@ def mapped(cells: pl.Series, convert: Callable[[Any], Any], dtype: Any = pl.Stri
     """Convert each distinct cell once."""
     distinct = cells.drop_nulls().unique()
     new = pl.Series([convert(each) for each in distinct.to_list()], dtype=dtype)
-    if cells.dtype == pl.Struct:
-        known = pl.DataFrame({"cell": distinct, "new": new})
-        return cells.to_frame("cell").join(known, "cell", "left", maintain_order="left", nulls_equal=True)[
-            "new"
-        ]
     return cells.replace_strict(distinct, new, default=None, return_dtype=dtype)
+
+
+def mapped_pairs(cells: pl.Series, beside: pl.Series, convert: Callable[..., Any], dtype: Any) -> pl.Series:
+    """Convert each distinct pair of a cell and the value beside it once."""
+    pairs = pl.DataFrame({"cell": cells, "beside": beside})
+    known = pairs.drop_nulls("cell").unique()
+    known = known.with_columns(new=pl.Series([convert(*pair) for pair in known.rows()], dtype=dtype))
+    return pairs.join(known, pairs.columns, "left", maintain_order="left", nulls_equal=True)["new"]
 
 
 def measured(sheet: Sheet, column: int, unit: str | None, scales: Scales) -> pl.Series:
     """Return the numbers in the stored unit. A unit that follows a number outranks the column's."""
     cells = sheet.cells(column)
     values, units = numbers.parse(cells, sheet.decimal_mark)
-    factor, offset = scales.get(unit, (float("nan"), 0))
+    factor, offset = scales.get(unit, _UNKNOWN_SCALE)
     if units - {unit}:
-        suffixes = cells.str.strip_chars().str.extract(r"([A-Za-zµμ°%]+)$")
-        own = [
-            mapped(
-                suffixes, lambda text, at=at: scales.get(unit_named(text), (float("nan"), 0))[at], pl.Float64
-            )
-            for at in (0, 1)
-        ]
-        values = (values * own[0].fill_null(factor) + own[1].fill_null(offset)).round(9)
+        suffixes = cells.str.normalize("NFKC").str.strip_chars().str.extract(r"([A-Za-zµμ°%]+)$")
+        own = {text: scales.get(unit_named(text), _UNKNOWN_SCALE) for text in suffixes.drop_nulls().unique()}
+        factors = mapped(suffixes, lambda text: own[text][0], pl.Float64).fill_null(factor)
+        offsets = mapped(suffixes, lambda text: own[text][1], pl.Float64).fill_null(offset)
+        values = (values * factors + offsets).round(9)
     elif (factor, offset) != (1, 0):
         values = (values * factor + offset).round(9)
     return values.set(~values.is_finite().fill_null(True), None)
@@ -63,11 +64,9 @@ def moments(days: pl.Series, clocks: pl.Series | None, day_first: bool, zone: st
     """Return each row's time `at`, and `is_utc` where its offset is known. `zone` is such as UTC+01:00."""
     at = _in_usual_forms(days, day_first)
     if clocks is not None:
-        whole = at.dt.to_string("%Y-%m-%d").fill_null(
-            mapped(days.set(at.is_not_null(), None), _day(day_first))
-        )
-        joined = whole + " " + mapped(clocks, _clock)
-        days = joined.zip_with(clocks.is_not_null(), days)
+        unusual = mapped(days.set(at.is_not_null(), None), partial(_day, day_first=day_first))
+        plain_days = at.dt.to_string("%Y-%m-%d").fill_null(unusual)
+        days = (plain_days + " " + mapped(clocks, _clock)).zip_with(clocks.is_not_null(), days)
         at = _in_usual_forms(days, day_first)
     rest = days.set(at.is_not_null(), None)
     parsed = {text: dates.parse(text, day_first) for text in rest.drop_nulls().unique()}
@@ -92,14 +91,15 @@ def _in_usual_forms(cells: pl.Series, day_first: bool) -> pl.Series:
     return at.set(~at.dt.year().is_between(dates.FIRST_YEAR, dates.LAST_YEAR).fill_null(True), None)
 
 
-def _day(day_first: bool) -> Callable[[str], str | None]:
-    return lambda text: ((moment := dates.parse(text, day_first)) and f"{moment:%Y-%m-%d}") or None
+def _day(text: str, day_first: bool) -> str | None:
+    moment = dates.parse(text, day_first)
+    return f"{moment:%Y-%m-%d}" if moment else None
 
 
 def _clock(text: str) -> str | None:
     if re.fullmatch(r"0[.,]\d+", text):  # A spreadsheet's share of the day.
-        with suppress(ValueError):
-            return str(timedelta(seconds=min(round(float(text.replace(",", ".")) * 86_400), 86_399))).zfill(8)
+        seconds = round(float(text.replace(",", ".")) * 86_400)
+        return str(timedelta(seconds=min(seconds, 86_399))).zfill(8)
     moment = dates.parse(f"2001-01-01 {text}", True) or dates.parse(text, True)
     return moment.timetz().isoformat() if moment else None
 
@@ -113,8 +113,5 @@ def joined(columns: list[pl.Series], separator: str) -> pl.Series:
     if len(columns) == 1:
         return columns[0]
     frame = pl.DataFrame({str(at): each for at, each in enumerate(columns)})
-    return (
-        frame.select(pl.concat_str(pl.all(), separator=separator, ignore_nulls=True))
-        .to_series()
-        .replace("", None)
-    )
+    texts = frame.select(pl.concat_str(pl.all(), separator=separator, ignore_nulls=True)).to_series()
+    return texts.replace("", None)

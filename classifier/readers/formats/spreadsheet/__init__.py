@@ -9,7 +9,7 @@ from classifier.readers.options import ReadOptions
 from classifier.readers.patterns import matrix
 from classifier.readers.patterns.draft import Draft
 from classifier.readers.recording import File, Recording
-from classifier.readers.tables.table import table_in
+from classifier.readers.tables.proposal import table_in
 
 PREAMBLE_ROWS = 5000
 
@@ -43,8 +43,8 @@ def _chosen(sheets: list[Sheet], options: ReadOptions) -> list[Sheet]:
     if channel := (options.channel or "").casefold():
         chosen = [sheet for sheet in chosen if (sheet.name or "").casefold() == channel] or chosen
     if not options.columns and (table := table_in(chosen[0])) and table.kind is not Kind.TABLE:
-        message = f"This table holds {table.kind}, not a pattern. Import it on the upload page, or through /uploads."
-        raise ReadError(message, "not_a_pattern")
+        cure = "Import it on the upload page, or through /uploads."
+        raise ReadError(f"This table holds {table.kind}, not a pattern. {cure}", "not_a_pattern")
     return chosen
 
 

@@ -1,15 +1,14 @@
 """Where a pattern lies in a sheet that is no plain table: below a long preamble, or full of empty cells."""
 
-import re
 from collections import Counter
 from dataclasses import replace
 
-from classifier.readers.cells.layout import Layout, find_layout
+from classifier.readers.cells.layout import Layout, find_layout, trimmed
 from classifier.readers.cells.numbers import is_number
 from classifier.readers.cells.sheet import MISSING
 from classifier.readers.parsing.headings import heading
 from classifier.readers.parsing.units import unit_named
-from classifier.readers.patterns.cycles import SHORTEST_SIDE
+from classifier.readers.patterns.cycles import SHORTEST_SIDE, numbers_windows
 
 Rows = list[list[str]]
 _GAPS = {*MISSING, "NaN", "NA", " "}
@@ -20,13 +19,13 @@ def find(head: Rows) -> Layout:
     is_found = is_list(layout) and _starts_data(head, layout.start)
     if not is_found and (top := _table_top(head, layout)):
         below = find_layout(head[top:])
-        titles = [_trimmed(row) for row in head[:top]]
+        titles = [trimmed(row) for row in head[:top]]
         layout = replace(below, titles=titles + below.titles, start=top + below.start)
     if is_list(layout):
         return _with_labview_header(layout, head)
     if _names_pulses(layout):
         return layout
-    if _numbers_windows([each.text for each in layout.headings]):
+    if numbers_windows([each.text for each in layout.headings]):
         names = [each.text for each in layout.headings]
         layout = replace(layout, titles=[*layout.titles, names], headings=[])
     return _with_gaps(head) or layout
@@ -39,13 +38,6 @@ def is_list(layout: Layout) -> bool:
 def _names_pulses(layout: Layout) -> bool:
     roles = {each.role for each in layout.headings}
     return "amplitude" in roles and bool(roles & {"phase", "phase_bin"})
-
-
-def _trimmed(row: list[str]) -> list[str]:
-    cells = [cell.strip() for cell in row]
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells
 
 
 def _table_top(head: Rows, layout: Layout) -> int | None:
@@ -82,16 +74,11 @@ def _with_labview_header(layout: Layout, head: Rows) -> Layout:
     return replace(layout, headings=headings)
 
 
-def _numbers_windows(names: list[str]) -> bool:
-    """Tell a header such as Time, Cycle, W1, W2, … whose names differ only in their numbers."""
-    return len(names) >= SHORTEST_SIDE and len({re.sub(r"[-\d.,]", "", name) for name in names[2:]}) == 1
-
-
 def _with_gaps(head: Rows) -> Layout | None:
     """Return the layout of a grid that leaves a cell empty where there was no pulse."""
     [(width, _)] = Counter(map(len, head)).most_common(1) or [(0, 0)]
     rows = [row for row in head if len(row) == width and any(row)]
-    gapped = sum(not _GAPS.isdisjoint(row) and not _GAPS.isdisjoint(_trimmed(row)[1:]) for row in rows)
+    gapped = sum(not _GAPS.isdisjoint(row) and not _GAPS.isdisjoint(trimmed(row)[1:]) for row in rows)
     if width < SHORTEST_SIDE or gapped <= len(rows) / 4:
         return None
     start = next(
@@ -99,12 +86,12 @@ def _with_gaps(head: Rows) -> Layout | None:
     )
     if start is None:
         return None
-    above = _trimmed(head[start - 1]) if start else []
+    above = trimmed(head[start - 1]) if start else []
     if len(above) >= SHORTEST_SIDE:
         width, start = len(above), start - all(map(is_number, above[2:]))
-    elif _GAPS.isdisjoint((first := _trimmed(head[start]))[2:]) and len(first) >= width - 1:
+    elif _GAPS.isdisjoint((first := trimmed(head[start]))[2:]) and len(first) >= width - 1:
         width = len(first)
-    return Layout([_trimmed(row) for row in head[:start]], [], start, width, head[start][0].strip())
+    return Layout([trimmed(row) for row in head[:start]], [], start, width, head[start][0].strip())
 
 
 def _is_data(row: list[str]) -> bool:
