@@ -1,6 +1,8 @@
 """Writers of every format, made without the readers' code."""
 
 import io
+import shutil
+import subprocess
 import zipfile
 from dataclasses import dataclass
 
@@ -9,7 +11,9 @@ import pytest
 import scipy.io
 import xlsxwriter
 
-from classifier.readers import File, ReadOptions
+from classifier.readers import File, ReadOptions, Record, limits
+from classifier.readers.tables.frames import Rows, read_rows
+from classifier.readers.tables.table import Table
 
 LINE_HZ = 50
 
@@ -253,3 +257,61 @@ def small():
     phase_deg = np.concatenate([rng.normal(45, 15, 100), rng.normal(225, 15, 100), rng.uniform(0, 360, 200)])
     magnitude_mv = np.concatenate([rng.uniform(10, 100, 200), rng.uniform(10, 15, 200)])
     return measured(rng, phase_deg, magnitude_mv, (24, 32), cycles=10)
+
+
+@pytest.fixture(scope="session")
+def convert(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("office")
+
+    def converted(file, suffix):
+        if suffix == "xlsx":
+            return file
+        if not shutil.which("soffice"):
+            pytest.skip("LibreOffice is not installed")
+        (folder / "a.xlsx").write_bytes(file.data)
+        profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
+        command = ["soffice", "--headless", profile, "--convert-to", suffix, "a.xlsx"]
+        subprocess.run(command, cwd=folder, check=True, capture_output=True)
+        return File(f"a.{suffix}", (folder / f"a.{suffix}").read_bytes())
+
+    return converted
+
+
+@dataclass
+class Tabled:
+    """A table as it was proposed, and what came of reading it so."""
+
+    table: Table
+    read: Rows
+
+    @property
+    def rows(self):
+        rows = (row | self.read.sources[row["source"]] for row in self.read.frame.to_dicts())
+        return [{name: value for name, value in row.items() if value is not None} for row in rows]
+
+    def of(self, *names):
+        return [tuple(map(row.get, names)) if names[1:] else row.get(*names) for row in self.rows]
+
+    @property
+    def problems(self):
+        return self.read.problems.select("row", "code").rows()
+
+    @property
+    def roles(self):
+        return [column.role for column in self.table.columns]
+
+    @property
+    def doubted(self):
+        return [column.heading for column in self.table.columns if column.doubt]
+
+
+@pytest.fixture
+def tabled():
+    """`tabled(text_or_file, **options)` reads the one table in it."""
+
+    def read(source, most=limits.TABLE_ROWS, **options):
+        file = File("table.csv", source.encode()) if isinstance(source, str) else source
+        [(_, table)] = Record(file.name, (file,)).tables(ReadOptions(**options))
+        return Tabled(table, read_rows(table, ReadOptions(**options), most))
+
+    return read

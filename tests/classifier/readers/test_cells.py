@@ -1,8 +1,6 @@
 """Sheets of cells from text and from each kind of workbook."""
 
 import io
-import shutil
-import subprocess
 import tracemalloc
 from datetime import datetime
 
@@ -27,24 +25,6 @@ def workbook(fill):
     with xlsxwriter.Workbook(stored := io.BytesIO(), {"default_date_format": "dd/mm/yyyy hh:mm"}) as book:
         fill(book)
     return File("a.xlsx", stored.getvalue())
-
-
-@pytest.fixture(scope="module")
-def convert(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("office")
-
-    def converted(file, suffix):
-        if suffix == "xlsx":
-            return file
-        if not shutil.which("soffice"):
-            pytest.skip("LibreOffice is not installed")
-        (folder / "a.xlsx").write_bytes(file.data)
-        profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
-        command = ["soffice", "--headless", profile, "--convert-to", suffix, "a.xlsx"]
-        subprocess.run(command, cwd=folder, check=True, capture_output=True)
-        return File(f"a.{suffix}", (folder / f"a.{suffix}").read_bytes())
-
-    return converted
 
 
 @pytest.mark.parametrize("length", [1, 2, 3, 50])

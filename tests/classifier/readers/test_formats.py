@@ -24,6 +24,7 @@ from classifier.readers import (
     native,
     read,
 )
+from classifier.readers.parsing import places
 
 LIST = b"phase_deg,amplitude_mV\n10,5\n"
 
@@ -158,7 +159,8 @@ def test_a_screenshot_is_offered_as_an_attachment_whatever_its_name(image_format
 )
 def test_a_name_proposes_the_time_and_the_sensor(name, measured_at, hint):
     [recording] = read([File(name, LIST)])
-    assert (recording.measured_at, recording.sensor_hint) == (measured_at, hint)
+    assert (recording.measured_at, places.sensor_hint(name)) == (measured_at, hint)
+    assert recording.sensor_hint == SensorHint()
 
 
 def test_an_unclear_date_in_a_name_is_explained_and_can_be_settled():

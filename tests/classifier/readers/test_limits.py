@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from classifier.readers import OPTIONS, File, ReadError, limits, read, read_past_measurements, unpack
+from classifier.readers import OPTIONS, File, ReadError, limits, read, unpack
 
 LIST = File("a.csv", b"phase_deg,amplitude_mV\n" + b"10,5\n" * 30)
 REFERENCE = Path(__file__).parents[3] / "docs" / "reference"
@@ -67,10 +67,16 @@ def test_too_many_channels():
     [b"date,+Qm\n" + b"2024-03-25,1\n" * 3, b"date,Qm+ A,Qm+ B,Qm+ C\n2024-03-25,1,2,3\n"],
     ids=["in rows", "side by side"],
 )
-def test_too_many_past_measurements(table, monkeypatch):
-    monkeypatch.setattr(limits, "PAST_MEASUREMENTS", 2)
+def test_too_many_past_measurements(table, tabled):
+    assert len(tabled(File("a.csv", table), most=3).rows) == 3
     with pytest.raises(ReadError, match=r"Too many rows.*: 3, and the limit is 2"):
-        read_past_measurements(File("a.csv", table))
+        tabled(File("a.csv", table), most=2)
+
+
+def test_too_many_tags(tabled):
+    rows = "".join(f"2024-03-25 10:00,TAG{number},1\n" for number in range(501))
+    with pytest.raises(ReadError, match="Too many tags: 501, and the limit is 500"):
+        tabled(f"Time,Tag,Value\n{rows}")
 
 
 @pytest.mark.parametrize(

@@ -4,13 +4,17 @@ from datetime import date
 
 import pytest
 
-from classifier.readers import File, read_past_measurements, visits
+from classifier.readers import visits
 
 
-def row_of(headings, cells, separator=","):
-    text = "\n".join(map(separator.join, (["Date", "Qm+ (mV)", *headings], ["2024-03-25", "120", *cells])))
-    [row] = read_past_measurements(File("table.csv", text.encode()))
-    return row
+@pytest.fixture
+def row_of(tabled):
+    def read(headings, cells, separator=","):
+        rows = ["Date", "Qm+ (mV)", *headings], ["2024-03-25", "120", *cells]
+        [row] = tabled("\n".join(map(separator.join, rows))).rows
+        return row
+
+    return read
 
 
 @pytest.mark.parametrize(
@@ -28,25 +32,25 @@ def row_of(headings, cells, separator=","):
         ("Range", "-850..850", 850),
     ],
 )
-def test_a_range_gives_its_top_in_the_unit_of_qm(heading, cell, top):
+def test_a_range_gives_its_top_in_the_unit_of_qm(row_of, heading, cell, top):
     row = row_of([heading], [cell], ";")
-    assert (row.full_scale, row.unclear) == (top, ())
+    assert (row["full_scale"], row.get("unclear")) == (top, None)
 
 
 @pytest.mark.parametrize("cell", ["auto", "3", "850-500", "0", "20-340 pC", "20-340 furlongs", "2024-01-20"])
-def test_an_unclear_range_is_noted_and_refuses_nothing(cell):
+def test_an_unclear_range_is_noted_and_refuses_nothing(row_of, cell):
     row = row_of(["Range (mV)"], [cell])
-    assert (row.full_scale, len(row.unclear)) == (None, 1)
+    assert (row.get("full_scale"), row["unclear"]) == (None, f'"{cell}" under "Range (mV)"')
 
 
-def test_of_several_like_columns_the_first_that_is_understood_counts():
+def test_of_several_like_columns_the_first_that_is_understood_counts(row_of):
     row = row_of(["Condition", "Test condition", "Range min", "Range max"], ["Good", "FLC", "200", "340"])
-    assert (row.operating_point, row.full_scale, row.unclear) == ("FLC", 340, ())
+    assert (row["operating_point"], row["full_scale"], row.get("unclear")) == ("FLC", 340, None)
 
 
-def test_sensors_side_by_side_have_a_range_each():
-    table = b"Date,Qm+ A,Range A,Qm+ C,Range C\n2024-03-25,120,20-340,500,50-850\n"
-    assert [row.full_scale for row in read_past_measurements(File("table.csv", table))] == [340, 850]
+def test_sensors_side_by_side_have_a_range_each(tabled):
+    table = "Date,Qm+ A,Range A,Qm+ C,Range C\n2024-03-25,120,20-340,500,50-850\n"
+    assert tabled(table).of("group", "full_scale") == [("a", 340), ("c", 850)]
 
 
 @pytest.mark.parametrize(
