@@ -39,7 +39,7 @@ class Conditions:
     )
     voltage_kv: float | None = _condition(
         "voltage",
-        "voltage volts stator_voltage terminal_voltage rated_voltage tension tensao voltaje spannung"
+        "voltage stator_voltage terminal_voltage rated_voltage tension tensao voltaje spannung"
         " statorspannung klemmenspannung nennspannung",
         "terminal rated nominal nominale bornes applied",
         "kV",

@@ -1,5 +1,6 @@
 """Where a table's header and data lie, from its first rows."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from itertools import groupby, zip_longest
@@ -11,6 +12,7 @@ from classifier.readers.parsing.headings import Heading, heading
 from classifier.readers.parsing.units import unit_named
 
 HEAD_ROWS = 200  # The header must lie within these.
+_DATE = re.compile(r"\d{1,4}([-/.])\w{1,4}\1\d\d")
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,7 @@ def with_units(names: list[str], units: list[str]) -> list[str]:
 
 
 def _known_names(row: list[str]) -> int:
-    if any(map(numbers.is_number, row)):
+    if any(numbers.is_number(cell) or _DATE.match(cell) for cell in row):
         return 0
     distinct = (cell for cell, _ in groupby(row))  # A merged cell counts once.
     return sum(bool(heading(cell).role or meaning(cell).role) for cell in distinct)

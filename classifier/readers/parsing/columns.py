@@ -37,7 +37,10 @@ def meaning(heading: str) -> Meaning:
     text = folded(heading[:LONGEST]).replace("_", " ").replace("ω", "ohm")
     if offset := _OFFSET.search(text):
         text = text.replace(offset[0], " ")
-    found = _figure(text) or _named(text, is_tag=bool(_TAG.fullmatch(heading.partition(" (")[0])))
+    found = _named(text, is_tag=bool(_TAG.fullmatch(heading.partition(" (")[0])))
+    if found.role not in ("unit", "qm_method") or found.is_guess:  # These have Qm in their names.
+        found = _figure(text) or found
+    found = found if found.role else _run_together(text) or found
     if offset and found.role in ("date", "time", None):
         shift = f"{offset[1]}{offset[2]:0>2}:{offset[3] or '00'}" if offset[1] else ""
         return replace(found, role=found.role or "date", unit=f"UTC{shift}")
@@ -52,6 +55,13 @@ def misspelt(heading: str) -> Meaning:
     names = _plain_names()
     best = process.extractOne("".join(words), list(names), scorer=fuzz.ratio, score_cutoff=LEAST_LIKENESS)
     return Meaning(names[best[0]], unit, is_guess=True) if best else Meaning(unit=unit)
+
+
+def _run_together(text: str) -> Meaning | None:
+    """Read two words without a space, as in PlantName."""
+    word = re.match(r"[a-z]{6,30}\b", text)
+    splits = (_named(f"{text[:at]} {text[at:]}", False) for at in range(3, word.end() - 1 if word else 0))
+    return next((each for each in splits if each.role and not each.is_guess and not each.group), None)
 
 
 def _figure(text: str) -> Meaning | None:
@@ -90,7 +100,8 @@ def _named(text: str, is_tag: bool) -> Meaning:
             others = f"{said[: match.start()]} {said[match.end() :]}".split()
             fits.append(_fit(role, others, len(match[0]), is_tag))
     if unit in _BY_UNIT:
-        fits.append(_fit(_BY_UNIT[unit], [word for word in words if word not in "pq"], 0, is_tag))
+        others = [word for word in words if word not in ("p", "q", "u")]  # The quantities' symbols.
+        fits.append(_fit(_BY_UNIT[unit], others, 0, is_tag))
     fits = [fit for fit in fits if _takes(fit[2], unit)]
     if not fits:
         return Meaning(unit=unit)

@@ -48,7 +48,8 @@ OFFLINE = {
     ),
     "resistance_mohm": Role(
         "Insulation resistance",
-        "ir insulation_resistance resistance_d_isolement resistencia_de_*lam*nto isolationswiderstand megger",
+        "ir insulation_resistance resistance_d_isolement resistencia_de_*lam*nto"
+        " isolationswiderstand megger",
         "1 min",
         _in("MΩ", GΩ=1000),
     ),
@@ -58,7 +59,11 @@ OFFLINE = {
 ASSET_FACTS = {
     "time_zone": Role("Time zone", "time_zone tz fuseau_horaire fuseau zona_horaria fuso_horario zeitzone"),
     "line_hz": Role(
-        "Line frequency", "line line_freq *frequen* frecuencia", "line mains power grid", _in("Hz"), (1, 1000)
+        "Line frequency",
+        "line line_freq* *frequen* frecuencia",
+        "line mains power grid",
+        _in("Hz"),
+        (1, 1000),
     ),
     "rating_mva": Role(
         "Rating",

@@ -23,6 +23,7 @@ LONGEST_CAPTION = 200
 _KEYS = ("date", "time", *NAMES, "operating_point", "range", "full_scale")
 # A new cell of one of these ends the block of the role before it.
 _WITHIN = {"time": ("date",), "generator": ("plant",), "phase": ("plant", "generator", "place")}
+_LISTINGS = Kind.MANIFEST, Kind.LABELS
 _SUMMARY = (
     r"(?i)^((sub|sous|grand)\W?)?(total|totals|totaux|sum|summe|gesamt|average|avg|mean|median|moyenne|m[eé]dia"
     r"|promedio|mittel|mittelwert|durchschnitt|max|min|m[aá]xim(um|o)|m[ií]nim(um|o))\W*$"
@@ -57,7 +58,7 @@ class Blocks:
         is_data, caption, under_other_header = self._captions(part)
         cells = {at: values.texts(part, at) for at in self.roles}
         faults: list[Fault] = [(under_other_header, "bad_row", _OTHER_HEADER)]
-        for each in cells.values() if self.table.kind in VALUES_OF else ():
+        for each in cells.values() if self.table.kind not in _LISTINGS else ():
             distinct = each.unique()
             if len(words := distinct.filter(distinct.str.contains(_SUMMARY))):
                 faults.append((each.is_in(words.implode()), "summary", "It sums up other rows."))
@@ -68,7 +69,7 @@ class Blocks:
     @cached_property
     def _in_blocks(self) -> set[int]:
         """Return the columns that are blank in many rows, and never repeat the row above."""
-        if self.table.kind in (Kind.MANIFEST, Kind.LABELS):
+        if self.table.kind in _LISTINGS:
             return set()
         roles = {"date", "time", "plant", "generator", "place"}
         roles |= {"phase"} if self.table.kind is Kind.PAST_MEASUREMENTS else set()

@@ -84,6 +84,8 @@ class _Reader:
                 timed[clock] = self._timed(shared.copy(), keys, roles)
             row = timed[clock].copy()
             row.read(roles, self.options)
+            if "next_outage" in row.columns:
+                row.columns["next_outage"] = self._plain_days(row.columns["next_outage"])
             frame = pl.DataFrame(names | row.columns | spare)
             yield self._with_sources(self._sound(frame, row, keys.is_data), group)
 
@@ -163,6 +165,11 @@ class _Reader:
                 row.refuse(differs, "bad_date", "It has two different times. Give each a row of its own.")
         return row
 
+    def _plain_days(self, cells: pl.Series) -> pl.Series:
+        """Rewrite each date as 2026-03-25, and leave any other text."""
+        days = values.mapped(cells, lambda text: values.plain_day(text, self._day_first))
+        return days.fill_null(cells)
+
     @cached_property
     def _day_first(self) -> bool:
         try:
@@ -172,7 +179,8 @@ class _Reader:
             return True
 
     def _days(self) -> Iterator[str]:
-        columns = [at for at, each in enumerate(self.table.columns) if each.role in ("date", "time")]
+        roles = {"date", "time", "next_outage"} & self.shared.keys()
+        columns = [at for at, each in enumerate(self.table.columns) if each.role in roles]
         for part in self.table.sheet.parts():
             for at in columns:
                 days = values.texts(part, at).str.extract(values.YEAR_LAST, 0)

@@ -39,7 +39,7 @@ def _above_dates(rows: list[Row], layout: Layout) -> int | None:
     if any(meaning(name).role in ("date", "time") and not name.endswith(":") for name in names):
         return None
     for first in range(layout.start if names else 1, len(rows)):
-        if (column := _date_column(rows[first])) is None:
+        if (column := _date_column(rows[first], rows[first - 1])) is None:
             continue
         for index in reversed(range(max(first - MOST_ROWS, len(layout.titles) if names else 0), first)):
             row = rows[index]
@@ -50,10 +50,13 @@ def _above_dates(rows: list[Row], layout: Layout) -> int | None:
     return None
 
 
-def _date_column(row: Row) -> int | None:
+def _date_column(row: Row, above: Row) -> int | None:
     """Return where a row of data has its date. A title such as "Printed, 2024-03-25" has no number."""
-    found = next((at for at, cell in enumerate(row[:DATE_WITHIN]) if _is_date(cell)), None)
-    return found if found is not None and any(map(is_number, row)) else None
+    for at, (cell, name) in enumerate(zip_longest(row[:DATE_WITHIN], above[:DATE_WITHIN], fillvalue="")):
+        # Only its heading tells a spreadsheet's serial number from any other.
+        if _is_date(cell) or (meaning(name).role == "date" and dates.is_date(cell)):
+            return at if any(map(is_number, row)) else None
+    return None
 
 
 def _is_date(cell: str) -> bool:

@@ -21,8 +21,11 @@ _NAMES = {
     "unit": "unit units uom engunits unite unidad unidade einheit",
 }
 _PARTS = {name: part for part, names in _NAMES.items() for name in names.split()}
-# The numbers are OPC's. A 0 is good in some historians and bad in others, so it is not taken.
-_GOOD = r"(?i)^(good|ok|valid|bon|buen|bo[am]|gut|g[uü]ltig|192$|100$)"
+# 192 is OPC's. A 0 is good in some historians and bad in others.
+_GOOD = r"(?i)^(good|ok|valid|bon|buen|bo[am]|gut|g[uü]ltig|192$)"
+_BAD = (
+    r"(?i)^(bad|inval|uncertain|question|suspect|mauvais|mal[ao]|ruim|schlecht|ung[uü]ltig|comm|i/o|no data)"
+)
 _KEYS = ("date", "time", *NAMES)
 
 
@@ -72,23 +75,45 @@ def _long(sheet: Sheet, keys: list[int], found: dict[str, int]) -> pl.DataFrame:
         if "unit" in found:
             tag = tag + (" (" + values.texts(part, found["unit"]) + ")").fill_null("")
         if "quality" in found:
-            is_good = part.cells(found["quality"]).str.strip_chars().replace("", None).str.contains(_GOOD)
-            value = value.set(~is_good.fill_null(True), None)
+            value = _by_quality(value, part.cells(found["quality"]).str.strip_chars().replace("", None))
         surplus = values.texts(part, part.layout.width)
         cells = {str(at): part.cells(at) for at in keys} | {"value": value, "surplus": surplus}
         frames.append(pl.DataFrame(cells | {"tag": tag.cast(pl.Categorical), "row": part.body["row"]}))
     return pl.concat(frames)
 
 
+def _by_quality(value: pl.Series, quality: pl.Series) -> pl.Series:
+    """Drop a bad value. One of unclear quality becomes no number, which sets its row apart."""
+    value = value.set(quality.str.contains(_BAD).fill_null(False), None)
+    return value.zip_with(quality.str.contains(_GOOD).fill_null(True), value + " of quality " + quality)
+
+
 def _wide(long: pl.DataFrame, keys: list[str], tags: list[str]) -> pl.DataFrame:
-    """Keep apart two values of one tag and time, as when clocks go back."""
-    long = long.with_columns(nth=pl.col("row").rank("ordinal").over(*keys, "tag"))
-    long = long.with_columns(first=pl.col("row").min().over(*keys, "nth"))
-    rows = long.filter(pl.col("row") == pl.col("first"))
+    firsts = _first_rows(long, keys)
+    rows = long.filter(long["row"] == firsts)
     limits.check(len(rows) * len(tags), limits.WORKBOOK_CELLS, "times for these tags", "Export fewer tags.")
     columns = [rows[key] for key in keys]
-    spread = [*((long.filter(tag=tag), "value") for tag in tags), (long.drop_nulls("surplus"), "surplus")]
-    for own, name in spread:
-        blank = pl.repeat(None, len(rows), dtype=pl.String, eager=True)
-        columns.append(blank.scatter(rows["row"].search_sorted(own["first"]), own[name]))
+    places = rows["row"].search_sorted(firsts)
+    blank = pl.repeat(None, len(rows), dtype=pl.String, eager=True)
+    for tag in [*tags, None]:  # The last column has each row's surplus value.
+        cells = long["surplus" if tag is None else "value"]
+        own = cells.is_not_null() if tag is None else long["tag"] == tag
+        columns.append(blank.clone().scatter(places.filter(own), cells.filter(own)))
     return pl.DataFrame({f"column {at}": each for at, each in enumerate(columns)} | {"row": rows["row"]})
+
+
+def _first_rows(long: pl.DataFrame, keys: list[str]) -> pl.Series:
+    """Return the first row with each row's keys. A tag's second value, as when clocks go back, starts anew.
+
+    It sorts, since grouping takes far more memory.
+    """
+    rows = long.select("row", key=pl.struct(keys).hash(), tag=pl.col("tag").to_physical())
+    rows = rows.sort("key", "tag", "row").with_row_index()
+    rows = rows.with_columns(nth=pl.col("index") - _first_in_run("index", "key", "tag"))
+    rows = rows.sort("key", "nth", "row").select("row", first=_first_in_run("row", "key", "nth"))
+    return rows.sort("row")["first"]
+
+
+def _first_in_run(name: str, *by: str) -> pl.Expr:
+    starts = pl.any_horizontal(pl.col(each).ne_missing(pl.col(each).shift()) for each in by)
+    return pl.when(starts).then(name).forward_fill()

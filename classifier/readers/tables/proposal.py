@@ -84,6 +84,8 @@ def _fits(column: Column) -> bool:
         return True
     if column.role == "date":
         return any(map(dates.is_date, column.samples[:50]))
+    if column.role == "load_mw" and "name" in column.heading.lower():  # Last is German for load.
+        return column.is_numeric
     if column.role == "resistance_mohm":  # The one that is kept is that of one minute.
         return not re.search(r"(10|15|30) ?(min|s\b|')", column.heading)
     if column.role == "sensor_kind" and len(column.heading.split()) == 1 and "_" not in column.heading:

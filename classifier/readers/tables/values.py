@@ -15,7 +15,7 @@ from classifier.readers.parsing import dates
 from classifier.readers.parsing.units import unit_named
 
 YEAR_LAST = r"^\d\d?[-/.]\d\d?[-/.](\d{4}|\d\d)(\D|$)"
-_CLOCKS = ("", " %H:%M", " %H:%M:%S%.f", "T%H:%M:%S%.f", "T%H:%M")
+_CLOCKS = ("", " %H:%M", " %H:%M:%S%.f", "T%H:%M:%S%.f", "T%H:%M", " %I:%M %p", " %I:%M:%S %p")
 _UNKNOWN_SCALE = float("nan"), 0.0
 _TIME = pl.Datetime("us")
 
@@ -64,7 +64,7 @@ def moments(days: pl.Series, clocks: pl.Series | None, day_first: bool, zone: st
     """Return each row's time `at`, and `is_utc` where its offset is known. `zone` is such as UTC+01:00."""
     at = _in_usual_forms(days, day_first)
     if clocks is not None:
-        unusual = mapped(days.set(at.is_not_null(), None), partial(_day, day_first=day_first))
+        unusual = mapped(days.set(at.is_not_null(), None), partial(plain_day, day_first=day_first))
         plain_days = at.dt.to_string("%Y-%m-%d").fill_null(unusual)
         days = (plain_days + " " + mapped(clocks, _clock)).zip_with(clocks.is_not_null(), days)
         at = _in_usual_forms(days, day_first)
@@ -79,19 +79,27 @@ def moments(days: pl.Series, clocks: pl.Series | None, day_first: bool, zone: st
 
 
 def _in_usual_forms(cells: pl.Series, day_first: bool) -> pl.Series:
-    """Parse the cells that are written like the first, which polars does a hundred times faster."""
-    first = cells.drop_nulls().head(1)
-    order = ("%d{0}%m{0}%Y" if day_first else "%m{0}%d{0}%Y").format
-    is_year_last = first.str.contains(YEAR_LAST).any()
-    at = pl.repeat(None, len(cells), dtype=_TIME, eager=True)
-    for day in map(order, "/.-") if is_year_last else ["%Y-%m-%d"]:
-        for clock in _CLOCKS:
-            if first.str.strptime(_TIME, day + clock, strict=False).is_not_null().any():
-                at = cells.str.strptime(_TIME, day + clock, strict=False)
-    return at.set(~at.dt.year().is_between(dates.FIRST_YEAR, dates.LAST_YEAR).fill_null(True), None)
+    """Parse the cells that are written like the middle one, which polars does a hundred times faster."""
+    filled = cells.drop_nulls()
+    sample = filled.slice(len(filled) // 2, 1)
+    for form in _forms(sample[0], day_first) if len(sample) else ():
+        if sample.str.strptime(_TIME, form, strict=False).count():
+            at = cells.str.strptime(_TIME, form, strict=False)
+            # Libraries differ on the century of '69.
+            years = (1970, 2068) if "%y" in form else (dates.FIRST_YEAR, dates.LAST_YEAR)
+            return at.set(~at.dt.year().is_between(*years).fill_null(True), None)
+    return pl.repeat(None, len(cells), dtype=_TIME, eager=True)
 
 
-def _day(text: str, day_first: bool) -> str | None:
+def _forms(text: str, day_first: bool) -> list[str]:
+    day = "%Y-%m-%d"
+    if match := re.match(r"\d\d?([-/.])(\d\d?|[A-Za-z]{3})\1(\d{4}|\d\d)", text):
+        order = ["%d", "%b"] if match[2].isalpha() else ["%d", "%m"] if day_first else ["%m", "%d"]
+        day = match[1].join([*order, "%Y" if len(match[3]) == 4 else "%y"])
+    return [day + clock for clock in _CLOCKS]
+
+
+def plain_day(text: str, day_first: bool) -> str | None:
     moment = dates.parse(text, day_first)
     return f"{moment:%Y-%m-%d}" if moment else None
 

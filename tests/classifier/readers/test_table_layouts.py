@@ -176,3 +176,18 @@ def test_a_tag_s_unit_may_have_a_column(tabled):
     )
     read = tabled(f"Date;Groupe;Paramètre;Valeur;Unité\n{rows}")
     assert read.of("generator", "load_mw", "winding_temperature_c") == [("G1", 82, 100), ("G2", 0.5, None)]
+
+
+def test_a_value_of_unclear_quality_is_set_apart(tabled):
+    read = tabled("Timestamp,Tag,Value,Quality\n45376,G1.MW,80,192\n45377,G1.MW,81,0\n")
+    assert (read.of("at", "load_mw"), read.problems) == ([(MARCH, 80)], [(3, "bad_value")])
+
+
+def test_a_first_row_without_a_number_is_no_header(tabled):
+    read = tabled("Timestamp,Tag,Value\n2024-03-25,LL.U1.MW,n/a\n2024-04-25,LL.U1.MW,81\n")
+    assert (read.of("at", "load_mw"), read.read.empty) == ([(APRIL, 81)], 1)
+
+
+def test_a_total_is_no_plant(tabled):
+    read = tabled("Plant,Unit,MVA\nNorth,G1,90\nTotal,,90\n")
+    assert (read.of("plant"), read.problems) == (["North"], [(3, "summary")])

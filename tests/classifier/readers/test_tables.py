@@ -18,6 +18,8 @@ from classifier.readers import (
     cells,
     read_labels,
 )
+from classifier.readers.parsing.columns import meaning
+from classifier.readers.parsing.vocabulary import ROLES
 from classifier.readers.tables.frames import read_rows
 from classifier.readers.tables.table import Table
 from classifier.sources import Source
@@ -147,6 +149,12 @@ def test_part_of_a_date_is_not_filled_in(dated, text):
         assert "Write a date" in read.read.problems["problem"][0]
 
 
+@pytest.mark.parametrize("form", ["%m/%d/%y %I:%M %p", "%d-%b-%y %H:%M:%S", "%d.%m.%Y %H:%M"])
+def test_noon_midnight_and_the_century(dated, form):
+    moments = [datetime(1999, 3, 25, 0, 30), datetime(2024, 3, 25, 12, 30), datetime(2069, 4, 3, 23)]
+    assert dated(*(f"{each:{form}}" for each in moments)).of("at") == moments
+
+
 def test_the_date_order_comes_from_the_column_or_the_user_and_never_from_a_guess(dated):
     assert dated("03/04/2026", "05/06/2026").read.doubts == {"date_order"}
     told = dated("03/04/2026", date_order="day-first")
@@ -190,6 +198,33 @@ def test_a_dash_between_words_is_no_polarity(tabled):
     assert (read.doubted, read.roles[3]) == (["Qm - Phase A (mV)", "Phase B - Qm"], "qm_negative")
 
 
+def test_each_plain_name_of_a_column_is_read_without_a_doubt():
+    roles = {name: role for role, each in ROLES.items() for name in each.names.split() if "*" not in name}
+    assert {name: (meaning(name).role, meaning(name).is_guess) for name in roles} == {
+        name: (role, False) for name, role in roles.items()
+    }
+
+
+@pytest.mark.parametrize(
+    ("heading", "role"),
+    [
+        ("PlantName", "plant"),
+        ("TESTCONDITION", "operating_point"),
+        ("GainRange (mV)", "range"),
+        ("Line frequency (Hz)", "line_hz"),
+        ("Qm method", "qm_method"),
+        ("U (kV)", "voltage_kv"),
+    ],
+)
+def test_a_heading_is_sure_and_names_no_sensor(heading, role):
+    said = meaning(heading)
+    assert (said.role, said.is_guess, said.group) == (role, False, "")
+
+
+def test_a_last_name_is_no_load(tabled):
+    assert tabled("Date,Qm+,Last name\n2024-03-25,1,Roy\n").of("comment") == ["Last name: Roy"]
+
+
 def test_assets(tabled):
     text = "Station,Unit,Phase,Time zone,Frequency (Hz),Rated voltage (V)\nNord,#1,L2,europe/oslo,50,13800\n"
     read = tabled(text)
@@ -203,6 +238,12 @@ def test_a_turbine_s_type_and_a_plant_s_location_are_not_a_sensor_s(tabled):
     assert (of_units.table.kind, of_units.roles) == (Kind.ASSETS, ["plant", None, "generator", None, None])
     of_sensors = tabled("Plant,Unit,Phase,Location,Type\nNord,G1,A,Line end,80 pF EMC\n")
     assert of_sensors.of("position", "sensor_kind") == [("Line end", "80 pF EMC")]
+
+
+def test_an_outage_s_date_is_written_one_way(tabled):
+    text = "Plant,Unit,Next outage\nNord,G1,03/04/2027\nNord,G2,Spring 2028\n"
+    assert tabled(text).read.doubts == {"date_order"}
+    assert tabled(text, date_order="month-first").of("next_outage") == ["2027-03-04", "Spring 2028"]
 
 
 def test_off_line_results_keep_the_resistance_of_one_minute(tabled):
