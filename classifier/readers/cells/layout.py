@@ -89,4 +89,7 @@ def is_units(row: list[str]) -> bool:
     filled = [cell for cell in row if cell.strip("-#()[]")]
     if any(map(numbers.is_number, row)):
         return False
-    return 2 * sum(bool(unit_named(cell)) for cell in filled) > len(filled) or (any(row) and not filled)
+    units = [cell for cell in filled if unit_named(cell)]
+    if all(len(cell) == 1 for cell in units) and any(cell[-1].isdigit() for cell in filled):
+        return False  # Such as: K, G1, C.
+    return 2 * len(units) > len(filled) or (any(row) and not filled)

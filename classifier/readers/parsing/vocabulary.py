@@ -1,5 +1,6 @@
 """Name what a table's column can hold, in English, French, Spanish, Portuguese and German."""
 
+import re
 from dataclasses import dataclass, field
 
 from classifier.readers.conditions import DEFINITIONS, KILOVOLTS, Scales
@@ -36,6 +37,12 @@ FILLERS = (
     " numero nummer id code value valeur valor wert avg average mean moy moyenne media medio promedio mittel"
     " max maximum maxi peak pd dp te pv test tested essai ensayo ensaio teste prueba measured measurement"
     " mesure medicion medida medicao messung pruefung prufung reading stator statorique estator local"
+)
+# Beside such a word, a temperature, a voltage or a date is of something else.
+NOT_THE_STATOR = re.compile(
+    r"\b(amb|air|ar\b|oil|huile|water|eau|agua|bearing|brg|palier|lager|mancal|cojinete|rotor|field|excit"
+    r"|core|cool|transfo|trafo|room|outside|umgebung|aux|set ?point|factor|next|report|commission)",
+    re.IGNORECASE,
 )
 FIGURES = {"qm_positive": "+Qm", "qm_negative": "−Qm", "nqn_positive": "+NQN", "nqn_negative": "−NQN"}
 OFFLINE = {

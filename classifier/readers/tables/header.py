@@ -6,10 +6,12 @@ from itertools import zip_longest
 
 from classifier.readers.cells.layout import Layout, find_layout, is_units, trimmed, with_units
 from classifier.readers.cells.numbers import is_number
+from classifier.readers.conditions import DEFINITIONS
+from classifier.readers.kinds import Kind, table_kind
 from classifier.readers.parsing import dates
 from classifier.readers.parsing.columns import meaning
 from classifier.readers.parsing.headings import heading
-from classifier.readers.parsing.vocabulary import FIGURES, SIDE_BY_SIDE
+from classifier.readers.parsing.vocabulary import FIGURES, NOT_THE_STATOR, SIDE_BY_SIDE
 
 MOST_ROWS = 4  # In one header.
 DATE_WITHIN = 20  # Columns from the left.
@@ -21,7 +23,8 @@ def find(head: list[Row]) -> Layout:
     if {"phase", "amplitude"} <= {each.role for each in layout.headings}:
         return layout
     rows = [trimmed(row) for row in head[: layout.start + MOST_ROWS + 1]]
-    top = _above_dates(rows, layout)
+    top = _earlier_header(layout)
+    top = _above_dates(rows, layout) if top is None else top
     if top is None and not layout.headings:
         return layout
     top = len(layout.titles) if top is None else top
@@ -31,6 +34,16 @@ def find(head: list[Row]) -> Layout:
     while top and _spans(rows[top - 1]) and (longer := _stacked(rows[top - 1], names)):
         names, top = longer, top - 1
     return Layout(rows[:top], [heading(name) for name in names], start, len(names), names[0])
+
+
+def _earlier_header(layout: Layout) -> int | None:
+    """Find a header that a later row outdid in known names, which would leave its rows unread."""
+    for index, row in enumerate(layout.titles if layout.headings else []):
+        roles = [meaning(cell).role for cell in row if _stands_alone(cell) or meaning(cell).role in FIGURES]
+        is_header = 2 * len(roles) > len(row) >= max(layout.width / 2, 2) and _is_words(row)
+        if is_header and table_kind(set(roles)) is not Kind.TABLE:
+            return index
+    return None
 
 
 def _above_dates(rows: list[Row], layout: Layout) -> int | None:
@@ -92,7 +105,7 @@ def _spans(row: Row) -> bool:
 
 
 def _stacked(upper: Row, lower: Row) -> Row | None:
-    """Join two rows, if that tells more columns apart than either does. A name spans the blanks after it."""
+    """Join two rows, if that tells more than either does. A name spans the blanks after it."""
     counts, names, spanning = Counter(lower), [], ""
     for above, below in zip_longest(upper, lower, fillvalue=""):
         if above:
@@ -104,7 +117,9 @@ def _stacked(upper: Row, lower: Row) -> Row | None:
             return None  # The names are not at the left of their columns, so their spans are unknown.
         names.append(_joined(above, below))
     distinct = [len({*row} - {""}) for row in (names, upper, lower)]
-    return names if distinct[0] > max(distinct[1:]) else None
+    pairs = zip(upper, lower, strict=False)
+    is_of_another = any(NOT_THE_STATOR.match(a) and meaning(b).role in DEFINITIONS for a, b in pairs)
+    return names if distinct[0] > max(distinct[1:]) or is_of_another else None
 
 
 def _joined(above: str, below: str) -> str:

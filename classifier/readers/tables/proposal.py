@@ -11,17 +11,12 @@ from classifier.readers.kinds import ROLES_OF, VALUES_OF, Kind, table_kind
 from classifier.readers.parsing import dates, visits
 from classifier.readers.parsing.columns import Meaning, meaning, misspelt, units_of
 from classifier.readers.parsing.units import AMPLITUDE_UNITS, unit_named
-from classifier.readers.parsing.vocabulary import FIGURES, ROLES, SIDE_BY_SIDE
+from classifier.readers.parsing.vocabulary import FIGURES, NOT_THE_STATOR, ROLES, SIDE_BY_SIDE
 from classifier.readers.patterns.cycles import numbers_windows
 from classifier.readers.tables.table import SEVERAL, TEMPERATURE, Column, Table
 
 GUESS = "This is a guess from its heading."
 LEAST_PULSES = 50  # So many rows of numbers with one date are a pattern.
-_NOT_THE_STATOR = re.compile(
-    r"\b(ambi|air|ar\b|oil|huile|water|eau|agua|bearing|palier|lager|mancal|cojinete|rotor|field|excit|core"
-    r"|cool|transfo|trafo|room|outside|umgebung|aux|set ?point|factor|next|report|commission)",
-    re.IGNORECASE,
-)
 _ZONE = re.compile(r"\b([ACEMNP][SD]T|[CEW]ES?T|BRT|BST|MES?Z)\b")
 _SPLIT_SECOND = re.compile(r"(.*\d:\d\d:\d\d)[.,]\d")
 
@@ -64,7 +59,7 @@ def _proposed(heading: str, cells: list[str]) -> Column:
     said = meaning(heading)
     said = said if said.role or not heading else misspelt(heading)
     column = Column(heading, samples, said.role, said.unit, said.group)
-    if said.role is None or (said.is_guess and _NOT_THE_STATOR.search(heading)) or not _fits(column):
+    if said.role is None or (said.is_guess and NOT_THE_STATOR.search(heading)) or not _fits(column):
         return Column(heading, samples, unit=said.unit, is_unexplained=True)
     if said.role == "generator" and any(unit_named(text) in AMPLITUDE_UNITS for text in samples):
         return replace(column, role="unit")
@@ -121,7 +116,7 @@ def _with_date(columns: list[Column]) -> list[Column]:
 
 
 def _may_be_the_date(column: Column) -> bool:
-    is_free = column.role in (None, "date", "visit") and not _NOT_THE_STATOR.search(column.heading)
+    is_free = column.role in (None, "date", "visit") and not NOT_THE_STATOR.search(column.heading)
     return is_free and column.holds_dates
 
 

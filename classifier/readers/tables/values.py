@@ -108,6 +108,7 @@ def _clock(text: str) -> str | None:
     if re.fullmatch(r"0[.,]\d+", text):  # A spreadsheet's share of the day.
         seconds = round(float(text.replace(",", ".")) * 86_400)
         return str(timedelta(seconds=min(seconds, 86_399))).zfill(8)
+    text = re.sub(r"^(1899|1900|1904)-\d\d-\d\d[ T]", "", text)  # A spreadsheet's day zero.
     moment = dates.parse(f"2001-01-01 {text}", True) or dates.parse(text, True)
     return moment.timetz().isoformat() if moment else None
 

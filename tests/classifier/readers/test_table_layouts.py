@@ -191,3 +191,24 @@ def test_a_first_row_without_a_number_is_no_header(tabled):
 def test_a_total_is_no_plant(tabled):
     read = tabled("Plant,Unit,MVA\nNorth,G1,90\nTotal,,90\n")
     assert (read.of("plant"), read.problems) == (["North"], [(3, "summary")])
+
+
+def test_a_wider_table_below_does_not_hide_the_first(tabled):
+    read = tabled("Date,Qm+\n2024-03-25,1\nUnit 2\nDate,Phase,Qm+\n2024-03-25,A,2\n")
+    assert (read.of("qm_positive"), read.problems) == ([1], [(5, "bad_row")])
+
+
+@pytest.mark.parametrize("row", ["North Station,Unit 1,Phase A,Coupler 1", "K,G1,C,V"])
+def test_a_row_of_names_is_no_header(tabled, row):
+    read = tabled(f"Site,Gen,Phase,Device\n{row}\n")
+    assert read.of("plant", "generator", "phase") == [tuple(row.split(",")[:3])]
+
+
+def test_a_temperature_under_ambient_is_not_the_winding_s(tabled):
+    read = tabled(",,Ambient,Stator\nDate,Qm+,Temp (°C),RTD (°C)\n2024-03-25,1,20,70\n")
+    assert (read.of("winding_temperature_c"), read.doubted) == ([70], [])
+
+
+def test_a_time_of_day_may_carry_a_spreadsheet_s_day_zero(tabled):
+    read = tabled("Date,Time,Qm+\n2024-03-25 00:00:00,1899-12-30 10:30:00,1\n")
+    assert read.of("at") == [datetime(2024, 3, 25, 10, 30)]
