@@ -1,5 +1,6 @@
 """Where a table's header and data lie, from its first rows."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from itertools import groupby, zip_longest
@@ -11,6 +12,7 @@ from classifier.readers.parsing.headings import Heading, heading
 from classifier.readers.parsing.units import unit_named
 
 HEAD_ROWS = 200  # The header must lie within these.
+_DATE = re.compile(r"\d{1,4}([-/.])\w{1,4}\1\d\d")
 
 
 @dataclass(frozen=True)
@@ -27,15 +29,19 @@ def find_layout(head: list[list[str]]) -> Layout:
     """The header is the row with the most known names. Without one, the table starts where numbers do."""
     width = _usual_width(head)
     start = next((index for index, row in enumerate(head) if _is_numeric(row, width)), len(head))
-    rows = [[cell.strip() for cell in row[: _width(row)]] for row in head[: start + 2]]
+    rows = [trimmed(row) for row in head[: start + 2]]
     header = _header_row(rows[: start + 1], width)
     if header is None:
         has_numbers = start < len(head)
         return Layout(rows[:start], [], start, width, rows[start][0] if has_numbers else "", has_numbers)
     names, start = rows[header], header + 1
-    if start < len(rows) and _is_units(rows[start]):
-        names, start = _with_units(names, rows[start]), start + 1
+    if start < len(rows) and is_units(rows[start]):
+        names, start = with_units(names, rows[start]), start + 1
     return Layout(rows[:header], [heading(name) for name in names], start, len(names), names[0])
+
+
+def trimmed(row: list[str]) -> list[str]:
+    return [cell.strip() for cell in row[: _width(row)]]
 
 
 def _usual_width(head: list[list[str]]) -> int:
@@ -62,26 +68,28 @@ def _header_row(rows: list[list[str]], width: int) -> int | None:
         return None
     best = known.index(max(known))
     # Units are known names too, so a row of them may beat the true header above it.
-    if best and _is_units(rows[best]) and len(rows[best - 1]) >= len(rows[best]) and known[best - 1]:
+    if best and is_units(rows[best]) and len(rows[best - 1]) >= len(rows[best]) and known[best - 1]:
         return best - 1
     return best
 
 
-def _with_units(names: list[str], units: list[str]) -> list[str]:
+def with_units(names: list[str], units: list[str]) -> list[str]:
     pairs = zip_longest(names, units, fillvalue="")
     return [name if unit in ("", "-") else f"{name} ({unit})" for name, unit in pairs]
 
 
 def _known_names(row: list[str]) -> int:
-    if any(map(numbers.is_number, row)):
+    if any(numbers.is_number(cell) or _DATE.match(cell) for cell in row):
         return 0
-    return sum(
-        bool(heading(cell).role or meaning(cell).role) for cell, _ in groupby(row)
-    )  # Merged cells once.
+    distinct = (cell for cell, _ in groupby(row))  # A merged cell counts once.
+    return sum(bool(heading(cell).role or meaning(cell).role) for cell in distinct)
 
 
-def _is_units(row: list[str]) -> bool:
+def is_units(row: list[str]) -> bool:
     filled = [cell for cell in row if cell.strip("-#()[]")]
     if any(map(numbers.is_number, row)):
         return False
-    return 2 * sum(bool(unit_named(cell)) for cell in filled) > len(filled) or (any(row) and not filled)
+    units = [cell for cell in filled if unit_named(cell)]
+    if all(len(cell) == 1 for cell in units) and any(cell[-1].isdigit() for cell in filled):
+        return False  # Such as: K, G1, C.
+    return 2 * len(units) > len(filled) or (any(row) and not filled)

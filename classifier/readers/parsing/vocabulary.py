@@ -1,5 +1,6 @@
 """Name what a table's column can hold, in English, French, Spanish, Portuguese and German."""
 
+import re
 from dataclasses import dataclass, field
 
 from classifier.readers.conditions import DEFINITIONS, KILOVOLTS, Scales
@@ -24,6 +25,7 @@ GENERATOR_WORDS = (
     "generator generators gen unit units machine group set groupe gr alternateur generateur tranche unite"
     " generador unidad grupo maquina gerador unidade ug maschine maschinensatz einheit block gruppe"
 )
+_OF_GENERATOR = f"{GENERATOR_WORDS} generating geradora generadora"
 PLANT_WORDS = (
     "plant station power_station power_plant generating_station site facility powerhouse centrale central"
     " usine planta usina instalacion kraftwerk anlage werk standort"
@@ -36,6 +38,12 @@ FILLERS = (
     " max maximum maxi peak pd dp te pv test tested essai ensayo ensaio teste prueba measured measurement"
     " mesure medicion medida medicao messung pruefung prufung reading stator statorique estator local"
 )
+# Beside such a word, a temperature, a voltage or a date is of something else.
+NOT_THE_STATOR = re.compile(
+    r"\b(amb|air|ar\b|oil|huile|water|eau|agua|bearing|brg|palier|lager|mancal|cojinete|rotor|field|excit"
+    r"|core|cool|transfo|trafo|room|outside|umgebung|aux|set ?point|factor|next|report|commission)",
+    re.IGNORECASE,
+)
 FIGURES = {"qm_positive": "+Qm", "qm_negative": "−Qm", "nqn_positive": "+NQN", "nqn_negative": "−NQN"}
 OFFLINE = {
     "inception_kv": Role(
@@ -47,7 +55,8 @@ OFFLINE = {
     ),
     "resistance_mohm": Role(
         "Insulation resistance",
-        "ir insulation_resistance resistance_d_isolement resistencia_de_*lam*nto isolationswiderstand megger",
+        "ir insulation_resistance resistance_d_isolement resistencia_de_*lam*nto"
+        " isolationswiderstand megger",
         "1 min",
         _in("MΩ", GΩ=1000),
     ),
@@ -57,7 +66,11 @@ OFFLINE = {
 ASSET_FACTS = {
     "time_zone": Role("Time zone", "time_zone tz fuseau_horaire fuseau zona_horaria fuso_horario zeitzone"),
     "line_hz": Role(
-        "Line frequency", "line line_freq *frequen* frecuencia", "line mains power grid", _in("Hz"), (1, 1000)
+        "Line frequency",
+        "line line_freq* *frequen* frecuencia",
+        "line mains power grid",
+        _in("Hz"),
+        (1, 1000),
     ),
     "rating_mva": Role(
         "Rating",
@@ -94,7 +107,7 @@ ROLES = {
     ),
     "time": Role("Time of day", "time t heure hora horario zeit uhrzeit temps tiempo tempo"),
     "plant": Role("Plant", PLANT_WORDS),
-    "generator": Role("Generator", f"{GENERATOR_WORDS} generator_name generator_id", GENERATOR_WORDS),
+    "generator": Role("Generator", f"{GENERATOR_WORDS} generator_name generator_id", _OF_GENERATOR),
     "phase": Role("Phase", "phase ph fase strang stator_phase"),
     "sensor": Role("Sensor", f"{SENSOR_WORDS} sensor_name sensor_id"),
     "place": Role("Several names in one", "asset equipment equipement equipo equipamento"),
