@@ -58,12 +58,10 @@ class Record:
         return manifests.apply(self.manifest, read(self.files, options))
 
     def read_hint(self, options: ReadOptions) -> SensorHint:
-        """Return where its first channel says that it was measured. It reads all of it, and never raises."""
-        with suppress(ReadError):
-            # A native file has no such field.
-            if len(self.files) > 1 or format_of(self.files[0]) is not Format.NATIVE:
-                return self.read(options)[0].sensor_hint
-        return SensorHint()
+        """Return where its first channel says that it was measured. It reads all of it, and may raise."""
+        if len(self.files) == 1 and format_of(self.files[0]) is Format.NATIVE:  # That has no such field.
+            return SensorHint()
+        return self.read(options)[0].sensor_hint
 
 
 def read(files: Sequence[File], options: ReadOptions = NO_OPTIONS) -> list[Recording]:

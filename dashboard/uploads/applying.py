@@ -1,5 +1,6 @@
 """Apply: store what a plan has settled, and write on each line what became of it."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import partial
 from typing import Any
@@ -28,7 +29,7 @@ MOST_REASONS = 3
 
 def apply(plan: Plan, batch: Batch, pace: Pace, remember: bool = False) -> None:
     """Store all that no question hangs on. A line with a question stays held, with the reason."""
-    assets, answers = Assets(), plan.matcher.answers
+    assets = Assets()
     pace.total = len(plan.files) + sum(len(sheet.frame) for file in plan.tables for sheet in file.sheets)
     if plan.tables:
         from dashboard.uploads.applying_tables import apply_table
@@ -41,18 +42,27 @@ def apply(plan: Plan, batch: Batch, pace: Pace, remember: bool = False) -> None:
     for file in plan.files:
         pace.step(1)
         _apply_file(file, assets)
-    reached: dict[Upload, set[int]] = {}
+    for line in plan.unreadable:
+        line.outcome = Outcome.REJECTED
+        line.save(update_fields=["outcome"])
+    _note_plants(plan, batch, remember)
+
+
+def _note_plants(plan: Plan, batch: Batch, remember: bool) -> None:
+    """Give the batch, the audit log and the answers the plants that the lines have reached."""
+    answered: dict[frozenset[int], list[Choice]] = defaultdict(list)
+    reached: dict[Upload, set[int]] = defaultdict(set)
+    uploads = Upload.objects.in_bulk({line.upload_id for line, _, _ in _outcomes(plan)} - {None})
     for line, choices, places in _outcomes(plan):
-        plant_ids = {place.plant.pk for place in places if place.plant.pk}
-        if remember and line.outcome != Outcome.REJECTED:
-            answers.remember(choices, plant_ids, batch)
-        if line.upload and line.outcome != Outcome.REPEATED:
-            reached.setdefault(line.upload, set()).update(plant_ids)
-    batch.plants.add(
-        *{place.plant.pk for _, _, places in _outcomes(plan) for place in places if place.plant.pk}
-    )
-    for upload, plant_ids in reached.items():
-        audit.record_later(upload, partial(audit_entries, upload, plant_ids))
+        plant_ids = frozenset(place.plant.pk for place in places if place.plant.pk)
+        answered[plant_ids] += choices
+        if line.upload_id in uploads and line.outcome != Outcome.REPEATED:
+            reached[uploads[line.upload_id]] |= plant_ids
+    batch.plants.add(*frozenset().union(*answered))
+    for plant_ids, choices in answered.items() if remember else ():
+        plan.matcher.answers.remember(choices, plant_ids, batch)
+    for upload, own in reached.items():
+        audit.record_later(upload, partial(audit_entries, upload, own))
 
 
 def _outcomes(plan: Plan) -> Iterable[tuple[BatchLine, list[Choice], list[Place]]]:

@@ -34,7 +34,8 @@ def deliver(sending: Sending, files: Sequence[File]) -> list[BatchLine]:
     held = [line for line in lines if line.outcome == Outcome.HELD]
     if sum(line.size for line in held if line.kind in IMPORTED_TABLES) > MOST_BYTES_UNATTENDED:
         for line in held:
-            line.code, line.message = QUEUED, "It is large, so it is imported in the background."
+            if not line.code:
+                line.code, line.message = QUEUED, "The upload is large, so it is imported in the background."
         BatchLine.objects.bulk_update(held, ["code", "message"], 500)
         actions.start("apply", held[0].batch, sending.by, is_large=True)
     elif held:
@@ -91,7 +92,10 @@ def receive(
         lines = iter([line := next(lines)])
         if line.kind == Kind.MEASUREMENT and line.outcome == Outcome.HELD:
             sending = replace(sending, alone=True)
-            if place := make_plan([(line, sending)], sending.by, {}).files[0].match.clear_place:
+            plan = make_plan([(line, sending)], sending.by, {})
+            if plan.unreadable:
+                line.outcome = Outcome.REJECTED
+            elif place := plan.files[0].match.clear_place:
                 return [_store_at_once(line, sending, place)]
     batch = batch or Batch(**receiving.sender_of(sending.by))
     return receiving.keep_all(lines, batch, receiving.new_upload(sending, files[0].name))
@@ -103,8 +107,9 @@ def _store_at_once(line: BatchLine, sending: Sending, place: Place) -> BatchLine
     new, originals = patterns.new_measurement(line, sending, sensor), receiving.originals_of(line)
     with transaction.atomic(savepoint=False):
         if not patterns.find_repeat(line, sending, new):
-            line.upload = upload = receiving.new_upload(replace(sending, sensor=sensor), originals[0].name)
+            upload = receiving.new_upload(replace(sending, sensor=sensor), originals[0].name)
             upload.save()
+            line.upload = upload
             receiving.save_originals(originals, upload)
             patterns.give(line, sending, new)
             audit.record_later(upload, lambda: applying.audit_entries(upload, [sensor.plant.pk]))
@@ -113,7 +118,7 @@ def _store_at_once(line: BatchLine, sending: Sending, place: Place) -> BatchLine
             line.batch.plants.add(sensor.plant)
         else:
             line.batch = receiving.batch_of_day(sending.by, sensor.plant.pk)
-        line.unsaved = None
+        line.unsaved, line.code, line.message = None, "", ""
         line.save()
     return line
 

@@ -95,8 +95,8 @@ def preview(record: Record, sending: Sending, offset_deg: float | None = None, c
 
 def _named_sensor(line: BatchLine, sending: Sending) -> Sensor | None:
     """Return the sensor that the file itself points to."""
-    match = make_plan([(line, sending)], sending.by, {}).files[0].match
-    is_clear = all(choice.code in ("", OTHER_SENSOR) for choice in match.choices)
-    if match.place and match.place.phase and match.choices and is_clear:
-        return Sensor.objects.with_plant().filter(pk=match.place.pk or 0).first()
+    for file in make_plan([(line, sending)], sending.by, {}).files:
+        place, choices = file.match.place, file.match.choices
+        if place and place.phase and choices and all(each.code in ("", OTHER_SENSOR) for each in choices):
+            return Sensor.objects.with_plant().filter(pk=place.pk or 0).first()
     return None

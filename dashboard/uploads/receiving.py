@@ -10,7 +10,17 @@ from django.db import transaction
 from django.utils import timezone
 from pydantic import TypeAdapter
 
-from classifier.readers import File, Kind, ManifestEntry, ReadError, Record, SensorHint, limits, unpack
+from classifier.readers import (
+    AmbiguousError,
+    File,
+    Kind,
+    ManifestEntry,
+    ReadError,
+    Record,
+    SensorHint,
+    limits,
+    unpack,
+)
 from classifier.text import printable
 from dashboard.measurements.models import Measurement, OriginalFile, Upload
 from dashboard.site.models import Token, Who
@@ -20,6 +30,7 @@ from dashboard.uploads.sending import Sending
 from dashboard.uploads.validation import checked_time, fit_name
 
 MANIFEST = TypeAdapter(tuple[ManifestEntry, ...])
+UNREADABLE = "unreadable"
 LINES_AT_ONCE, BYTES_AT_ONCE = 50, 20 * limits.MB  # In one transaction.
 _NOT_IMPORTED = {
     Kind.MANIFEST: 'This is a manifest. Put "manifest" in its name, and send it with its files.',
@@ -60,12 +71,18 @@ def line_for(sending: Sending, record: Record, number: int) -> BatchLine:
     options = sending.options_at(sending.sensor)
     kind, stated = record.survey(options)
     listed = record.manifest[0].sensor_hint if record.manifest else SensorHint()
+    fault = None
     if kind is Kind.MEASUREMENT and not (sending.sensor or listed.sensor or listed.phase):
-        stated |= record.read_hint(options)
+        try:
+            stated |= record.read_hint(options)
+        except ReadError as error:  # The options that its sensor remembers may yet read it.
+            fault = None if isinstance(error, AmbiguousError) and error.option != "columns" else error
     line = BatchLine(
         name=fit_name(record.name),
         kind=Kind.MEASUREMENT if sending.one_record else Kind.ARCHIVE if record.error else kind,
         outcome=Outcome.HELD,
+        code=UNREADABLE if fault else "",
+        message=reason(fault) if fault else "",
         digest=digest_of(record),
         size=sum(len(file.data) for file in record.files),
         record=number,

@@ -22,6 +22,7 @@ from dashboard.uploads.plan.choices import Answers, Choice
 from dashboard.uploads.plan.files import FilePlan, add_times, plan_files
 from dashboard.uploads.plan.fleet import Fleet
 from dashboard.uploads.plan.matching import Matcher
+from dashboard.uploads.receiving import UNREADABLE
 from dashboard.uploads.sending import Sending
 
 if TYPE_CHECKING:
@@ -36,6 +37,7 @@ class Plan:
     matcher: Matcher
     files: list[FilePlan] = field(default_factory=list)
     tables: "list[TablePlan]" = field(default_factory=list)
+    unreadable: list[BatchLine] = field(default_factory=list)
 
     @property
     def questions(self) -> list[Choice]:
@@ -50,6 +52,7 @@ def make_plan(sent: Sent, by: Who | None, given: Mapping[str, str], is_attended:
     own_plants = [sending.sensor.plant.pk for _, sending in sent if sending.sensor and by is None]
     ids = plant_ids(by, Role.TECHNICIAN) if by else own_plants
     suspects: dict[str, tuple[str, str]] = {}
+    unreadable: list[BatchLine] = []
     while True:  # The rows may show that a column must be asked about, which changes how they are read.
         answers = Answers(given, ids)
         answers.suspects = dict(suspects)
@@ -57,9 +60,13 @@ def make_plan(sent: Sent, by: Who | None, given: Mapping[str, str], is_attended:
         if tables := [each for each in sent if each[0].kind in IMPORTED_TABLES]:
             _add_tables(plan, tables, is_attended)
         plan.files = plan_files([each for each in sent if each[0].kind not in IMPORTED_TABLES], plan.matcher)
-        if answers.suspects.keys() == suspects.keys():
+        # Nobody should be asked where a file goes that cannot be read, such as a folder's notes.
+        lost = [each.line for each in plan.files if each.line.code == UNREADABLE and each.match.is_open]
+        if answers.suspects.keys() == suspects.keys() and not lost:
             break
-        suspects = answers.suspects
+        suspects, unreadable, ids_lost = answers.suspects, unreadable + lost, set(map(id, lost))
+        sent = [each for each in sent if id(each[0]) not in ids_lost]
+    plan.unreadable = unreadable
     if is_attended:
         add_times(plan.files, plan.matcher)
     return plan

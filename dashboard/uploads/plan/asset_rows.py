@@ -7,12 +7,12 @@ from typing import Any
 
 import polars as pl
 
-from classifier.readers import AmbiguousError, ReadOptions, visits
+from classifier.readers import visits
 from classifier.readers.errors import quoted
 from classifier.readers.parsing import dates
 from classifier.readers.parsing.units import folded
 from classifier.readers.parsing.vocabulary import ROLES
-from classifier.readers.tables.frames import PROBLEMS, Rows
+from classifier.readers.tables.frames import PROBLEMS
 from classifier.text import printable
 from dashboard.fleet.models import time_zones
 from dashboard.uploads.plan.matching import Matcher
@@ -43,27 +43,14 @@ _COOLANTS = {
 }
 
 
-def doubts(rows: Rows, options: ReadOptions) -> set[str]:
-    try:
-        _day_first(rows.frame, options)
-    except AmbiguousError:
-        return {"date_order"}
-    return set()
-
-
-def _day_first(frame: pl.DataFrame, options: ReadOptions) -> bool:
-    return dates.day_comes_first(frame["next_outage"].drop_nulls() if "next_outage" in frame else (), options)
-
-
-def check(sheet: SheetPlan, options: ReadOptions) -> None:
+def check(sheet: SheetPlan) -> None:
     """Give each row a source of its own, with its position in its sensor's name, and its `facts` as JSON."""
-    day_first = True if any(each.why for each in sheet.reading) else _day_first(sheet.frame, options)
     sources, rows, problems = list[dict[str, str]](), [], []
     for row in sheet.frame.to_dicts():
         source = dict(sheet.sources[row["source"]])
         if name := ", ".join(filter(None, (source.get("sensor"), row.get("position")))):
             source["sensor"] = name
-        facts, unclear = _facts(row, day_first)
+        facts, unclear = _facts(row)
         if row.get("time_zone") and "time_zone" not in facts:
             problems.append(
                 (
@@ -82,14 +69,14 @@ def check(sheet: SheetPlan, options: ReadOptions) -> None:
     sheet.problems = pl.concat([sheet.problems, pl.DataFrame(problems, PROBLEMS, orient="row")]).sort("row")
 
 
-def _facts(row: dict[str, Any], day_first: bool) -> tuple[dict[str, Any], list[str]]:
+def _facts(row: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
     """Return the values that a row states, and the cells that were not understood."""
     readers: dict[str, Callable[[Any], Any]] = {
         "time_zone": lambda text: _zones().get(text.casefold().replace(" ", "_")),
         "cooling": _cooling,
         "sensor_kind": visits.sensor_kind,
         "winding_year": round,
-        "next_outage": lambda text: (moment := dates.parse(text, day_first)) and moment.date().isoformat(),
+        "next_outage": lambda text: (moment := dates.parse(text, True)) and moment.date().isoformat(),
     }
     facts, unclear = {}, []
     for role in (role for fields in FIELDS for role in fields if row.get(role) is not None):

@@ -43,6 +43,7 @@ def summary(plan: Plan) -> Json:
         ],
         "tables": [_table(each) for each in plan.tables],
         "files": _files(plan.files) if plan.files else None,
+        "unreadable": [{"file": each.name, "error": each.message} for each in plan.unreadable],
         "names": _names(matcher, ""),
         "defaults": list(matcher.defaults.items()),
         "zones": [_choice(each) for each in matcher.zones.values() if each],

@@ -87,7 +87,7 @@ def _read(plan: SheetPlan, number: int, file: TablePlan, matcher: Matcher, room:
     assert plan.table
     options, about = file.sending.options_at(None), signature(plan.table)
     rows = _rows(plan.table, options, room)
-    doubts = rows.doubts | asset_rows.doubts(rows, options)
+    doubts = rows.doubts
     plan.reading = [reading_choice(name, about, matcher.answers) for name in sorted(doubts)]
     if said := {
         name: each.value for name, each in zip(sorted(doubts), plan.reading, strict=True) if each.value
@@ -97,7 +97,7 @@ def _read(plan: SheetPlan, number: int, file: TablePlan, matcher: Matcher, room:
         rows = _rows(Table(sheet, plan.table.columns), options, room)
     plan.frame, plan.sources, plan.problems, plan.empty = rows.frame, rows.sources, rows.problems, rows.empty
     if plan.kind is Kind.ASSETS:
-        asset_rows.check(plan, options)
+        asset_rows.check(plan)
 
 
 def _rows(table: Table, options: ReadOptions, room: int) -> Rows:

@@ -51,7 +51,7 @@ def find_repeat(line: BatchLine, sending: Sending, new: Measurement) -> bool:
 
 
 def give(line: BatchLine, sending: Sending, new: Measurement) -> None:
-    new.upload = line.upload
+    new.upload_id = line.upload_id
     new.save()
     enqueue(Kind.ANALYSIS, [new.pk], Queue.ANALYSIS if sending.alone else Queue.BULK)
     line.outcome, line.measurement = Outcome.ACCEPTED, new

@@ -131,6 +131,12 @@ def test_a_zip_for_several_sensors_goes_where_each_file_says_with_one_click(uplo
     assert filed() == [("G1", "A", None), ("G1", "A", None), ("G2", "B", None)]
 
 
+def test_nobody_is_asked_where_a_folders_notes_go(upload, answer, fleet):
+    page = upload({"all/G1/A/2024-03-04.csv": PULSES, "all/notes.txt": "Ask the plant\nabout these\n"})
+    assert (page.asked, [each["file"] for each in page.plan["unreadable"]]) == ({}, ["all/notes.txt"])
+    assert answer(page).context["counts"][2] == ("rejected", 1)
+
+
 def test_the_page_keeps_no_sensor_after_an_upload(upload, sensor):
     page = upload({"2024-03-04.csv": PULSES}, sensor=sensor.pk)
     assert (page.context["form"]["sensor"].value(), sensor.measurements.count()) == (None, 1)
