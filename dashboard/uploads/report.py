@@ -65,7 +65,7 @@ def rows_of(batch: Batch, who: Who) -> list[Row]:
         channels[each.upload_id, each.record].append(each)
     lines = batch.lines.defer("manifest", "said", "stated", "assets").order_by("pk")
     rows = [row for line in lines for row in _rows(line, channels[line.upload_id, line.record])]
-    return sorted(rows, key=lambda row: STATES.index(row.state))
+    return sorted(rows, key=lambda row: (STATES.index(row.state), not row.is_table))
 
 
 def _rows(line: BatchLine, channels: list[Measurement]) -> Iterator[Row]:

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from classifier.readers import Conditions, ReadOptions
 from dashboard.fleet.models import Sensor
-from dashboard.site.models import Who
+from dashboard.site.models import Token, Who
 from dashboard.uploads.read_options import options_for
 from dashboard.uploads.validation import checked_conditions, checked_options, checked_time
 
@@ -28,6 +28,11 @@ class Sending:
     simulated: bool = False
     one_record: bool = False  # The files are the parts of one pattern, whatever their names.
     alone: bool = False  # There is only one record, so `measured_at` overrides its own time.
+    sent_by_token: int | None = None  # Where `by` is now the person who settles it.
+
+    @property
+    def feed(self) -> int | None:
+        return self.by.pk if isinstance(self.by, Token) else self.sent_by_token
 
     def check(self) -> None:
         """Raise `ValidationError` or `ReadError` for a time, a condition or an option that cannot be."""
@@ -45,6 +50,7 @@ class Sending:
             "measured_at": self.measured_at and self.measured_at.isoformat(),
             "conditions": {name: value for name, value in vars(self.conditions).items() if value is not None},
             "options": dict(self.options),
+            "token": self.feed,
             **{name: getattr(self, name) for name in _FLAGS},
         }
         return {name: value for name, value in said.items() if value}
@@ -53,4 +59,6 @@ class Sending:
     def from_json(cls, said: Mapping[str, Any], by: Who | None, sensor: Sensor | None) -> Self:
         moment = datetime.fromisoformat(said["measured_at"]) if "measured_at" in said else None
         conditions, flags = Conditions(**said.get("conditions", {})), {name: name in said for name in _FLAGS}
-        return cls(by, sensor, moment, conditions, said.get("options", {}), **flags)
+        return cls(
+            by, sensor, moment, conditions, said.get("options", {}), **flags, sent_by_token=said.get("token")
+        )

@@ -57,9 +57,14 @@ def sensor_hint(text: str) -> SensorHint:
     return split(text)[0]
 
 
+def without_instrument(text: str) -> str:
+    """Return a text without accents, and without what only looks like a generator's name."""
+    return _OMICRON_UNIT.sub(" ", unaccented(text))
+
+
 def split(text: str, letters: str = "") -> tuple[SensorHint, str]:
     """Return what a text names, and the rest of it. Any of `letters` is a phase even without a generator."""
-    rest = _OMICRON_UNIT.sub(" ", unaccented(text))
+    rest = without_instrument(text)
     if generator := _GENERATOR.search(rest):
         rest, letters = rest.replace(generator[0], " ", 1), letters or "abcABC"
     match = _PHASE.search(rest)

@@ -2,7 +2,7 @@
 
     files.py       Patterns and attachments, which go whole to one place.
     tables.py      Tables, through sheets.py, columns.py, times.py, separators.py and asset_rows.py.
-    matching.py    From names to places, through fleet.py and names.py.
+    matching.py    From names to places, through naming.py, guesses.py, names.py and fleet.py.
     choices.py     Each decision, with its proposal and its answer.
     summary.py     What the page and the API show of a plan.
 
@@ -54,11 +54,11 @@ def make_plan(sent: Sent, by: Who | None, given: Mapping[str, str], is_attended:
     suspects: dict[str, tuple[str, str]] = {}
     unreadable: list[BatchLine] = []
     while True:  # The rows may show that a column must be asked about, which changes how they are read.
-        answers = Answers(given, ids)
+        answers = Answers(given, ids, is_attended)
         answers.suspects = dict(suspects)
         plan = Plan(by, Matcher(Fleet(ids), answers, partial(plant_ids, by, Role.ADMIN) if by else list))
         if tables := [each for each in sent if each[0].kind in IMPORTED_TABLES]:
-            _add_tables(plan, tables, is_attended)
+            _add_tables(plan, tables)
         plan.files = plan_files([each for each in sent if each[0].kind not in IMPORTED_TABLES], plan.matcher)
         # Nobody should be asked where a file goes that cannot be read, such as a folder's notes.
         lost = [each.line for each in plan.files if each.line.code == UNREADABLE and each.match.is_open]
@@ -72,7 +72,7 @@ def make_plan(sent: Sent, by: Who | None, given: Mapping[str, str], is_attended:
     return plan
 
 
-def _add_tables(plan: Plan, sent: Sent, is_attended: bool) -> None:
+def _add_tables(plan: Plan, sent: Sent) -> None:
     """Plan the assets first, so that the other tables can name them."""
     from dashboard.uploads.plan import tables
 
@@ -84,4 +84,4 @@ def _add_tables(plan: Plan, sent: Sent, is_attended: bool) -> None:
         for file in plan.tables:
             read = [sheet for sheet in file.sheets if "source" in sheet.frame.columns]
             sheets = [sheet for sheet in read if (sheet.kind is Kind.ASSETS) == are_assets]
-            tables.place_rows(file, sheets, plan.matcher, is_attended)
+            tables.place_rows(file, sheets, plan.matcher)

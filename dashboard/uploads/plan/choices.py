@@ -39,8 +39,10 @@ class Choice:
 class Answers:
     """Makes the choices of one plan. An answer counts only if it is among the options of who is planning."""
 
-    def __init__(self, given: Mapping[str, str], plant_ids: Sequence[int] | None) -> None:
-        self.given, self.plant_ids = given, plant_ids
+    def __init__(
+        self, given: Mapping[str, str], plant_ids: Sequence[int] | None, is_attended: bool = False
+    ) -> None:
+        self.given, self.plant_ids, self.is_attended = given, plant_ids, is_attended
         self.choices: dict[str, Choice] = {}
         # By key, the reason and the proposal for each choice that only the rows showed to be a question.
         self.suspects: dict[str, tuple[str, str]] = {}

@@ -1,5 +1,6 @@
 """Plan the records that go whole to one place: patterns and attachments."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -8,11 +9,15 @@ from classifier.readers import AmbiguousError, File, Kind, ReadError, SensorHint
 from dashboard.fleet.models import Sensor
 from dashboard.uploads.models import BatchLine
 from dashboard.uploads.plan.choices import Answers, Choice, reading_choice
-from dashboard.uploads.plan.fleet import Fleet, differing_level
-from dashboard.uploads.plan.matching import Match, Matcher, Naming
+from dashboard.uploads.plan.fleet import Fleet
+from dashboard.uploads.plan.matching import Match, Matcher
+from dashboard.uploads.plan.naming import Naming, lasting_words, naming_of
 from dashboard.uploads.receiving import MANIFEST
 from dashboard.uploads.sending import Sending
 from dashboard.uploads.validation import UNPLACED
+
+# Files that name no sensor are asked about by the words in their names, or by folder if those vary more.
+MOST_SERIES = 12
 
 
 @dataclass
@@ -28,26 +33,27 @@ class FilePlan:
         return [*self.match.choices, *filter(None, [self.date_order])]
 
 
-def naming_of(line: BatchLine, sending: Sending, fleet: Fleet, stated: SensorHint) -> Naming:
-    """Return what a file's manifest, name and folders say, with what it has `stated` above its table."""
-    chosen = fleet.place_of(sending.sensor) if sending.sensor else None
-    by_path, words, clash = fleet.named_by_path(line.name, chosen and chosen.plant)
-    listed = SensorHint(**line.manifest[0]["sensor_hint"]) if line.manifest else SensorHint()
-    clash = clash or differing_level(stated, by_path)
-    if listed.sensor:  # That is complete, and a guess from the name could only contradict it.
-        stated = by_path = SensorHint()
-    clash = "" if not clash or listed.sensor or getattr(listed, clash) else clash
-    folder = File(line.name, b"").path.parent
-    scope = line.name if clash or sending.alone else f"{folder}/" if folder.name else "these files"
-    return Naming(listed, stated | by_path, words, clash, None, scope, chosen, sending.force_sensor)
-
-
 def plan_files(sent: Sequence[tuple[BatchLine, Sending]], matcher: Matcher) -> list[FilePlan]:
-    namings = []
-    for line, sending in sent:
-        naming = naming_of(line, sending, matcher.fleet, SensorHint(**line.stated))
-        namings.append((replace(naming, needs_sensor=line.kind == Kind.MEASUREMENT), 1))
-    return [FilePlan(*each, match) for each, match in zip(sent, matcher.match_all(namings), strict=True)]
+    namings = [naming_of(line, sending, matcher.fleet, SensorHint(**line.stated)) for line, sending in sent]
+    folders = [lasting_words(str(File(line.name, b"").path.parent).replace(".zip", "")) for line, _ in sent]
+    series = [lasting_words(naming.words) for naming in namings]
+    in_folder = Counter(folder for folder, _ in set(zip(folders, series, strict=True)))
+    counted = []
+    for (line, sending), naming, folder, words in zip(sent, namings, folders, series, strict=True):
+        shared = words if in_folder[folder] <= MOST_SERIES else folder
+        scope = (
+            line.name
+            if naming.clash or len(sent) == 1
+            else f"the “{shared}” files"
+            if shared
+            else "these files"
+        )
+        # A feed's files are named by one rule. A person's next "data.csv" may be from anywhere.
+        lasting = f"{sending.feed}: {shared}".casefold() if sending.feed else ""
+        counted.append(
+            (replace(naming, scope=scope, series=lasting, needs_sensor=line.kind == Kind.MEASUREMENT), 1)
+        )
+    return [FilePlan(*each, match) for each, match in zip(sent, matcher.match_all(counted), strict=True)]
 
 
 def sensor_of_channel(hint: SensorHint, chosen: Sensor) -> Sensor:

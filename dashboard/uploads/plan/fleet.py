@@ -1,12 +1,13 @@
 """Know the plants, generators and sensors that a sender may use, and find their names in a text."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from django.utils.text import slugify
 
-from classifier.readers import File, SensorHint
+from classifier.readers import SensorHint
 from classifier.readers.parsing import places
 from classifier.readers.parsing.places import name_key, words_of
 from dashboard.fleet.models import Generator, Plant, Sensor, sensor_name, sensor_role
@@ -109,29 +110,16 @@ class Fleet:
 
     def named_in(self, text: str, at: Place | None, letters: str = "") -> tuple[SensorHint, str]:
         """Return the names within a text, as it spells them, and its other words. `at` is the likely plant."""
-        known, found, rest = self._names(at), {}, places.unaccented(text)
-        words = words_of(text)
-        spans = (
-            words[start : start + length]
-            for length in range(LONGEST_NAME, 0, -1)
-            for start in range(len(words) - length + 1)
-        )
-        for span in spans:
-            key = "".join(span).casefold()
-            is_distinct = len(span) == len(words) or (len(key) > 1 and not key.isdecimal())
-            if (
-                key in known
-                and is_distinct
-                and known[key] not in found
-                and all(word in rest for word in span)
-            ):
-                found[known[key]] = " ".join(span)
-                start = rest.index(span[0])
-                rest = (
-                    f"{rest[:start]} {rest[rest.index(span[-1], start) + len(span[-1]) :]}"
-                    if span[-1] in rest[start:]
-                    else rest
-                )
+        known, found, rest = self._names(at), {}, places.without_instrument(text)
+        words = list(re.finditer(r"[^\W_]+", rest))
+        for length in range(LONGEST_NAME, 0, -1):
+            for first, last in zip(words, words[length - 1 :], strict=False):
+                start, end = first.start(), last.end()
+                level = known.get(key := name_key(name := rest[start:end]))
+                is_distinct = length == len(words) or (len(key) > 1 and not key.isdecimal())
+                if level and is_distinct and level not in found and len(words_of(name)) == length:
+                    found[level] = " ".join(words_of(name))
+                    rest = rest[:start] + " " * (end - start) + rest[end:]
         hint, rest = places.split(rest, letters or ("abcABC" if "generator" in found else ""))
         return SensorHint(**found) | hint, rest
 
@@ -148,55 +136,3 @@ class Fleet:
             self._known[at] = dict.fromkeys(map(name_key, plants), "plant")
             self._known[at] |= dict.fromkeys((name_key(each.name) for each in generators), "generator")
         return self._known[at]
-
-    def named_by_path(self, path: str, at: Place | None) -> tuple[SensorHint, str, str]:
-        """Return what a file's name and folders say, their other words, and the level on which they disagree."""
-        file = File(path, b"").path
-        parts = [*file.parts[:-1], file.stem if file.suffix[1:2].isalpha() else file.name]
-        inner = max(
-            (number + 1 for number, part in enumerate(parts[:-1]) if part.lower().endswith(".zip")), default=0
-        )
-        said = [
-            self._in_part(part, at, parts[number - 1] if number else "") for number, part in enumerate(parts)
-        ]
-        hint, clash = SensorHint(), ""
-        for named, _ in said[inner:]:
-            clash = clash or differing_level(hint, named)
-            hint |= named
-        for named, _ in reversed(said[:inner]):  # A ZIP's name may be about all that it holds.
-            hint |= named
-        if hint.generator and not hint.phase:
-            hint |= replace(places.split(said[-1][1], "ABC")[0], generator=None)
-        if hint.generator and not hint.plant and at is None:
-            hint |= SensorHint(plant=_likely_plant(parts[inner:], said[inner:]))
-        return hint, " ".join(rest for _, rest in said), clash
-
-    def _in_part(self, part: str, at: Place | None, above: str) -> tuple[SensorHint, str]:
-        if part.isdecimal() and above.isdecimal():  # As in 2025/01/10.
-            return SensorHint(), ""
-        return self.named_in(part, at, "ABCUVW" if len(part) == 1 else "")
-
-
-def _likely_plant(parts: list[str], said: list[tuple[SensorHint, str]]) -> str | None:
-    """Return the proper name that stands before the generator's, as in Lake Side/G1."""
-    first = next((number for number, (named, _) in enumerate(said) if named.generator), None)
-    if first is None:
-        return None
-    start = words_of(said[first][0].generator or "")[0]
-    before = [*(rest for _, rest in said[:first]), places.unaccented(parts[first]).partition(start)[0]]
-    for text in reversed(before):
-        if words := places.telling_words(text):
-            return (
-                " ".join(words) if words[0].istitle() and words[0].isalpha() and len(words[0]) > 2 else None
-            )
-    return None
-
-
-def differing_level(one: SensorHint, other: SensorHint) -> str:
-    """Return the highest level for which two hints have different names."""
-    for level, name in vars(one).items():
-        if name and (rival := getattr(other, level)) and name_key(name) != name_key(rival):
-            number = places.number_in(name) if level == "generator" else None
-            if number is None or number != places.number_in(rival):
-                return level
-    return ""

@@ -6,33 +6,18 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 
 from classifier.readers import SensorHint
-from classifier.readers.parsing import visits
-from classifier.readers.parsing.places import name_key
+from classifier.readers.parsing.places import name_key, number_in
 from dashboard.fleet.models import Sensor, time_zones
-from dashboard.uploads.plan import names
+from dashboard.uploads.plan import guesses, names
 from dashboard.uploads.plan.choices import SKIP, Answers, Choice
 from dashboard.uploads.plan.fleet import Fleet, Place
+from dashboard.uploads.plan.guesses import EMPTY, Guess
+from dashboard.uploads.plan.naming import NOTHING, Naming, differing_level
 from dashboard.uploads.validation import UNPLACED
 
-NEW, EMPTY, NOTHING = "new", "(empty)", SensorHint()
+NEW = "new"
 OTHER_SENSOR = "other_sensor"
-SURE_LIKENESS = 92  # A new asset's name must be this like a stored one's to be asked about.
-
-
-@dataclass(frozen=True)
-class Naming:
-    """All that is said of where some rows or a file belong."""
-
-    explicit: SensorHint = NOTHING  # By columns, sheets or a manifest.
-    implied: SensorHint = NOTHING  # By a file's name, folders and titles.
-    words: str = ""  # The rest of those, which may hold a sensor's name.
-    clash: str = ""  # The level on which a file's name and its folders disagree.
-    role: str | None = None
-    scope: str = ""  # The file, sheet or folder. What it leaves unnamed is asked once for it.
-    chosen: Place | None = None  # The sender's default.
-    forced: bool = False
-    needs_sensor: bool = True
-    is_asset: bool = False  # What is new is to be added.
+SHORTEST_NAME = 4  # A shorter one in a heading is more likely a code for a plant than a new plant.
 
 
 @dataclass
@@ -47,16 +32,6 @@ class Match:
     @property
     def clear_place(self) -> Place | None:
         return None if self.is_open else self.place
-
-
-@dataclass
-class _Guess:
-    """What a level's rules found: a sure place, or else a proposal and the reason to ask."""
-
-    place: Place | None = None
-    why: str = ""
-    is_exact: bool = False
-    new_phase: str = ""
 
 
 class Matcher:
@@ -111,7 +86,7 @@ class Matcher:
             and (naming.forced or not self._sensor_in_words(naming, naming.chosen.parent))
         ):
             return replace(match, place=naming.chosen)
-        hint = self._by_id(hint, naming) or hint
+        hint = self._by_id(naming) or hint
         levels = (self._plant, self._generator, self._sensor)[: 2 + naming.needs_sensor]
         place, above = None, ""
         for level in levels:
@@ -155,46 +130,52 @@ class Matcher:
         choice.ask(f"They were sent for {chosen.full_name}.", OTHER_SENSOR)
         return choice
 
-    def _by_id(self, hint: SensorHint, naming: Naming) -> SensorHint | None:
-        """Return the names of the sensor whose id is given, where nothing else is."""
-        text = hint.sensor or ""
+    def _by_id(self, naming: Naming) -> SensorHint | None:
+        """Return the names of the sensor whose id is given, unless anything else that is said disagrees."""
+        said, text = naming.explicit, naming.explicit.sensor or ""
         if naming.is_asset or not (text.isascii() and text.isdecimal() and len(text) < 18):
             return None
         ids = [plant.pk for plant in self.fleet.plants if plant.pk]
-        sensor = Sensor.objects.with_plant().filter(pk=text, generator__plant__in=ids).first()
-        if not sensor or (naming.explicit.phase or sensor.phase) != sensor.phase:
+        if not (sensor := Sensor.objects.with_plant().filter(pk=text, generator__plant__in=ids).first()):
             return None
-        own = SensorHint(sensor.plant.slug, sensor.generator.name, sensor.phase, sensor.position or None)
-        return replace(naming.explicit, sensor=None) | own
+        own = SensorHint(sensor.plant.name, sensor.generator.name, sensor.phase, sensor.position or None)
+        others = replace(said | (NOTHING if naming.forced else naming.implied), sensor=None)
+        if others.plant and names.plants_named(others.plant, [self.fleet.place_of(sensor).plant]):
+            others = replace(others, plant=None)
+        return None if differing_level(others, own) else replace(own, plant=sensor.plant.slug)
 
     def _plant(self, hint: SensorHint, naming: Naming, _: None) -> tuple[Place | None, Choice]:
         plants, chosen = self.fleet.plants, naming.chosen and naming.chosen.plant
         if hint.plant:
             guess = self._named(hint.plant, plants, names.plants_named, naming)
             if guess.why and (short := [each for each in plants if names.has_initials(hint.plant, each)]):
-                guess = _Guess(chosen) if chosen in short else replace(guess, place=short[0])
+                guess = Guess(chosen) if chosen in short else replace(guess, place=short[0])
         elif chosen or len(plants) == 1:
-            guess = _Guess(chosen or plants[0])
+            guess = Guess(chosen or plants[0])
         elif hint.generator and self._is_spread():
-            guess = _Guess(self._plants_with(hint.generator)[0])
+            guess = Guess(self._plants_with(hint.generator)[0])
             naming = replace(naming, scope=f"{naming.scope}, {hint.generator}")
         else:
-            guess = _Guess(why="It does not say which plant it is for.")
-        if hint.plant and not naming.explicit.plant and not guess.place:
-            guess.new_phase = "-"  # A guess from a path is no reason to propose a new plant.
+            guess = Guess(why="It does not say which plant it is for.")
+        if hint.plant and not naming.is_asset and plants and len(naming.explicit.plant or "") < SHORTEST_NAME:
+            guess = replace(guess, may_be_new=False)
         place, choice = self._choose("plant", hint.plant, naming, None, plants, guess)
         if place and not place.pk and place not in self.zones:
-            zone = self.answers.choose(
-                ("zone", place.value), f"Time zone of {place.name}", time_zones(), "UTC"
-            )
-            zone.ask("" if naming.is_asset else "The plant is new.", UNPLACED)
-            self.zones[place], place.zone = zone, zone.value
+            self._choose_zone(place)
         return place, choice
+
+    def _choose_zone(self, new: Place) -> None:
+        """Propose to a person the zone that the other plants share."""
+        zones = {each.zone for each in self.fleet.plants if each.pk and self.answers.is_attended}
+        usual = zones.pop() if len(zones) == 1 else "UTC"
+        choice = self.answers.choose(("zone", new.value), f"Time zone of {new.name}", time_zones(), usual)
+        choice.ask("The plant is new." * self.answers.is_attended, UNPLACED)
+        self.zones[new], new.zone = choice, choice.value
 
     def _plants_with(self, generator: str) -> list[Place]:
         every = self.fleet.generators(*self.fleet.plants)
         found = [each for each in every if names.generators_named(generator, [each])]
-        is_numbered = names.places.number_in(generator) is not None
+        is_numbered = number_in(generator) is not None
         return list(
             {each.plant: 0 for each in (found if is_numbered else names.exactly(generator, found) or found)}
         )
@@ -213,30 +194,18 @@ class Matcher:
         if hint.generator:
             guess = self._named(hint.generator, generators, names.generators_named, naming)
         elif chosen in generators and (chosen in having or len(having) != 1):
-            guess = _Guess(chosen)
+            guess = Guess(chosen)
         elif len(only := having or generators) == 1:
-            guess = _Guess(only[0])
+            guess = Guess(only[0])
             naming = replace(naming, scope=f"{naming.scope}, {hint.sensor}") if having else naming
         else:
-            guess = _Guess(why="It does not say which generator it is for.")
+            guess = Guess(why="It does not say which generator it is for.")
         return self._choose("generator", hint.generator, naming, plant, generators, guess)
 
-    def _named(
-        self, text: str, among: list[Place], find: Callable[[str, list[Place]], list[Place]], naming: Naming
-    ) -> _Guess:
-        found, exact = find(text, among), names.exactly(text, among)
-        if len(found) == 1 and (exact or not naming.is_asset):
-            return _Guess(found[0], is_exact=bool(exact))
-        if text == EMPTY:
-            return _Guess(why="These rows leave the name empty.")
-        if naming.is_asset and not exact:  # It may be one that is stored under a name which the table lacks.
-            said = {name_key(name) for hint in self._beside for name in (hint.plant, hint.generator) if name}
-            among = [each for each in among if each.pk and name_key(each.name) not in said]
-            like = next(iter(find(text, among)), None) or names.most_like(text, among, SURE_LIKENESS)
-            return _Guess(like, "It may be this one, under another name." if like else "")
-        if like := next(iter(found), None) or names.most_like(text, among):
-            return _Guess(like, "This is the nearest name.")
-        return _Guess(why="Nothing of this name is known.")
+    def _named(self, text: str, among: list[Place], find: guesses.Finder, naming: Naming) -> Guess:
+        if naming.is_asset:
+            return guesses.of_asset(text, among, find, self._beside)
+        return guesses.by_name(text, among, find)
 
     def _sensor(self, hint: SensorHint, naming: Naming, generator: Place) -> tuple[Place | None, Choice]:
         sensors = self.fleet.sensors(generator)
@@ -244,14 +213,14 @@ class Matcher:
         phase = hint.phase and names.phase_named(hint.phase, "y" in colours or {"r", "w"} <= colours)
         text = naming.explicit.sensor and hint.sensor
         if naming.is_asset:
-            guess = self._asset_sensor(hint, phase or "", sensors)
+            guess = guesses.of_asset_sensor(hint.sensor, phase, sensors, self._labels_on(hint))
         else:
             text = text or (None if naming.forced else self._sensor_in_words(naming, generator))
-            guess = _sensor_guess(text, phase, naming, sensors, self._labels_on(hint))
+            guess = guesses.of_sensor(text, phase, naming, sensors, self._labels_on(hint))
         if guess.place and naming.role not in (None, guess.place.role) and len(self._roles.get(hint, ())) > 1:
-            guess = _Guess(why=f"No {naming.role} sensor is known on this phase.")
+            guess = Guess(why=f"No {naming.role} sensor is known on this phase.")
         if hint.phase and not phase:
-            guess = _Guess(why="This is no known name of a phase.")
+            guess = Guess(why="This is no known name of a phase.")
         said = ", ".join(filter(None, [hint.phase and f"Phase {hint.phase}", text, naming.role]))
         new = (text or "").removeprefix("No. ") or (
             "System" if naming.role == "system" and not naming.is_asset else ""
@@ -262,15 +231,6 @@ class Matcher:
         """Count the sensors' names that come with this phase."""
         return len({each.sensor for each in self._beside if replace(each, sensor=hint.sensor) == hint})
 
-    def _asset_sensor(self, hint: SensorHint, phase: str, sensors: list[Place]) -> _Guess:
-        on_phase = [each for each in sensors if each.phase == phase]
-        same = [each for each in on_phase if name_key(each.name) == name_key(hint.sensor or "")]
-        # A phase's only sensor is the same one, whether or not both sides have named it.
-        is_only = len(on_phase) == 1 == self._labels_on(hint) and not (hint.sensor and on_phase[0].name)
-        if same or is_only:
-            return _Guess((same or on_phase)[0], is_exact=True)
-        return _Guess(why="" if phase else "The sensor has no phase.")
-
     def _choose(
         self,
         level: str,
@@ -278,7 +238,7 @@ class Matcher:
         naming: Naming,
         parent: Place | None,
         among: list[Place],
-        guess: _Guess,
+        guess: Guess,
         new_name: str | None = None,
         phase: str = "",
     ) -> tuple[Place | None, Choice]:
@@ -286,16 +246,20 @@ class Matcher:
         is_named = bool(text) and EMPTY not in str(text)
         is_clash = not naming.forced and (naming.clash or None) in (level, "phase" * (level == "sensor"))
         is_general = is_named and not is_clash
-        about = (level, parent and parent.path, name_key(text or ""), "" if is_general else naming.scope)
+        may_last = not is_clash and not guess.is_exact and bool(is_named or (naming.series and guess.why))
+        scope = "" if is_general else naming.series if may_last else naming.scope
+        # The same words may lead elsewhere beside another chosen sensor.
+        led_to = guess.place.pk if naming.chosen and guess.place and not guess.why else None
+        about = (level, parent and parent.path, name_key(text or ""), scope, led_to)
         new_name = (text or "") if new_name is None else new_name
         adding = (
             self._ways_to_add(level, parent, new_name, phase, among) if is_named or level == "sensor" else {}
         )
         options = [*((each.value, each.label) for each in among), *adding.items(), (SKIP, "Leave these out")]
-        may_add = f"{NEW}{phase}" in adding and not guess.new_phase
+        may_add = f"{NEW}{phase}" in adding and guess.may_be_new
         proposal = guess.place.value if guess.place else f"{NEW}{phase}" * may_add
         label = f"{text}" if is_general else f"{text or f'No {level} named'} in {naming.scope}"
-        choice = self.answers.choose(about, label, options, proposal, is_general and not guess.is_exact)
+        choice = self.answers.choose(about, label, options, proposal, may_last)
         if naming.is_asset and not self._is_admin(parent.plant if parent else guess.place):
             choice.options, choice.is_answered = options[-1:], choice.value == SKIP
             choice.ask(
@@ -327,47 +291,3 @@ class Matcher:
     def _is_admin(self, plant: Place | None) -> bool:
         ids = self.admin_at()
         return ids is None or bool(plant and plant.pk in ids)
-
-
-def _sensor_guess(
-    text: str | None, phase: str | None, naming: Naming, sensors: list[Place], labels: int
-) -> _Guess:
-    chosen, role = naming.chosen, naming.role
-    is_chosen_generator = bool(chosen and sensors and chosen.parent is sensors[0].parent)
-    among = [each for each in sensors if each.phase == phase] if phase else sensors
-    found = (names.sensors_named if phase else names.exactly)(text, among) if text else among
-    if not phase and chosen and is_chosen_generator:
-        found = [each for each in found if each.phase == chosen.phase] or found
-    if role and not text and len({each.phase for each in found}) == 1:  # A role never picks the phase.
-        found = [each for each in found if each.role == role] or [
-            each for each in found if not each.stated_role and labels == 1
-        ]
-    if chosen and is_chosen_generator:
-        found = [each for each in found if each.name == chosen.name] or found
-    if len(found) == 1:
-        return _Guess(found[0], is_exact=not text or bool(names.exactly(text, found)))
-    if found:
-        first = next((each for each in found if each.role == "winding"), found[0])
-        return _Guess(
-            first if phase else None,
-            f"It does not say which {'sensor' if phase else 'phase'} it is for.",
-            new_phase="-",
-        )
-    number = names.sensor_number(text or "")
-    if (
-        text
-        and phase
-        and len(among) == 1
-        and not among[0].name
-        and visits.role(text) in (None, among[0].role)
-    ):
-        is_first = number in (None, 1) and not any(map(str.isdecimal, name_key(text)[-1:].strip("1")))
-        if is_first or labels == 1:
-            return _Guess(
-                among[0], "" if is_first and labels == 1 else "The phase has one sensor, with no name."
-            )
-    if text and not phase:
-        likely = names.phase_named(str(number or name_key(text)[:1]))
-        on_phase = [each for each in sensors if each.phase == likely]
-        return _Guess(on_phase[0] if len(on_phase) == 1 else None, "No sensor has this name.")
-    return _Guess(names.most_like(text, among) if text else None, "No such sensor is known.")

@@ -7,7 +7,7 @@ from classifier.readers.parsing import places, visits
 from classifier.readers.parsing.places import name_key, words_of
 from dashboard.uploads.plan.fleet import Place
 
-LEAST_LIKENESS = 80  # Of 100.
+LEAST_LIKENESS = 82  # Of 100.
 _OTHER_PHASES = {
     name: phase
     for phase, names in (("A", "r 1 red rouge"), ("B", "s y 2 yellow white"), ("C", "t 3 blue bleu"))
@@ -83,7 +83,10 @@ def most_like(text: str, among: Sequence[Place], least: int = LEAST_LIKENESS) ->
         for each in among
         if re.findall(r"\d+", each.name) == digits
     }
-    best = process.extractOne(_core(text) or name_key(text), names, scorer=fuzz.WRatio, score_cutoff=least)
+    spaced = {each: " ".join(places.telling_words(each.name)).casefold() for each in names}
+    best = process.extractOne(_core(text) or name_key(text), names, scorer=fuzz.ratio, score_cutoff=least)
+    words = " ".join(places.telling_words(text)).casefold()  # One name may have all the words of the other.
+    best = best or process.extractOne(words, spaced, scorer=fuzz.token_set_ratio, score_cutoff=100)
     return best[2] if best else None
 
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from classifier.readers.kinds import VALUES_OF
 from dashboard.uploads.plan.choices import Answers
-from dashboard.uploads.plan.matching import Naming
+from dashboard.uploads.plan.naming import Naming
 from dashboard.uploads.plan.sheets import SheetPlan
 
 _EXPLAINS = ("operating_point", "full_scale", "unit")  # Rows of one time may well differ in these.

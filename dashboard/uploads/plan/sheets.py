@@ -12,14 +12,15 @@ from classifier.readers.tables.table import Table
 from dashboard.uploads.plan.choices import SKIP, Choice
 from dashboard.uploads.plan.columns import ColumnPlan
 from dashboard.uploads.plan.fleet import Fleet, Place
-from dashboard.uploads.plan.matching import NOTHING, Match, Naming
+from dashboard.uploads.plan.matching import Match
+from dashboard.uploads.plan.naming import NOTHING, Naming, as_spelt
 
 IMPORT = "import"
 LABEL_OPTIONS = [
-    (SKIP, "Name no place"),
-    ("plant", "Name plants"),
-    ("generator", "Name generators"),
-    ("sensor", "Name sensors"),
+    (SKIP, "Nothing that matters"),
+    ("plant", "Plants"),
+    ("generator", "Generators"),
+    ("sensor", "Sensors"),
 ]
 _LEVELS = ("plant", "generator", "phase", "sensor")
 
@@ -86,16 +87,18 @@ def named_by(source: dict[str, str], sheet: SheetPlan, whole: Naming, fleet: Fle
     at, role = whole.chosen and whole.chosen.plant, visits.role(source.get("role", ""))
     hint = SensorHint(*map(source.get, _LEVELS))
     if "place" in source:
-        hint |= _all_named(source["place"], hint, whole, fleet, is_heading=False)
+        hint |= as_spelt(_all_named(source["place"], hint, whole, fleet, is_heading=False), source["place"])
     if group := source.get("group"):
-        hint |= _all_named(group, hint, whole, fleet, is_heading=True)
+        headings = " ".join(each.column.heading for each in sheet.columns)
+        hint |= as_spelt(_all_named(group, hint, whole, fleet, is_heading=True), headings)
     labels = [text for text in (source.get("caption"), sheet.name) if text]
     words = [source["role"]] if "role" in source and not role else []
     for text in labels:
         within, rest = fleet.named_in(text, at, "ABCUVW" if len(text) == 1 else "")
-        hint, words = hint | within, words + places.telling_words(rest)
+        hint, words = hint | as_spelt(within, text), words + places.telling_words(rest)
     if sheet.labels.value != SKIP and not getattr(hint, sheet.labels.value):
-        hint, words = replace(hint, **{sheet.labels.value: " ".join(words) or next(iter(labels), None)}), []
+        named = SensorHint(**{sheet.labels.value: " ".join(words) or next(iter(labels), None)})
+        hint, words = hint | as_spelt(named, " ".join(labels)), []
     naming = replace(
         whole,
         explicit=hint | (whole.explicit if hint == SensorHint() else replace(whole.explicit, sensor=None)),

@@ -77,16 +77,16 @@ def _table(file: "TablePlan") -> Json:
         "line": file.line.pk,
         "error": file.error and str(file.error),
         "code": file.error and file.error.code,
-        "sheets": [_sheet(sheet, seen, len(file.sheets) > 1) for sheet in file.sheets],
+        "sheets": [_sheet(sheet, seen) for sheet in file.sheets],
         "other_sheets": file.others,
     }
 
 
-def _sheet(sheet: "SheetPlan", seen: set[str], is_one_of_several: bool) -> Json:
+def _sheet(sheet: "SheetPlan", seen: set[str]) -> Json:
     """Sheets with the same headings share their choices, so only the first lists them."""
     is_first = bool(sheet.columns) and sheet.labels.key not in seen
     seen.update([sheet.labels.key] * is_first)
-    has_labels = is_one_of_several or any("caption" in each for each in sheet.sources)
+    has_labels = sheet.labels.is_answered or any(each.words for each in sheet.named)
     further = [*sheet.reading, *[sheet.labels] * (has_labels or bool(sheet.labels.why))]
     left_out = [id(each) for each in sheet.left_out]
     return {
@@ -117,6 +117,8 @@ def _column(plan: "ColumnPlan", is_left_out: bool) -> Json:
 
 
 def _span_of(sheet: "SheetPlan") -> Json:
+    if any(each.why for each in sheet.reading):
+        return {}
     times, are_utc = sheet.frame["at"], sheet.frame["is_utc"]
     zones = {match.place.plant.zone for match in sheet.matches.values() if match.place and not are_utc.all()}
     return _span([times.min(), times.max()], zones) | {"states_zone": bool(are_utc.any())}  # type: ignore[list-item]

@@ -17,8 +17,8 @@ from dashboard.uploads.models import BatchLine
 from dashboard.uploads.plan import asset_rows, separators, times
 from dashboard.uploads.plan.choices import SKIP, UNCLEAR, Choice, reading_choice
 from dashboard.uploads.plan.columns import plan_columns, signature
-from dashboard.uploads.plan.files import naming_of
-from dashboard.uploads.plan.matching import Matcher, Naming
+from dashboard.uploads.plan.matching import Matcher
+from dashboard.uploads.plan.naming import Naming, lasting_words, naming_of
 from dashboard.uploads.plan.sheets import IMPORT, LABEL_OPTIONS, SheetPlan, named_by
 from dashboard.uploads.receiving import record_of
 from dashboard.uploads.sending import Sending
@@ -66,7 +66,11 @@ def _with_columns(table: Table, matcher: Matcher, is_one_of_several: bool) -> Sh
     options = [(IMPORT, "Import"), (SKIP, "Leave out")]
     use = answers.choose(("sheet", about, sheet.name, sheet.hidden), label, options, usual, is_one_of_several)
     labels = answers.choose(
-        ("labels", about), "Names of sheets and captions", LABEL_OPTIONS, SKIP, lasting=True
+        ("labels", about),
+        "What the names of its sheets or captions stand for",
+        LABEL_OPTIONS,
+        SKIP,
+        lasting=True,
     )
     plan = SheetPlan(sheet.name or "", sheet.hidden, table.kind, use, labels)
     if use.value == SKIP:
@@ -104,7 +108,7 @@ def _rows(table: Table, options: ReadOptions, room: int) -> Rows:
     return read_rows(table, options, limits.ASSET_ROWS if table.kind is Kind.ASSETS else max(room, 0))
 
 
-def place_rows(file: TablePlan, sheets: list[SheetPlan], matcher: Matcher, is_attended: bool) -> None:
+def place_rows(file: TablePlan, sheets: list[SheetPlan], matcher: Matcher) -> None:
     """Match the names in these sheets of a file, and give their rows their times."""
     counted: list[tuple[Naming, int]] = []
     for sheet in sheets:
@@ -124,7 +128,7 @@ def place_rows(file: TablePlan, sheets: list[SheetPlan], matcher: Matcher, is_at
             zones = {at: match.place.plant.zone for at, match in sheet.matches.items() if match.place}
             sheet.frame, problems = times.in_utc(sheet.frame, zones)
             sheet.problems = pl.concat([sheet.problems, problems.cast(PROBLEMS)]).unique("row").sort("row")  # type: ignore[arg-type]
-        _ask_about_problems(file, sheet, matcher, is_attended)
+        _ask_about_problems(file, sheet, matcher)
         for choice in sheet.own_choices:
             matcher.answers.confine(
                 choice, {each.place.plant.pk for each in sheet.matches.values() if each.place}
@@ -141,13 +145,16 @@ def _naming_of(file: TablePlan, sheet: SheetPlan, matcher: Matcher) -> Naming:
     at = matcher.fleet.place_of(file.sending.sensor).plant if file.sending.sensor else None
     in_title = matcher.fleet.named_in(sheet.title, at)[0]
     naming = naming_of(file.line, file.sending, matcher.fleet, sheet.stated | in_title)
-    scope = f"{file.line.name}, {sheet.name}" if len(file.sheets) > 1 else file.line.name
-    return replace(naming, scope=scope, needs_sensor=sheet.kind is Kind.PAST_MEASUREMENTS)
+    words = lasting_words(naming.words) or file.sending.feed
+    series = f"{words}: {[each.column.heading for each in sheet.columns]}".casefold() if words else ""
+    return replace(naming, series=series, needs_sensor=sheet.kind is Kind.PAST_MEASUREMENTS)
 
 
-def _ask_about_problems(file: TablePlan, sheet: SheetPlan, matcher: Matcher, is_attended: bool) -> None:
+def _ask_about_problems(file: TablePlan, sheet: SheetPlan, matcher: Matcher) -> None:
     """Any year's log has a change of clocks or a faulty probe, so a feed's is not held for such rows."""
-    if len(sheet.problems) and (is_attended or sheet.kind is not Kind.CONDITIONS or sheet.frame.is_empty()):
+    if len(sheet.problems) and (
+        matcher.answers.is_attended or sheet.kind is not Kind.CONDITIONS or sheet.frame.is_empty()
+    ):
         about = ("problems", file.line.digest, sheet.name)
         sheet.leaving = matcher.answers.choose(about, "Rows with a problem", [(SKIP, "Leave them out")], SKIP)
         row, code, problem = sheet.problems.row(0)

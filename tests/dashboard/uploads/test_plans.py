@@ -94,7 +94,7 @@ def test_the_plan_shows_what_was_understood_and_stores_nothing_until_it_is_accep
 def test_an_answer_is_remembered_for_the_plant_and_serves_a_feed_until_it_is_forgotten(
     upload, answer, api, client, fleet
 ):
-    table = "When,Set,Level up\n2024-03-0{},Old Bertha,12{}\n"
+    table = "Date,Machine,Level up\n2024-03-0{},Old Bertha,12{}\n"
     page = upload({"a.csv": table.format(1, 1)})
     page = answer(page, {"Column “Level up”": "+Qm"}, confirm=False)
     page = answer(page, {"Old Bertha": "G2", "The unit of column “Level up”": "mV"}, confirm=False)
@@ -116,7 +116,16 @@ def test_an_answer_at_one_plant_is_not_taken_at_another(
 
 
 @pytest.mark.parametrize(
-    "name", ["G2_phA.csv", "G1 phase B.csv", "G2/A/x.csv", "Hilltop/G1/A/x.csv", "Hilltop_G1_phA.csv"]
+    "name",
+    [
+        "G2_phA.csv",
+        "G1 phase B.csv",
+        "G2/A/x.csv",
+        "Hilltop/G1/A/x.csv",
+        "Hilltop_G1_phA.csv",
+        "Lake Side_G1_phA.csv",
+        "Elsewhere/G1/A/x.csv",
+    ],
 )
 def test_a_chosen_sensor_does_not_take_a_file_that_names_another(name, send, sensor, fleet, other_sensor):
     line = send(PULSES, name, sensor=sensor, measured_at=NOON)
@@ -251,6 +260,28 @@ def test_what_a_feed_leaves_open_is_held_in_one_place_and_settled_on_the_same_sc
     answer(page, {"Big Red": "G2"})
     assert filed() == [("G1", "A", 1), ("G2", "A", 2), ("G2", "A", 3)]
     assert not Batch.objects.waiting_for(technician).exists()
+
+
+def test_an_answer_for_a_feeds_nameless_files_serves_the_later_ones_of_their_series(
+    api, answer, client, technician, fleet
+):
+    for name in ("ch1_2024-03-04.csv", "ch2_2024-03-04.csv", "ch1_2024-03-05.csv"):
+        batch = api(name, PULSES).json()["batch"]
+    client.force_login(technician)
+    page = client.get(reverse("upload_batch", args=[batch]))
+    page.plan = page.context["plan"]
+    page = answer(
+        page, {f"No generator named in the “ch{number}” files": f"G{number}" for number in (1, 2)}, False
+    )
+    answer(page, {f"No sensor named in the “ch{number}” files": "Phase B" for number in (1, 2)})
+    assert [api(f"ch{number}_2024-03-06.csv", PULSES).status_code for number in (2, 3)] == [202, 422]
+    assert filed() == [("G1", "B", None)] * 2 + [("G2", "B", None)] * 2
+
+
+def test_an_instruments_own_unit_is_no_generator(send, plant, sensor):
+    right = plant.generators.create(name="Unit 2").sensors.create(phase="A")
+    plant.generators.create(name="Unit 1").sensors.create(phase="A")
+    assert send(PULSES, "G2/A/unit1.1.csv", measured_at=NOON).measurement.sensor == right
 
 
 def test_a_single_record_for_another_sensor_than_its_name_needs_force(api, sensor, fleet):
