@@ -57,12 +57,16 @@ def asset_table(count):
     ]
 
 
-def readings_table(count):
-    """Each sensor of one plant is read every six hours, and no two at the same time."""
-    step = timedelta(hours=6) / (3 * GENERATORS)
-    return ["date,plant,generator,phase,qm_positive_mV,qm_negative_mV,nqn_positive,nqn_negative"] + [
-        f"{START + row * step},Plant 0,G{row // 3 % GENERATORS},{'ABC'[row % 3]},"
-        f"{100 + row % 997 / 10},{80 + row % 89},{200 + row % 71},{150 + row % 53}"
+def measurement_table(count):
+    """It is as wide as a utility's. Each sensor of one plant is read every three hours."""
+    step, points = timedelta(hours=3) / (3 * GENERATORS), ("NLC", "FLC", "FLH")
+    return [
+        "Date,Plant,Unit,Phase,Qm+ (mV),Qm- (mV),NQN+,NQN-,Test condition,Range (mV),kV,MW,MVAr,"
+        "Stator temp (°C),RH (%),Instrument,Comments"
+    ] + [
+        f"{START + row * step},Plant 0,G{row // 3 % GENERATORS},{'ABC'[row % 3]},{100 + row % 997 / 10},"
+        f"{80 + row % 89},{200 + row % 71},{150 + row % 53},{points[row // 30 % 3]},50-850,13.8,{row % 97},5,"
+        f"{30 + row % 53},45,Monitor,{'Checked' * (row % 100 == 0)}"
         for row in range(count)
     ]
 

@@ -119,8 +119,7 @@ def _store_rows(file: TablePlan, sheet: SheetPlan, assets: Assets, pace: Pace) -
         shared = {"upload_id": line.upload_id, "record": record, "simulated": file.sending.simulated}
     else:
         shared = {"line_id": line.pk}
-    for place, part in rows.by_place(sheet, sheet.clear_places, line.name, **shared):
-        pace.step(len(part))
+    for place, part in pace.ahead(rows.by_place(sheet, sheet.clear_places, line.name, **shared)):
         asset = assets.at(place, line)
         tally += (
             logs.give(sheet.kind, asset, part) if sheet.kind in logs.MODELS else figures.give(asset, part)

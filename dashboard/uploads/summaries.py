@@ -59,7 +59,7 @@ def summary_row(
         and not (point := visits.operating_point(point, conditions.winding_temperature_c))
     ):
         raise ValidationError(f"The operating point must be one of {', '.join(_POINTS)}.")
-    return figures.without_zeros(
+    return figures.as_sent(
         {
             "measured_at": checked_time(measured_at, sensor.plant).astimezone(UTC),
             "read_in_zone": zone_read_in(measured_at, sensor.plant),

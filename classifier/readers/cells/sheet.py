@@ -18,7 +18,7 @@ MISSING = [
     "", "-", "--", "—", "n/a", "#n/a", "na", "n/d", "s/o", "k.a.", "nan", "null", "none",
     "bad", "bad input", "no data", "i/o timeout", "comm fail", "calc failed", "pt created", "scan off",
 ]  # fmt: skip
-PART_ROWS, PART_CELLS = 50_000, 2_000_000
+PART_ROWS, PART_CELLS = 20_000, 1_000_000
 ONE_CHANNEL_EACH = "Save each in a file or sheet of its own."
 _CHANNEL_CAPTION = r"(?i)\b(ch ?\d|channel|sensor|phase\W+[abcuvw]\b|(unit|generator)\W+g?\d)"
 _COMMENT = r"^\s*($|```|#($|[^A-Z]|[A-Z][a-z]))"

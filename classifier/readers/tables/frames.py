@@ -21,7 +21,14 @@ from classifier.readers.tables.table import Column, Table
 
 EMPTY = "(empty)"  # Stands for the name of a row that lacks one, where other rows have theirs.
 PROBLEMS = {"row": pl.UInt32, "code": pl.String, "problem": pl.String}
-_REPEATING = ("unit", "operating_point", "visit", "qm_method", "unclear")  # Held once, to spare memory.
+_REPEATING = (
+    "unit",
+    "operating_point",
+    "visit",
+    "qm_method",
+    "unclear",
+    "comment",
+)  # Held once, to spare memory.
 
 
 @dataclass

@@ -45,7 +45,7 @@ class OriginalFile(models.Model):
         return cls(record=record, name=file.name, size=len(file.data), compressed=compressed)
 
     def load(self) -> File:
-        return File(self.name, zlib.decompress(self.compressed))
+        return File(self.name, zlib.decompress(self.compressed, bufsize=self.size + 1))
 
 
 class StoredPattern(models.Model):

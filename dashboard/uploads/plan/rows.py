@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from datetime import UTC
+from datetime import UTC, datetime
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from classifier.readers import Kind, visits
@@ -12,7 +13,7 @@ from classifier.readers.conditions import DEFINITIONS
 from classifier.readers.kinds import VALUES_OF
 from dashboard.fleet.models import Generator
 from dashboard.measurements.models import Measurement
-from dashboard.uploads.bulk import ROWS_A_CHUNK
+from dashboard.uploads import bulk
 from dashboard.uploads.plan import names
 from dashboard.uploads.plan.fleet import Place
 from dashboard.uploads.plan.sheets import SheetPlan
@@ -39,36 +40,28 @@ def by_place(
     sheet: SheetPlan, places: dict[int, Place], file_name: str = "", **shared: Any
 ) -> Iterator[tuple[Place, list[Row]]]:
     """Yield the rows of these sources in the order of time, a chunk at once. All get the `shared` columns."""
-    distinct = {place.path: place for place in places.values()}
-    numbers = {path: number for number, path in enumerate(distinct)}
-    if not distinct:
+    if not (distinct := list({place.path: place for place in places.values()}.values())):
         return
-    frame = _with_inferred(sheet, places)
-    target = frame["source"].replace_strict(
-        {at: numbers[place.path] for at, place in places.items()}, default=None, return_dtype=pl.UInt32
-    )
-    order = (
-        pl.DataFrame({"target": target, "utc": frame["utc"]})
-        .with_row_index()
-        .drop_nulls()
-        .sort("target", "utc", "index")
-    )
-    start, wanted = (
-        0,
-        [name for name in (*VALUES_OF[sheet.kind], *_FURTHER[sheet.kind]) if name in frame.columns],
-    )
-    for number, count in order.group_by("target").len().sort("target").iter_rows():
-        place = list(distinct.values())[number]
-        for offset in range(0, count, ROWS_A_CHUNK):
-            part = frame[order["index"].slice(start + offset, min(ROWS_A_CHUNK, count - offset))]
+    frame, numbers = _with_inferred(sheet, places), {place.path: at for at, place in enumerate(distinct)}
+    by_source = [
+        numbers[places[at].path] if at in places else len(distinct) for at in range(len(sheet.sources))
+    ]
+    targets = np.array(by_source, np.int32)[frame["source"].to_numpy()]
+    order = np.lexsort(
+        (frame["utc"].to_physical().to_numpy(), targets)
+    )  # Polars would take five times the memory.
+    ends = np.cumsum(np.bincount(targets, minlength=len(distinct)))
+    wanted = [name for name in (*VALUES_OF[sheet.kind], *_FURTHER[sheet.kind]) if name in frame.columns]
+    for place, first, end in zip(distinct, [0, *ends], ends, strict=False):
+        for start in range(first, end, bulk.ROWS_A_CHUNK):
+            part = frame[order[start : min(start + bulk.ROWS_A_CHUNK, end)]]
             yield place, _rows(part, wanted, sheet, place, file_name, shared)
-        start += count
 
 
 def foresee(sheet: SheetPlan, places: dict[int, Place]) -> Counter[str]:
     """Count the rows that would be "added", "repeated" and so on. Nothing is stored."""
     is_measured, tally = sheet.kind is Kind.PAST_MEASUREMENTS, Counter[str]()
-    stored = Measurement.objects if is_measured else logs.MODELS[sheet.kind].objects
+    stored: Any = Measurement.objects if is_measured else logs.MODELS[sheet.kind].objects
     owner, ids = "sensor" if is_measured else "generator", {place.pk for place in places.values() if place.pk}
     with_rows = {pk for pk in ids if stored.filter(**{owner: pk}).exists()}
     tally["added"] = sum(place.pk not in with_rows for place in places.values())  # At least so many.
@@ -85,18 +78,17 @@ def foresee(sheet: SheetPlan, places: dict[int, Place]) -> Counter[str]:
 def _rows(
     part: pl.DataFrame, wanted: list[str], sheet: SheetPlan, place: Place, file_name: str, shared: Row
 ) -> list[Row]:
-    is_measured = sheet.kind is Kind.PAST_MEASUREMENTS
+    is_measured, zone = sheet.kind is Kind.PAST_MEASUREMENTS, place.plant.zone
     columns = {name: part[name].to_list() for name in wanted}
     # Python's own UTC is much quicker to hash and to compare than a ZoneInfo.
-    times = [at.replace(tzinfo=UTC) for at in part["utc"].dt.replace_time_zone(None).to_list()]
+    times = [datetime.fromtimestamp(each / 1e6, UTC) for each in part["utc"].dt.epoch("us").to_list()]
     columns["measured_at" if is_measured else "at"] = times
-    columns["read_in_zone"] = ["" if is_utc else place.plant.zone for is_utc in part["is_utc"].to_list()]
+    columns["read_in_zone"] = ["" if is_utc else zone for is_utc in part["is_utc"].to_list()]
     if is_measured:
         columns["name"] = [f"{file_name}, row {row}"[-NAME_LENGTH:] for row in part["row"].to_list()]
-    rows = [
-        dict(zip(columns, values, strict=True), **shared) for values in zip(*columns.values(), strict=True)
-    ]
-    return list(map(figures.without_zeros, rows)) if is_measured else rows
+    keys = tuple(columns)
+    rows = [dict(zip(keys, values, strict=False), **shared) for values in zip(*columns.values(), strict=True)]
+    return list(map(figures.as_sent, rows)) if is_measured else rows
 
 
 def _with_inferred(sheet: SheetPlan, places: dict[int, Place]) -> pl.DataFrame:

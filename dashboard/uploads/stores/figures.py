@@ -31,7 +31,7 @@ _GIVER = ("upload_id", "record")
 _ABOUT = ("name", "simulated")
 _TELLING = (*FIGURES, "operating_point", "full_scale")  # They tell apart the measurements of one time.
 _VALUES = (*_TELLING, *CONDITIONS, "visit_date", "qm_method", "comment")
-_UNSAID = {"name": "", "simulated": False, "record": 0, "delivery": ""}
+_UNSAID = {"name": "", "simulated": False, "record": 0, "delivery": "", "operating_point": "", "comment": ""}
 _FEW_TIMES = 300  # Up to so many are looked up one by one, since a monitor's history may lie between them.
 _VALUE, _CLIPPED, _NOT_MEASURED = QmState.VALUE.value, QmState.CLIPPED.value, QmState.NOT_MEASURED.value
 
@@ -50,16 +50,16 @@ class _Held:
 def give(sensor: Sensor, rows: Sequence[Row]) -> Counter[str]:
     """Store one sensor's rows, and count those "added", "repeated" and "completed"."""
     lock(sensor.pk)
-    held, tally = _merged(sensor.pk, rows)
+    new, held, tally = _merged(sensor.pk, rows)
     shared = [each for each in held if len(each.givers) > 1]
-    _insert(sensor, [each.row for each in held if "id" not in each.row and len(each.givers) == 1])
+    _insert(sensor, new + [each.row for each in held if "id" not in each.row and len(each.givers) == 1])
     for each in shared:
         if "id" not in each.row:  # Several records give at once only where their rows are moved.
             _insert(sensor, [each.row])
             each.row["id"] = sensor.measurements.filter(measured_at=each.row["measured_at"]).latest("pk").pk
     _complete(sensor, [each.row for each in held if each.is_completed and "id" in each.row])
-    new = [_contribution(each.row, giver) for each in shared for giver in each.givers[each.saved_givers :]]
-    bulk.insert(Contribution, new)
+    given = [_contribution(each.row, giver) for each in shared for giver in each.givers[each.saved_givers :]]
+    bulk.insert(Contribution, given)
     if tally["added"] or tally["completed"]:
         note_change([sensor.pk], min(row["measured_at"] for row in rows))
     return tally
@@ -67,12 +67,17 @@ def give(sensor: Sensor, rows: Sequence[Row]) -> Counter[str]:
 
 def foresee(sensor_id: int, rows: Sequence[Row]) -> Counter[str]:
     """Count as `give` would, and store nothing. "beside" are new, but at the time of a stored one."""
-    return _merged(sensor_id, rows)[1]
+    return _merged(sensor_id, rows)[-1]
 
 
-def _merged(sensor_id: int, rows: Sequence[Row]) -> tuple[list[_Held], Counter[str]]:
-    by_time, tally = _stored_at(sensor_id, [row["measured_at"] for row in rows]), Counter[str]()
-    for row in rows:
+def _merged(sensor_id: int, rows: Sequence[Row]) -> tuple[list[Row], list[_Held], Counter[str]]:
+    """Return the rows that have their time to themselves, the measurements at the others' times, and a count."""
+    times = [row["measured_at"] for row in rows]
+    by_time = _stored_at(sensor_id, times)
+    taken = by_time.keys() | {at for at, count in Counter(times).items() if count > 1}
+    alone = [row for row in rows if row["measured_at"] not in taken]
+    tally = Counter(added=len(alone))
+    for row in (row for row in rows if row["measured_at"] in taken):
         alike = by_time[row["measured_at"]]
         if not alike or (same := _repeated(row, alike)) is None:
             tally["added"] += 1
@@ -88,7 +93,7 @@ def _merged(sensor_id: int, rows: Sequence[Row]) -> tuple[list[_Held], Counter[s
             tally["completed"] += "id" in same.row and not same.is_completed
             same.row, same.is_completed = same.row | news, True
             same.row["digest"] = _digest(row) if news.keys() & _TELLING else same.row.get("digest")
-    return [each for alike in by_time.values() for each in alike], tally
+    return alone, [each for alike in by_time.values() for each in alike], tally
 
 
 def _repeated(row: Row, alike: list[_Held]) -> _Held | None:
@@ -98,9 +103,9 @@ def _repeated(row: Row, alike: list[_Held]) -> _Held | None:
             return each
     # Another table may round the load otherwise, and a person may have corrected what this one said before.
     others = [each for each in alike if _giver(row) not in map(_giver, each.givers)]
-    as_sent = (_digest(row), _digest(row | {"operating_point": None, "full_scale": None})) if others else ()
+    digests = (_digest(row), _digest(row | {"operating_point": None, "full_scale": None})) if others else ()
     return next(
-        (each for each in others if _agree(row, each.row, _TELLING) or each.row.get("digest") in as_sent),
+        (each for each in others if _agree(row, each.row, _TELLING) or each.row.get("digest") in digests),
         None,
     )
 
@@ -195,38 +200,35 @@ def _contribution(row: Row, giver: Row) -> bulk.Columns:
 
 
 def _insert(sensor: Sensor, rows: list[Row]) -> None:
-    if not rows:
-        return
-    blank = dict.fromkeys(set().union(*rows)) | _UNSAID
+    columns = _columns(sensor, rows, set().union(*rows) - {"sensor_id"})
+    columns["digest"] = [row.get("digest") or _digest(row) for row in rows]
     fixed = {"sensor_id": sensor.pk, "status": Status.DONE.value, "has_result": True, "sensor_settled": True}
-    columns = [{**blank, **row, **_derived(row), **fixed, "digest": _digest(row)} for row in rows]
-    bulk.insert(Measurement, _with_log(sensor, columns))
+    bulk.insert_columns(Measurement, columns, **fixed)
 
 
 def _complete(sensor: Sensor, rows: list[Row]) -> None:
-    columns = [
-        {name: row[name] for name in ("id", "digest", "measured_at", *_VALUES)} | _derived(row)
-        for row in rows
+    columns = {"joined_conditions": [{}] * len(rows)} | _columns(sensor, rows, {"id", "digest", *_VALUES})
+    bulk.update(
+        Measurement,
+        [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)],
+    )
+
+
+def _columns(sensor: Sensor, rows: list[Row], names: set[str]) -> dict[str, list[Any]]:
+    """Return the rows as they are stored, with what follows from them and from the historian's log."""
+    if rows and sensor.generator.logged_conditions.exists():
+        rows = [dict.fromkeys(CONDITIONS) | row | {"joined_conditions": {}} for row in rows]
+        rows = [row | new for row, new in zip(rows, historian.changes(sensor.generator, rows), strict=True)]
+        names = names | {*historian.JOINED_COLUMNS}
+    columns = {name: [row.get(name) for row in rows] for name in names | {"qm_method"}}
+    for name in _UNSAID.keys() & names:
+        columns[name] = [_UNSAID[name] if each is None else each for each in columns[name]]
+    columns["qm_method"] = [
+        f"{REPORTED}: {each}"[:100] if each else REPORTED for each in columns["qm_method"]
     ]
-    bulk.update(Measurement, [{"joined_conditions": {}} | row for row in _with_log(sensor, columns)])
-
-
-def _with_log(sensor: Sensor, rows: list[Row]) -> list[Row]:
-    if not (rows and sensor.generator.logged_conditions.exists()):
-        return rows
-    rows = [dict.fromkeys(CONDITIONS) | row | {"joined_conditions": {}} for row in rows]
-    return [row | logged for row, logged in zip(rows, historian.changes(sensor.generator, rows), strict=True)]
-
-
-def _derived(row: Row) -> Row:
-    method, full_scale = row.get("qm_method"), row.get("full_scale")
-    return {
-        "qm_method": f"{REPORTED}: {method}"[:100] if method else REPORTED,
-        "qm_positive_state": qm_state(row.get("qm_positive"), full_scale),
-        "qm_negative_state": qm_state(row.get("qm_negative"), full_scale),
-        "operating_point": row.get("operating_point") or "",
-        "comment": row.get("comment") or "",
-    }
+    for name in ("qm_positive", "qm_negative"):
+        columns[f"{name}_state"] = [qm_state(row.get(name), row.get("full_scale")) for row in rows]
+    return columns
 
 
 def qm_state(qm: float | None, full_scale: float | None) -> str:
@@ -236,13 +238,14 @@ def qm_state(qm: float | None, full_scale: float | None) -> str:
     return _CLIPPED if full_scale and qm >= full_scale else _VALUE
 
 
-def without_zeros(row: Row) -> Row:
-    """Drop the zeros that a monitor sends for a measurement that did not finish."""
+def as_sent(row: Row) -> Row:
+    """Drop the zeros that a monitor sends for a measurement that did not finish, and add the digest."""
     for qm, nqn in (("qm_positive", "nqn_positive"), ("qm_negative", "nqn_negative")):
         if not row.get(qm):
             row[qm], row[nqn] = None, row.get(nqn) or None
     if row.get("full_scale") == 0:
         row["full_scale"] = None
+    row["digest"] = _digest(row)
     return row
 
 
