@@ -16,7 +16,7 @@ from dashboard.jobs import queueing
 from dashboard.jobs.models import Job, Kind, Queue
 from dashboard.site import audit
 from dashboard.site.models import AuditEntry, Role, Token, Who
-from dashboard.uploads import applying, moving, receiving, taking_back
+from dashboard.uploads import applying, moving, receiving, taking_back, zones
 from dashboard.uploads.bulk import Pace
 from dashboard.uploads.models import Batch, BatchLine, Outcome
 from dashboard.uploads.plan import Plan, make_plan
@@ -70,7 +70,7 @@ def run(job: Job, by: Who, pace: Pace) -> Callable[[], None] | None:
     said = job.options["said"]
     if job.key < 0:
         for plant in Plant.objects.visible_to(by, Role.ADMIN).filter(pk=-job.key):
-            moving.correct_times(plant, said["zones"], pace)
+            zones.correct_times(plant, said["zones"], pace)
             _log(by, f"Corrected the times that were read in {', '.join(said['zones'])}", [plant])
         return None
     batch = Batch.objects.get(pk=job.key)
@@ -84,6 +84,8 @@ def run(job: Job, by: Who, pace: Pace) -> Callable[[], None] | None:
             taking_back.take_back(batch, list(lines.order_by("pk")), by, pace)
             what = f"{'part of ' * bool(said['lines'])}import {batch.pk}"
             _log(by, f"Took back {what}", list(batch.plants.all()), AuditEntry.Kind.REMOVAL)
+        case "discard":
+            taking_back.discard(batch, by)
         case "move":
             return lambda: _move(batch, by, **said)  # To do it twice would swap two sensors back.
     return None

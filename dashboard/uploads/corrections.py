@@ -14,7 +14,7 @@ from dashboard.measurements.models.measurements import Figures
 from dashboard.uploads import historian
 from dashboard.uploads.read_options import to_store
 from dashboard.uploads.sending import Sending
-from dashboard.uploads.stores.figures import qm_state, sent_as
+from dashboard.uploads.stores.figure_rows import qm_state, sent_as
 from dashboard.uploads.validation import (
     UNPLACED,
     check_figures,

@@ -38,7 +38,7 @@ def mirrored(record: Any) -> Any:
 
 class BatchQuerySet(models.QuerySet["Batch"]):
     def visible_to(self, who: Who, role: Role = Role.VIEWER) -> Self:
-        """Return those that `who` sent or may settle, and those that reach a plant of which they are admin."""
+        """Return those that `who` sent or may settle, and those that reach a plant where they are admin."""
         if isinstance(who, Token):
             return self.filter(token=who)
         if (ids := plant_ids(who, Role.ADMIN)) is None:

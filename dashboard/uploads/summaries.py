@@ -11,6 +11,7 @@ from classifier.text import printable
 from dashboard.fleet.models import Sensor
 from dashboard.measurements.models import OperatingPoint
 from dashboard.uploads.stores import figures
+from dashboard.uploads.stores.figure_rows import Row, as_sent
 from dashboard.uploads.validation import check_figures, checked_conditions, checked_time, zone_read_in
 
 _POINTS = OperatingPoint.values
@@ -43,9 +44,7 @@ def store_summary(
     return bool(figures.give(sensor, [row | {"simulated": simulated}])["added"])
 
 
-def summary_row(
-    sensor: Sensor, summary: Summary, measured_at: datetime, conditions: Conditions
-) -> figures.Row:
+def summary_row(sensor: Sensor, summary: Summary, measured_at: datetime, conditions: Conditions) -> Row:
     numbers = {name: getattr(summary, name) for name in (*FIGURES, "full_scale")}
     if summary.unit not in UNITS:
         raise ValidationError(f"The unit must be one of {', '.join(UNITS)}.")
@@ -59,7 +58,7 @@ def summary_row(
         and not (point := visits.operating_point(point, conditions.winding_temperature_c))
     ):
         raise ValidationError(f"The operating point must be one of {', '.join(_POINTS)}.")
-    return figures.as_sent(
+    return as_sent(
         {
             "measured_at": checked_time(measured_at, sensor.plant).astimezone(UTC),
             "read_in_zone": zone_read_in(measured_at, sensor.plant),

@@ -21,14 +21,28 @@ def take_back(batch: Batch, lines: Sequence[BatchLine], by: Who, pace: Pace) -> 
     is_admin = cache(lambda plant: allows(by, Role.ADMIN, plant))
     for line in sorted(lines, key=lambda line: (line.kind != Kind.ASSETS, line.pk), reverse=True):
         staying = assets.withdraw(line, is_admin) if line.assets else 0
-        if is_whole[line.pk]:
+        if is_whole[line.pk] and not line.assets:
             line.outcome, line.code, line.message = Outcome.TAKEN_BACK, "", f"Taken back by {by}."
             line.message += f" Of the assets that it added, {staying:,} are in use, and stay." * bool(staying)
         else:
-            line.message = f"Taken back by {by}, apart from what is at plants where they may not."
+            line.message = f"Taken back by {by}, apart from what they may not change."
         line.save(update_fields=["outcome", "code", "message", "assets"])
     if not batch.lines.filter(outcome__in=LIVE).exists():
         Answer.objects.filter(batch=batch).delete()
+
+
+@transaction.atomic
+def discard(batch: Batch, by: Who) -> None:
+    """Import no more of what is held. A table's rows that were clear and are stored stay."""
+    tables = batch.held.filter(kind__in=IMPORTED_TABLES)
+    begun = tables.filter(pk__in=[line.pk for line in tables if line.assets or _has_rows(line)])
+    begun.update(outcome=Outcome.ACCEPTED, code="", message=f"Part of it is stored. {by} left out the rest.")
+    batch.held.update(outcome=Outcome.TAKEN_BACK, code="", message=f"Not imported, as {by} chose.")
+
+
+def _has_rows(line: BatchLine) -> bool:
+    given = figures.given_by(line.upload_id, line.records), *logs.given_by(line)
+    return any(rows.exists() for rows in given)
 
 
 def _withdraw(line: BatchLine, by: Who, pace: Pace) -> bool:
@@ -37,8 +51,7 @@ def _withdraw(line: BatchLine, by: Who, pace: Pace) -> bool:
         return True
     if line.kind in IMPORTED_TABLES:
         withdraw_rows(line, by, pace)
-        given = figures.given_by(line.upload_id, line.records), *logs.given_by(line)
-        return not any(rows.exists() for rows in given)
+        return not _has_rows(line)
     pace.step(1)
     if BatchLine.objects.filter(pk=line.pk, outcome=Outcome.ACCEPTED).exists():  # It may just have inherited.
         if line.kind == Kind.ATTACHMENT:

@@ -48,7 +48,7 @@ class Plan:
 
 
 def make_plan(sent: Sent, by: Who | None, given: Mapping[str, str], is_attended: bool = False) -> Plan:
-    """Plan with the access that `by` has, and the answers `given`. If it `is_attended`, someone will see it."""
+    """Plan with the access that `by` has, and the answers `given`. A person sees one that `is_attended`."""
     own_plants = [sending.sensor.plant.pk for _, sending in sent if sending.sensor and by is None]
     ids = plant_ids(by, Role.TECHNICIAN) if by else own_plants
     suspects: dict[str, tuple[str, str]] = {}

@@ -111,7 +111,7 @@ class Answers:
 
 
 def reading_choice(name: str, about: object, answers: Answers) -> Choice:
-    """Ask for one of the `ReadOptions` that a file leaves open. Nothing is proposed, since a guess may be wrong."""
+    """Ask for one of the `ReadOptions` that a file leaves open. Nothing speaks for either answer."""
     option = next(each for each in OPTIONS if each.name == name)
     choices = [(each, each.replace("-", " ").capitalize()) for each in option.choices]
     choice = answers.choose((name, about), option.label, choices, "", lasting=True)

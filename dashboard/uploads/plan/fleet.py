@@ -1,11 +1,10 @@
 """Know the plants, generators and sensors that a sender may use, and find their names in a text."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-
-from django.utils.text import slugify
 
 from classifier.readers import SensorHint
 from classifier.readers.parsing import places
@@ -26,6 +25,7 @@ class Place:
     zone: str = "UTC"
     phase: str = ""
     stated_role: str = ""
+    has_namesake: bool = False  # Earlier releases let two plants share a name.
     children: list["Place"] = field(default_factory=list, repr=False)
 
     @property
@@ -43,7 +43,7 @@ class Place:
     @property
     def value(self) -> str:
         """What stands for it among its siblings in an answer. It is the same before and after it is added."""
-        return f"={self.phase}{self.name if self.parent else self.slug or slugify(self.name) or self.name}"
+        return f"={self.phase}{self.name}" + f" ({self.slug})" * self.has_namesake
 
     @property
     def path(self) -> tuple[str, ...]:
@@ -66,7 +66,10 @@ class Fleet:
     @cached_property
     def _all_plants(self) -> list[Place]:
         rows = Plant.objects.values_list("name", "pk", "slug", "time_zone")
-        return [Place(name, None, pk, slug, zone) for name, pk, slug, zone in rows]
+        uses = Counter(name for name, *_ in rows)
+        return [
+            Place(name, None, pk, slug, zone, has_namesake=uses[name] > 1) for name, pk, slug, zone in rows
+        ]
 
     @cached_property
     def plants(self) -> list[Place]:
@@ -109,7 +112,7 @@ class Fleet:
         )
 
     def named_in(self, text: str, at: Place | None, letters: str = "") -> tuple[SensorHint, str]:
-        """Return the names within a text, as it spells them, and its other words. `at` is the likely plant."""
+        """Return the names within a text, and its other words. `at` is the likely plant."""
         known, found, rest = self._names(at), {}, places.without_instrument(text)
         words = list(re.finditer(r"[^\W_]+", rest))
         for length in range(LONGEST_NAME, 0, -1):

@@ -98,7 +98,7 @@ class Matcher:
         return replace(match, place=place)
 
     def _contradiction(self, naming: Naming, chosen: Place) -> str | None:
-        """Return what the file's name, folders or titles say, if that is another place than the sender chose."""
+        """Return what the file's name, folders or titles say, if that is not the place that was chosen."""
         said, generator = naming.implied, chosen.parent
         assert generator
         left_open = {level for level, name in vars(naming.explicit).items() if not name}

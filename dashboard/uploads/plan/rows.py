@@ -18,9 +18,9 @@ from dashboard.uploads.plan import names
 from dashboard.uploads.plan.fleet import Place
 from dashboard.uploads.plan.sheets import SheetPlan
 from dashboard.uploads.stores import figures, logs
+from dashboard.uploads.stores.figure_rows import Row, as_sent
 from dashboard.uploads.validation import NAME_LENGTH
 
-Row = dict[str, Any]
 _FURTHER = {
     Kind.PAST_MEASUREMENTS: (
         "unit",
@@ -88,7 +88,7 @@ def _rows(
         columns["name"] = [f"{file_name}, row {row}"[-NAME_LENGTH:] for row in part["row"].to_list()]
     keys = tuple(columns)
     rows = [dict(zip(keys, values, strict=False), **shared) for values in zip(*columns.values(), strict=True)]
-    return list(map(figures.as_sent, rows)) if is_measured else rows
+    return list(map(as_sent, rows)) if is_measured else rows
 
 
 def _with_inferred(sheet: SheetPlan, places: dict[int, Place]) -> pl.DataFrame:

@@ -112,7 +112,7 @@ def named_by(source: dict[str, str], sheet: SheetPlan, whole: Naming, fleet: Fle
 
 
 def _all_named(text: str, known: SensorHint, whole: Naming, fleet: Fleet, is_heading: bool) -> SensorHint:
-    """Return the names in a text that is nothing but names. What is unknown in it fills the likeliest level."""
+    """Return the names in a text that holds only names. An unknown one fills the likeliest level."""
     letters = "abcuvwrstyABCUVWRSTY" if is_heading and whole.needs_sensor else "ABC"
     hint, rest = fleet.named_in(text, whole.chosen and whole.chosen.plant, letters)
     if not (words := places.words_of(rest)):

@@ -110,7 +110,7 @@ def _set(asset: Any, values: dict[str, Any]) -> bool:
 def withdraw(line: BatchLine, may_change: Callable[[Plant], bool]) -> int:
     """Undo what a line did to assets, and return how many stay although it added them."""
     others = BatchLine.objects.filter(assets__isnull=False, outcome__in=LIVE, pk__gt=line.pk)
-    later, staying = list(others.only("assets").order_by("pk")), 0
+    later, staying, not_allowed = list(others.only("assets").order_by("pk")), 0, {}
     for noun in reversed(_MODELS):
         entries = {
             int(key.split()[1]): entry for key, entry in (line.assets or {}).items() if key.startswith(noun)
@@ -119,9 +119,11 @@ def withdraw(line: BatchLine, may_change: Callable[[Plant], bool]) -> int:
             heirs = [found for each in later if (found := (each.assets or {}).get(f"{noun} {pk}"))]
             if may_change(asset if noun == "plant" else asset.plant):
                 _undo(asset, entries[pk], heirs)
-            staying += entries[pk]["added"] and asset.pk is not None
+                staying += entries[pk]["added"] and asset.pk is not None
+            else:
+                not_allowed[f"{noun} {pk}"] = entries[pk]
     BatchLine.objects.bulk_update(later, ["assets"])
-    line.assets = None
+    line.assets = not_allowed or None
     return staying
 
 

@@ -7,12 +7,12 @@ from datetime import datetime
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Max, Min, QuerySet
+from django.db.models import Exists, Max, Min, OuterRef, Q, QuerySet
 
 from classifier.readers import Kind
 from classifier.readers.parsing.vocabulary import OFFLINE
 from dashboard.fleet.models import Generator
-from dashboard.measurements.models import CONDITIONS
+from dashboard.measurements.models import CONDITIONS, Measurement
 from dashboard.uploads import bulk, historian
 from dashboard.uploads.models import BatchLine, LoggedConditions, OfflineResult
 
@@ -58,17 +58,25 @@ def withdraw(rows: QuerySet[Any], pace: bulk.Pace) -> None:
 
 @contextmanager
 def joined_afterwards(rows: QuerySet[Any]) -> Iterator[None]:
-    """Bring the measurements up to date with the log where these rows lie now, once the block has changed it."""
+    """Update the measurements from the log where these rows lie now, once the block has changed it."""
     periods = _periods(rows)
     try:
         yield
     finally:
-        join_periods(periods, bulk.Pace())
+        _join(periods)
 
 
-def join(rows: QuerySet[Any], pace: bulk.Pace) -> int:
-    """Bring the measurements up to date with these rows of the log, and return how many changed."""
-    return join_periods(_periods(rows), pace)
+def join(rows: QuerySet[Any]) -> int:
+    """Update the measurements from these rows of the log, and return how many changed."""
+    return _join(_periods(rows))
+
+
+def join_again(measurements: QuerySet[Measurement]) -> None:
+    """Take the conditions from the log where these measurements now lie."""
+    with_log = Generator.objects.filter(Exists(LoggedConditions.objects.filter(generator=OuterRef("pk"))))
+    joined = measurements.filter(Q(sensor__generator__in=with_log) | ~Q(joined_conditions={}))
+    timed = joined.filter(measured_at__isnull=False).values_list("sensor__generator")
+    _join(list(timed.annotate(Min("measured_at"), Max("measured_at"))))
 
 
 def _periods(rows: QuerySet[Any]) -> list[tuple[int, datetime, datetime]]:
@@ -76,6 +84,6 @@ def _periods(rows: QuerySet[Any]) -> list[tuple[int, datetime, datetime]]:
     return list(rows.values_list("generator").annotate(Min("at"), Max("at"))) if is_log else []
 
 
-def join_periods(periods: list[tuple[int, datetime, datetime]], pace: bulk.Pace) -> int:
+def _join(periods: list[tuple[int, datetime, datetime]]) -> int:
     generators = Generator.objects.select_related("plant").in_bulk([pk for pk, _, _ in periods])
-    return sum(historian.join(generators[pk], first, last, pace) for pk, first, last in periods)
+    return sum(historian.join(generators[pk], first, last, bulk.Pace()) for pk, first, last in periods)

@@ -17,7 +17,7 @@ from dashboard.measurements.models import Measurement
 from dashboard.site import audit, exports
 from dashboard.site.models import Role, Token, allows_anywhere, allows_everywhere
 from dashboard.site.pages import find, page_of, require_anywhere
-from dashboard.uploads import actions, moving, receiving
+from dashboard.uploads import actions, moving, receiving, zones
 from dashboard.uploads.models import LIVE, Batch, BatchLine, Outcome
 from dashboard.uploads.plan.summary import summary
 from dashboard.uploads.report import STATES, WAITING, rows_of
@@ -96,7 +96,7 @@ def batch(request: HttpRequest, pk: int) -> HttpResponse:
             return render(request, "uploads/plan.html", context | _plan(request, batch))
     if batch.lines.filter(assets__isnull=False).exists():
         own = plants.visible_to(request.user, Role.ADMIN)
-        context["misread"] = [plant for plant in own if moving.misread_times(plant)]
+        context["misread"] = [plant for plant in own if zones.misread_times(plant)]
     return render(request, "uploads/batch.html", context)
 
 
@@ -139,8 +139,9 @@ def take_back(request: HttpRequest, pk: int) -> HttpResponse:
     require_anywhere(request, Role.TECHNICIAN)
     lines, which = batch.lines.all(), request.POST.get("line", "")
     if which == "held":
-        lines = open_batch(request, pk).held
-    elif which:
+        start(request, "discard", open_batch(request, pk), is_large=False)
+        return redirect("upload_batch", pk)
+    if which:
         lines = lines.filter(pk=which if which.isdecimal() and len(which) < 18 else 0)
     if ids := list(lines.filter(outcome__in=LIVE).values_list("pk", flat=True)):
         start(request, "take_back", batch, actions.is_large(lines), lines=ids if which else None)
@@ -204,12 +205,12 @@ def _moves(request: HttpRequest, name: str, present: Counter[int], allowed: dict
 def times(request: HttpRequest, pk: int) -> HttpResponse:
     """Offer to correct the times that were read in another zone than the plant's."""
     plant = find(request, Plant.objects.all(), pk, Role.ADMIN)
-    if not (misread := moving.misread_times(plant)):
+    if not (misread := zones.misread_times(plant)):
         return redirect("plants")
-    if zones := [zone for zone in misread if zone in request.POST.getlist("zone")]:
-        if job := start(request, "times", plant, misread.total() > MOST_ROWS_AT_ONCE, zones=zones):
+    if chosen := [zone for zone in misread if zone in request.POST.getlist("zone")]:
+        if job := start(request, "times", plant, misread.total() > MOST_ROWS_AT_ONCE, zones=chosen):
             return redirect("job", job.pk) if job.user == request.user else redirect("plants")
-        messages.success(request, f"Corrected: {sum(misread[zone] for zone in zones):,} times.")
+        messages.success(request, f"Corrected: {sum(misread[zone] for zone in chosen):,} times.")
         return redirect("plants")
     return render(request, "uploads/times.html", {"plant": plant, "zones": sorted(misread.items())})
 

@@ -149,7 +149,7 @@ def _settled(
 
 
 def _shared(form: SettleForm, sending: Sending, other: BatchLine | Measurement) -> Sending:
-    """Say the same of a like record. It keeps its own time, and its own sensor unless another was chosen here."""
+    """Say the same of a like record. It keeps its time, and its sensor unless another was chosen here."""
     if isinstance(other, BatchLine):
         return replace(sending, alone=False, force_sensor=False)
     sensor = sending.sensor if "sensor" in form.changed_data else None

@@ -10,12 +10,32 @@ import xlsxwriter
 PLANTS = {"Rivière Noire": "America/Toronto", "Ponte Alta": "Europe/Lisbon"}
 # The headings of date, plant, generator and phase, the words for a unit and a phase, and the months.
 LANGUAGES = {
-    "en": ("Test date|Station|Unit No.|Phase", "Unit", "Phase", "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec"),
-    "fr": ("Date de mesure|Centrale|Groupe|Phase", "Groupe", "Phase", "janv. févr. mars avr. mai juin juil. août sept. oct. nov. déc."),
-    "es": ("Fecha|Central|Generador|Fase", "Unidad", "Fase", "ene feb mar abr may jun jul ago sep oct nov dic"),
+    "en": (
+        "Test date|Station|Unit No.|Phase",
+        "Unit",
+        "Phase",
+        "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec",
+    ),
+    "fr": (
+        "Date de mesure|Centrale|Groupe|Phase",
+        "Groupe",
+        "Phase",
+        "janv. févr. mars avr. mai juin juil. août sept. oct. nov. déc.",
+    ),
+    "es": (
+        "Fecha|Central|Generador|Fase",
+        "Unidad",
+        "Fase",
+        "ene feb mar abr may jun jul ago sep oct nov dic",
+    ),
     "pt": ("Data|Usina|Gerador|Fase", "UG", "Fase", "jan fev mar abr mai jun jul ago set out nov dez"),
-    "de": ("Datum|Kraftwerk|Maschine|Strang", "Maschine", "Phase", "Jan Feb März Apr Mai Juni Juli Aug Sep Okt Nov Dez"),
-}  # fmt: skip
+    "de": (
+        "Datum|Kraftwerk|Maschine|Strang",
+        "Maschine",
+        "Phase",
+        "Jan Feb März Apr Mai Juni Juli Aug Sep Okt Nov Dez",
+    ),
+}
 FIGURES = (("Qm+ (mV)", "Qm- (mV)"), ("+Qm [mV]", "−Qm [mV]"), ("Qm pos mV", "Qm neg mV"))
 PHASES = ("ABC", "UVW", ("L1", "L2", "L3"))
 

@@ -219,7 +219,7 @@ def test_only_an_admin_is_offered_to_add_what_a_table_names(upload, answer, clie
 
 def test_an_answer_that_was_not_offered_counts_for_nothing(upload, client, sensor, other_sensor):
     page = upload({"a.csv": f"Plant,{HEADER}Elsewhere,2024-03-04,H1,B,120\n"})
-    for value in ("=hilltop", "new"):
+    for value in ("=Hilltop", "new"):
         forged = {f"choice-{each['key']}": value for each in page.plan["questions"]}
         client.post(reverse("upload_answer", args=[Batch.objects.get().pk]), forged | {"confirm": ""})
     assert (filed(), BatchLine.objects.get().outcome) == ([], "held")
@@ -260,6 +260,18 @@ def test_what_a_feed_leaves_open_is_held_in_one_place_and_settled_on_the_same_sc
     answer(page, {"Big Red": "G2"})
     assert filed() == [("G1", "A", 1), ("G2", "A", 2), ("G2", "A", 3)]
     assert not Batch.objects.waiting_for(technician).exists()
+
+
+def test_to_discard_what_is_held_keeps_the_rows_that_were_clear(api, client, technician, sensor):
+    batch = api("a.csv", HEADER + "2024-03-04,G1,A,1\n2024-03-04,G9,A,2\n").json()["batch"]
+    client.force_login(technician)
+    client.post(reverse("upload_take_back", args=[batch]), {"line": "held"})
+    assert (filed(), Batch.objects.waiting_for(technician).count()) == ([("G1", "A", 1)], 0)
+
+
+def test_new_plants_in_another_script_stay_apart(send, admin_user):
+    send("plant,generator,phase\n水口 1,G1,A\n龙滩 1,G1,A\n", by=admin_user)
+    assert sorted(Sensor.objects.values_list("generator__plant__name", flat=True)) == ["水口 1", "龙滩 1"]
 
 
 def test_an_answer_for_a_feeds_nameless_files_serves_the_later_ones_of_their_series(
