@@ -1,10 +1,12 @@
+import hashlib
+import zlib
 from typing import Any
 
 import django.core.validators
 import django.db.models.deletion
 from django.conf import settings
 from django.db import migrations, models
-from django.db.models import OuterRef, Subquery, Sum
+from django.db.models import Exists, OuterRef, Subquery, Sum
 from django.db.models.functions import Coalesce
 
 # By what an error's sentence holds. The first that fits counts.
@@ -18,47 +20,102 @@ CODES = {
     "kept as an attachment": "attachment",
     "": "unreadable",
 }
+TAKEN_BACK = "You took this import back."
+MIRROR = 2**31 - 1  # Less its number, this is the record of a table of several plants.
 
 
 def convert(apps: Any, editor: Any) -> None:
     """Move what a batch's sender said to its lines, and give each batch its plants and each error a code."""
     names = ("Batch", "BatchLine", "Measurement", "OriginalFile", "Job")
     batches, lines, measurements, files, jobs = (apps.get_model("dashboard", name).objects for name in names)
-    lines.filter(message="You took this import back.").update(outcome="taken_back")
+    lines.filter(message=TAKEN_BACK).update(outcome="taken_back")
     for words, code in CODES.items():
         measurements.filter(status="rejected", error_code="", error__contains=words).update(error_code=code)
         lines.filter(outcome="rejected", code="", message__contains=words).update(code=code)
     own_files = files.filter(upload=OuterRef("upload"), record=OuterRef("record")).values("upload")
     lines.update(size=Coalesce(Subquery(own_files.annotate(total=Sum("size")).values("total")), 0))
+    _add_digests(lines, measurements, files)
     waiting = jobs.filter(kind="table_import", due_at__isnull=False)
     lines.filter(pk__in=waiting.values("key")).update(outcome="held", code="", message="")
     jobs.filter(kind="table_import").delete()
     for batch in list(batches.all()):
-        conditions = {name: value for name, value in batch.conditions.items() if value is not None}
-        said = {
-            "sensor": batch.sensor_id,
-            "measured_at": batch.measured_at,
-            "conditions": conditions,
-            "options": batch.read_options,
-        }
-        batch.lines.update(said={name: value for name, value in said.items() if value})
+        _move_said(batch)
         _add_plants(apps, batch)
+        _add_token(batch)
     editor.connection.check_constraints()  # PostgreSQL alters no table that has checks pending.
 
 
+def _add_digests(lines: Any, measurements: Any, files: Any) -> None:
+    """A pattern's line had none. Without one, two that are stored again would pass for the same."""
+    stored = measurements.filter(pk=OuterRef("measurement")).values("digest")
+    lines.filter(digest="", measurement__isnull=False).update(digest=Subquery(stored))
+    for line in list(lines.filter(digest="", upload__isnull=False).only("upload", "record")):
+        own = files.filter(upload=line.upload_id, record=line.record).values_list("compressed", flat=True)
+        if parts := sorted(hashlib.sha256(zlib.decompress(data)).digest() for data in own):
+            lines.filter(pk=line.pk).update(digest=hashlib.sha256(b"".join(parts)).hexdigest())
+
+
+def _move_said(batch: Any) -> None:
+    said = {
+        "sensor": batch.sensor_id,
+        "measured_at": batch.measured_at,
+        "conditions": {name: value for name, value in batch.conditions.items() if value is not None},
+        "options": batch.read_options,
+        "alone": batch.lines.count() == 1,
+    }
+    said = {name: value for name, value in said.items() if value}
+    batch.lines.update(said=said)
+    kept = batch.lines.filter(kind="attachment").exclude(outcome="rejected")
+    kept.update(said=said | {"keep_attachments": True})
+
+
 def _add_plants(apps: Any, batch: Any) -> None:
-    stored = batch.lines.filter(outcome="accepted")
-    for model, path, owner in (
-        ("Measurement", "sensor__generator__plant", {"upload__in": stored.values("upload")}),
-        ("LoggedConditions", "generator__plant", {"line__in": stored}),
-        ("Attachment", "generator__plant", {"original__upload__in": stored.values("upload")}),
+    """A repeat counts, since it inherits the rows whose marks it shares if their import is taken back."""
+    stored = batch.lines.filter(outcome__in=("accepted", "repeated", "held"))
+    for model, path, marks, record in (
+        ("Measurement", "sensor__generator__plant", "", OuterRef("record")),
+        ("Measurement", "sensor__generator__plant", "", MIRROR - OuterRef("record")),
+        ("LoggedConditions", "generator__plant", "line__", OuterRef("line__record")),
+        ("Attachment", "generator__plant", "original__", OuterRef("original__record")),
     ):
-        rows = apps.get_model("dashboard", model).objects.filter(**owner).order_by()
+        is_own = Exists(stored.filter(upload=OuterRef(f"{marks}upload"), record=record))
+        rows = apps.get_model("dashboard", model).objects.order_by()
+        rows = rows.filter(is_own, **{f"{marks}upload__in": stored.values("upload")})
         batch.plants.add(*rows.values_list(path, flat=True).distinct())
-    sender = batch.lines.filter(upload__token__isnull=False, outcome="accepted").first()
-    if sender and not batch.user_id:
-        batch.token_id = sender.upload.token_id
+
+
+def _add_token(batch: Any) -> None:
+    own = batch.lines.exclude(kind="measurement")  # A repeated pattern may have another sender's upload.
+    if not batch.user_id and (line := own.filter(upload__token__isnull=False).first()):
+        batch.token_id = line.upload.token_id
         batch.save(update_fields=["token"])
+
+
+def convert_back(apps: Any, editor: Any) -> None:
+    """Give each batch what was said of its first line, and leave only what the earlier tables can hold."""
+    names = ("Batch", "BatchLine", "Sensor", "LoggedConditions", "Job")
+    batches, lines, sensors, log, jobs = (apps.get_model("dashboard", name).objects for name in names)
+    lines.filter(outcome="taken_back").update(outcome="rejected", message=TAKEN_BACK)
+    lines.filter(outcome="held").update(outcome="rejected", message="The import did not finish.")
+    jobs.filter(kind="import").delete()
+    for batch in list(batches.all()):
+        said = batch.lines.order_by("pk").values_list("said", flat=True).first() or {}
+        batch.sensor, batch.measured_at = sensors.filter(pk=said.get("sensor")).first(), said.get("measured_at", "")
+        batch.conditions, batch.read_options = said.get("conditions", {}), said.get("options", {})
+        batch.save()
+    _merge_log(log)
+    editor.connection.check_constraints()
+
+
+def _merge_log(log: Any) -> None:
+    """Keep one row a moment. A later import's values outrank an earlier's."""
+    moments = log.values("generator", "at").annotate(rows=models.Count("pk")).filter(rows__gt=1)
+    for generator, at in list(moments.values_list("generator", "at")):
+        rows, merged = log.filter(generator=generator, at=at), dict[str, Any]()
+        for row in rows.order_by(models.F("line").asc(nulls_first=True), "pk").values():
+            merged |= {name: value for name, value in row.items() if value is not None}
+        rows.delete()
+        log.create(**merged)
 
 
 class Migration(migrations.Migration):
@@ -373,7 +430,11 @@ class Migration(migrations.Migration):
                 condition=models.Q(("fingerprint__gt", "")), fields=["fingerprint"], name="line_fingerprint"
             ),
         ),
-        migrations.RunPython(convert, migrations.RunPython.noop),
+        migrations.RunPython(convert, convert_back),
+        # Without a default, the reverse could not add the column to a table with rows.
+        migrations.AlterField(
+            model_name="batch", name="measured_at", field=models.CharField(default="", max_length=40)
+        ),
         migrations.RemoveField(
             model_name="batch",
             name="conditions",

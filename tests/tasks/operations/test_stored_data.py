@@ -11,6 +11,8 @@ then zeroed, to keep the files small.
 limit and an e-mail recipient with notices waiting. Each phase of its G2 has two years of summaries with a
 fast rise, and an alert. Phase B's is acknowledged with a comment. What the health rules make of those
 alerts may change, so it is not among the answers.
+
+0002-imports is the same release's account of imports. released_imports.py describes it.
 """
 
 import gzip
@@ -22,7 +24,12 @@ from zipfile import ZipFile
 import pytest
 from django.utils import timezone
 
+from classifier.readers import File
 from dashboard.jobs.models import Job
+from dashboard.uploads import actions
+from dashboard.uploads.delivery import deliver
+from dashboard.uploads.models import BatchLine
+from dashboard.uploads.sending import Sending
 
 STORED = Path(__file__).parent / "stored"
 # Rows of work to do, or that are worked out again, may go.
@@ -151,13 +158,17 @@ def assert_whole(site, release):
     assert inside == {"password": True, "pulses": [pulses, pulses], "pages": [200]}
 
 
-@each_release
-def test_a_releases_database_opens_whole(site, release):
+def put_database(site, name):
     home = Path(site.env["STATORWATCH_HOME"])
     home.mkdir()
     (home / "statorwatch.sqlite3").write_bytes(
-        gzip.decompress((STORED / f"{release.name}-database.sqlite3.gz").read_bytes())
+        gzip.decompress((STORED / f"{name}-database.sqlite3.gz").read_bytes())
     )
+
+
+@each_release
+def test_a_releases_database_opens_whole(site, release):
+    put_database(site, release.name)
     assert_whole(site, release)
 
 
@@ -168,6 +179,37 @@ def test_a_releases_backup_is_restored_whole(site, release, database, request):
         site.env["DATABASE_URL"] = request.getfixturevalue("postgres").url()
     site.run("restore", release.backup)
     assert_whole(site, release)
+
+
+@pytest.mark.parametrize("opened", ["in place", "sqlite", "postgres"])
+def test_a_releases_imports_can_be_settled_and_taken_back(site, opened, request):
+    if opened == "postgres":
+        site.env["DATABASE_URL"] = request.getfixturevalue("postgres").url()
+    if opened == "in place":
+        put_database(site, "0002-imports")
+        site.run("migrate")
+    else:
+        site.run("restore", STORED / "0002-imports-backup.zip")
+    script = Path(__file__).with_name("released_imports.py")
+    site.run("shell", "--no-imports", "-c", f"import runpy; runpy.run_path({str(script)!r})['check_all']()")
+
+
+def test_the_imports_migration_can_be_undone_and_done_again(sensor, technician, before_the_job_table):
+    def send(text):
+        return deliver(Sending(technician, sensor, options={"date_order": "day-first"}), [File("t.csv", text)])[0]
+
+    send(b"time,load (MW),humidity (%)\n2025-01-02 10:00,90,40\n")
+    send(b"time,load (MW)\n2025-01-02 10:00,95\n")
+    undone = send(b"date,+Qm (mV)\n2025-01-02,120\n")
+    actions.start("take_back", undone.batch, technician, is_large=False, lines=None)
+    assert send(b"generator,phase,date,+Qm (mV)\nG9,A,2025-01-02,120\n").outcome == "held"
+    with before_the_job_table() as apps:
+        batches, log = (apps.get_model("dashboard", name).objects for name in ("Batch", "LoggedConditions"))
+        assert list(batches.values_list("sensor", "read_options")) == [(sensor.pk, {"date_order": "day-first"})] * 4
+        assert list(log.values_list("load_mw", "humidity_percent")) == [(95, 40)]
+    lines = BatchLine.objects.order_by("pk")
+    assert [each.outcome for each in lines] == ["accepted", "accepted", "taken_back", "rejected"]
+    assert {each.said["sensor"] for each in lines} == {sensor.pk}
 
 
 def test_queued_jobs_of_every_kind_survive_the_upgrade(sensor, before_the_job_table):
