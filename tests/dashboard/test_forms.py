@@ -58,8 +58,9 @@ def test_a_bad_upload_is_told_why_and_stores_nothing(form, message, upload):
     assert not Measurement.objects.exists()
 
 
-def test_a_bad_file_shows_its_reason_and_does_not_stop_the_others(upload, slot_file, run_jobs, read):
-    upload([b"", slot_file.data])
+def test_a_bad_file_shows_its_reason_and_does_not_stop_the_others(upload, post, slot_file, run_jobs, read):
+    plan = upload([b"", slot_file.data])
+    post("upload_answer", plan.context["batch"].pk, confirm="")
     run_jobs()
     rejected = Measurement.objects.get(status="rejected")
     assert "Done Slot discharge" in read("upload")

@@ -5,6 +5,7 @@ A new route fails here until it is in one of the tables. The API's routes are na
 
 from datetime import date
 from functools import cache
+from itertools import product
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -17,17 +18,19 @@ from classifier.ageing.model import shipped_model
 from classifier.ageing.recipe import Epoch
 from classifier.ageing.report import assess
 from classifier.model import starter_model
-from classifier.readers import TEMPLATES
+from classifier.readers import TEMPLATES, File
 from dashboard.api import api
 from dashboard.feeds.models import Feed
 from dashboard.jobs.models import Job
 from dashboard.learning import versions
 from dashboard.learning.model_files import to_zip
 from dashboard.learning.models import ImportedPattern, ModelVersion, StoredModel
-from dashboard.measurements.models import StoredPattern
+from dashboard.measurements.models import Measurement, StoredPattern
 from dashboard.site import audit
 from dashboard.site.models import AuditEntry, Role, Token
-from dashboard.uploads.models import Batch
+from dashboard.uploads.delivery import receive
+from dashboard.uploads.models import Answer, Batch, BatchLine
+from dashboard.uploads.sending import Sending
 
 OPEN = {"healthz", "login"}
 ACCOUNT = {"logout", "password_change", "api_docs", "api:openapi-json", "api:api-root"}
@@ -58,13 +61,21 @@ AT_EVERY_PLANT |= dict.fromkeys(OPERATIONS, Role.ADMIN)
 # For anyone who is signed in. They show no other plant.
 UNSCOPED = {"fleet", "fleet_report", "guide", "quality", "upload", "plants", "feeds"}
 UNSCOPED |= {"alerts", "alert_limits"}
-UNSCOPED |= {"upload_plan", "upload_preview"}
-# By route, the row of `ids`. Only its sender reaches a batch, and test_batches.py visits as the sender.
+UNSCOPED |= {"upload_plan", "upload_preview", "upload_batches", "upload_answers"}
+# By route: the row of `ids`, and the least role that its sender needs. Its plants' admins reach it too.
+IMPORTS = {
+    "upload_batch": ("batch", Role.VIEWER),
+    "upload_settle": ("line", Role.VIEWER),  # It leads back, since the line was not rejected.
+    "upload_original": ("line_file", Role.VIEWER),
+    "upload_problems": ("table", Role.VIEWER),
+    **dict.fromkeys(
+        ("upload_answer", "upload_take_back", "upload_again", "upload_move"), ("batch", Role.TECHNICIAN)
+    ),
+}
+# By route, the row of `ids`. These imports have reached no plant, so they are their sender's alone.
 OWN = {
-    "upload_batch": "batch",
-    "upload_settle": "line",
-    "upload_undo": "line",
-    "upload_original": "line_file",
+    **{route: row for route, (row, _) in IMPORTS.items()},
+    "api:get_batch": "batch",
     **dict.fromkeys(("job", "job_cancel", "job_file"), "download"),
 }
 # For anyone who is signed in, with the arguments in that row of `ids`.
@@ -91,6 +102,7 @@ SCOPED = {
     "alert_limit_edit": ("limit", Role.ADMIN),
     "alert_recipient_edit": ("recipient", Role.ADMIN),
     "alert_recipient_test": ("recipient", Role.ADMIN),
+    "plant_times": ("plant", Role.ADMIN),
     "plant_edit": ("plant", Role.ADMIN),
     "plant_add_generator": ("plant", Role.ADMIN),
     "generator": ("generator", Role.VIEWER),
@@ -126,6 +138,8 @@ SCOPED = {
 }
 # Words that only the people of the `plant` fixture may read.
 PRIVATE = ("riverside", "simulated-slot")
+# Its plan has a known generator, an unknown one and a row with a problem.
+TABLE = b"date,generator,phase,+Qm (mV)\n2025-01-02,G1,A,120\n2025-01-02,G9,A,90\n2025-01-03,G1,A,many\n"
 
 
 def training_ids(measurement, user):
@@ -168,11 +182,16 @@ def ids(slot_measurement, plant, make_user):
     audit.record(colleague, AuditEntry.Kind.EDIT, "Changed Riverside", plant)
     batch = Batch.objects.create(user=colleague)
     line = batch.lines.create(kind="conditions", outcome="accepted", upload=slot_measurement.upload)
+    [table] = receive(Sending(colleague), [File("riverside.csv", TABLE)])
+    Answer.objects.create(plant=plant, batch=batch, key="unit", question="Riverside 1", reply="G1")
+    Measurement.objects.update(read_in_zone="UTC")  # So that there are times to correct.
     return {
         "none": [],
         "template": [next(iter(TEMPLATES))],
         "batch": [batch.pk],
         "line": [line.pk],
+        "plan": [table.batch_id],
+        "table": [table.pk],
         "download": [Job.objects.create(kind="download", queue="files", user=colleague).pk],
         "line_file": [line.pk, line.originals().get().pk],
         "alert": [sensor.alerts.create(kind="fast_rise", grade=5, raised_grade=5, since=at, raised_at=at).pk],
@@ -204,12 +223,16 @@ def ids(slot_measurement, plant, make_user):
     }
 
 
+def address(route, arguments):
+    return reverse(route, args=arguments) + "?format=csv" * (route == "upload_problems")
+
+
 @pytest.fixture
 def visit(ids, make_user):
     """`visit(route, row, role, plant)` are the answers to GET and POST. Without a role, a stranger asks."""
 
     def answers(route, row="none", role=None, plant=None):
-        url, found = reverse(route, args=ids[row]), []
+        url, found = address(route, ids[row]), []
         for method in methods(route):
             form = {
                 "phase_offset_deg": 0,
@@ -307,6 +330,31 @@ def test_nobody_reaches_what_is_anothers_own(route, visit, plant, other_sensor):
     assert outcome(visit(route, OWN[route])) == "sign in"
     for role, at in [(Role.ADMIN, other_sensor.plant), *((role, plant) for role in Role)]:
         assert outcome(visit(route, OWN[route], role, at)) == "not found"
+
+
+def test_an_import_is_reached_by_the_admins_of_its_plants(subtests, visit, plant, other_sensor):
+    BatchLine.objects.update(outcome="accepted")
+    for batch in Batch.objects.all():
+        batch.plants.add(plant)
+    for route, (row, _) in IMPORTS.items():
+        with subtests.test(route):
+            assert outcome(visit(route, row, Role.ADMIN, other_sensor.plant)) == "not found"
+            for role in Role:
+                expected = "allowed" if role == Role.ADMIN else "not found"
+                assert outcome(visit(route, row, role, plant)) == expected, role
+    foreign = visit("upload_batches", "none", Role.ADMIN, other_sensor.plant)
+    assert not [word for word in PRIVATE for answer in foreign if word in answer.text.lower()]
+
+
+def test_a_sender_needs_a_role_to_change_an_import(subtests, ids, client):
+    sender = Batch.objects.get(pk=ids["batch"][0]).user
+    client.force_login(sender)
+    for (route, (row, least)), role in product(IMPORTS.items(), Role):
+        with subtests.test(route, role=role.label), transaction.atomic():
+            sender.grants.update(role=role)
+            answer = client.post(address(route, ids[row]))
+            transaction.set_rollback(True)
+            assert outcome([answer]) == ("allowed" if role >= least else "forbidden")
 
 
 def test_a_stranger_reaches_only_the_open_routes(visit):

@@ -10,6 +10,7 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.urls import get_resolver, reverse
 
+from classifier.readers import File
 from dashboard.feeds.models import Feed
 from dashboard.fleet.models import Plant
 from dashboard.jobs.models import Job
@@ -19,7 +20,9 @@ from dashboard.learning.models import ModelVersion, StoredModel
 from dashboard.measurements.models import Label, Measurement, Upload
 from dashboard.site import audit
 from dashboard.site.models import AuditEntry, Role, Token
-from dashboard.uploads.models import Batch
+from dashboard.uploads.delivery import receive
+from dashboard.uploads.models import Answer, Batch
+from dashboard.uploads.sending import Sending
 from tests.dashboard import test_page_access as access
 
 MOST_QUERIES = 30
@@ -77,29 +80,51 @@ def add_sensor(generator, number, measurement, user, batch, token):
     give([Label(measurement=twin, kind="und")], user)
     batch.lines.create(kind="measurement", outcome="accepted", upload=upload)
     copy(measurement, number + 1)
+    add_imports(sensor, user, token)
+
+
+def add_imports(sensor, user, token):
+    """Add a feed's import with a remembered answer, and one more pattern to the plan that waits.
+
+    A plan loads each plant that its files name, so they name only one.
+    """
+    batch = Batch.objects.create(token=token)
+    batch.plants.add(sensor.plant)
+    batch.lines.create(kind="conditions", outcome="accepted")
+    Answer.objects.create(plant=sensor.plant, batch=batch, key=sensor.pk)
+    if sensor.plant.name == "Riverside":
+        file = File(
+            f"Riverside/{sensor.generator}/B/2025-01-02.csv", b"phase_deg,amplitude_mV\n10,%d\n" % sensor.pk
+        )
+        receive(Sending(user), [file], Batch.objects.waiting_for(user).get())
 
 
 @pytest.mark.parametrize("everywhere", [True, False])
 def test_queries_do_not_grow_with_the_fleet(everywhere, ids, slot_measurement, plant, make_user):
     user, token = make_user(Role.ADMIN, None if everywhere else plant), Token.issue("reader", None)
-    Batch.objects.update(user=user)
+    Batch.objects.update(user=user, token=Token.find(token))
     client = Client(headers={"Authorization": f"Bearer {token}"})
     client.force_login(user)
     client.get(reverse("api:list_plants"))  # The first request in a minute also notes the token's use.
     routes = set(access.route_names(get_resolver())) - GROWING
+    pages = {route: access.address(route, ids[ROWS.get(route, "none")]) for route in routes}
+    pages["plan"] = reverse("upload_batch", args=ids["plan"])
 
     def counts_after_adding(number):
-        add_one_of_everything(number, slot_measurement, user, Batch.objects.get())
+        add_one_of_everything(number, slot_measurement, user, Batch.objects.get(pk=ids["batch"][0]))
         client.get(reverse("models"))  # It gives each new generator its name for training.
         counts = {}
-        for route in sorted(routes):
+        for route, address in sorted(pages.items()):
             with CaptureQueriesContext(connection) as captured:
-                if client.get(reverse(route, args=ids[ROWS.get(route, "none")])).status_code == 200:
+                if client.get(address).status_code == 200:
                     counts[route] = len(captured)
         return counts
 
     few, many = counts_after_adding(1), counts_after_adding(2)
     assert {"fleet", "feeds", "review_labels", "api:list_analyses"} < few.keys() == many.keys()
+    assert {"plan", "upload_batches", "upload_move", "upload_answers", "plant_times", "api:get_batch"} < set(
+        few
+    )
     assert {route: (few[route], count) for route, count in many.items() if count > few[route]} == {}
     assert {route: count for route, count in many.items() if count > MOST_QUERIES} == {}
 

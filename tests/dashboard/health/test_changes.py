@@ -13,7 +13,7 @@ from dashboard.health.models import Assessment, MonthCount
 from dashboard.measurements import stored_values
 from dashboard.measurements.models import Measurement, ValuePage
 from dashboard.uploads.delivery import ingest
-from dashboard.uploads.models import BatchLine
+from dashboard.uploads.models import Batch
 from tests.conftest import MEASURED_AT
 
 LIMIT = {"unit": "mV", "warning": 50, "basis": "Ours"}
@@ -86,21 +86,33 @@ def test_corrections_and_labels(post, slot_measurement, measure, sensor, other_s
 
 
 def test_tables_and_taking_one_back(post, sensor):
+    def imported(text, **form):
+        assert post("upload", files=table(text), **form) == set()
+        return post("upload_answer", Batch.objects.latest("pk").pk, confirm="")
+
     own = {sensor.pk}
-    assert post("upload", files=table("plant,generator,rating_MVA\nRiverside,G1,300\n")) == own
-    assert post("upload", files=table("plant,generator,phase,interval\nRiverside,G1,A,7\n")) == own
-    assert post("upload", files=table(PAST), sensor=sensor.pk) == own
-    line = BatchLine.objects.latest("pk")
+    assert imported("plant,generator,rating_MVA\nRiverside,G1,300\n") == own
+    assert imported("plant,generator,phase,interval\nRiverside,G1,A,7\n") == own
+    assert imported(PAST, sensor=sensor.pk) == own
     with_role = "date,Qm+ (mV),Qm- (mV),role\n2024-01-05,100,90,winding\n"
-    assert post("upload", files=table(with_role), sensor=sensor.pk) == own
-    assert post("upload_undo", line.pk) == own
+    assert imported(with_role, sensor=sensor.pk) == own
+    for batch in Batch.objects.order_by("-pk")[:2]:  # Both gave the first row.
+        assert post("upload_take_back", batch.pk) == own
     assert not Measurement.objects.exists()
     assert_values_are_current(sensor)
 
 
-def test_a_file_that_cannot_be_opened_is_counted(sensor, run_jobs):
-    ingest(sensor, [File("empty.zip", b"PK\x05\x06" + bytes(18))])
-    assert Measurement.objects.get().status == "rejected"
+def test_moving_a_table(post, sensor, other_sensor):
+    [line] = ingest(sensor, [File("past.csv", PAST.encode())])
+    moved = post("upload_move", line.batch_id, state=0, **{f"sensor-{sensor.pk}": other_sensor.pk})
+    assert moved == {sensor.pk, other_sensor.pk}
+    assert_values_are_current(other_sensor)
+
+
+def test_a_file_that_cannot_be_read_is_counted_and_one_that_cannot_be_opened_is_not(sensor, run_jobs):
+    [line] = ingest(sensor, [File("empty.zip", b"PK\x05\x06" + bytes(18))])
+    assert (line.outcome, Measurement.objects.count()) == ("rejected", 0)
+    ingest(sensor, [File("damaged.csv", b"damaged")])
     run_jobs()
     assert MonthCount.objects.get().rejected == 1
 

@@ -27,7 +27,8 @@ from dashboard.reports import views as reports
 from dashboard.site import exports
 from dashboard.site import views as site_views
 from dashboard.site.models import AuditEntry, Grant, Role, Token
-from dashboard.uploads import bulk, delivery
+from dashboard.uploads import actions, bulk
+from dashboard.uploads.models import BatchLine
 from tasks import runner
 
 TABLE = b"date,+Qm (mV)\n" + b"".join(b"2025-01-%02d,120\n" % day for day in range(1, 7))
@@ -225,29 +226,42 @@ def test_a_label_set_is_exported_one_pattern_at_a_time(admin_user, monkeypatch):
 
 @pytest.fixture
 def send_table(client, technician, sensor, monkeypatch):
-    monkeypatch.setattr(delivery, "MOST_BYTES_AT_ONCE", 0)
+    """`send_table()` sends it from the page, has its plan made, and presses Import. It returns the import."""
+    monkeypatch.setattr(actions, "MOST_TABLE_BYTES", 0)
     client.force_login(technician)
 
     def send(data=TABLE):
-        return client.post(
-            reverse("upload"), {"files": SimpleUploadedFile("t.csv", data), "sensor": sensor.pk}
-        ).url
+        form = {"files": SimpleUploadedFile("t.csv", data), "sensor": sensor.pk}
+        url = client.post(reverse("upload"), form).url
+        assert "Working out the plan" in client.get(url).text
+        finish(client)
+        Job.objects.filter(queue=Queue.FILES).delete()
+        plan = client.get(url).context
+        answers = {"confirm": "", "proposed": plan["proposed"]}
+        client.post(reverse("upload_answer", args=[plan["batch"].pk]), answers)
+        return url
 
     return send
 
 
 def test_a_large_table_from_the_page_is_a_job(send_table, client, plant):
     batch = send_table()
-    assert ("Follow or cancel" in client.get(batch).text, Measurement.objects.count()) == (True, 0)
+    assert reverse("job_cancel", args=[the_job().pk]) in client.get(batch).text
+    assert Measurement.objects.count() == 0
     finish(client)
     assert ("Take this import back" in client.get(batch).text, Measurement.objects.count()) == (True, 6)
     assert AuditEntry.objects.filter(kind=AuditEntry.Kind.UPLOAD, plant_id=plant.pk).count() == 1
 
 
-def test_a_large_table_with_a_bad_row_can_be_corrected(send_table, client):
+def test_a_large_tables_bad_row_is_named_and_stops_no_other(send_table, client):
     batch = send_table(TABLE + b"2999-01-01,120\n")
-    assert "Row 8" in finish(client)
-    assert all(words in client.get(batch).text for words in ("Row 8", "Correct and try again"))
+    finish(client)
+    assert all(words in client.get(batch).text for words in ("row 8", "Download the rows with a problem"))
+    assert Measurement.objects.count() == 6
+    Job.objects.filter(queue=Queue.FILES).delete()
+    client.get(reverse("upload_problems", args=[BatchLine.objects.get().pk]), {"format": "csv"})
+    finish(client)
+    assert b"2999-01-01" in fetch(client).getvalue()
 
 
 def test_a_cancelled_table_stops_and_can_be_taken_back(send_table, client, monkeypatch):
@@ -255,12 +269,14 @@ def test_a_cancelled_table_stops_and_can_be_taken_back(send_table, client, monke
         genuine(*given)
         queueing.cancel(the_job())
 
-    monkeypatch.setattr(bulk, "ROWS_A_CHUNK", 2)
-    monkeypatch.setattr(bulk, "insert", insert)
     send_table()
-    finish(client)
+    with monkeypatch.context() as patch:
+        patch.setattr("dashboard.uploads.plan.rows.ROWS_A_CHUNK", 2)
+        patch.setattr(bulk, "insert", insert)
+        finish(client)
     assert Measurement.objects.count() == 2
-    client.post(reverse("upload_undo", args=[the_job().key]))
+    client.post(reverse("upload_take_back", args=[the_job().key]))
+    runner.run_due(Queue.FILES)
     assert not Measurement.objects.exists()
 
 

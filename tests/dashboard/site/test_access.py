@@ -7,6 +7,7 @@ from django.utils import timezone
 from dashboard.fleet.models import Plant
 from dashboard.site import audit
 from dashboard.site.models import AuditEntry, Grant, Role, Token, allows, allows_everywhere
+from dashboard.uploads.models import Answer, Batch
 
 SCOPED = [model for model in apps.get_app_config("dashboard").get_models() if hasattr(model, "PLANT_PATH")]
 
@@ -22,6 +23,7 @@ def full_plant(measurement, generator, technician):
     measurement.sensor.alerts.create(
         defect="x", grade=1, raised_grade=1, since=timezone.now(), raised_at=timezone.now()
     )
+    Answer.objects.create(plant=generator.plant, batch=Batch.objects.get(), key="unit")
     measurement.labels.create(kind="und", user=technician)
     measurement.levels.get_or_create(source="Gap", defaults={"probability": 1})
 

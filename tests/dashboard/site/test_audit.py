@@ -55,7 +55,8 @@ def test_a_crash_leaves_no_change_without_its_entry(post, plant, monkeypatch, st
 @pytest.mark.parametrize(
     "route",
     [
-        *("upload", "upload_plan", "upload_preview", "upload_settle 1", "upload_undo 1", "api:add_upload"),
+        *("upload", "upload_plan", "upload_preview", "upload_settle 1", "api:add_upload"),
+        *("upload_answer 1", "upload_take_back 1", "upload_again 1", "upload_move 1", "plant_times 1"),
         *(
             "measurement_read_again 1",
             "feeds_messages 1",

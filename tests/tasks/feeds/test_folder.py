@@ -97,13 +97,14 @@ def test_a_record_waits_for_its_last_part(drop, poll):
     assert Measurement.objects.get().originals().count() == 2
 
 
-@pytest.mark.parametrize(("name", "cause"), [("G7_A.npz", "single out a sensor"), (NAME, "is empty")])
+@pytest.mark.parametrize(("name", "cause"), [("G7_A.npz", "G7: Nothing of this name"), (NAME, "is empty")])
 def test_a_failure_is_set_aside_with_its_reason(drop, inbox, finish, admin_client, name, cause):
     drop(name, b"")
     finish()
     moved, note = files(inbox / "failed")
     assert (moved.name, note.name) == (Path(name).name, f"{moved.name}.reason.txt")
     assert cause in note.read_text()
+    assert ("It is held in import" in note.read_text()) == (name != NAME)
     assert cause in admin_client.get("/feeds/").text
 
 

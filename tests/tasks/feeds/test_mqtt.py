@@ -1,4 +1,5 @@
 import json
+import re
 from base64 import b64encode
 from contextlib import contextmanager
 
@@ -147,13 +148,19 @@ def test_a_file_may_come_inside_json(store, slot_file):
         (encoded(qm_positive=float("nan")), "cannot be a Qm"),
         (encoded(version=2), "version"),
         (b'{"file": 7}', "Base64"),
-        (b"date,Qm+ (mV)\n2020-01-15,many\n", "Row 2"),
     ],
 )
 def test_a_bad_message_is_refused_with_its_cause(store, payload, cause):
     with pytest.raises(mqtt.RefusedError, match=cause):
         store(payload)
     assert not Measurement.objects.exists()
+
+
+@pytest.mark.parametrize(("more", "stored"), [(b"", 0), (b"2020-02-15,100\n", 1)])
+def test_a_tables_bad_row_is_held_with_its_cause_and_stops_no_other(store, more, stored):
+    store(b"date,Qm+ (mV)\n2020-01-15,many\n" + more)
+    assert re.search(r"[Rr]ow 2.*many.* It is held", Feed.objects.get().errors.get().reason)
+    assert Measurement.objects.count() == stored
 
 
 def test_a_topic_reaches_only_its_own_plants_sensor(store, other_sensor):

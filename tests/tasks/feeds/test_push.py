@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -31,7 +32,9 @@ def test_a_file_that_failed_holds_up_no_other_and_is_tried_next_time(push, drop,
     drop("CH1_2026-03-04.csv", b"1")
     drop("G1_A_2026-03-04.csv", b"2")
     assert (push(), Measurement.objects.count()) == (1, 1)
-    assert "CH1_2026-03-04.csv: The file does not say which sensor" in capsys.readouterr().err
+    assert re.search(
+        r"CH1_2026-03-04.csv: .* does not say which phase .* It is held", capsys.readouterr().err
+    )
     assert (push("--map", f"ch1_*={sensor.pk}"), Measurement.objects.count()) == (0, 2)
 
 

@@ -196,7 +196,9 @@ def test_a_releases_imports_can_be_settled_and_taken_back(site, opened, request)
 
 def test_the_imports_migration_can_be_undone_and_done_again(sensor, technician, before_the_job_table):
     def send(text):
-        return deliver(Sending(technician, sensor, options={"date_order": "day-first"}), [File("t.csv", text)])[0]
+        return deliver(
+            Sending(technician, sensor, options={"date_order": "day-first"}), [File("t.csv", text)]
+        )[0]
 
     send(b"time,load (MW),humidity (%)\n2025-01-02 10:00,90,40\n")
     send(b"time,load (MW)\n2025-01-02 10:00,95\n")
@@ -205,7 +207,10 @@ def test_the_imports_migration_can_be_undone_and_done_again(sensor, technician, 
     assert send(b"generator,phase,date,+Qm (mV)\nG9,A,2025-01-02,120\n").outcome == "held"
     with before_the_job_table() as apps:
         batches, log = (apps.get_model("dashboard", name).objects for name in ("Batch", "LoggedConditions"))
-        assert list(batches.values_list("sensor", "read_options")) == [(sensor.pk, {"date_order": "day-first"})] * 4
+        assert (
+            list(batches.values_list("sensor", "read_options"))
+            == [(sensor.pk, {"date_order": "day-first"})] * 4
+        )
         assert list(log.values_list("load_mw", "humidity_percent")) == [(95, 40)]
     lines = BatchLine.objects.order_by("pk")
     assert [each.outcome for each in lines] == ["accepted", "accepted", "taken_back", "rejected"]
