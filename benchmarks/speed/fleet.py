@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from datetime import timedelta
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -36,8 +37,9 @@ from dashboard.learning.labels import actions, examples
 from dashboard.learning.models import ImportedPattern
 from dashboard.measurements.models import Label, Measurement, Status, StoredPattern
 from dashboard.site.models import Role, Token
-from dashboard.uploads.delivery import ingest
+from dashboard.uploads.delivery import ingest, receive
 from dashboard.uploads.models import Batch, BatchLine, Outcome
+from dashboard.uploads.sending import Sending
 from tasks import runner
 
 PLANTS, GENERATORS_A_PLANT = 50, 10
@@ -65,6 +67,7 @@ def build(years: int) -> None:
     _add_models(manager)
     with _in_haste(), transaction.atomic():
         add_history(years, analysed, rejected, failed)
+    _add_plan(manager)
     _add_batches(manager, rejected)
     _assess()
     for plant in Plant.objects.all():  # Only now, so that no notice is ever sent.
@@ -157,11 +160,23 @@ def _add_models(user: User) -> None:
     ImportedPattern.objects.create(pattern=pattern, phase_offset_deg=0, kind="und", user=user, action=action)
 
 
+def _add_plan(manager: User) -> None:
+    """A table that waits for its plan: a year of one plant's monthly visits, and a row with a problem."""
+    rows = [
+        f"2015-{month:02}-15,Plant 0,G{unit},{phase},100"
+        for month, unit, phase in product(range(1, 13), range(GENERATORS_A_PLANT), "ABC")
+    ]
+    table = "\n".join(["date,plant,generator,phase,+Qm (mV)", *rows, "2016-01-15,Plant 0,G0,A,many"])
+    receive(Sending(manager, simulated=True), [File("history.csv", table.encode())])
+
+
 @transaction.atomic
 def _add_batches(manager: User, rejected: Measurement) -> None:
     """The manager's latest uploads, sent as folders. The last file cannot be read."""
     sent = Measurement.objects.filter(upload__user=manager).order_by("-pk")[: BATCHES * FILES_A_BATCH]
     batches = [Batch.objects.create(user=manager) for _ in range(BATCHES)]
+    for batch in batches:
+        batch.plants.set(Plant.objects.visible_to(manager))
     BatchLine.objects.bulk_create(
         BatchLine(
             batch=batches[-1 - place // FILES_A_BATCH],

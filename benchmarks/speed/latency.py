@@ -45,18 +45,19 @@ def _upload_times_s(site: Installation) -> list[float]:
     site.call("benchmarks.speed.inside.await_workers")
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        page.goto(f"{site.url}/accounts/login/?next=/upload/?sensor={sensor}")
+        page.goto(f"{site.url}/accounts/login/?next=/upload/")
         page.get_by_label("Username").fill("admin")
         page.get_by_label("Password").fill(PASSWORD)
         page.get_by_role("button", name="Sign in").click()
         page.get_by_label("Drop files here").wait_for(state="attached")
         page.add_init_script(STOPWATCH)
         page.reload()
-        return [_upload(page, data) for data in files()[:UPLOADS]]
+        return [_upload(page, sensor, data) for data in files()[:UPLOADS]]
 
 
-def _upload(page: Page, data: bytes) -> float:
+def _upload(page: Page, sensor_id: int, data: bytes) -> float:
     file = {"name": "simulated.npz", "mimeType": "application/octet-stream", "buffer": data}
+    page.locator("[name=sensor]").select_option(str(sensor_id))
     page.get_by_label("Drop files here").set_input_files(file)
     page.get_by_role("button", name="Now").click()
     time.sleep(IDLE_S)  # As a person looks at the preview.

@@ -26,9 +26,12 @@ from dashboard.health.views.sensors import GROUPS
 from dashboard.learning.models import AgeingVersion, ImportedPattern, ModelVersion
 from dashboard.measurements.models import Analysis, Measurement, OriginalFile
 from dashboard.site.models import Role, Token
-from dashboard.uploads.models import Attachment, Batch, BatchLine
+from dashboard.uploads.models import Attachment, Batch, BatchLine, Outcome
 
-NOT_TIMED = {"api/v1/": "It only gives the API's root a name, and answers 404."}
+NOT_TIMED = {
+    "api/v1/": "It only gives the API's root a name, and answers 404.",
+    "upload/records/<int:pk>/problems/": "It needs a table and a format, which `_paths` gives it.",
+}
 # The first row of each model stands for an id after these words. The manager may see them all.
 ROWS: dict[str, Any] = {
     "plants": Plant,
@@ -56,7 +59,8 @@ QUERIES = {
     "/": [LAST_PAGE, "search=slot", "order=outage&grade=5"],
     "/alerts/": [LAST_PAGE, "state=any&search=slot"],
     "/quality/": [LAST_PAGE, "first={year_ago}"],
-    "/upload/": [LAST_PAGE, "batches=all"],
+    "/upload/": [LAST_PAGE],
+    "/upload/batches/": [LAST_PAGE, "waiting", "plant=1"],
     "/labels/": [LAST_PAGE],
     "/operations/": [LAST_PAGE],
     "/sensors/1/": [LAST_PAGE, "first={year_ago}"],
@@ -102,17 +106,19 @@ def survey(heavy: str) -> list[dict[str, Any]]:
 
 
 def _is_for_the_other(name: str, path: str, status: int) -> bool:
-    """Only the manager has sent batches, and only the admin may see what serves every plant."""
-    return path.startswith(("/upload/batches/", "/upload/records/")) if name == "admin" else status == 403
+    """Only the manager's token has sent a batch, and only the admin may see what serves every plant."""
+    return path.startswith("/api/v1/uploads/batches/") if name == "admin" else status == 403
 
 
 def _headers(user: User) -> dict[str, str]:
     client = Client()
     client.force_login(user)
     plants = None if user.is_superuser else Plant.objects.visible_to(user)
+    secret = Token.issue(user.username, plants, Role.VIEWER)
+    Batch.objects.filter(pk=_ids()["batches"], user=user).update(token=Token.find(secret))
     return {
         "Cookie": f"sessionid={client.session.session_key}",
-        "Authorization": f"Bearer {Token.issue(user.username, plants, Role.VIEWER)}",
+        "Authorization": f"Bearer {secret}",
         "Accept-Encoding": "gzip",
     }
 
@@ -134,6 +140,9 @@ def _paths(client: Client) -> Iterator[str]:
             yield from (f"{path}?offset={offset}" for offset in (count // 2, max(count - 100, 0)))
     yield from (f"{path}?format=csv" for path in EXPORTS)
     yield "/sensors/1/?format=xlsx"
+    table = BatchLine.objects.get(outcome=Outcome.HELD)
+    yield f"/upload/batches/{table.batch_id}/"  # Its plan.
+    yield f"/upload/records/{table.pk}/problems/?format=csv"
 
 
 def _routes(resolver: URLResolver, start: str = "") -> Iterator[str]:

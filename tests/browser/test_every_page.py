@@ -65,12 +65,18 @@ def test_every_page_is_accessible_and_fits_a_phone(
     Batch.objects.update(user=admin_user)
     Attachment.objects.update(name="inspection.pdf")
     addresses, axe, faults = pages(admin_client, ids), Axe(), []
-    assert {"/", "/accounts/login/", reverse("upload_batch", args=ids["batch"])} < set(addresses)
+    assert {"/", "/accounts/login/", reverse("upload_batches"), reverse("upload_answers")} < set(addresses)
+    named = {"upload_batch": "batch", "upload_move": "batch", "plant_times": "plant"}
+    assert {reverse(route, args=ids[row]) for route, row in named.items()} < set(addresses)
+    addresses.append(plan := reverse("upload_batch", args=ids["plan"]))
+    assert "Check the plan" in admin_client.get(plan).text
     sign_in(admin_user)
     for address in addresses:
         page.set_viewport_size({"width": WIDTHS[0], "height": 800})
         page.goto(address)
         charts_drawn()
+        if address == plan:  # Its columns and names are folded away until they are asked about.
+            page.locator("#plan details").evaluate_all("all => all.forEach(each => each.open = true)")
         faults += [f"{address} {fault}" for fault in faults_of(page, axe)]
     assert not faults, "\n".join(faults)
 

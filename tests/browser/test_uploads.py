@@ -1,7 +1,10 @@
 import pytest
 
+from classifier.readers import File
 from dashboard.fleet.models import Sensor
 from dashboard.measurements.models import Measurement
+from dashboard.uploads.delivery import ingest
+from tasks import runner
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
@@ -39,6 +42,8 @@ def test_a_folder_goes_in_parts_with_its_manifest(page, sign_in, technician, sen
     page.locator("#folder").set_input_files(tmp_path)
     expect(page.locator("#chosen")).to_have_text("23 files")
     page.get_by_role("button", name="Upload and analyse").click()
+    page.get_by_role("heading", name="22 patterns").wait_for()
+    page.get_by_role("button", name="Import", exact=True).click()
     page.get_by_text("0 of 22 finished").wait_for()
     run_jobs()
     expect(page.locator("#accepted")).to_have_text("21")
@@ -47,3 +52,58 @@ def test_a_folder_goes_in_parts_with_its_manifest(page, sign_in, technician, sen
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     page.get_by_role("link", name="Correct and try again").click()
     expect(page.locator("#preview")).to_contain_text("The file is empty")
+
+
+def test_an_archive_goes_from_an_empty_install_to_a_ranked_fleet(page, sign_in, admin_user, shared):
+    """Its patterns are not analysed, which would take most of the time."""
+    sign_in(admin_user)
+    page.goto("/upload/")
+    page.locator("#folder").set_input_files(shared / "archive")
+    page.get_by_role("button", name="Upload and analyse").click()
+    page.get_by_role("heading", name="Check the plan").wait_for()
+    assert not Sensor.objects.exists()
+    page.get_by_role("button", name="Import", exact=True).click()
+    page.get_by_role("link", name="See the fleet").wait_for()
+    runner.run_due("health")
+    page.get_by_role("link", name="See the fleet").click()
+    units = page.locator(".unit:not(.unit-head)")
+    expect(units).to_have_count(40)
+    # The archive's README says what was planted.
+    expect(units.first).to_contain_text("Act now")
+    expect(units.filter(has_text="Birch").filter(has_text="G2")).to_contain_text("Act now")
+    expect(units.last).to_contain_text("Normal")
+
+
+def test_an_answer_redraws_the_plan_and_import_stores_it(page, sign_in, technician, sensor):
+    wanted = sensor.plant.generators.create(name="G2").sensors.create(phase="A")
+    rows = "date,generator,phase,+Qm (mV)\n2025-01-02,Old Bess,A,120\n2025-07-02,Old Bess,A,130\n"
+    sign_in(technician)
+    page.goto("/upload/")
+    file = {"name": "history.csv", "mimeType": "text/csv", "buffer": rows.encode()}
+    page.get_by_label("Drop files here").set_input_files(file)
+    page.get_by_role("button", name="Upload and analyse").click()
+    expect(page.locator(".plan-bar")).to_contain_text("1 question")
+    page.get_by_label("Old Bess", exact=True).select_option(label="G2")
+    expect(page.locator(".plan-bar")).to_contain_text("Everything is clear")
+    expect(page.get_by_label("Old Bess", exact=True)).to_be_focused()
+    assert not Measurement.objects.exists()
+    page.get_by_role("button", name="Import", exact=True).click()
+    page.get_by_text("2 past measurements added").wait_for()
+    stored = Measurement.objects.values_list("sensor", "qm_positive")
+    assert sorted(stored) == [(wanted.pk, 120), (wanted.pk, 130)]
+
+
+def test_an_import_is_moved_to_another_sensor(page, sign_in, technician, sensor):
+    wanted = sensor.generator.sensors.create(phase="B")
+    ingest(sensor, [File("right.csv", b"date,+Qm (mV)\n2024-01-02,50\n")], by=technician)
+    ingest(sensor, [File("wrong.csv", b"date,+Qm (mV)\n2025-01-02,120\n")], by=technician)
+    sign_in(technician)
+    page.goto("/upload/")
+    page.get_by_role("link", name="Imports").click()
+    page.get_by_role("row").filter(has_text="wrong.csv").get_by_role("link").click()
+    page.get_by_role("link", name="Move", exact=True).click()
+    page.get_by_role("combobox").select_option(label="Riverside · G1 · Phase B")
+    page.get_by_role("button", name="Move").click()
+    page.get_by_text("Moved.").wait_for()
+    stored = Measurement.objects.values_list("sensor", "qm_positive")
+    assert sorted(stored) == [(sensor.pk, 50), (wanted.pk, 120)]
