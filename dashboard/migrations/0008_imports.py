@@ -100,7 +100,10 @@ def convert_back(apps: Any, editor: Any) -> None:
     jobs.filter(kind="import").delete()
     for batch in list(batches.all()):
         said = batch.lines.order_by("pk").values_list("said", flat=True).first() or {}
-        batch.sensor, batch.measured_at = sensors.filter(pk=said.get("sensor")).first(), said.get("measured_at", "")
+        batch.sensor, batch.measured_at = (
+            sensors.filter(pk=said.get("sensor")).first(),
+            said.get("measured_at", ""),
+        )
         batch.conditions, batch.read_options = said.get("conditions", {}), said.get("options", {})
         batch.save()
     _merge_log(log)
