@@ -31,7 +31,9 @@ from dashboard.uploads.models import Attachment, Batch, BatchLine, Outcome
 NOT_TIMED = {
     "api/v1/": "It only gives the API's root a name, and answers 404.",
     "upload/records/<int:pk>/problems/": "It needs a table and a format, which `_paths` gives it.",
-    **dict.fromkeys(("jobs/<int:pk>/", "jobs/<int:pk>/file/"), "It is timed with the export that leads to it."),
+    **dict.fromkeys(
+        ("jobs/<int:pk>/", "jobs/<int:pk>/file/"), "It is timed with the export that leads to it."
+    ),
 }
 # The first row of each model stands for an id after these words. The manager may see them all.
 ROWS: dict[str, Any] = {
