@@ -98,8 +98,8 @@ def test_a_record_waits_for_its_last_part(drop, poll):
 
 
 @pytest.mark.parametrize(("name", "cause"), [("G7_A.npz", "G7: Nothing of this name"), (NAME, "is empty")])
-def test_a_failure_is_set_aside_with_its_reason(drop, inbox, finish, admin_client, name, cause):
-    drop(name, b"")
+def test_a_failure_is_set_aside_with_its_reason(drop, inbox, finish, admin_client, slot_file, name, cause):
+    drop(name, b"" if name == NAME else slot_file.data)
     finish()
     moved, note = files(inbox / "failed")
     assert (moved.name, note.name) == (Path(name).name, f"{moved.name}.reason.txt")

@@ -29,7 +29,7 @@ def test_a_folder_reaches_the_generator_page_once(push, drop, inbox, slot_file, 
 
 
 def test_a_file_that_failed_holds_up_no_other_and_is_tried_next_time(push, drop, sensor, capsys):
-    drop("CH1_2026-03-04.csv", b"1")
+    drop("CH1_2026-03-04.csv", b"phase_deg,amplitude_mV\n10,5\n200,7\n")
     drop("G1_A_2026-03-04.csv", b"2")
     assert (push(), Measurement.objects.count()) == (1, 1)
     assert re.search(
