@@ -51,10 +51,12 @@ def run(claim: Claim) -> None:
 def run_due(*queues: str) -> None:
     """Work these queues off in this process, without waiting for changes to gather."""
     while True:
-        Job.objects.filter(since__isnull=False, state=State.QUEUED).update(due_at=timezone.now())
-        if not (claim := next(filter(None, map(claims.take, queues or Queue.values)), None)):
+        if claim := next(filter(None, map(claims.take, queues or Queue.values)), None):
+            run(claim)
+            continue
+        gathering = Job.objects.filter(since__isnull=False, state=State.QUEUED, due_at__gt=timezone.now())
+        if not gathering.update(due_at=timezone.now()):
             return
-        run(claim)
 
 
 def recorded(work: Callable[[Job, Progress], Store]) -> Runner:

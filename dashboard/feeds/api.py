@@ -21,7 +21,7 @@ from dashboard.measurements.api.measurements import router as measurement_routes
 from dashboard.measurements.models import CONDITIONS, Measurement
 from dashboard.site import audit
 from dashboard.site.api import Id, Moment, Request, found
-from dashboard.site.models import AuditEntry, Role, plant_ids
+from dashboard.site.models import AuditEntry, Role, plant_ids, read_grants_once
 from dashboard.uploads import actions
 from dashboard.uploads.delivery import deliver, dry_run, told
 from dashboard.uploads.models import QUEUED, Batch, BatchLine, Outcome
@@ -84,6 +84,7 @@ def receive_record(request: Request, sent: Any, uploaded: list[UploadedFile]) ->
 
 def target(request: Request, sensor_id: int) -> Sensor:
     sensors = Sensor.objects.with_plant()
+    read_grants_once(request.auth)
     try:
         return sensors.visible_to(request.auth, Role.TECHNICIAN).get(pk=sensor_id)
     except Sensor.DoesNotExist:

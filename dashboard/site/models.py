@@ -102,16 +102,24 @@ Who: TypeAlias = AbstractBaseUser | AnonymousUser | Token
 
 def plant_ids(who: Who, role: Role) -> list[int] | None:
     """Return the plants at which `who` has at least `role`. None is every plant, as for a superuser."""
-    if isinstance(who, Token):
-        holder: dict[str, Any] = {"token": who}
-    elif not who.is_active:
-        return []
-    elif getattr(who, "is_superuser", False):
-        return None
-    else:
-        holder = {"user_id": who.pk}
-    ids = list(Grant.objects.filter(**holder, role__gte=role).values_list("plant", flat=True))
+    grants = getattr(who, "known_grants", None)
+    ids = [plant_id for plant_id, held in (_grants(who) if grants is None else grants) if held >= role]
     return None if None in ids else ids
+
+
+def _grants(who: Who) -> list[tuple[Any, int]]:
+    if isinstance(who, Token):
+        return list(Grant.objects.filter(token=who).values_list("plant", "role"))
+    if not who.is_active:
+        return []
+    if getattr(who, "is_superuser", False):
+        return [(None, Role.ADMIN)]
+    return list(Grant.objects.filter(user_id=who.pk).values_list("plant", "role"))
+
+
+def read_grants_once(who: Any) -> None:
+    """Spare a request its further look-ups. Call it only on the request's own user or token."""
+    who.known_grants = _grants(who)
 
 
 def allows(who: Who, role: Role, plant: models.Model) -> bool:

@@ -196,6 +196,16 @@ def give_own_copy(line: BatchLine) -> None:
         line.upload = upload
 
 
+def list_files(lines: Sequence[BatchLine]) -> None:
+    """Fetch the `files` of these lines in one query."""
+    marks = {"upload__in": {line.upload_id for line in lines}, "record__in": {line.record for line in lines}}
+    files = list(OriginalFile.objects.filter(**marks).defer("compressed").order_by("pk"))
+    for line in lines:
+        line.files = [
+            each for each in files if (each.upload_id, each.record) == (line.upload_id, line.record)
+        ]
+
+
 def record_of(row: BatchLine | Measurement) -> Record:
     if isinstance(row, BatchLine) and row.unsaved:
         return row.unsaved

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from classifier.readers import OPTIONS
+from classifier.text import printable
 from dashboard.uploads.models import Answer, Batch
 
 Options = Sequence[tuple[str, str]]  # Values, and their labels.
@@ -88,7 +89,14 @@ class Answers:
         replies = {key: each.later or (each.value, each.reply) for key, each in new.items()}
         Answer.objects.bulk_create(
             (
-                Answer(plant_id=pk, batch=batch, key=key, value=value, question=new[key].label, reply=reply)
+                Answer(
+                    plant_id=pk,
+                    batch=batch,
+                    key=key,
+                    value=value,
+                    question=printable(new[key].label),
+                    reply=reply,
+                )
                 for pk in set(plant_ids)
                 for key, (value, reply) in replies.items()
             ),

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from django.db.models import Exists, OuterRef
 
 from classifier.readers import Kind, visits
 from classifier.readers.conditions import DEFINITIONS
 from classifier.readers.kinds import VALUES_OF
-from dashboard.fleet.models import Generator
+from dashboard.fleet.models import Generator, Sensor
 from dashboard.measurements.models import Measurement
 from dashboard.uploads import bulk
 from dashboard.uploads.plan import names
@@ -61,9 +62,12 @@ def by_place(
 def foresee(sheet: SheetPlan, places: dict[int, Place]) -> Counter[str]:
     """Count the rows that would be "added", "repeated" and so on. Nothing is stored."""
     is_measured, tally = sheet.kind is Kind.PAST_MEASUREMENTS, Counter[str]()
-    stored: Any = Measurement.objects if is_measured else logs.MODELS[sheet.kind].objects
-    owner, ids = "sensor" if is_measured else "generator", {place.pk for place in places.values() if place.pk}
-    with_rows = {pk for pk in ids if stored.filter(**{owner: pk}).exists()}
+    owners, model, owner = (
+        (Sensor, Measurement, "sensor") if is_measured else (Generator, logs.MODELS[sheet.kind], "generator")
+    )
+    has_rows = Exists(model._default_manager.filter(**{owner: OuterRef("pk")}))
+    ids = {place.pk for place in places.values() if place.pk}
+    with_rows = set(owners.objects.filter(has_rows, pk__in=ids).values_list("pk", flat=True))
     tally["added"] = sum(place.pk not in with_rows for place in places.values())  # At least so many.
     for place, part in by_place(
         sheet, {at: each for at, each in places.items() if each.pk in with_rows}, upload_id=0

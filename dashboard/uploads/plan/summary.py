@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 from django.core.exceptions import ValidationError
 
 from classifier.readers import Kind, ReadError
+from classifier.text import printable
 from dashboard.fleet.models import Sensor
 from dashboard.measurements.models import Measurement
 from dashboard.uploads.bulk import Pace
@@ -36,11 +37,9 @@ KIND_NAMES = {
 
 def summary(plan: Plan) -> Json:
     matcher, questions = plan.matcher, plan.questions
-    return {
-        "questions": [
-            {name: getattr(each, name) for name in ("key", "label", "why", "code", "value")}
-            for each in questions
-        ],
+    asked = ("key", "label", "why", "code", "value")
+    described = {
+        "questions": [{name: getattr(each, name) for name in asked} for each in questions],
         "tables": [_table(each) for each in plan.tables],
         "files": _files(plan.files) if plan.files else None,
         "unreadable": [{"file": each.name, "error": each.message} for each in plan.unreadable],
@@ -49,6 +48,20 @@ def summary(plan: Plan) -> Json:
         "zones": [_choice(each) for each in matcher.zones.values() if each],
         "can_be_remembered": bool(matcher.answers.lasting),
     }
+    return _printable(described)
+
+
+def _printable(part: Any) -> Any:
+    """A damaged file's heading or cell may hold a zero byte, which PostgreSQL does not store."""
+    if isinstance(part, dict):
+        return {name: value if name == "options" else _printable(value) for name, value in part.items()}
+    return (
+        list(map(_printable, part))
+        if isinstance(part, list)
+        else printable(part)
+        if isinstance(part, str)
+        else part
+    )
 
 
 def _choice(choice: Choice | None) -> Json | None:

@@ -15,7 +15,7 @@ from classifier.text import printable
 from dashboard.fleet.forms import free_slug
 from dashboard.fleet.models import Generator, Plant, Sensor, note_asset
 from dashboard.measurements.phase_reference import set_phase_offset
-from dashboard.uploads.models import LIVE, BatchLine
+from dashboard.uploads.models import LIVE, Batch, BatchLine
 from dashboard.uploads.plan.fleet import Place
 
 Asset = Plant | Generator | Sensor
@@ -72,6 +72,17 @@ class Assets:
         """Count the changes since the last call, such as ("added", "sensor")."""
         changes, self.changes = self.changes, {}
         return Counter((change, _noun(asset)) for asset, change in changes.items())
+
+
+def rezoned_by(batch: Batch) -> list[int]:
+    """Return the plants whose time zone an import has changed."""
+    noted = batch.lines.filter(assets__isnull=False).values_list("assets", flat=True)
+    entries = ((key, entry) for each in noted for key, entry in (each or {}).items() if not entry["added"])
+    return [
+        int(key.split()[1])
+        for key, each in entries
+        if each["stated"].get("time_zone") != each["before"].get("time_zone")
+    ]
 
 
 def _stored(place: Place, parent: Any) -> Asset:

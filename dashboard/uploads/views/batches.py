@@ -15,13 +15,14 @@ from dashboard.jobs.models import Job, Kind, State
 from dashboard.measurements.diagnosis import with_diagnosis
 from dashboard.measurements.models import Measurement
 from dashboard.site import audit, exports
-from dashboard.site.models import Role, Token, allows_anywhere, allows_everywhere
+from dashboard.site.models import Role, Token, allows_anywhere, allows_everywhere, read_grants_once
 from dashboard.site.pages import find, page_of, require_anywhere
 from dashboard.uploads import actions, moving, receiving, zones
 from dashboard.uploads.models import LIVE, Batch, BatchLine, Outcome
 from dashboard.uploads.plan.summary import summary
 from dashboard.uploads.report import STATES, WAITING, rows_of
 from dashboard.uploads.sending import Sending
+from dashboard.uploads.stores import assets
 
 MOST_ROWS_AT_ONCE = 5000  # Whose times are corrected while a page waits.
 BUSY = "It is being worked on. Try again when that is done."
@@ -80,10 +81,10 @@ def batches(request: HttpRequest) -> HttpResponse:
 
 
 def batch(request: HttpRequest, pk: int) -> HttpResponse:
-    batch = get_object_or_404(Batch.objects.visible_to(request.user), pk=pk)
-    last_job = (
-        Job.objects.filter(kind=Kind.IMPORT, key=pk).order_by("pk").last()
-    )  # Before the lines that it writes.
+    read_grants_once(request.user)
+    batch = get_object_or_404(Batch.objects.visible_to(request.user).select_related("user", "token"), pk=pk)
+    # Before the lines, which it may be writing.
+    last_job = Job.objects.filter(kind=Kind.IMPORT, key=pk).order_by("pk").last()
     plants = batch.plants.visible_to(request.user)  # type: ignore[attr-defined]
     context = {"batch": batch, "plants": plants, "may_change": allows_anywhere(request.user, Role.TECHNICIAN)}
     if last_job and not last_job.is_finished:
@@ -94,9 +95,8 @@ def batch(request: HttpRequest, pk: int) -> HttpResponse:
         context |= _report(request, batch)
         if context["held"] and context["may_change"]:
             return render(request, "uploads/plan.html", context | _plan(request, batch))
-    if batch.lines.filter(assets__isnull=False).exists():
-        own = plants.visible_to(request.user, Role.ADMIN)
-        context["misread"] = [plant for plant in own if zones.misread_times(plant)]
+    moved = plants.visible_to(request.user, Role.ADMIN).filter(pk__in=assets.rezoned_by(batch))
+    context["misread"] = [plant for plant in moved if zones.misread_times(plant)]
     return render(request, "uploads/batch.html", context)
 
 
@@ -115,6 +115,7 @@ def _report(request: HttpRequest, batch: Batch) -> dict[str, Any]:
     page = page_of(request, [row for row in rows if row.state == shown] if shown in STATES else rows)
     on_page = with_diagnosis(Measurement.objects.select_related("sensor__generator__plant"))
     measurements = on_page.in_bulk([row.measurement_id for row in page if row.measurement_id])
+    receiving.list_files([row.line for row in page if not row.measurement_id])
     usual = (Outcome.ACCEPTED, Outcome.REPEATED, Outcome.REJECTED)
     return {
         "page": page,

@@ -8,33 +8,20 @@ from itertools import groupby, product
 import xlsxwriter
 
 PLANTS = {"Rivière Noire": "America/Toronto", "Ponte Alta": "Europe/Lisbon"}
-# The headings of date, plant, generator and phase, the words for a unit and a phase, and the months.
+# The headings of date, plant, generator and phase, and the words for a unit and a phase.
 LANGUAGES = {
-    "en": (
-        "Test date|Station|Unit No.|Phase",
-        "Unit",
-        "Phase",
-        "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec",
-    ),
-    "fr": (
-        "Date de mesure|Centrale|Groupe|Phase",
-        "Groupe",
-        "Phase",
-        "janv. févr. mars avr. mai juin juil. août sept. oct. nov. déc.",
-    ),
-    "es": (
-        "Fecha|Central|Generador|Fase",
-        "Unidad",
-        "Fase",
-        "ene feb mar abr may jun jul ago sep oct nov dic",
-    ),
-    "pt": ("Data|Usina|Gerador|Fase", "UG", "Fase", "jan fev mar abr mai jun jul ago set out nov dez"),
-    "de": (
-        "Datum|Kraftwerk|Maschine|Strang",
-        "Maschine",
-        "Phase",
-        "Jan Feb März Apr Mai Juni Juli Aug Sep Okt Nov Dez",
-    ),
+    "en": ("Test date|Station|Unit No.|Phase", "Unit", "Phase"),
+    "fr": ("Date de mesure|Centrale|Groupe|Phase", "Groupe", "Phase"),
+    "es": ("Fecha|Central|Generador|Fase", "Unidad", "Fase"),
+    "pt": ("Data|Usina|Gerador|Fase", "UG", "Fase"),
+    "de": ("Datum|Kraftwerk|Maschine|Strang", "Maschine", "Phase"),
+}
+MONTHS = {
+    "en": "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec",
+    "fr": "janv. févr. mars avr. mai juin juil. août sept. oct. nov. déc.",
+    "es": "ene feb mar abr may jun jul ago sep oct nov dic",
+    "pt": "jan fev mar abr mai jun jul ago set out nov dez",
+    "de": "Jan Feb März Apr Mai Juni Juli Aug Sep Okt Nov Dez",
 }
 FIGURES = (("Qm+ (mV)", "Qm- (mV)"), ("+Qm [mV]", "−Qm [mV]"), ("Qm pos mV", "Qm neg mV"))
 PHASES = ("ABC", "UVW", ("L1", "L2", "L3"))
@@ -59,9 +46,9 @@ def archive():
 class Style:
     def __init__(self, rng, values):
         pick = rng.choice
-        headings, unit, phase, months = LANGUAGES[pick(list(LANGUAGES))]
+        headings, unit, phase = LANGUAGES[language := pick(list(LANGUAGES))]
         self.headings = dict(zip(("at", "plant", "unit", "phase"), headings.split("|"), strict=True))
-        self.months, self.figures, self.phases = months.split(), pick(FIGURES), pick(PHASES)
+        self.months, self.figures, self.phases = MONTHS[language].split(), pick(FIGURES), pick(PHASES)
         self.in_cell = pick(["G{}", "{}", f"{unit} {{}}", "U{}", "G-0{}"])
         self.outside = {"unit": pick(["G{}", f"{unit} {{}}"]), "phase": f"{phase} {{}}", "plant": "{}"}
         self.plant_case = pick([str, str.upper, lambda name: name.replace("è", "e")])
