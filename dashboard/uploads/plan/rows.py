@@ -62,10 +62,10 @@ def by_place(
 def foresee(sheet: SheetPlan, places: dict[int, Place]) -> Counter[str]:
     """Count the rows that would be "added", "repeated" and so on. Nothing is stored."""
     is_measured, tally = sheet.kind is Kind.PAST_MEASUREMENTS, Counter[str]()
-    owners, model, owner = (
-        (Sensor, Measurement, "sensor") if is_measured else (Generator, logs.MODELS[sheet.kind], "generator")
-    )
-    has_rows = Exists(model._default_manager.filter(**{owner: OuterRef("pk")}))
+    owners: Any = Sensor if is_measured else Generator
+    model, owner = (Measurement, "sensor") if is_measured else (logs.MODELS[sheet.kind], "generator")
+    stored: Any = model.objects
+    has_rows = Exists(stored.filter(**{owner: OuterRef("pk")}))
     ids = {place.pk for place in places.values() if place.pk}
     with_rows = set(owners.objects.filter(has_rows, pk__in=ids).values_list("pk", flat=True))
     tally["added"] = sum(place.pk not in with_rows for place in places.values())  # At least so many.
