@@ -1,12 +1,13 @@
 """Judge one sensor from its rows, and store the outcome: its values, its assessment and its alerts."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from datetime import UTC, datetime, time, timedelta
 from typing import Any
 
 import numpy as np
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Max, Q
 from django.utils import timezone
 
 from dashboard.fleet.models import Generator, Sensor
@@ -14,6 +15,7 @@ from dashboard.health import levels, peers, quality
 from dashboard.health.curves import Curve
 from dashboard.health.findings import Kind, Setting, Threshold, Work
 from dashboard.health.grading import Judgement, judge
+from dashboard.health.growth import level_words
 from dashboard.health.models import Assessment, Limit, Trouble
 from dashboard.health.points import this_winding
 from dashboard.health.rates import recount
@@ -36,7 +38,10 @@ def assess(row: Assessment, claim: Claim) -> None:
     """Store the outcome if the claim still holds. A change that came meanwhile has a job of its own."""
     now, sensor = timezone.now(), row.sensor
     renewed = stored_values.renewed(sensor, row.values_stale_from)
-    values, setting = renewed.values, replace(setting_of(sensor), limits=_limits(sensor))
+    values, setting = (
+        renewed.values,
+        replace(setting_of(sensor), limits=_limits(sensor), tested=_tested(sensor)),
+    )
     likeness = peers.likeness_of(sensor, this_winding(values, setting))
     setting = replace(setting, **peers.peers_of(sensor, likeness))  # type: ignore[arg-type]
     judgement = judge(values, setting, day_of(now))
@@ -64,6 +69,8 @@ def _of_grade(judgement: Judgement) -> dict[str, Any]:
         "urgency": worst.urgency + np.clip(judgement.level or 0, 0, 30).item() / 1e4,
         "reason": worst.summary,
         "findings": [asdict(each) for each in judgement.findings],
+        "mechanisms": [asdict(each) for each in judgement.mechanisms],
+        "verdicts": [asdict(each) for each in judgement.verdicts],
         "trouble": next((_TROUBLES[each.kind] for each in judgement.findings if each.kind in _TROUBLES), ""),
     }
 
@@ -79,7 +86,22 @@ def _of_level(judgement: Judgement, values: Values, setting: Setting) -> dict[st
         "level_note": levels.level_note(main, setting) if main else "",
         "level_assessed": bool(main and (limit or usual or main.is_quiet)),
         "spark": sparkline(main) if main else [],
+    } | _for_ranking(main if judgement.level is not None else None, usual)
+
+
+def _for_ranking(curve: Curve | None, peers: Sequence[float]) -> dict[str, Any]:
+    if curve is None:
+        return {"level_words": "", "percentile": None, "growth_1y": None, "growth_5y": None}
+    level, last = float(curve.level[-1]), curve.days[-1]
+    # A history may be a tenth short, as when the visits are not a year apart to the day.
+    growth = {
+        f"growth_{years}y": level - curve.level_at(last - span)
+        if last - curve.days[0] >= 0.9 * span
+        else None
+        for years, span in ((1, YEAR_DAYS), (5, 5 * YEAR_DAYS))
     }
+    percentile = 100 * float(np.mean(np.sign(level - np.array(peers)) + 1)) / 2 if peers else None
+    return growth | {"level_words": level_words(curve), "percentile": percentile}
 
 
 def _of_times(values: Values, setting: Setting) -> dict[str, Any]:
@@ -131,6 +153,23 @@ def setting_of(sensor: Sensor) -> Setting:
         work=[Work(day_of(datetime.combine(day, time(), zone)), kind) for day, kind in events],
         zone=zone,
     )
+
+
+def _tested(sensor: Sensor) -> dict[str, float]:
+    """Return the last day of each off-line result that is stored for the sensor's phase."""
+    figures = {
+        "offline": "inception_kv",
+        "tip_up_percent": "tip_up_percent",
+        "resistance_mohm": "resistance_mohm",
+    }
+    results = sensor.generator.offline_results.filter(phase__in=("", sensor.phase))
+    last = results.aggregate(
+        **{
+            f"last_{name}": Max("at", filter=Q(**{f"{column}__isnull": False}))
+            for name, column in figures.items()
+        }
+    )
+    return {name.removeprefix("last_"): day_of(at) for name, at in last.items() if at}
 
 
 def _limits(sensor: Sensor) -> list[Threshold]:

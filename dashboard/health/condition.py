@@ -2,27 +2,119 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Self
 
-from dashboard.fleet.models import Generator, Sensor
-from dashboard.health.findings import Kind
-from dashboard.health.models import Assessment, Grade
+from django.utils.formats import date_format
+
+from dashboard.fleet.models import Generator, MaintenanceEvent, Sensor
+from dashboard.health import repairs
+from dashboard.health.findings import REPAIRS, Kind
+from dashboard.health.mechanisms import LORE
+from dashboard.health.models import Assessment, Cause, Grade, SignedAssessment
 
 NO_SENSORS = "This generator has no sensors on its winding."
+
+
+@dataclass
+class LikelyMechanism:
+    """One mechanism of a generator, with the evidence of the sensor on which it is gravest."""
+
+    cause: Cause
+    grade: int
+    phases: list[str]  # One empty name stands for the whole winding.
+    sensor: Sensor | None = None
+    supports: list[str] = field(default_factory=list)
+    against: list[str] = field(default_factory=list)
+    test: str = ""
+    is_found: bool = False  # By an inspection.
+    is_ruled_out: bool = False
+
+    @property
+    def name(self) -> str:
+        return str(self.cause.label)
+
+    @property
+    def place(self) -> str:
+        phases = sorted(self.phases)
+        return f"phase{'s' * (len(phases) > 1)} {', '.join(phases)}" if any(phases) else "the winding"
+
+    @property
+    def needs_work(self) -> bool:
+        return (
+            (self.is_found or self.grade >= Grade.WATCH)
+            and not self.is_ruled_out
+            and bool(LORE[self.cause].work)
+        )
+
+    @property
+    def work(self) -> str:
+        return LORE[self.cause].work.format(place=self.place) * self.needs_work
 
 
 @dataclass(frozen=True)
 class GeneratorCondition:
     assessments: Sequence[Assessment]  # One a sensor, worst first, each with its `sensor`.
+    signed: SignedAssessment | None = None  # The engineer's latest.
 
     @classmethod
-    def of(cls, sensors: Iterable[Sensor]) -> "GeneratorCondition":
-        return cls(sorted(map(assessment_of, sensors), key=lambda each: (-each.grade, -each.urgency)))
+    def of(cls, sensors: Iterable[Sensor], signed: SignedAssessment | None = None) -> Self:
+        return cls.of_rows(map(assessment_of, sensors), signed)
+
+    @classmethod
+    def of_rows(cls, rows: Iterable[Assessment], signed: SignedAssessment | None) -> Self:
+        return cls(sorted(rows, key=lambda each: (-each.grade, -each.urgency)), signed)
+
+    @property
+    def of_windings(self) -> list[Assessment]:
+        return [each for each in self.assessments if each.sensor.role == Sensor.Role.WINDING]
 
     @property
     def worst(self) -> Assessment | None:
-        return next((each for each in self.assessments if each.sensor.role == Sensor.Role.WINDING), None)
+        return next(iter(self.of_windings), None)
+
+    @property
+    def leading_grade(self) -> Grade:
+        signed = self.signed
+        return leading(self.grade, signed.grade, bool(signed.lapse)) if signed else self.grade
+
+    @cached_property
+    def mechanisms(self) -> list[LikelyMechanism]:
+        """Return one for each defect, the gravest first."""
+        found: dict[str, LikelyMechanism] = {}
+        for row in self.of_windings:
+            for each in row.mechanisms:
+                own = (list(each["supports"]), list(each["against"]), each["test"])
+                likely = found.setdefault(
+                    each["cause"], LikelyMechanism(Cause(each["cause"]), row.grade, [], row.sensor, *own)
+                )
+                is_alike = (row.grade >= Grade.WATCH) == (likely.grade >= Grade.WATCH)
+                likely.phases += [row.sensor.phase] * (is_alike and row.sensor.phase not in likely.phases)
+        if self.signed and self.signed.found and not self._is_mended_since(self.signed):
+            _weigh_inspection(found, self.signed)
+        return sorted(found.values(), key=lambda each: (not each.is_found, -each.grade))
+
+    def _is_mended_since(self, signed: SignedAssessment) -> bool:
+        worked = (each["date"] for each in self.verdicts if each["kind"] == Kind.REPAIR_EFFECTIVE)
+        return max(worked, default="") >= signed.date.isoformat()
+
+    @property
+    def told_mechanisms(self) -> list[LikelyMechanism]:
+        """Return those that call for a look or, failing any, those that the figures merely suggest."""
+        return [
+            each for each in self.mechanisms if each.is_found or each.grade >= Grade.WATCH
+        ] or self.mechanisms
+
+    @property
+    def verdicts(self) -> list[dict[str, Any]]:
+        """Return what came of the repairs on each sensor, the worst verdict first."""
+        found = (each | {"phase": row.sensor.phase} for row in self.of_windings for each in row.verdicts)
+        return sorted(found, key=lambda each: repairs.KINDS.index(each["kind"]))
+
+    def verdict_on(self, event: MaintenanceEvent) -> dict[str, Any] | None:
+        own = (each for each in self.verdicts if event.kind in REPAIRS and event.phase in ("", each["phase"]))
+        return next((each for each in own if each["date"] == event.date.isoformat()), None)
 
     @property
     def grade(self) -> Grade:
@@ -51,11 +143,32 @@ class GeneratorCondition:
 
     @property
     def outage_work(self) -> list[str]:
-        return _said_once(each["outage_work"] for each in self.findings)
+        of_mechanisms = (each.work for each in self.mechanisms)
+        return _said_once([*of_mechanisms, *(each["outage_work"] for each in self.findings)])
 
     @property
     def level_assessed(self) -> bool:
         return any(each.level_assessed for each in self.assessments)
+
+
+def leading(automatic: int, signed: int, has_lapsed: bool) -> Grade:
+    """Return the grade that ranks a generator. One that has lapsed can no longer make it look better."""
+    return Grade(max(automatic, signed) if has_lapsed else signed)
+
+
+def _weigh_inspection(likely: dict[str, LikelyMechanism], signed: SignedAssessment) -> None:
+    said = f"The inspection of {date_format(signed.date, 'j M Y')}"
+    if signed.found != SignedAssessment.NOTHING_FOUND:
+        found = likely.setdefault(signed.found, LikelyMechanism(Cause(signed.found), signed.grade, [""]))
+        found.supports.insert(0, f"{said} found it.")
+        found.is_found, found.test = True, ""
+    for cause, each in likely.items():
+        # Only what lies on the surface can be seen.
+        if {"wedges", "look"} & {*LORE[each.cause].tests} and cause != signed.found:
+            is_clean = signed.found == SignedAssessment.NOTHING_FOUND
+            each.against.insert(0, f"{said} found {'nothing wrong' if is_clean else 'another fault'}.")
+            each.is_ruled_out = is_clean and not signed.lapse
+            each.test *= not each.test.endswith("outage.")
 
 
 def _said_once(sentences: Iterable[str]) -> list[str]:
@@ -75,12 +188,15 @@ def findings_of(assessment: Assessment) -> list[dict[str, Any]]:
 
 
 def conditions_of(generators: Iterable[Generator]) -> dict[int, GeneratorCondition]:
-    """Return them by generator, in one query."""
+    """Return them by generator, in two queries."""
     ids = [generator.pk for generator in generators]
     found = defaultdict(list)
     for sensor in Sensor.objects.filter(generator__in=ids).select_related("assessment"):
         found[sensor.generator_id].append(sensor)
-    return {pk: GeneratorCondition.of(found[pk]) for pk in ids}
+    signed = {
+        each.generator_id: each for each in SignedAssessment.objects.filter(generator__in=ids, is_latest=True)
+    }
+    return {pk: GeneratorCondition.of(found[pk], signed.get(pk)) for pk in ids}
 
 
 def condition_of(generator: Generator) -> GeneratorCondition:

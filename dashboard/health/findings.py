@@ -1,7 +1,7 @@
 """What the rules are given about a sensor, what they find, and the words that they share."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
 from enum import StrEnum
 from functools import cached_property
@@ -34,8 +34,11 @@ class Kind(StrEnum):
     SYSTEM_ACTIVITY = "system_activity"
     SOURCE = "source"
     LOAD_EFFECT = "load_effect"
+    TEMPERATURE_EFFECT = "temperature_effect"
+    POLARITY = "polarity"
     REPAIR_EFFECTIVE = "repair_effective"
     REPAIR_NOT_EFFECTIVE = "repair_not_effective"
+    REPAIR_RETEST_DUE = "repair_retest_due"
     NOT_COMPARABLE = "not_comparable"
     NOISY_SENSOR = "noisy_sensor"
     COLLAPSED_ACTIVITY = "collapsed_activity"
@@ -112,6 +115,7 @@ class Setting:
     peers: Peers = Peers()
     noise_peers: Peers = Peers()  # With their raw Qm.
     zone: tzinfo = UTC
+    tested: Mapping[str, float] = field(default_factory=dict)  # By a key of `mechanisms.TESTS`, its last day.
 
     def days_of(self, *kinds: str) -> list[float]:
         return [each.day for each in self.work if each.kind in kinds]

@@ -6,9 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dashboard.fleet.models import MaintenanceEvent
-from dashboard.health import baseline, levels, quality, rises, sources
+from dashboard.health import baseline, levels, quality, repairs, rises, sources
 from dashboard.health.curves import Curve
+from dashboard.health.effects import STALE_DAYS, Effects, effect_findings, effects_of
 from dashboard.health.findings import Finding, Kind, Setting, capitalised
+from dashboard.health.mechanisms import Mechanism, mechanisms_of
 from dashboard.health.models import Grade
 from dashboard.health.points import AtPoint, across_loads, points_of, this_winding
 from dashboard.health.rises import Subject
@@ -22,6 +24,8 @@ _STORIES = {Kind.SLOW_RISE: Kind.FAST_RISE, Kind.NEW_SOURCE: Kind.SOURCE}
 class Judgement:
     findings: Sequence[Finding]  # Worst first.
     main: Curve | None = None  # The Qm of all PD at the main operating point.
+    mechanisms: Sequence[Mechanism] = ()
+    verdicts: Sequence[repairs.Verdict] = ()
 
     @property
     def grade(self) -> Grade:
@@ -40,8 +44,9 @@ def judge(history: Values, setting: Setting, now: float) -> Judgement:
     values = this_winding(history, setting)
     points = points_of(values, setting)
     findings = list(quality.clock_findings(history, _highest_level(points), setting))
+    effects = Effects() if setting.is_system else effects_of(points)
     if len(values):
-        findings += [*_of_insulation(points, setting), *_of_data(values, points, setting, now)]
+        findings += [*_of_insulation(points, effects, setting), *_of_data(values, points, setting, now)]
     else:
         since = " since the rewind" * bool(setting.days_of(MaintenanceEvent.Kind.REWIND))
         summary = f"{capitalised(setting.place)} has no measurements{since}."
@@ -52,8 +57,35 @@ def judge(history: Values, setting: Setting, now: float) -> Judgement:
         curves = [curve for each in points if each.is_online for curve in each.curves[::-1]]
         found = baseline.standing([each for each in curves if each.values.until[-1] >= recent], setting)
         findings += [found] * (found.grade >= worst)
-    told, main = _one_a_story(findings), next((each.whole for each in points if each.whole), None)
-    return Judgement(_as_system(told) if setting.is_system else told, main)
+    main = next((each.whole for each in points if each.whole), None)
+    if setting.is_system:
+        return Judgement(_as_system(_one_a_story(findings)), main)
+    is_ailing = worst >= Grade.WATCH
+    verdicts = repairs.verdicts_of(main, setting, is_ailing) if main and points[0].is_online else []
+    findings += repairs.repair_findings(verdicts, values.day[-1]) if verdicts else ()
+    return Judgement(
+        _one_a_story(findings), main, _mechanisms(values, points, effects, setting, is_ailing), verdicts
+    )
+
+
+def _mechanisms(
+    values: Values, points: Sequence[AtPoint], effects: Effects, setting: Setting, is_ailing: bool
+) -> list[Mechanism]:
+    """Name them, and count as done the tests of the last three years."""
+    if not points:
+        return []
+    days = {
+        "pattern": values.day[values.has_pattern & values.sound & (values.point != OFFLINE)].max(
+            initial=-np.inf
+        ),
+        "offline": values.day[values.point == OFFLINE].max(initial=setting.tested.get("offline", -np.inf)),
+    }
+    stored = [name for name, day in {**setting.tested, **days}.items() if day > values.day[-1] - STALE_DAYS]
+    current = [each for each in points if not _is_superseded(each, points[0], setting)]
+    presences = [
+        presence for each in reversed(current) for presence in each.presences
+    ]  # The main point's win.
+    return mechanisms_of(effects, presences, stored, setting.place, is_ailing)
 
 
 def _highest_level(points: Sequence[AtPoint]) -> float:
@@ -62,7 +94,7 @@ def _highest_level(points: Sequence[AtPoint]) -> float:
     return max((float(each.level[-1]) for each in alike if not each.is_quiet), default=np.nan)
 
 
-def _of_insulation(points: Sequence[AtPoint], setting: Setting) -> Iterator[Finding]:
+def _of_insulation(points: Sequence[AtPoint], effects: Effects, setting: Setting) -> Iterator[Finding]:
     is_low = levels.is_low(_highest_level(points), setting.peers)
     current = [each for each in points if not _is_superseded(each, points[0], setting)]
     for order, point in enumerate(current):
@@ -75,7 +107,7 @@ def _of_insulation(points: Sequence[AtPoint], setting: Setting) -> Iterator[Find
         name = f"PD on {setting.place}, across its loads,"
         found = rises.rise_findings(Subject(curve, name, points[0].defect(curve), setting, True, is_low))
         yield from (replace(each, urgency=each.urgency - 0.1) for each in found if not each.is_lone)
-    yield from levels.load_findings([curve for each in current for curve in each.curves], setting)
+    yield from effect_findings(effects, setting, is_low)
 
 
 def _is_superseded(point: AtPoint, main: AtPoint, setting: Setting) -> bool:
@@ -96,8 +128,6 @@ def _of_point(point: AtPoint, main: AtPoint, setting: Setting, is_low: bool) -> 
             yield from levels.limit_findings(subject)
             if point.is_online and curve.values.unit[-1] == main.values.unit[-1]:
                 yield from levels.peer_findings(subject)
-        if subject.is_main:
-            yield from rises.repair_findings(curve, setting)
     for presence in point.presences:
         yield from sources.source_findings(presence, point.values.day[-1], setting)
     yield from sources.other_pd_findings(point.values, setting)

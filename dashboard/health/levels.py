@@ -1,6 +1,6 @@
-"""How high a curve lies: against the user's limits, against its peers, and under load."""
+"""How high a curve lies: against the user's limits, and against its peers."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
 
@@ -19,7 +19,6 @@ CLEAR = 0.3  # A level is clear of a bound at about 80% of it, so that it does n
 # up to a quarter more.
 OVER_PEERS = ((Grade.INVESTIGATE, 2.65, 3.3), (Grade.WATCH, 2.0, 2.7))
 UNDER_PEERS = 1.0
-LOAD_EFFECT = POSITIVE_EXCESS = 0.58  # 1.5 times.
 _LIMITS = ((Grade.ACT, "action"), (Grade.INVESTIGATE, "warning"))
 
 
@@ -81,32 +80,6 @@ def _first_over(curve: Curve, bound: Floats | float, level: Floats) -> int | Non
     has_lasted = (curve.firm > bound) | np.append(False, (curve.points > bound)[:-1])
     over = (level > bound) & has_lasted & ~curve.values.quiet & stays_over(curve, bound - CLEAR)
     return int(over.argmax()) if over.any() else None
-
-
-def load_findings(curves: Iterable[Curve], setting: Setting) -> Iterator[Finding]:
-    """Report positive PD that dominates and rises with load, which points to loose bars."""
-    own = {(each.values.point[0], each.quantity): each for each in curves if not each.family}
-    loaded = "FLC" if ("FLC", "qm_positive") in own else "FLH"
-    wanted = ("NLC", "qm_positive"), (loaded, "qm_positive"), (loaded, "qm_negative")
-    if not own.keys() >= set(wanted):
-        return
-    idle, positive, negative = (own[key] for key in wanted)
-    effect, excess = _excess(positive, idle), _excess(positive, negative)
-    if effect >= LOAD_EFFECT and excess >= POSITIVE_EXCESS:
-        summary = (
-            f"Positive PD on {setting.place} is {factor(excess)} times the negative, and {factor(effect)} "
-            "times as high at full load as at no load. That points to loose bars."
-        )
-        work = f"Check the wedges on {setting.place}."
-        yield Finding(Grade.WATCH, Kind.LOAD_EFFECT, summary, outage_work=work, urgency=3.5)
-
-
-def _excess(one: Curve, other: Curve) -> float:
-    """Return how far one lies over the other, at their last three visits together since any repair."""
-    _, own, others = np.intersect1d(one.values.visit, other.values.visit, return_indices=True)
-    alike = (one.values.method[own] == other.values.method[others]) & (own >= one.start[-1])
-    gaps = ((one.points - one.shift)[own] - (other.points - other.shift)[others])[alike]
-    return float(np.median(gaps[-3:])) if len(gaps) else 0
 
 
 def level_note(curve: Curve, setting: Setting) -> str:

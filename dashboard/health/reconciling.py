@@ -1,11 +1,13 @@
-"""Bring a generator's alerts into step with its sensors' findings, at one alert a defect."""
+"""Bring a generator's alerts, proposed work and signed assessment into step with its sensors' findings."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 
 from dashboard.fleet.models import Generator
+from dashboard.health import signing, work
+from dashboard.health.condition import GeneratorCondition
 from dashboard.health.findings import UNNAMED, Finding, Kind
-from dashboard.health.models import Alert, AlertEvent, Assessment
+from dashboard.health.models import Alert, AlertEvent, Assessment, SignedAssessment
 from dashboard.health.notices import queue_notices
 from dashboard.measurements.values import Family, moment_of
 
@@ -33,6 +35,11 @@ def reconcile(generator: Generator, now: datetime) -> None:
     rows = list(Assessment.objects.filter(sensor__generator=generator).select_related("sensor"))
     if any(row.assessed_at is None for row in rows):
         return  # The last of them will bring the whole picture.
+    condition = GeneratorCondition.of_rows(
+        rows, SignedAssessment.objects.filter(generator=generator, is_latest=True).first()
+    )
+    signing.note_lapse(condition)
+    work.propose(generator, condition)
     stored = list(Alert.objects.filter(sensor__generator=generator).select_for_update(of=["self"]))
     # Where several stand for one defect, the one that has been dealt with least goes on.
     stored.sort(key=lambda each: (not each.holds, Alert.State.values.index(each.state), each.pk))

@@ -10,7 +10,7 @@ from dashboard.health.curves import Curve, curve_of
 from dashboard.health.findings import REPAIRS, Finding, Kind, Setting, capitalised, factor, point_name, risen
 from dashboard.health.growth import JUMP, level_words, rise_in
 from dashboard.health.models import Grade
-from dashboard.measurements.values import YEAR_DAYS, Values
+from dashboard.measurements.values import Values
 from dashboard.measurements.visits import RARE_DAYS, VISIT_DAYS
 
 # In doublings.
@@ -22,7 +22,7 @@ _REVIEW = "Measure {} more often, and have a PD specialist review it."
 _STEPS = {  # Now, and at the next outage.
     Grade.WATCH: ("Measure {} more often.", ""),
     Grade.INVESTIGATE: (_REVIEW, "Inspect the winding of {}."),
-    Grade.ACT: (_REVIEW, "Inspect the winding of {}, and test it off-line. Consider an earlier outage."),
+    Grade.ACT: (_REVIEW, "Inspect the winding of {}. Consider an earlier outage."),
 }
 
 
@@ -104,20 +104,6 @@ def _first_jump(subject: Subject) -> Iterator[Finding]:
         words = f"has {risen(gain)} since its first measurement of {then}, to {level_words(curve)}"
         advice = f"Check the first measurement of {subject.setting.place}, since few others are that low."
         yield replace(subject.finding(grade, Kind.FAST_RISE, words, shown, gain), advice=advice)
-
-
-def repair_findings(curve: Curve, setting: Setting) -> Iterator[Finding]:
-    """Say what came of the last repair, if it is recent and was measured before and after."""
-    start, end = max(curve.days[0], curve.days[-1] - 2 * YEAR_DAYS), curve.days[-1]
-    for work in [each for each in setting.work if each.kind in REPAIRS and start < each.day <= end][-1:]:
-        at, name = int(np.searchsorted(curve.days, work.day)), f"The {work.name} of {setting.date(work.day)}"
-        if curve.start[at] == at and (fall := curve.level[at - 1] - curve.level[-1]) > 0.5:
-            change = f"has fallen {factor(fall)}-fold, to {level_words(curve)}"
-            summary = f"{name} worked: PD on {setting.place} {change}."
-            yield Finding(Grade.NORMAL, Kind.REPAIR_EFFECTIVE, summary, urgency=2)
-        elif curve.level[at - 1] - curve.yearly.min() > 0.5 and rise_in(curve):
-            summary = f"{name} has not brought PD on {setting.place} down."
-            yield Finding(Grade.NORMAL, Kind.REPAIR_NOT_EFFECTIVE, summary, urgency=2)
 
 
 def unlike_findings(values: Values, setting: Setting) -> Iterator[Finding]:

@@ -17,20 +17,7 @@ from dashboard.measurements.visits import RARE_DAYS
 GONE_DAYS = YEAR_DAYS / 2  # Tracking and corona come and go with the weather.
 NAMING_VALUES = 15
 RISK_GRADES = {"Low": Grade.NORMAL, "Medium": Grade.WATCH, "High": Grade.INVESTIGATE}
-OUTAGE_WORK = {
-    Source.INV: "",
-    Source.IND: "Do a tip-up test on {place}, and check the cooling.",
-    Source.DCI: "Do an off-line PD test on {place}.",
-    Source.SLOT: "Check the wedges and the slot coating on {place}, and look for signs of ozone.",
-    Source.CORONA: "Look for white powder on the end windings of {place}, and repair the stress grading.",
-    Source.TRK: "Clean and dry the end windings, and test the insulation resistance of {place}.",
-    Source.GAP: "Inspect the clearances between bars, and the leads, on {place}.",
-}
-ADVICE = {
-    Source.IND: "Review the unit's cooling and thermal history.",
-    Source.DCI: "Limit load cycling.",
-    Source.SLOT: "Measure {place} at low and at high load: a rise with load points to loose bars.",
-}
+ADVICE = {Source.DCI: "Limit load cycling."}  # The tests and the work go with the mechanism.
 
 
 @dataclass(frozen=True)
@@ -138,7 +125,7 @@ def source_findings(presence: Presence, latest: float, setting: Setting) -> Iter
             advice = f"Measure {place} again, to confirm or rule it out."
             yield Finding(Grade.WATCH, Kind.SOURCE, summary, advice, defect=defect, is_lone=True)
     else:
-        advice = ADVICE.get(source, "").format(place=place)
+        advice = ADVICE.get(source, "")
         if risk != "Low" and not presence.confirmed:
             advice = f"Have an analyst confirm the {name} on {place}. {advice}".strip()
         standing = "Confirmed" if presence.confirmed else "Suspected"
@@ -148,7 +135,6 @@ def source_findings(presence: Presence, latest: float, setting: Setting) -> Iter
             Kind.NEW_SOURCE if presence.is_new else Kind.SOURCE,
             f"{standing} {name} on {place}{since}: a source of {risk.lower()} risk.",
             advice,
-            OUTAGE_WORK[source].format(place=place),
             urgency=1 + presence.is_new / 2,
             defect=defect,
             alert_since=float(presence.first) if presence.is_new else None,

@@ -48,12 +48,20 @@ class Assessment(models.Model):
     urgency = models.FloatField(default=0)  # Ranks sensors of one grade.
     reason = models.TextField(default="")
     findings = models.JSONField(default=list)  # Each a `dashboard.health.findings.Finding`, worst first.
+    mechanisms = models.JSONField(default=list)  # Each a `dashboard.health.mechanisms.Mechanism`.
+    verdicts = models.JSONField(default=list)  # Each a `dashboard.health.repairs.Verdict`, oldest first.
     trouble = models.CharField(max_length=8, choices=Trouble, default="")
     latest_at = models.DateTimeField(null=True)
     overdue_at = models.DateTimeField(null=True)
     spark = models.JSONField(default=list)  # Pairs of (share of the time span, share of the highest level).
     level_note = models.TextField(default="")  # What the level was held against, if anything.
     level_assessed = models.BooleanField(default=False)
+
+    # For the ranking. Growth is in doublings, and empty where the history is too short.
+    level_words = models.CharField(max_length=100, default="")
+    percentile = models.FloatField(null=True)  # Among its peers.
+    growth_1y = models.FloatField(null=True)
+    growth_5y = models.FloatField(null=True)
 
     # For dashboard/health/peers.py. Levels are in doublings.
     level = models.FloatField(null=True)  # The present Qm, at the operating point where it is highest.

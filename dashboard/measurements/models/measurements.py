@@ -47,8 +47,9 @@ class MeasurementQuerySet(PlantScoped["Measurement"]):
         return self.filter(has_result=True)
 
     def latest_of(self, sensors: models.QuerySet[Sensor]) -> Self:
-        """Return the newest result of each sensor on its best range, at one index probe a sensor."""
+        """Return the newest on-line result of each sensor on its best range, at one index probe a sensor."""
         history = Measurement.objects.with_results().filter(sensor=models.OuterRef("pk"), best_range_id=None)
+        history = history.exclude(IS_OFFLINE)
         newest = history.order_by("-measured_at", "-digest", "-channel").values("pk")[:1]  # As the rules do.
         return self.filter(pk__in=sensors.order_by().values(newest=models.Subquery(newest)))
 

@@ -1,0 +1,63 @@
+"""Judge each repair by the main operating point before and after it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from dashboard.health.curves import Curve
+from dashboard.health.findings import REPAIRS, Finding, Kind, Setting, Work, amount, factor, point_name
+from dashboard.health.models import Grade
+from dashboard.measurements.values import YEAR_DAYS, from_doublings, moment_of
+
+LEAST_FALL = 0.5  # In doublings.
+TOLD_DAYS = 2 * YEAR_DAYS  # An older repair is history, and no finding.
+KINDS = (Kind.REPAIR_NOT_EFFECTIVE, Kind.REPAIR_RETEST_DUE, Kind.REPAIR_EFFECTIVE)  # The worst first.
+
+
+@dataclass(frozen=True)
+class Verdict:
+    day: float
+    date: str  # In ISO 8601, at the plant.
+    kind: Kind
+    summary: str
+    advice: str = ""
+
+
+def verdicts_of(curve: Curve, setting: Setting, is_ailing: bool) -> list[Verdict]:
+    """Judge the repairs of a sensor that had something to mend. Routine work on a sound one has no verdict."""
+    repairs = [each for each in setting.work if each.kind in REPAIRS and each.day > curve.days[0]]
+    ends = [*np.searchsorted(curve.days, [each.day for each in repairs[1:]]).tolist(), len(curve.days)]
+    found = (_verdict(work, end, curve, setting, is_ailing) for work, end in zip(repairs, ends, strict=False))
+    return [each for each in found if each]
+
+
+def _verdict(work: Work, end: int, curve: Curve, setting: Setting, is_ailing: bool) -> Verdict | None:
+    """`end` is the index of the first value after the next repair."""
+    at, name = int(np.searchsorted(curve.days, work.day)), f"The {work.name} of {setting.date(work.day)}"
+    when = work.day, moment_of(work.day).astimezone(setting.zone).date().isoformat()
+    place, point, before = setting.place, point_name(curve.values.point[0]), _level(curve, at - 1)
+    if at == len(curve.days):
+        summary = f"{name} is due for a retest: {place} was at {before} ({point}), and has not been measured so since."
+        advice = f"Retest {place} at {point}, to see whether the {work.name} worked."
+        return Verdict(*when, Kind.REPAIR_RETEST_DUE, summary, advice) if is_ailing else None
+    # Two repairs between the same visits share their verdict.
+    last = min(max(end, at + 1), int(np.searchsorted(curve.days, curve.days[at] + TOLD_DAYS))) - 1
+    if curve.start[at] == at and (fall := curve.level[at - 1] - curve.level[last]) > LEAST_FALL:
+        change = f"fell {factor(fall)}-fold, from {before} to {_level(curve, last)} ({point})"
+        return Verdict(*when, Kind.REPAIR_EFFECTIVE, f"{name} worked: PD on {place} {change}.")
+    change = f"it was at {before} before, and at {_level(curve, last)} after ({point})"
+    summary = f"{name} has not brought PD on {place} down: {change}."
+    is_recent = work.day > curve.days[-1] - TOLD_DAYS
+    return Verdict(*when, Kind.REPAIR_NOT_EFFECTIVE, summary) if is_ailing and is_recent else None
+
+
+def _level(curve: Curve, at: int) -> str:
+    return amount(float(from_doublings(curve.level[at], curve.in_db[-1])), curve.values.unit[-1])
+
+
+def repair_findings(verdicts: Sequence[Verdict], latest: float) -> Iterator[Finding]:
+    """Tell of the last repair, if it is recent."""
+    for each in verdicts[-1:]:
+        if each.day > latest - TOLD_DAYS:
+            yield Finding(Grade.NORMAL, each.kind, each.summary, each.advice, urgency=2)
