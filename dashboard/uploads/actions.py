@@ -78,7 +78,7 @@ def run(job: Job, by: Who, pace: Pace) -> Callable[[], None] | None:
         case "plan":
             _show(plan_of(batch, by), batch, by)
         case "apply":
-            _apply(batch, by, pace, said.get("remember", False))
+            _apply(batch, by, pace, **said)
         case "take_back":
             lines = batch.lines.filter(pk__in=said["lines"]) if said["lines"] else batch.lines.all()
             taking_back.take_back(batch, list(lines.order_by("pk")), by, pace)
@@ -105,10 +105,10 @@ def _show(plan: Plan, batch: Batch, by: Who) -> None:
     batch.save(update_fields=["shown"])
 
 
-def _apply(batch: Batch, by: Who, pace: Pace, remember: bool) -> None:
-    """A person's last answers may raise new questions. Nothing is stored until those too are answered."""
+def _apply(batch: Batch, by: Who, pace: Pace, remember: bool = False, partly: bool = False) -> None:
+    """A person's last answers may raise new questions. Unless they say `partly`, those come first."""
     plan = plan_of(batch, by)
-    if isinstance(by, User) and plan.questions:
+    if isinstance(by, User) and plan.questions and not partly:
         return _show(plan, batch, by)
     Batch.objects.filter(pk=batch.pk).update(shown={})
     return applying.apply(plan, batch, pace, remember)

@@ -15,8 +15,11 @@ from django.db.models import (
     OuterRef,
     Q,
     QuerySet,
+    TextField,
+    Value,
     When,
 )
+from django.db.models.functions import Concat
 
 from classifier.readers.kinds import IMPORTED_TABLES
 from dashboard.fleet.models import Generator, Sensor
@@ -35,6 +38,8 @@ from dashboard.uploads.models import (
     mirrored,
 )
 from dashboard.uploads.stores import figures, logs
+
+MOVED = " It has been moved since."
 
 
 def measurements_of(batch: Batch) -> QuerySet[Measurement]:
@@ -78,6 +83,8 @@ def move(batch: Batch, sensors: Mapping[int, Sensor], generators: Mapping[int, G
         _move_to_generators(batch, generators)
     for targets in (sensors, generators):
         batch.plants.add(*(each.plant for each in targets.values()))
+    told = batch.lines.filter(outcome__in=LIVE).exclude(message="").exclude(message__endswith=MOVED)
+    told.update(message=Concat("message", Value(MOVED), output_field=TextField()))
     Batch.objects.filter(pk=batch.pk).update(moves=F("moves") + 1)
     Answer.objects.filter(batch=batch).delete()  # They led to the wrong place.
 

@@ -20,13 +20,19 @@ def take_back(batch: Batch, lines: Sequence[BatchLine], by: Who, pace: Pace) -> 
     is_whole = {line.pk: _withdraw(line, by, pace) for line in lines}
     is_admin = cache(lambda plant: allows(by, Role.ADMIN, plant))
     for line in sorted(lines, key=lambda line: (line.kind != Kind.ASSETS, line.pk), reverse=True):
-        staying = assets.withdraw(line, is_admin) if line.assets else 0
-        if is_whole[line.pk] and not line.assets:
+        staying, not_allowed = assets.withdraw(line, is_admin) if line.assets else (0, 0)
+        if is_whole[line.pk] and not not_allowed:
             line.outcome, line.code, line.message = Outcome.TAKEN_BACK, "", f"Taken back by {by}."
             line.message += f" Of the assets that it added, {staying:,} are in use, and stay." * bool(staying)
         else:
             line.message = f"Taken back by {by}, apart from what they may not change."
         line.save(update_fields=["outcome", "code", "message", "assets"])
+    # What an earlier import added may have had its last use in this one.
+    for earlier in BatchLine.objects.filter(assets__isnull=False, outcome=Outcome.TAKEN_BACK).exclude(
+        batch=batch
+    ):
+        assets.withdraw(earlier, is_admin)
+        earlier.save(update_fields=["assets"])
     if not batch.lines.filter(outcome__in=LIVE).exists():
         Answer.objects.filter(batch=batch).delete()
 

@@ -12,8 +12,11 @@ from classifier.readers.parsing.vocabulary import FILLERS, GENERATOR_WORDS, PLAN
 from classifier.readers.recording import SensorHint
 
 _UNIT_WORDS = set(GENERATOR_WORDS.split()) - {"set", "group", "block"}  # "Data set 2" names no generator.
+_PREFIXES = "g|u|gt|st|tg|hg|mg|gtg|stg|ctg"
 _GENERATOR = re.compile(
-    rf"(?<![^\W_])(?:[gu]-?|(?:{'|'.join(_UNIT_WORDS)})[-_ .]*(?:no?r?[. ]*|#)?)\d{{1,2}}(?![^\W_])", re.I
+    rf"(?<![^\W_])(?:(?:(?:{_PREFIXES})-?|(?:{'|'.join(_UNIT_WORDS)})[-_ .]*(?:no?r?[. ]*|#)?)\d{{1,2}}"
+    r"|(?-i:Block)[-_ ]?(?-i:[A-Z]|\d{1,2}))(?![^\W_])",
+    re.I,
 )
 _PHASE = re.compile(r"(?<![^\W_])(?:(?:ph|phase|fase|strang)[-_ ]?([abcuvwrsty])|(l[123]))(?![^\W_])", re.I)
 _OMICRON_UNIT = re.compile(r"unit\d+\.\d+", re.I)  # That is its acquisition unit, and no generator.
@@ -90,8 +93,9 @@ def up_to_generator(text: str) -> str:
 
 def number_in(name: str, beside: str = "") -> int | None:
     """Return 2 for G2, Unit 02 or #2. The name may also hold the words of `beside`, which is its plant."""
-    words = re.findall(r"\d+|[^\W\d_]+", unaccented(name).casefold())
-    plain = {"g", "u", "o", *_GENERIC, *words_of(beside.casefold())}
+    own, plant = (re.findall(r"\d+|[^\W\d_]+", unaccented(each).casefold()) for each in (name, beside))
+    words = own[len(plant) :] if own[: len(plant)] == plant else own
+    plain = {"g", "u", "o", *_GENERIC, *(word for word in plant if word.isalpha() and len(word) > 2)}
     rest = [word for word in words if word not in plain]
     return int(rest[0]) if len(rest) == 1 and rest[0].isdecimal() and len(rest[0]) < 9 else None
 
@@ -100,7 +104,9 @@ def stated_in(titles: list[list[str]]) -> SensorHint:
     """Return what the rows above a table state in pairs, such as "Generator: G1"."""
     found = {_stated_role(key, value): value for row in titles[:50] for key, value in _pairs(row)}
     phase = stator_phase(found.get("phase", ""))
-    return SensorHint(found.get("plant"), found.get("generator"), phase, found.get("sensor"))
+    return SensorHint(
+        found.get("plant"), found.get("generator"), phase, found.get("sensor") or found.get("place")
+    )
 
 
 def _pairs(row: list[str]) -> Iterator[tuple[str, str]]:

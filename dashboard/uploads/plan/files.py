@@ -38,16 +38,11 @@ def plan_files(sent: Sequence[tuple[BatchLine, Sending]], matcher: Matcher) -> l
     folders = [lasting_words(str(File(line.name, b"").path.parent).replace(".zip", "")) for line, _ in sent]
     series = [lasting_words(naming.words) for naming in namings]
     in_folder = Counter(folder for folder, _ in set(zip(folders, series, strict=True)))
-    counted = []
+    counted, examples = [], dict[str, str]()
     for (line, sending), naming, folder, words in zip(sent, namings, folders, series, strict=True):
         shared = words if in_folder[folder] <= MOST_SERIES else folder
-        scope = (
-            line.name
-            if naming.clash or len(sent) == 1
-            else f"the “{shared}” files"
-            if shared
-            else "these files"
-        )
+        example = examples.setdefault(shared, line.name)
+        scope = line.name if naming.clash or len(sent) == 1 else f"files like {example}"
         # A feed's files are named by one rule. A person's next "data.csv" may be from anywhere.
         lasting = f"{sending.feed}: {shared}".casefold() if sending.feed else ""
         counted.append(

@@ -10,7 +10,9 @@ from classifier.readers import SensorHint
 from classifier.readers.parsing import places
 from classifier.readers.parsing.places import name_key, words_of
 from dashboard.fleet.models import Generator, Plant, Sensor, sensor_name, sensor_role
+from dashboard.site.models import Grant
 
+_GLUED_PHASE = re.compile(r"(?<=\d)([ABCabc])(?![^\W_])")
 LONGEST_NAME = 6  # In words, where it stands within a text.
 
 
@@ -61,6 +63,7 @@ class Fleet:
         self.plant_ids = plant_ids
         self._with_generators: set[Place] = set()
         self._with_sensors: set[Place] = set()
+        self._homes: dict[int, Place | None] = {}
         self._known: dict[Place | None, dict[str, str]] = {}
 
     @cached_property
@@ -103,6 +106,13 @@ class Fleet:
         self._known.clear()
         return place
 
+    def home_of(self, token_id: int) -> Place | None:
+        """Return a token's plant, if it has only one."""
+        if token_id not in self._homes:
+            ids = list(Grant.objects.filter(token=token_id).values_list("plant", flat=True))
+            self._homes[token_id] = next((each for each in self.plants if each.pk and ids == [each.pk]), None)
+        return self._homes[token_id]
+
     def place_of(self, sensor: Sensor) -> Place:
         """Return a sensor's place, without loading its siblings."""
         plant = next(each for each in self.plants if each.pk == sensor.plant.pk)
@@ -113,6 +123,13 @@ class Fleet:
 
     def named_in(self, text: str, at: Place | None, letters: str = "") -> tuple[SensorHint, str]:
         """Return the names within a text, and its other words. `at` is the likely plant."""
+        found = self._named_in(text, at, letters)
+        if not found[0].generator and (parted := _GLUED_PHASE.sub(r" \1", text)) != text:  # As in G2B.
+            again = self._named_in(parted, at, letters)
+            return again if again[0].generator else found
+        return found
+
+    def _named_in(self, text: str, at: Place | None, letters: str) -> tuple[SensorHint, str]:
         known, found, rest = self._names(at), {}, places.without_instrument(text)
         words = list(re.finditer(r"[^\W_]+", rest))
         for length in range(LONGEST_NAME, 0, -1):
@@ -123,8 +140,17 @@ class Fleet:
                 if level and is_distinct and level not in found and len(words_of(name)) == length:
                     found[level] = " ".join(words_of(name))
                     rest = rest[:start] + " " * (end - start) + rest[end:]
+        if "generator" not in found and (like := self._unknown_generator(rest, at)):
+            found["generator"], rest = like, rest.replace(like, " ", 1)
         hint, rest = places.split(rest, letters or ("abcABC" if "generator" in found else ""))
         return SensorHint(**found) | hint, rest
+
+    def _unknown_generator(self, text: str, at: Place | None) -> str | None:
+        """Return a name that differs from a known generator's only in its number, such as KT3 beside KT1."""
+        names = (key for key, level in self._names(at).items() if level == "generator")
+        stems = {match[1] for key in names if (match := re.fullmatch(r"(\D{2,})\d+", key))}
+        found = (each for each in re.finditer(r"(?<![^\W_])([^\W\d_]{2,})[-_ ]?\d{1,2}(?![^\W_])", text))
+        return next((each[0] for each in found if each[1].casefold() in stems), None)
 
     def _names(self, at: Place | None) -> dict[str, str]:
         """Return the level of each known name.

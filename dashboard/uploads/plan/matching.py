@@ -145,7 +145,7 @@ class Matcher:
         return None if differing_level(others, own) else replace(own, plant=sensor.plant.slug)
 
     def _plant(self, hint: SensorHint, naming: Naming, _: None) -> tuple[Place | None, Choice]:
-        plants, chosen = self.fleet.plants, naming.chosen and naming.chosen.plant
+        plants, chosen = self.fleet.plants, naming.chosen.plant if naming.chosen else naming.home
         if hint.plant:
             guess = self._named(hint.plant, plants, names.plants_named, naming)
             if guess.why and (short := [each for each in plants if names.has_initials(hint.plant, each)]):
@@ -272,6 +272,8 @@ class Matcher:
         if choice.value.startswith(NEW) and choice.key not in self._added:
             self._added[choice.key] = self.fleet.add(new_name, parent, choice.value.removeprefix(NEW))
             choice.later = self._added[choice.key].value, self._added[choice.key].label
+        if choice.value == SKIP:  # What is left out once must not vanish from later files unasked.
+            self.answers.lasting.discard(choice.key)
         place = next((each for each in among if each.value == choice.value), None)
         return self._added.get(choice.key, place), choice
 

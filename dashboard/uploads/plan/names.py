@@ -63,10 +63,10 @@ def sensor_within(text: str, among: Sequence[Place]) -> str | None:
 
 def phase_named(text: str, by_colour: bool = False) -> str | None:
     """Return A, B or C. Where a file goes by colours, B is blue and W is white."""
-    key = re.sub("^(phase|fase|ph)", "", name_key(text))
+    key = re.sub("^(phase|fase|ph)|(?<=[uvw])1$", "", name_key(text))
     if by_colour and key in ("b", "w"):
         return "C" if key == "b" else "B"
-    return places.stator_phase(text) or _OTHER_PHASES.get(key)
+    return places.stator_phase(key) or _OTHER_PHASES.get(key)
 
 
 def has_initials(text: str, plant: Place) -> bool:

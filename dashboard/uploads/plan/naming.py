@@ -26,6 +26,7 @@ class Naming:
     scope: str = ""  # The file or the files. What they leave unnamed is asked once for them.
     series: str = ""  # If that answer may be remembered, what later files of their kind share with them.
     chosen: Place | None = None  # The sender's default.
+    home: Place | None = None  # The only plant of the feed that sent it.
     forced: bool = False
     needs_sensor: bool = True
     is_asset: bool = False  # What is new is to be added.
@@ -36,11 +37,16 @@ def naming_of(line: BatchLine, sending: Sending, fleet: Fleet, stated: SensorHin
     chosen = fleet.place_of(sending.sensor) if sending.sensor else None
     by_path, words, clash = _named_by_path(line.name, fleet, chosen.plant if chosen else None)
     listed = SensorHint(**line.manifest[0]["sensor_hint"]) if line.manifest else NOTHING
+    if stated.sensor:  # Such as "Asset: Alder G1 phase B".
+        stated |= fleet.named_in(stated.sensor, chosen.plant if chosen else None)[0]
     clash = clash or differing_level(stated, by_path)
     # A sensor in a manifest is complete, and a guess from the name could only contradict it.
     implied = NOTHING if listed.sensor else stated | as_spelt(by_path, line.name)
     clash = "" if not clash or listed.sensor or getattr(listed, clash) else clash
-    return Naming(listed, implied, words, clash, scope=line.name, chosen=chosen, forced=sending.force_sensor)
+    naming = Naming(
+        listed, implied, words, clash, scope=line.name, chosen=chosen, forced=sending.force_sensor
+    )
+    return replace(naming, home=fleet.home_of(sending.sent_by_token)) if sending.sent_by_token else naming
 
 
 def lasting_words(text: str) -> str:
@@ -72,8 +78,9 @@ def _named_by_path(path: str, fleet: Fleet, at: Place | None) -> tuple[SensorHin
         hint |= named
     for named, _ in reversed(said[:inner]):  # A ZIP's name may be about all that it holds.
         hint |= named
-    if hint.generator and not hint.phase:
-        hint |= replace(places.split(said[-1][1], "ABC")[0], generator=None)
+    if hint.generator:
+        by_letter = SensorHint(phase=places.split(said[-1][1], "ABC")[0].phase)
+        clash, hint = clash or differing_level(hint, by_letter), hint | by_letter
     if hint.generator and not hint.plant:
         hint |= SensorHint(plant=_likely_plant(parts[inner:], said[inner:], is_chosen=at is not None))
     return hint, " ".join(rest for _, rest in said), clash
@@ -96,7 +103,8 @@ def _likely_plant(parts: list[str], said: list[Said], is_chosen: bool) -> str | 
         beside = []  # That is more often an instrument's name, and the sender has said where it is.
     above = (places.telling_words(rest) for _, rest in reversed(said[:first]))
     words = beside or next(filter(None, above), [""])
-    return " ".join(words) if words[0].istitle() and words[0].isalpha() and len(words[0]) > 2 else None
+    is_proper = (words[0].istitle() and words[0].isalpha()) or (words[0].isupper() and not beside)
+    return " ".join(words) if is_proper and len(words[0]) > 2 else None
 
 
 def differing_level(one: SensorHint, other: SensorHint) -> str:

@@ -7,11 +7,11 @@ import polars as pl
 
 from classifier.readers.kinds import VALUES_OF
 from dashboard.uploads.plan.choices import Answers
-from dashboard.uploads.plan.naming import Naming
 from dashboard.uploads.plan.sheets import SheetPlan
 
 _EXPLAINS = ("operating_point", "full_scale", "unit")  # Rows of one time may well differ in these.
 _COLUMN = "Rows with the same time and place differ in it, so it may name a generator or a sensor."
+_NAMES = "Another name leads to the same place, with other figures for the same time."
 _LABELS = "Rows under different names would go to the same place."
 
 
@@ -22,8 +22,8 @@ def look_for(sheets: Sequence[SheetPlan], answers: Answers) -> None:
         targets = [_targets(sheet, numbers) for sheet in own]
         for sheet, target in zip(own, targets, strict=True):
             _in_columns(sheet, target, answers)
-        if len({named.label for sheet in own for named in sheet.named}) > 1:
-            _in_labels(own, targets, answers)
+        _in_names(own, targets, answers)
+        _in_labels(own, targets, answers)
 
 
 def _targets(sheet: SheetPlan, numbers: dict[tuple[object, ...], int]) -> dict[int, int]:
@@ -65,27 +65,49 @@ def _in_columns(sheet: SheetPlan, targets: dict[int, int], answers: Answers) -> 
             answers.suspect(plan.role, _COLUMN, "")
 
 
+def _in_names(sheets: list[SheetPlan], targets: list[dict[int, int]], answers: Answers) -> None:
+    """Ask where two names, such as the phases B and V, lead to one place with other figures for one time."""
+    sources = [(sheet, at) for sheet in sheets for at in sheet.used]
+    if len({target for each in targets for target in each.values()}) == len(sources):
+        return
+    frames, first = [], 0
+    for sheet, target in zip(sheets, targets, strict=True):
+        numbered = pl.col("source").replace_strict(
+            {at: first + place for place, at in enumerate(sheet.used)}, return_dtype=pl.UInt32
+        )
+        columns = pl.lit(" ".join(sorted(set(VALUES_OF[sheet.kind]) & set(sheet.frame.columns)))).hash()
+        frames.append(_slots(sheet, target).select("slot", "values", source=numbered, columns=columns))
+        first += len(sheet.used)
+    shared = pl.concat(frames).filter(pl.col("slot").is_duplicated()).group_by("slot", "columns")
+    found = shared.agg(pl.col("values").n_unique(), pl.col("source").unique().sort()).filter(
+        pl.col("values") > 1
+    )
+    for numbers in found.select("source").unique().collect()["source"].to_list():
+        _ask_between([sources[number] for number in numbers], answers)
+
+
+def _ask_between(sources: list[tuple[SheetPlan, int]], answers: Answers) -> None:
+    choices = [sheet.matches[at].choices for sheet, at in sources]
+    for level in zip(*choices, strict=False):
+        if len({choice.key for choice in level}) > 1:
+            for choice in level:
+                answers.suspect(choice, _NAMES, choice.value if choice is level[0] else "")
+            return
+    if len({sheet.named[at].label for sheet, at in sources}) > 1:
+        _ask_about_labels([sheet for sheet, _ in sources], answers)
+
+
 def _in_labels(sheets: list[SheetPlan], targets: list[dict[int, int]], answers: Answers) -> None:
-    words, frames, labels = defaultdict(set), [], dict[str, int]()
+    """Ask where rows under unknown words go to the same place as others, even at other times."""
+    words = defaultdict(set)
     for sheet, target in zip(sheets, targets, strict=True):
         for at in sheet.used:
-            named = sheet.named[at]
-            if named.words and not (named.naming.explicit.generator and _open_level(named.naming) is None):
-                words[target[at], tuple(sheet.frame.columns)].add(named.words)
-        label = {at: labels.setdefault(sheet.named[at].label, len(labels)) for at in sheet.used}
-        numbered = pl.col("source").replace_strict(label, return_dtype=pl.UInt32)
-        columns = pl.lit(" ".join(sorted(set(VALUES_OF[sheet.kind]) & set(sheet.frame.columns))))
-        frames.append(_slots(sheet, target).select("slot", "values", label=numbered, columns=columns.hash()))
-    by_slot = pl.concat(frames).group_by("slot", "columns").agg(pl.all().n_unique())
-    collide = by_slot.filter(pl.col("values") > 1, pl.col("label") > 1).head(1).collect()
-    if len(collide) or any(len(each) > 1 for each in words.values()):
-        for sheet in sheets:
-            answers.suspect(sheet.labels, _LABELS, _open_level(sheet.named[sheet.used[0]].naming) or "sensor")
+            if not {"generator", "place"} & sheet.sources[at].keys() or "role" in sheet.sources[at]:
+                words[target[at], tuple(sheet.frame.columns)].add(sheet.named[at].words)
+    if any(len(each) > 1 for each in words.values()):
+        _ask_about_labels(sheets, answers)
 
 
-def _open_level(naming: Naming) -> str | None:
-    """Return the highest level that a file leaves unnamed, and that its rows need."""
-    said = naming.explicit | naming.implied
-    if not said.generator:
-        return "generator"
-    return "sensor" if naming.needs_sensor and not (said.phase or said.sensor) else None
+def _ask_about_labels(sheets: list[SheetPlan], answers: Answers) -> None:
+    for sheet in sheets:
+        answers.suspect(sheet.labels, _LABELS, "")

@@ -96,9 +96,14 @@ def named_by(source: dict[str, str], sheet: SheetPlan, whole: Naming, fleet: Fle
     for text in labels:
         within, rest = fleet.named_in(text, at, "ABCUVW" if len(text) == 1 else "")
         hint, words = hint | as_spelt(within, text), words + places.telling_words(rest)
-    if sheet.labels.value != SKIP and not getattr(hint, sheet.labels.value):
-        named = SensorHint(**{sheet.labels.value: " ".join(words) or next(iter(labels), None)})
-        hint, words = hint | as_spelt(named, " ".join(labels)), []
+    level = sheet.labels.value
+    if (
+        level not in ("", SKIP)
+        and not source.get(level)
+        and (words or not getattr(hint | whole.implied, level))
+    ):
+        named = SensorHint(**{level: " ".join(words) or next(iter(labels), None)})
+        hint, words = as_spelt(named, " ".join(labels)) | hint, []
     naming = replace(
         whole,
         explicit=hint | (whole.explicit if hint == SensorHint() else replace(whole.explicit, sensor=None)),

@@ -43,7 +43,7 @@ def summary(plan: Plan) -> Json:
         "tables": [_table(each) for each in plan.tables],
         "files": _files(plan.files) if plan.files else None,
         "unreadable": [{"file": each.name, "error": each.message} for each in plan.unreadable],
-        "names": _names(matcher, ""),
+        "names": _names(matcher, "", set()),
         "defaults": list(matcher.defaults.items()),
         "zones": [_choice(each) for each in matcher.zones.values() if each],
         "can_be_remembered": bool(matcher.answers.lasting),
@@ -72,11 +72,14 @@ def _choice(choice: Choice | None) -> Json | None:
     return shown | {"options": choice.options, "remembered": choice.is_remembered, "answered": changed}
 
 
-def _names(matcher: Matcher, above: str) -> list[Json]:
-    """Return the names of one level, each with those below it."""
+def _names(matcher: Matcher, above: str, seen: set[str]) -> list[Json]:
+    """Return the names of one level, each with those below it. Two spellings of a plant share theirs."""
     names = []
     for key, choice in matcher.below.get(above, {}).items():
-        below = _names(matcher, key)
+        if key in seen:
+            continue
+        seen.add(key)
+        below = _names(matcher, key, seen)
         shown = _choice(choice) or {}
         needs_a_look = shown["why"] or shown["answered"] or any(each["open"] for each in below)
         names.append(shown | {"rows": matcher.rows[key], "below": below, "open": bool(needs_a_look)})

@@ -145,8 +145,10 @@ def _naming_of(file: TablePlan, sheet: SheetPlan, matcher: Matcher) -> Naming:
     at = matcher.fleet.place_of(file.sending.sensor).plant if file.sending.sensor else None
     in_title = matcher.fleet.named_in(sheet.title, at)[0]
     naming = naming_of(file.line, file.sending, matcher.fleet, sheet.stated | in_title)
-    words = lasting_words(naming.words) or file.sending.feed
-    series = f"{words}: {[each.column.heading for each in sheet.columns]}".casefold() if words else ""
+    words, feed = lasting_words(naming.words), file.sending.feed
+    sender = f"token {feed}" if feed else f"user {file.sending.by and file.sending.by.pk}"
+    headings = [each.column.heading for each in sheet.columns]
+    series = f"{sender}: {words}: {headings}".casefold() if words or feed else ""
     return replace(naming, series=series, needs_sensor=sheet.kind is Kind.PAST_MEASUREMENTS)
 
 

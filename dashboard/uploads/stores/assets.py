@@ -118,24 +118,27 @@ def _set(asset: Any, values: dict[str, Any]) -> bool:
 
 
 @transaction.atomic
-def withdraw(line: BatchLine, may_change: Callable[[Plant], bool]) -> int:
-    """Undo what a line did to assets, and return how many stay although it added them."""
+def withdraw(line: BatchLine, may_change: Callable[[Plant], bool]) -> tuple[int, int]:
+    """Undo what a line did to assets. Count those it added that are in use, and those it may not touch.
+
+    Those two kinds stay noted on the line, which the caller saves.
+    """
     others = BatchLine.objects.filter(assets__isnull=False, outcome__in=LIVE, pk__gt=line.pk)
-    later, staying, not_allowed = list(others.only("assets").order_by("pk")), 0, {}
+    later, in_use, not_allowed = list(others.only("assets").order_by("pk")), {}, {}
     for noun in reversed(_MODELS):
-        entries = {
-            int(key.split()[1]): entry for key, entry in (line.assets or {}).items() if key.startswith(noun)
-        }
-        for pk, asset in _MODELS[noun].objects.in_bulk(entries).items():
-            heirs = [found for each in later if (found := (each.assets or {}).get(f"{noun} {pk}"))]
-            if may_change(asset if noun == "plant" else asset.plant):
-                _undo(asset, entries[pk], heirs)
-                staying += entries[pk]["added"] and asset.pk is not None
-            else:
-                not_allowed[f"{noun} {pk}"] = entries[pk]
+        keys = {int(key.split()[1]): key for key in line.assets or {} if key.startswith(noun)}
+        for pk, asset in _MODELS[noun].objects.in_bulk(keys).items():
+            key, entry = keys[pk], (line.assets or {})[keys[pk]]
+            heirs = [found for each in later if (found := (each.assets or {}).get(key))]
+            if not may_change(asset if noun == "plant" else asset.plant):
+                not_allowed[key] = entry
+                continue
+            _undo(asset, entry, heirs)
+            if entry["added"] and asset.pk and not heirs:
+                in_use[key] = {"added": True, "stated": {}, "before": {}}
     BatchLine.objects.bulk_update(later, ["assets"])
-    line.assets = not_allowed or None
-    return staying
+    line.assets = in_use | not_allowed or None
+    return len(in_use), len(not_allowed)
 
 
 def _undo(asset: Asset, entry: dict[str, Any], heirs: list[dict[str, Any]]) -> None:

@@ -106,7 +106,9 @@ def _plan(request: HttpRequest, batch: Batch) -> dict[str, Any]:
     elif (plan := batch.shown).get("user") != request.user.pk:
         return {}
     proposed = {each["key"]: each["value"] for each in plan["questions"] if each["value"]}
-    return {"plan": plan, "proposed": json.dumps(proposed), "is_quick": is_quick}
+    shown = {"plan": plan, "proposed": json.dumps(proposed), "is_quick": is_quick}
+    is_begun = batch.held.exclude(code__in=("", receiving.UNREADABLE)).exists()
+    return shown | {"is_open": len(proposed) < len(plan["questions"]), "is_begun": is_begun}
 
 
 def _report(request: HttpRequest, batch: Batch) -> dict[str, Any]:

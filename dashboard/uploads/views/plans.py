@@ -30,11 +30,8 @@ def answer(request: HttpRequest, pk: int) -> HttpResponse:
     require_anywhere(request, Role.TECHNICIAN)
     if actions.job_of(batch) or not batch.held.exists():
         return redirect(back)
-    changed = {
-        name.removeprefix(_FIELD): value
-        for name, value in request.POST.items()
-        if name.startswith(_FIELD) and value
-    }
+    fields = ((name, value) for name, values in request.POST.lists() for value in values if value)
+    changed = {name.removeprefix(_FIELD): value for name, value in fields if name.startswith(_FIELD)}
     is_confirmed, is_large = "confirm" in request.POST, actions.is_large(batch.held)
     given = (_proposed(request) if is_confirmed else {}) | changed
     batch.answers |= {printable(key[:32]): printable(str(value)[:300]) for key, value in given.items()}
@@ -44,10 +41,8 @@ def answer(request: HttpRequest, pk: int) -> HttpResponse:
         if is_large:
             start(request, "plan", batch, is_large)
         return redirect(back)
-    if (
-        not start(request, "apply", batch, is_large, remember="remember" in request.POST)
-        and batch.held.exists()
-    ):
+    said = {"remember": "remember" in request.POST, "partly": request.POST["confirm"] == "partly"}
+    if not start(request, "apply", batch, is_large, **said) and not said["partly"] and batch.held.exists():
         messages.warning(request, "Nothing is stored yet: the marked questions need an answer.")
     return redirect(back)
 

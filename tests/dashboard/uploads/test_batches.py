@@ -165,7 +165,7 @@ def test_an_admins_token_imports_assets_into_an_empty_install(client, db, capsys
 def test_files_that_lacked_a_sensor_keep_their_own_dates_when_given_one(send, answer, sensor, run_jobs):
     sensor.plant.generators.create(name="G2").sensors.create(phase="A")
     page = send({"2025-01-10 0900.csv": PULSES, "2025-02-10 0900.csv": PULSES}, sensor="", measured_at=TIME)
-    answer(page, {"No generator named in these files": "G1"})
+    answer(page, {"No generator named in files like 2025-01-10 0900.csv": "G1"})
     run_jobs()
     assert sorted(each.measured_at.month for each in sensor.measurements.all()) == [1, 2]
 

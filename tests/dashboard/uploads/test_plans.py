@@ -125,6 +125,11 @@ def test_an_answer_at_one_plant_is_not_taken_at_another(
         "Hilltop_G1_phA.csv",
         "Lake Side_G1_phA.csv",
         "Elsewhere/G1/A/x.csv",
+        "ELSEWHERE/G1/A/x.csv",
+        "G2B_x.csv",
+        "G1B.csv",
+        "GT3 readings.csv",
+        "Block A_L1.csv",
     ],
 )
 def test_a_chosen_sensor_does_not_take_a_file_that_names_another(name, send, sensor, fleet, other_sensor):
@@ -283,11 +288,62 @@ def test_an_answer_for_a_feeds_nameless_files_serves_the_later_ones_of_their_ser
     page = client.get(reverse("upload_batch", args=[batch]))
     page.plan = page.context["plan"]
     page = answer(
-        page, {f"No generator named in the “ch{number}” files": f"G{number}" for number in (1, 2)}, False
+        page,
+        {f"No generator named in files like ch{number}_2024-03-04.csv": f"G{number}" for number in (1, 2)},
+        False,
     )
-    answer(page, {f"No sensor named in the “ch{number}” files": "Phase B" for number in (1, 2)})
+    answer(page, {f"No sensor named in files like ch{number}_2024-03-04.csv": "Phase B" for number in (1, 2)})
     assert [api(f"ch{number}_2024-03-06.csv", PULSES).status_code for number in (2, 3)] == [202, 422]
     assert filed() == [("G1", "B", None)] * 2 + [("G2", "B", None)] * 2
+
+
+def test_a_generator_under_two_spellings_of_its_plant_is_shown_once(upload, answer, fleet):
+    page = upload({"a.csv": f"Plant,{HEADER}Riverside,2024-03-04,G1,A,1\nRiversyde,2024-03-05,G1,A,2\n"})
+    assert page.text.count('aria-label="G1"') == 1
+    answer(page, {"G1": "G2"})
+    assert filed() == [("G2", "A", 1), ("G2", "A", 2)]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("KT1/A/KT3_2024-03-04.csv", PULSES),
+        ("KT1/A/2024-03-04_B.csv", PULSES),
+        ("2024-03-04.csv", b"Asset: Riverside G2 phase B\n" + PULSES),
+        ("a.csv", "KT1\nDate,Phase,Qm+ (mV)\n2024-03-04,A,1\n\nSteam turbine\n2024-03-05,A,2\n"),
+        ("a.csv", HEADER + "2024-03-04,G1 & G2,A,1\n2024-03-04,G1-2,A,1\n2024-03-04,A-2,A,1\n"),
+        ("a.csv", HEADER + "2024-03-04,G1,B,1\n2024-03-04,G1,V,2\n"),
+    ],
+)
+def test_what_may_name_another_place_is_held(name, text, send, plant, fleet):
+    plant.name = "Riverside à 2"
+    plant.save()
+    chosen = plant.generators.create(name="KT1").sensors.create(phase="A")
+    assert (send(text, name, sensor=chosen).outcome, filed()) == ("held", [])
+
+
+def test_neither_a_nameless_tables_place_nor_leaving_out_is_remembered_for_others(upload, answer, api, fleet):
+    table = "Date,Phase,Qm+ (mV)\n2024-03-04,A,1\n"
+    answer(upload({"releve.csv": table}), {"No generator named in releve.csv": "G2"})
+    answer(upload({"a.csv": HEADER + "2024-03-05,G1,A,2\n2024-03-05,G9,A,3\n"}), {"G9": "Leave these out"})
+    replies = api("releve.csv", table), api("a.csv", HEADER + "2024-03-06,G9,A,4\n")
+    assert [each.json()["held"] for each in replies] == [True, True]
+
+
+def test_a_feeds_own_plant_is_known_to_whoever_settles_it_and_part_can_be_left_open(
+    api, admin_client, fleet, other_sensor
+):
+    for name in ("G9_A_2024-03-04.csv", "ch1_2024-03-04.csv"):
+        batch = api(name, PULSES).json()["batch"]
+    page = admin_client.get(reverse("upload_batch", args=[batch]))
+    assert [each["label"] for each in page.context["plan"]["questions"]] == [
+        "G9",
+        "No generator named in files like ch1_2024-03-04.csv",
+    ]
+    admin_client.post(
+        reverse("upload_answer", args=[batch]), {"confirm": "partly", "proposed": page.context["proposed"]}
+    )
+    assert (filed(), BatchLine.objects.filter(outcome="held").count()) == ([("G9", "A", None)], 1)
 
 
 def test_an_instruments_own_unit_is_no_generator(send, plant, sensor):

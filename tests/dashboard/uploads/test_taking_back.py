@@ -103,7 +103,7 @@ def test_assets_go_unless_they_are_in_use_or_have_been_edited(send, take_back, a
         "plant,generator,phase,rating_MVA,cooling\nRiverside,G1,A,99,air\nNew,N1,A,,\nNew,N2,A,,\nGone,X1,A,,\n",
         by=admin_user,
     )
-    send(f"Plant,{HEADER}New,2024-03-04,N1,A,5\n", by=admin_user)
+    later = send(f"Plant,{HEADER}New,2024-03-04,N1,A,5\n", by=admin_user)
     Generator.objects.filter(name="G1").update(cooling="water")
     take_back(line, admin_user)
     assert list(Generator.objects.values_list("name", "rating_mva", "cooling")) == [
@@ -111,6 +111,8 @@ def test_assets_go_unless_they_are_in_use_or_have_been_edited(send, take_back, a
         ("N1", None, ""),
     ]
     assert Plant.objects.count() == 2
+    take_back(later, admin_user)
+    assert Plant.objects.count() == 1
 
 
 def test_a_plants_admin_takes_back_its_part_of_any_import_and_sees_no_other(
