@@ -127,6 +127,8 @@ def place_rows(file: TablePlan, sheets: list[SheetPlan], matcher: Matcher) -> No
         elif sheet.used:
             zones = {at: match.place.plant.zone for at, match in sheet.matches.items() if match.place}
             sheet.frame, problems = times.in_utc(sheet.frame, zones)
+            if sheet.kind is Kind.PAST_MEASUREMENTS:
+                sheet.frame = times.with_steps_apart(sheet.frame)
             sheet.problems = pl.concat([sheet.problems, problems.cast(PROBLEMS)]).unique("row").sort("row")  # type: ignore[arg-type]
         _ask_about_problems(file, sheet, matcher)
         for choice in sheet.own_choices:

@@ -37,3 +37,12 @@ def _offset(zone: ZoneInfo, moment: datetime) -> timedelta | None:
     first, second = (moment.replace(tzinfo=zone, fold=fold).utcoffset() for fold in (0, 1))
     # A date without a time is taken as midnight, which some zones skip.
     return first if first == second or moment.time() == time() else None
+
+
+def with_steps_apart(frame: pl.DataFrame) -> pl.DataFrame:
+    """Put off-line voltage steps that share a time a second apart, so that a step down is no repeat."""
+    if not {"online", "voltage_kv"} <= set(frame.columns) or frame["online"].all():
+        return frame
+    step = pl.col("voltage_kv").rle_id().over("source", "utc", "online")
+    later = pl.when(pl.col("online").not_()).then(step).otherwise(0)
+    return frame.with_columns(utc=pl.col("utc") + pl.duration(seconds=later))

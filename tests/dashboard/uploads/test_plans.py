@@ -387,6 +387,16 @@ def test_off_line_results_are_kept_with_their_generator(send, client, technician
     assert not Measurement.objects.exists()
 
 
+def test_off_line_steps_with_only_a_date_are_all_kept_in_their_order(send, sensor):
+    steps = [(4, 0), (6, 300), (8, 900), (6, 300), (4, 120)]
+    table = "date,generator,phase,online,voltage_kV,Qm+ (pC)\n"
+    table += "".join(f"2024-03-04,G1,A,no,{kv},{qm}\n" for kv, qm in steps)
+    for comment in ("", "\n"):
+        send(table + comment)
+        stored = Measurement.objects.order_by("measured_at").values_list("voltage_kv", "qm_positive")
+        assert [(kv, qm or 0) for kv, qm in stored] == steps
+
+
 def test_a_large_table_is_planned_and_imported_by_jobs(upload, answer, client, sensor, monkeypatch):
     monkeypatch.setattr(actions, "MOST_TABLE_BYTES", 0)
     page = upload({"a.csv": HEADER + "2024-03-04,G1,A,120\n"})
