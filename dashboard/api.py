@@ -15,6 +15,7 @@ from dashboard.health.api import alerts, fleet, trends
 from dashboard.measurements.api import analyses, measurements
 from dashboard.site import audit
 from dashboard.site.models import Token
+from dashboard.visits import api as visits
 
 
 class TokenAuth(HttpBearer):
@@ -34,6 +35,7 @@ api.add_router("", fleet.sensor_routes)
 api.add_router("", measurements.router)
 api.add_router("", uploads.router)
 api.add_router("", analyses.router)
+api.add_router("", visits.router)
 api.add_router("", trends.router)
 api.add_router("", alerts.router)
 

@@ -133,6 +133,7 @@ TEMPLATES = [
                 "measurements": "dashboard.measurements.tags",
                 "health": "dashboard.health.tags",
                 "training": "dashboard.learning.tags",
+                "visits": "dashboard.visits.tags",
             },
         },
     }

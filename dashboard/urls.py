@@ -20,6 +20,7 @@ urlpatterns = [
     path("", include("dashboard.measurements.urls")),
     path("", include("dashboard.health.urls")),
     path("", include("dashboard.uploads.urls")),
+    path("", include("dashboard.visits.urls")),
     path("", include("dashboard.feeds.urls")),
     path("", include("dashboard.learning.urls")),
     path("", include("dashboard.operations.urls")),

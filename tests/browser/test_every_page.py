@@ -68,6 +68,7 @@ def test_every_page_is_accessible_and_fits_a_phone(
     assert {"/", "/accounts/login/", reverse("upload_batches"), reverse("upload_answers")} < set(addresses)
     named = {"upload_batch": "batch", "upload_move": "batch", "plant_times": "plant"}
     assert {reverse(route, args=ids[row]) for route, row in named.items()} < set(addresses)
+    assert reverse("generator_visit", args=ids["visit"]) in addresses
     addresses.append(plan := reverse("upload_batch", args=ids["plan"]))
     assert "Check the plan" in admin_client.get(plan).text
     sign_in(admin_user)

@@ -36,6 +36,7 @@ OPEN = {"healthz", "login"}
 ACCOUNT = {"logout", "password_change", "api_docs", "api:openapi-json", "api:api-root"}
 API_LISTS = {f"api:list_{rows}" for rows in ("plants", "generators", "sensors", "measurements", "analyses")}
 API_LISTS |= {"api:list_alerts"}
+API_LISTS |= {"api:list_visits"}
 # The least role at any one plant, for pages that show only the plants where it is held.
 AT_ANY_PLANT = dict.fromkeys(("access_users", "access_user_add", "access_tokens", "access_audit"), Role.ADMIN)
 AT_ANY_PLANT |= dict.fromkeys(("alert_limit_add", "alert_recipients", "alert_recipient_add"), Role.ADMIN)
@@ -121,6 +122,15 @@ SCOPED = {
     "generator_quality": ("generator", Role.VIEWER),
     "sensor_quality": ("sensor", Role.VIEWER),
     "generator_phases": ("generator", Role.VIEWER),
+    "api:get_visit": ("visit_id", Role.VIEWER),
+    "generator_visits": ("generator", Role.VIEWER),
+    "generator_visit": ("visit", Role.VIEWER),
+    "generator_add_visit": ("generator", Role.TECHNICIAN),
+    "generator_offline": ("generator", Role.VIEWER),
+    "generator_add_steps": ("generator", Role.TECHNICIAN),
+    "generator_add_result": ("generator", Role.TECHNICIAN),
+    "generator_result": ("result", Role.TECHNICIAN),
+    "generator_compare": ("generator", Role.VIEWER),
     "sensor_charts": ("charts", Role.VIEWER),
     "sensor_patterns": ("sensor", Role.VIEWER),
     "sensor_frames": ("sensor", Role.VIEWER),
@@ -217,6 +227,9 @@ def ids(slot_measurement, plant, make_user):
                 date=date(2026, 1, 1), size=1, original=slot_measurement.originals().get()
             ).pk
         ],
+        "visit": [sensor.generator_id, at.date()],
+        "visit_id": [int(f"{sensor.generator_id}{at:%Y%m%d}0")],
+        "result": [sensor.generator_id, sensor.generator.offline_results.create(at=at, inception_kv=5).pk],
         "charts": [sensor.pk, "overview"],
         "measurement": [slot_measurement.pk],
         "original": [slot_measurement.pk, slot_measurement.originals().get().pk],

@@ -17,7 +17,7 @@ from dashboard.jobs.models import Job
 from dashboard.learning import versions
 from dashboard.learning.labels.actions import give
 from dashboard.learning.models import ModelVersion, StoredModel
-from dashboard.measurements.models import Label, Measurement, Upload
+from dashboard.measurements.models import Label, Measurement, Upload, note_measurements
 from dashboard.site import audit
 from dashboard.site.models import AuditEntry, Role, Token
 from dashboard.uploads.delivery import receive
@@ -28,6 +28,9 @@ from tests.dashboard import test_page_access as access
 MOST_QUERIES = 30
 # These draw charts for each of up to 12 generators or of one's sensors, or load each labelled pattern.
 GROWING = {"fleet_report", "plant_report", "generator_report", "review_export"}
+# These work out the values of each sensor that waits for its assessment, and a comparison fits each curve.
+VISITS = {"generator_visits", "generator_visit", "generator_add_visit", "api:list_visits", "api:get_visit"}
+GROWING |= {*VISITS, "generator_compare"}
 ROWS = {route: row for route, (row, _) in access.SCOPED.items()}
 ROWS |= access.FIXED | access.TRAINING | access.OPERATIONS | access.OWN
 ids = access.ids
@@ -127,6 +130,29 @@ def test_queries_do_not_grow_with_the_fleet(everywhere, ids, slot_measurement, p
     )
     assert {route: (few[route], count) for route, count in many.items() if count > few[route]} == {}
     assert {route: count for route, count in many.items() if count > MOST_QUERIES} == {}
+
+
+def test_visits_take_no_more_queries_once_the_sensors_are_assessed(
+    ids, slot_measurement, admin_user, run_jobs
+):
+    client = Client(headers={"Authorization": f"Bearer {Token.issue('reader', None)}"})
+    client.force_login(admin_user)
+    client.get(reverse("api:list_plants"))
+
+    def counts_after_adding(position):
+        sensor = slot_measurement.sensor.generator.sensors.create(phase="B", position=position)
+        note_measurements([copy(slot_measurement, days, sensor_id=sensor.pk) for days in (0, 200)])
+        run_jobs()
+        counts = {}
+        for route in (*VISITS, "generator_compare"):
+            with CaptureQueriesContext(connection) as captured:
+                assert client.get(access.address(route, ids[ROWS.get(route, "none")])).status_code == 200
+            counts[route] = len(captured)
+        return counts
+
+    few, many = counts_after_adding("C1"), counts_after_adding("C2")
+    assert many == few | {"generator_compare": few["generator_compare"] + 1}  # The new sensor's maintenance.
+    assert max(many.values()) <= MOST_QUERIES
 
 
 @pytest.mark.parametrize(

@@ -326,7 +326,7 @@ def test_a_historians_tags_name_the_generators(send, sensor, fleet):
 def test_off_line_results_are_kept_with_their_generator(send, client, technician, sensor):
     send("date,generator,phase,PDIV_kV,IR_Mohm\n2024-03-04,G1,A,4.6,2400\n")
     client.force_login(technician)
-    shown = client.get(reverse("generator", args=[sensor.generator_id])).text
+    shown = client.get(reverse("generator_offline", args=[sensor.generator_id])).text
     assert all(figure in shown for figure in ("Off-line tests", "4.6", "2,400"))
     assert not Measurement.objects.exists()
 
