@@ -50,6 +50,7 @@ def _way(steps: Sequence[Step], unit: str, line: Json, symbol: str) -> Json:
         "mode": "lines+markers",
         "line": line,
         "marker": {"symbol": symbol, "size": 9},
+        "cliponaxis": False,
     }
 
 
@@ -58,7 +59,7 @@ def _marks(test: OfflineTest) -> list[Json]:
     line, font = {"color": MUTED, "width": 1, "dash": "dash"}, {"color": MUTED}
     marks: list[Json] = []
     if test.threshold is not None:
-        label = {
+        label: Json = {
             "text": f"Threshold {quantity(test.threshold, test.unit)}",
             "textposition": "end",
             "font": font,

@@ -146,20 +146,21 @@ def _proposal(catalogue: Catalogue, model: Stored) -> dict[str, Any]:
 
 def _checked_against(row: Row, stored: Measurement | None) -> Row:
     """Refuse other figures for a stored measurement. They would not replace it, but stand beside it."""
-    if (
-        not stored
-        or stored.pattern_id
-        or (stored.measured_at, stored.unit) != (row["measured_at"], row["unit"])
-    ):
+    if not stored or stored.pattern_id or instrument_in(stored.qm_method) != (row["qm_method"] or ""):
         return row
+    given = (name for name in (*CELL, *CONDITIONS) if name not in stored.joined_conditions)
     differ = {
-        name for name in CELL if row[name] is not None and getattr(stored, name) not in (None, row[name])
+        name for name in given if row[name] is not None and getattr(stored, name) not in (None, row[name])
     }
-    if differ and "full_scale" not in differ and instrument_in(stored.qm_method) == (row["qm_method"] or ""):
+    if (stored.measured_at, stored.unit) != (row["measured_at"], row["unit"]) or "full_scale" in differ:
+        return row
+    if differ & CELL.keys():
         raise ValidationError(
             "Other figures are stored here. For a retest, give its time. "
             "To correct them, remove that measurement first."
         )
+    if differ:
+        raise ValidationError("Other conditions are stored here. Correct them on the measurement's page.")
     return row
 
 

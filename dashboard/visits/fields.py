@@ -30,7 +30,7 @@ class NumberField(forms.FloatField):
         if low is None or low < 0:  # A phone's decimal keypad has no minus.
             del self.widget.attrs["inputmode"]
 
-    def to_python(self, value: Any) -> float | None:
+    def to_python(self, value: Any) -> Any:
         text = "" if value is None else str(value).strip().replace("−", "-")
         if _THOUSANDS_OR_DECIMALS.fullmatch(text):
             raise ValidationError(

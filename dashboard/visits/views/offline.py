@@ -32,7 +32,8 @@ def tests(request: HttpRequest, pk: int) -> HttpResponse:
         context |= {"latest": shown[0], "curves": _curves(shown), "page": page_of(request, shown)}
     stated = results.results_of(generator)
     context |= {"results": stated, "figures": results.FIGURES.values(), "trends": charts.over_time(stated)}
-    context["simulated"] |= any(each.simulated for each in shown)
+    context["has_comments"] = any(each.comment for each in stated)
+    context["simulated"] = context["simulated"] or any(each.simulated for each in shown)
     return render(request, "visits/offline.html", context)
 
 
