@@ -1,4 +1,4 @@
-"""Simulate a fleet for `serve --demo`. Its files go through the same ingest and pipeline as a user's."""
+"""Simulate a fleet for `serve --demo`. Its files and figures are stored and graded as a user's are."""
 
 from dashboard.demo.filling import populate
 

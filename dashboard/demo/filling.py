@@ -3,73 +3,95 @@
 import threading
 from collections.abc import Sequence
 from datetime import date
+from typing import NamedTuple
 
 from django.db import connection, transaction
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
-from dashboard.demo import fleet
-from dashboard.demo.measurements import simulate_measurement
-from dashboard.fleet.models import Plant, Sensor
+from dashboard.demo import figures, fleet
+from dashboard.demo.occasions import occasion_of
+from dashboard.demo.patterns import pattern_file
+from dashboard.fleet.models import Plant
 from dashboard.jobs.models import Job, Queue
-from dashboard.measurements.models import Measurement
+from dashboard.measurements.models import Measurement, OperatingPoint
 from dashboard.uploads.delivery import ingest
+from dashboard.uploads.models import OfflineResult
+from dashboard.uploads.stores.figures import give
 
-MONTHS = 36
 BATCH = 12
 
 
-def populate() -> None:
-    """Make the fleet and its latest measurements.
+class Planned(NamedTuple):
+    """A pattern to simulate."""
 
-    The history follows from a thread, and resumes after a stop.
+    rounds_ago: int
+    channel: int  # An index of CHANNELS.
+    point: OperatingPoint
+
+
+def populate() -> None:
+    """Make the fleet and its latest patterns.
+
+    The figures and the older patterns follow from a thread, and resume after a stop.
     """
     if not Plant.objects.exists():
         fleet.create(timezone.localdate())
     today, remaining = progress()
-    latest = [(channel, months_ago) for channel, months_ago in remaining if months_ago == 0]
-    fill(latest, today)
+    latest = [each for each in remaining if each.rounds_ago == 0]
+    fill_patterns(latest, today)
     threading.Thread(target=_fill_and_close, args=(remaining[len(latest) :], today), daemon=True).start()
 
 
-def schedule() -> list[tuple[int, int]]:
-    """Return each (channel, months ago).
-
-    The latest measurements, then the stories, then the rest from new to old.
-    """
-
-    def urgency(measurement: tuple[int, int]) -> tuple[bool, bool, int]:
-        channel, months_ago = measurement
-        return months_ago > 0, not fleet.CHANNELS[channel][0].is_story, months_ago
-
-    return sorted(((each, ago) for each in range(len(fleet.CHANNELS)) for ago in range(MONTHS)), key=urgency)
+def schedule() -> list[Planned]:
+    """Return every pattern, from the latest round to the oldest."""
+    return sorted(
+        Planned(rounds_ago, channel, point)
+        for channel, each in enumerate(fleet.CHANNELS)
+        if each.unit.patterns
+        for rounds_ago in range(each.unit.routine.count)
+        for point in each.unit.routine.points
+    )
 
 
-def progress() -> tuple[date, list[tuple[int, int]]]:
-    """Return the day that the demo began, and the measurements that it still lacks."""
-    made = Measurement.objects.filter(simulated=True)
+def progress() -> tuple[date, list[Planned]]:
+    """Return the day that the demo began, and the patterns that it still lacks."""
+    made = Measurement.objects.filter(simulated=True, upload__isnull=False)
     began = made.order_by("pk").values_list("upload__received_at", flat=True).first()
     return timezone.localdate(began), schedule()[made.count() :]
 
 
-def fill(wanted: Sequence[tuple[int, int]], today: date) -> None:
-    sensors = list(Sensor.objects.with_plant().filter(generator__plant__simulated=True).order_by("pk"))
-    if len(sensors) < len(fleet.CHANNELS):
-        return  # The visitor has taken the demo's fleet apart.
-    for start in range(0, len(wanted), BATCH):
-        batch = [
-            simulate_measurement(sensors[at], at, ago, today) for at, ago in wanted[start : start + BATCH]
-        ]
+def fill_figures(today: date) -> None:
+    """Give each sensor that has no patterns its whole history at once, unless it has it already."""
+    filled = set(Measurement.objects.filter(simulated=True).values_list("sensor", flat=True))
+    for channel, sensor in enumerate(fleet.stored_sensors()):
+        if fleet.CHANNELS[channel].unit.patterns or sensor.pk in filled:
+            continue
+        rows = [*figures.visit_rows(sensor, channel, today), *figures.offline_rows(sensor, channel, today)]
         with transaction.atomic():
-            for each in batch:
-                ingest(each.sensor, [each.file], each.measured_at, conditions=each.conditions, simulated=True)
+            give(sensor, [row | {"simulated": True} for row in rows])
+            OfflineResult.objects.bulk_create(figures.offline_results(sensor, channel, today))
+
+
+def fill_patterns(wanted: Sequence[Planned], today: date) -> None:
+    if not (sensors := fleet.stored_sensors()):
+        return
+    for start in range(0, len(wanted), BATCH):
+        batch = []
+        for rounds_ago, channel, point in wanted[start : start + BATCH]:
+            at = occasion_of(channel, rounds_ago, point, today)
+            batch.append((sensors[channel], pattern_file(fleet.CHANNELS[channel], at), at))
+        with transaction.atomic():
+            for sensor, file, at in batch:
+                ingest(sensor, [file], at.measured_at, conditions=at.conditions, simulated=True)
             # A visitor's own upload must not wait behind these.
             own = Measurement.objects.filter(pk=OuterRef("key"), simulated=True)
             Job.objects.filter(Exists(own), queue=Queue.ANALYSIS).update(queue=Queue.BULK)
 
 
-def _fill_and_close(wanted: Sequence[tuple[int, int]], today: date) -> None:
+def _fill_and_close(wanted: Sequence[Planned], today: date) -> None:
     try:
-        fill(wanted, today)
+        fill_figures(today)
+        fill_patterns(wanted, today)
     finally:
         connection.close()

@@ -1,4 +1,4 @@
-"""Simulate what a demo sensor picks up, month by month. Magnitudes are in mV."""
+"""Simulate the pulses that a demo sensor with patterns picks up. Magnitudes are in mV."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -22,8 +22,9 @@ POOL = 100_000
 @dataclass(frozen=True)
 class Moment:
     rng: Generator
-    months_ago: int
+    months_ago: float
     load: float  # As a share of the rating.
+    heat: float = 1  # From 0 for a cold winding to 1 for a hot one.
 
 
 Story: TypeAlias = Callable[[Moment], list[Pulses]]
@@ -37,8 +38,9 @@ def quiet(at: Moment) -> list[Pulses]:
     return [floor, disturbances.specks(at.rng, int(at.rng.uniform(15, 50)), 5 * FLOOR_MV)]
 
 
-def steady(source: Source, height_mv: float) -> Story:
-    return lambda at: [_sample(at, _main(source), 9000, height_mv)]
+def steady(source: Source, height_mv: float, closing: float = 1) -> Story:
+    """Keep a source at one height when hot. It is `closing` times as high when cold, as voids are."""
+    return lambda at: [_sample(at, _main(source), 9000, height_mv * closing ** (1 - at.heat))]
 
 
 def growing_slot_discharge(at: Moment) -> list[Pulses]:
