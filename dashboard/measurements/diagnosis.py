@@ -38,6 +38,10 @@ class Diagnosis:
     other_range: bool = False  # A measurement on a better gain range counts in its place.
 
     @property
+    def is_figures_only(self) -> bool:
+        return self.terms == (wording.SUMMARY_ONLY,)
+
+    @property
     def suspected(self) -> bool:
         return bool(self.sources) and not (self.confirmed or self.other_range)
 

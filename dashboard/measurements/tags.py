@@ -30,7 +30,8 @@ def flags(measurement: Measurement) -> list[wording.Term]:
 
 @register.inclusion_tag("parts/chips.html")
 def chips(measurement: Measurement) -> dict[str, Any]:
-    """Show the diagnosis in force, for a row of `with_diagnosis` that has a result."""
+    """Show the diagnosis in force, for a row of `with_diagnosis` that has a result. Figures alone have none."""
     diagnosis = diagnose(measurement)
     tones = {wording.QUIET_COLOUR: "quiet", wording.DOUBT_COLOUR: "doubt", wording.ABSENT_COLOUR: "absent"}
-    return {"diagnosis": diagnosis, "terms": [(term, tones.get(term.colour)) for term in diagnosis.terms]}
+    terms = () if diagnosis.is_figures_only else diagnosis.terms
+    return {"diagnosis": diagnosis, "terms": [(term, tones.get(term.colour)) for term in terms]}

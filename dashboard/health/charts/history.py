@@ -32,6 +32,7 @@ class Chart:
     title: str
     figure: Json
     keys: Sequence[tuple[str, str]] = ()  # The colour and the name of each series.
+    legend: Sequence[tuple[str, str]] = ()  # Likewise, in plain words, where there are several.
 
 
 def both_polarities(prefix: str, name: str) -> list[Line]:
@@ -75,21 +76,22 @@ class Timeline:
 
         No line joins two series, nor does the `curve`.
         """
-        traces, keys = [], []
+        traces, shown = [], []
         for (number,), own in sorted(measurements.partition_by("series", as_dict=True).items()):
             own_colour = OLDER_COLOURS[(int(number) - 1) % len(OLDER_COLOURS)] if number else colour
             if drawn := list(_traces(own, lines, own_colour)):
                 traces += drawn
                 if curve is not None:
                     traces += _curve(curve.join(own[:1], SERIES, "semi"))
-                keys.append((own_colour, series_name(own)))
+                shown.append((own_colour, own))
         if not traces:
             return []
         named: set[str] = set()
         for trace in traces:
             trace["showlegend"] = len(lines) > 1 and trace["name"] not in named and "fill" not in trace
             named.add(trace["name"])
-        return [Chart(name, self.figure(traces, level_axis(name, unit), measurements), keys)]
+        keys = [(each, series_name(own)) for each, own in shown]
+        return [Chart(name, self.figure(traces, level_axis(name, unit), measurements), keys, _legend(shown))]
 
     def figure(self, traces: list[Json], yaxis: Json, measurements: pl.DataFrame) -> Json:
         # Unseen marks at both ends keep a lone measurement from shrinking the axis to milliseconds.
@@ -120,9 +122,23 @@ def level_axis(name: str, unit: str) -> Json:
 
 def series_name(measurements: pl.DataFrame) -> str:
     method, model, until = measurements.select("qm_method", "model", "until").row(0)
-    origin = "model {}, pipeline {}".format(*model.rsplit("/", 1)) if model else "figures only, no pattern"
+    origin = "model {}, pipeline {}".format(*model.rsplit("/", 1)) if model else "figures only"
     name = f"Qm {method or 'by an unknown method'}; {origin}"
     return f"{name}; before the work of {until}" if until else name
+
+
+def _legend(shown: list[tuple[str, pl.DataFrame]]) -> list[tuple[str, str]]:
+    """Tell several series apart, the newest first, without naming a model."""
+    newest = next((own["model"][0] for _, own in shown if own["model"][0]), "")
+    return [(colour, _plain_name(own, newest)) for colour, own in shown] if len(shown) > 1 else []
+
+
+def _plain_name(measurements: pl.DataFrame, newest_model: str) -> str:
+    method, model, until = measurements.select("qm_method", "model", "until").row(0)
+    name = f"Qm {method or 'by an unknown method'}"
+    if model:
+        name += ", from patterns" + " that were analysed otherwise" * (model != newest_model)
+    return f"{name}, before the work of {until}" if until else name
 
 
 def _curve(curve: pl.DataFrame) -> list[Json]:

@@ -22,7 +22,6 @@ from dashboard.health.charts.history import (
     level_axis,
     points,
     rounded,
-    series_name,
     times,
 )
 from dashboard.health.points import USUALLY_HAS_QM
@@ -66,10 +65,11 @@ class Trends:
         if measurements.is_empty():
             return {}
         own = self._at_point(measurements)
+        analysed = measurements.filter(pl.col("verdict") != "")
         lines = [*_QM, _RAW] if own["larger_raw_qm"].count() else _QM
         return {
             "measurements": len(own),
-            "diagnoses": self._diagnoses(measurements) if (measurements["verdict"] != "").any() else None,
+            "diagnoses": self._diagnoses(analysed) if len(analysed) else None,
             "qm": self._timeline.magnitudes(own, "Qm", lines, curve=self._curve("qm", None)),
             "has_raw": _RAW in lines,
             "sensor": self.sensor,
@@ -103,8 +103,7 @@ class Trends:
         has_qm = pl.any_horizontal(pl.col("qm_positive", "qm_negative").is_not_null())
         measurements = measurements.filter(has_qm, pl.col("point") != OFFLINE)
         measurements = measurements.join(measurements[-1:], SERIES[:-1], "semi", maintain_order="left")
-        charts = [chart for column in AGAINST if (chart := _against(measurements, column))]
-        return {"charts": charts, "series": series_name(measurements) if charts else ""}
+        return {"charts": [chart for column in AGAINST if (chart := _against(measurements, column))]}
 
     @cached_property
     def _history(self) -> SensorHistory:

@@ -1,17 +1,21 @@
 """Show one sensor. Its page fetches each group of charts later, so a long history never slows it."""
 
+from collections.abc import Iterable
+
+import polars as pl
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.gzip import gzip_page
 
 from dashboard.fleet.models import Sensor
 from dashboard.health.charts.series import MOST_POINTS
-from dashboard.health.charts.trends import Trends
+from dashboard.health.charts.trends import AGAINST, Trends
 from dashboard.health.condition import assessment_of
 from dashboard.health.trends import SensorHistory
 from dashboard.measurements import tables
 from dashboard.measurements.diagnosis import with_diagnosis
 from dashboard.measurements.models import Measurement
+from dashboard.measurements.values import OFFLINE
 from dashboard.site import exports
 from dashboard.site.pages import find, long_page_of, rights
 from dashboard.site.periods import PeriodForm
@@ -26,7 +30,8 @@ def sensor(request: HttpRequest, pk: int) -> HttpResponse:
     page = long_page_of(
         request, measurements.order_by("-measured_at", "-pk"), with_diagnosis(Measurement.objects.all())
     )
-    places = SensorHistory(sensor).places([each.pk for each in page])
+    history = SensorHistory(sensor)
+    places = history.places([each.pk for each in page])
     for each in page:
         each.point = places.get(each.pk, ("",))[0]
     context = {
@@ -37,9 +42,28 @@ def sensor(request: HttpRequest, pk: int) -> HttpResponse:
         "measurements": sorted(
             page, key=lambda each: each.measured_at is not None
         ),  # Those not yet read first.
+        "groups": _groups_with_data(history.stored.frame, page),
+        "lists_patterns": any(each.pattern_id or not each.has_result for each in page),
         "can": rights(request, sensor.plant),
     }
     return render(request, "health/sensors/sensor.html", context)
+
+
+def _groups_with_data(values: pl.DataFrame, listed: Iterable[Measurement]) -> list[str]:
+    """Return the groups of charts that have something to draw. The stored values tell, with no query."""
+    if values.is_empty():
+        return []
+    in_values = [name for name in AGAINST if name in values.columns]
+    tests = {
+        "sources": pl.col("named") > 0,
+        "activity": pl.any_horizontal(pl.col("^nqn_.*$", "pulses_per_s").is_not_null()),
+        "conditions": pl.any_horizontal(pl.col(in_values).is_not_null()) & (pl.col("point") != OFFLINE),
+    }
+    if any(
+        getattr(each, "humidity_percent", None) is not None for each in listed
+    ):  # The values do not hold it.
+        tests["conditions"] = pl.col("point") != OFFLINE
+    return [group for group, test in tests.items() if values.select(test.any()).item()]
 
 
 GROUPS = {

@@ -35,6 +35,8 @@ def chart(request: HttpRequest, pk: int) -> HttpResponse:
             each.first, each.last = max(each.first, first), min(each.last, last)
         figure = over_time(list(generator.sensors.all()), points, assigned, zone)
         context |= {"figure": figure, "assigned": assigned, "most": history.MOST_MEASUREMENTS}
+    elif context["can"]["label"]:
+        context["can_assign"] = generator.stage_periods.exists() or periods.usable(generator).exists()
     return render(request, "learning/ageing/chart.html", context)
 
 

@@ -81,7 +81,7 @@ def test_a_measurement_without_a_pattern_shows_its_figures(sensor, everywhere):
         sensor, measured_at=datetime(2020, 1, 1, tzinfo=UTC), status="done", **figures
     )
     for page in everywhere(measurement):
-        assert "No pattern" in page
+        assert "No pattern" not in page
         assert "≥ 212 mV" in page
 
 
