@@ -30,7 +30,7 @@ def visit_rows(sensor: Sensor, channel: int, today: date) -> Iterator[Row]:
     unit, place = CHANNELS[channel].unit, (sensor.phase, sensor.position)
     usual_mv = default_rng(channel).uniform(32, 68) / (3 if sensor.role == Sensor.Role.SYSTEM else 1)
     level = unit.figures.get(place, levels.low(usual_mv))
-    for rounds_ago in reversed(range(SILENT_VISITS * (place == unit.silent), unit.routine.count)):
+    for rounds_ago in reversed(range(SILENT_VISITS * (place == unit.silent), unit.routine.rounds)):
         for point in unit.routine.points:
             at = occasion_of(channel, rounds_ago, point, today)
             summary = _summary(at.moment.rng, level(at.moment), point.value)

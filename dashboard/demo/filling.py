@@ -49,7 +49,7 @@ def schedule() -> list[Planned]:
         Planned(rounds_ago, channel, point)
         for channel, each in enumerate(fleet.CHANNELS)
         if each.unit.patterns
-        for rounds_ago in range(each.unit.routine.count)
+        for rounds_ago in range(each.unit.routine.rounds)
         for point in each.unit.routine.points
     )
 

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from django.db import transaction
 from django.utils.text import slugify
 
-from classifier.sources import Source
 from dashboard.demo import levels, stories
 from dashboard.demo.levels import Level, OfflineTest
 from dashboard.demo.stories import Story
@@ -25,7 +24,7 @@ class Routine(NamedTuple):
     """How often a unit is measured, how many times so far, and at which operating points."""
 
     months: int
-    count: int
+    rounds: int
     points: tuple[OperatingPoint, ...]
 
 
@@ -80,7 +79,7 @@ class Channel(NamedTuple):
 
 def _voids(*heights_mv: float, closing: float = 1) -> dict[str, Story]:
     return {
-        phase: stories.steady(Source.INV, height, closing)
+        phase: stories.young_voids(height, closing)
         for phase, height in zip(Sensor.Phase.values, heights_mv, strict=True)
     }
 

@@ -38,9 +38,13 @@ def quiet(at: Moment) -> list[Pulses]:
     return [floor, disturbances.specks(at.rng, int(at.rng.uniform(15, 50)), 5 * FLOOR_MV)]
 
 
-def steady(source: Source, height_mv: float, closing: float = 1) -> Story:
-    """Keep a source at one height when hot. It is `closing` times as high when cold, as voids are."""
-    return lambda at: [_sample(at, _main(source), 9000, height_mv * closing ** (1 - at.heat))]
+def steady(source: Source, height_mv: float) -> Story:
+    return lambda at: [_sample(at, _main(source), 9000, height_mv)]
+
+
+def young_voids(height_mv: float, closing: float = 1) -> Story:
+    """Return voids that do not age. They are `closing` times as high when cold, before the bar swells."""
+    return lambda at: [_sample(at, _young_specimen(), 9000, height_mv * closing ** (1 - at.heat))]
 
 
 def growing_slot_discharge(at: Moment) -> list[Pulses]:
@@ -93,6 +97,11 @@ def _main(source: Source) -> Pulses:
 
 def _specimen_at(age: float) -> Pulses:
     return replace(Specimen.random(default_rng(2)), pulses=POOL / 2).discharges(default_rng(1), age)
+
+
+@cache
+def _young_specimen() -> Pulses:
+    return _specimen_at(0.1)
 
 
 @cache
