@@ -30,7 +30,7 @@ def flags(measurement: Measurement) -> list[wording.Term]:
 
 @register.inclusion_tag("parts/chips.html")
 def chips(measurement: Measurement) -> dict[str, Any]:
-    """Show the diagnosis in force, for a row of `with_diagnosis` that has a result. Figures alone have none."""
+    """Show the diagnosis in force, for a row of `with_diagnosis` that has a result, unless it is figures."""
     diagnosis = diagnose(measurement)
     tones = {wording.QUIET_COLOUR: "quiet", wording.DOUBT_COLOUR: "doubt", wording.ABSENT_COLOUR: "absent"}
     terms = () if diagnosis.is_figures_only else diagnosis.terms

@@ -30,7 +30,7 @@ def test_a_new_user_gets_from_an_empty_install_to_a_diagnosis(
 
     row.get_by_role("link").click()
     expect(page.locator("#verdict h2")).to_have_text("Slot discharge Suspected")
-    assert charts_drawn() == 8
+    assert charts_drawn() == 5
 
     noise_shown = "chart => chart.data.find(trace => trace.name === 'Noise').visible"
     assert not page.locator("#by-source .chart").evaluate(noise_shown)

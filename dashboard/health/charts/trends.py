@@ -203,6 +203,9 @@ def _marks(measurements: pl.DataFrame, term: Term, row: int, symbols: list[str])
 
 def _against(measurements: pl.DataFrame, column: str) -> Chart | None:
     """Older measurements are paler, so that ageing is not taken for an effect of the condition."""
+    values = measurements[column].drop_nulls()
+    if len(values) > 1 and values.n_unique() == 1:
+        return None  # A condition that never changed shows no effect.
     traces = []
     for line in _QM:
         known = measurements.with_columns(age=series.steps("time", 100)).drop_nulls([column, line.column])

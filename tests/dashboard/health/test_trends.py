@@ -61,7 +61,7 @@ def test_units_never_share_an_axis(add, chart):
 
 @pytest.mark.parametrize("kind", ["rewind", "new_sensor"])
 def test_no_line_or_scatter_joins_two_windings_or_sensors(add, chart, read, sensor, kind):
-    add(*({"qm_positive": level, "load_mw": 80} for level in (10, 11, 40, 41)))
+    add(*({"qm_positive": level, "load_mw": 80 + level % 2} for level in (10, 11, 40, 41)))
     sensor.generator.events.create(date="2026-03-06", kind=kind)
     sensor.generator.events.create(date="2026-03-05", kind=kind, phase="B")
     assert [each["y"] for each in lines(chart("overview", "Qm (mV)"), "+Qm")] == [[40, 41], [10, 11]]

@@ -59,3 +59,11 @@ def test_without_a_stage_there_is_no_ageing_card(sensor, measure, read, client, 
     assert read("generator_stage_chart", sensor.generator_id).startswith("Assign stages")
     client.force_login(viewer)
     assert not client.get(reverse("generator_stage_chart", args=[sensor.generator_id])).text.strip()
+
+
+def test_a_condition_that_never_changed_gets_no_chart(sensor, figures):
+    for year, load_mw in ((2020, 0), (2021, 80)):
+        conditions = Conditions(load_mw=load_mw, humidity_percent=45)
+        add_summary(sensor, Summary("mV", 40, 30), WHEN.replace(year=year), conditions=conditions)
+    [chart] = figures("sensor_charts", sensor.pk, "conditions")
+    assert chart["data"][0]["x"] == [0, 80]
