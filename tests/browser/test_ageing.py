@@ -43,4 +43,5 @@ def test_an_admin_reads_a_report_activates_it_and_assigns_a_stage(
     page.get_by_role("link", name="Condition").click()
     charts_drawn()
     assert page.get_by_role("figure", name="stage of ageing").locator(".scatterlayer .point").count() == 12
-    page.get_by_text(f"{version} names the stage").wait_for()
+    page.locator("section", has_text="Stage of ageing").get_by_text("Details").click()
+    page.get_by_text(f"{version} chooses among").wait_for()
