@@ -1,4 +1,4 @@
-"""Simulate what a demo sensor picks up, month by month. Magnitudes are in mV."""
+"""Simulate the pulses that a demo sensor with patterns picks up. Magnitudes are in mV."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -22,8 +22,9 @@ POOL = 100_000
 @dataclass(frozen=True)
 class Moment:
     rng: Generator
-    months_ago: int
+    months_ago: float
     load: float  # As a share of the rating.
+    heat: float = 1  # From 0 for a cold winding to 1 for a hot one.
 
 
 Story: TypeAlias = Callable[[Moment], list[Pulses]]
@@ -39,6 +40,11 @@ def quiet(at: Moment) -> list[Pulses]:
 
 def steady(source: Source, height_mv: float) -> Story:
     return lambda at: [_sample(at, _main(source), 9000, height_mv)]
+
+
+def young_voids(height_mv: float, closing: float = 1) -> Story:
+    """Return voids that do not age. They are `closing` times as high when cold, before the bar swells."""
+    return lambda at: [_sample(at, _young_specimen(), 9000, height_mv * closing ** (1 - at.heat))]
 
 
 def growing_slot_discharge(at: Moment) -> list[Pulses]:
@@ -91,6 +97,11 @@ def _main(source: Source) -> Pulses:
 
 def _specimen_at(age: float) -> Pulses:
     return replace(Specimen.random(default_rng(2)), pulses=POOL / 2).discharges(default_rng(1), age)
+
+
+@cache
+def _young_specimen() -> Pulses:
+    return _specimen_at(0.1)
 
 
 @cache
