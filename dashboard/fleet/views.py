@@ -96,8 +96,12 @@ def _removed(request: HttpRequest, row: Any) -> bool:
     try:
         row.delete()
     except ProtectedError as error:
-        held = max(str(each._meta.verbose_name_plural) for each in error.protected_objects)
-        messages.error(request, f"{row} has {held}, so it stays. Move or remove those first.")
+        # What can never go is told first, so that nobody removes the rest in vain.
+        kinds = {type(each) for each in error.protected_objects}
+        why, held = max(
+            (getattr(each, "WHY_KEPT", ""), str(each._meta.verbose_name_plural)) for each in kinds
+        )
+        messages.error(request, f"{row} has {held}, so it stays. {why or 'Move or remove those first.'}")
         return False
     if isinstance(row, MaintenanceEvent):  # The others take their sensors with them.
         note_asset(row)

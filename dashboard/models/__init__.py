@@ -6,5 +6,6 @@ import dashboard.health.models
 import dashboard.jobs.models
 import dashboard.learning.models
 import dashboard.measurements.models
+import dashboard.reports.models
 import dashboard.site.models
 import dashboard.uploads.models  # noqa: F401

@@ -1,1 +1,1 @@
-"""Make condition reports as PDF. `content` gathers plain data, and templates/reports/ lays it out."""
+"""Make and issue reports as PDF. `content` gathers plain data, and templates/reports/ lays it out."""

@@ -4,19 +4,20 @@ from collections import Counter
 from collections.abc import Sequence
 from datetime import date, datetime, tzinfo
 
-from django.db.models import QuerySet
+from django.db.models import QuerySet, prefetch_related_objects
 from django.utils import formats, timezone
 
 from dashboard.fleet.models import Generator, Sensor
 from dashboard.health.charts.trends import Trends
-from dashboard.health.condition import GeneratorCondition, condition_of, conditions_of
+from dashboard.health.condition import GeneratorCondition, conditions_of
 from dashboard.health.models import Assessment, Grade
 from dashboard.measurements.charts import one_scale
 from dashboard.measurements.diagnosis import diagnose, with_diagnosis
 from dashboard.measurements.models import Measurement
 from dashboard.measurements.phases import compare_phases
 from dashboard.measurements.tags import flags, qm
-from dashboard.reports import plots
+from dashboard.reports import decisions, offline, plots
+from dashboard.reports.decisions import badge, day
 from dashboard.site.charts import Json
 from dashboard.site.periods import Period
 from dashboard.site.tags import quantity
@@ -24,34 +25,38 @@ from dashboard.site.tags import quantity
 MOST_DETAILED = 12  # Generators that the fleet's report shows with their pattern and trend.
 
 
-def of_generator(generator: Generator, author: str) -> Json:
-    condition = condition_of(generator)
+def of_generator(generator: Generator, condition: GeneratorCondition, author: str) -> Json:
     assessments = sorted(condition.assessments, key=lambda each: (-each.grade, str(each.sensor)))
-    latest = _latest(generator.sensors.all())
+    latest, tests = _latest(generator.sensors.all()), offline.voltage_tests(generator)
+    heading = _heading(author, [generator], generator.plant.zone)
+    prefetch_related_objects([generator], "work_items__event")
+    shared = compare_phases([each for each in latest if each.pattern_id]).findings
     return {
-        **_heading(author, [generator], generator.plant.zone),
+        **heading,
         **_summary(generator, condition),
+        "simulated": heading["simulated"] or tests["simulated"],
         "facts": _facts(generator),
+        "remarks": decisions.remarks(condition)
+        + [f"{term.name}, suspected. {sentence}" for term, sentence in shared],
         "sensors": _evidence(generator, assessments, latest),
-        "shared": [
-            f"{term.name}, suspected. {sentence}"
-            for term, sentence in compare_phases([each for each in latest if each.pattern_id]).findings
-        ],
-        "events": [(_day(each.date), each.work, each.note) for each in generator.events.order_by("-date")],
+        "tests": tests,
+        "results": offline.stated_results(generator),
+        "events": [(day(each.date), each.work, each.note) for each in generator.events.order_by("-date")],
     }
 
 
 def of_fleet(generators: Sequence[Generator], scope: str, author: str) -> Json:
     conditions = conditions_of(generators)
+    prefetch_related_objects(generators, "work_items__event")
     ranked = sorted(generators, key=lambda each: _rank(conditions[each.pk]))
     summaries = {each.pk: _summary(each, conditions[each.pk]) for each in ranked}
-    worrying = [each for each in ranked if conditions[each.pk].grade >= Grade.WATCH]
-    with_work = [each for each in ranked if conditions[each.pk].outage_work]
-    grades = Counter(each.grade for each in conditions.values())
+    worrying = [each for each in ranked if _has_worrying_sensor(conditions[each.pk])]
+    with_work = [each for each in ranked if any(item["is_open"] for item in summaries[each.pk]["work"])]
+    grades = Counter(each.leading_grade for each in conditions.values())
     return {
         **_heading(author, generators, timezone.get_current_timezone()),
         "scope": scope,
-        "grades": [_grade(grade) | {"count": grades[grade]} for grade in reversed(Grade)],
+        "grades": [badge(grade) | {"count": grades[grade]} for grade in reversed(Grade)],
         "ranking": list(summaries.values()),
         "outages": [
             summaries[each.pk] for each in sorted(with_work, key=lambda each: each.next_outage or date.max)
@@ -63,14 +68,18 @@ def of_fleet(generators: Sequence[Generator], scope: str, author: str) -> Json:
     }
 
 
-def _rank(condition: GeneratorCondition) -> tuple[int, float]:
-    return -condition.grade, -condition.worst.urgency if condition.worst else 0
+def _rank(condition: GeneratorCondition) -> tuple[int, int, float]:
+    return -condition.leading_grade, -condition.grade, -condition.worst.urgency if condition.worst else 0
+
+
+def _has_worrying_sensor(condition: GeneratorCondition) -> bool:
+    return bool(condition.worst) and max(condition.grade, condition.leading_grade) >= Grade.WATCH
 
 
 def _heading(author: str, generators: Sequence[Generator], zone: tzinfo) -> Json:
     latest = Measurement.objects.latest_of(Sensor.objects.filter(generator__in=generators))
     simulated = any(each.plant.simulated for each in generators) or latest.filter(simulated=True).exists()
-    return {"made": _moment(timezone.now(), zone), "author": author, "simulated": simulated}
+    return {"made": _moment(timezone.now(), zone), "author": author, "simulated": simulated, "number": None}
 
 
 def _summary(generator: Generator, condition: GeneratorCondition) -> Json:
@@ -78,18 +87,17 @@ def _summary(generator: Generator, condition: GeneratorCondition) -> Json:
     return {
         "name": generator.name,
         "plant": generator.plant.name,
-        "grade": _grade(condition.grade),
+        "leading": badge(condition.leading_grade),
+        "grade": badge(condition.grade),
+        "signed": condition.signed and decisions.assessment(condition.signed),
         "reason": condition.reason,
         "level_assessed": condition.level_assessed,
-        "remarks": condition.remarks,
         "advice": condition.advice,
-        "work": condition.outage_work,
-        "outage": generator.next_outage and _day(generator.next_outage) + " (past)" * bool(is_past),
+        "mechanisms": decisions.mechanisms(condition),
+        "verdicts": decisions.verdicts(condition),
+        "work": decisions.work(generator, condition),
+        "outage": generator.next_outage and day(generator.next_outage) + " (past)" * bool(is_past),
     }
-
-
-def _grade(grade: int) -> Json:
-    return {"key": Grade(grade).name.lower(), "label": Grade(grade).label}
 
 
 def _facts(generator: Generator) -> list[str]:
@@ -126,7 +134,8 @@ def _evidence(
         sensors.append(
             {
                 "name": str(sensor),
-                "grade": _grade(assessment.grade),
+                "grade": badge(assessment.grade),
+                "level_words": assessment.level_words,
                 "level": assessment.level_note,
                 "measurement": measurement and _measurement(measurement, zone),
                 "pattern": plots.pattern(*gridded[measurement.pk])
@@ -144,16 +153,13 @@ def _measurement(measurement: Measurement, zone: tzinfo) -> Json:
     assert measurement.measured_at
     return {
         "time": _moment(measurement.measured_at, zone),
-        "diagnosis": diagnosis.caption,
+        "diagnosis": diagnosis.caption if measurement.pattern_id else "",
+        "range": measurement.full_scale and quantity(measurement.full_scale, measurement.unit),
         "flags": [flag.name for flag in flags(measurement)],
         "positive": qm(measurement, "positive"),
         "negative": qm(measurement, "negative"),
         "load": quantity(measurement.load_mw, "MW"),
     }
-
-
-def _day(day: date) -> str:
-    return formats.date_format(day, "j M Y")
 
 
 def _moment(moment: datetime, zone: tzinfo) -> str:

@@ -3,8 +3,9 @@
 import html
 import io
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
+from typing import Any
 
 import cv2
 import numpy as np
@@ -13,8 +14,11 @@ from PIL import Image
 from classifier.arrays import Floats
 from dashboard.health.charts.history import Chart
 from dashboard.measurements.charts.one_scale import Grid
-from dashboard.site.charts import Json
-from dashboard.site.tags import number
+from dashboard.measurements.values import is_db
+from dashboard.site.charts import MUTED, Json
+from dashboard.site.tags import number, quantity
+from dashboard.visits import charts
+from dashboard.visits.offline import OfflineTest
 
 _VIRIDIS = cv2.applyColorMap(np.arange(256, dtype=np.uint8)[:, None], cv2.COLORMAP_VIRIDIS)[:, 0, ::-1]
 
@@ -66,7 +70,41 @@ def trend(chart: Chart) -> Json:
     }
 
 
-def _line(trace: Json, across: Callable[[str], float], up: Callable[[float], float]) -> Json:
+def can_draw(test: OfflineTest) -> bool:
+    """No PD is drawn as zero, which decibels do not have."""
+    return not is_db(test.unit) or any(each.qm is not None for each in test.steps)
+
+
+def against_voltage(tests: Sequence[OfflineTest]) -> Json:
+    """Draw one sensor's off-line tests, which come newest first and in one unit."""
+    latest, traces = tests[0], charts.against_voltage(tests)["data"]
+    thresholds = [] if latest.threshold is None else [latest.threshold]
+    values = [y for trace in traces for y in trace["y"] if y is not None] + thresholds
+    low = min(values) - 1 if is_db(latest.unit) else 0
+    high = max(values) + ((max(values) - low) / 12 or 1)
+    top_kv = 1.04 * max(x for trace in traces for x in trace["x"])
+    lines = [trace | {"line": {"dash": "solid"} | trace["line"]} for trace in traces] + [
+        {"x": [0, top_kv], "y": [each, each], "mode": "lines", "line": {"color": MUTED, "dash": "dot"}}
+        for each in thresholds
+    ]
+    marks = (latest.inception_kv, "Inception"), (latest.extinction_kv, "Extinction")
+    return {
+        "title": f"{latest.sensor}: Qm ({latest.unit})",
+        "across": [(share, f"{kv} kV") for share, kv in _ticks(0, top_kv)],
+        "up": _ticks(low, high),
+        "lines": [
+            _line(each, lambda kv: kv / top_kv, lambda qm: (qm - low) / (high - low)) for each in lines
+        ],
+        "bands": [],
+        "legend": [
+            _style(each) | {"name": each["name"]} for each in lines if each["line"]["dash"] == "solid"
+        ],
+        "events": [(kv / top_kv, f"{name}, {quantity(kv, 'kV')}") for kv, name in marks if kv],
+        "keys": [],
+    }
+
+
+def _line(trace: Json, across: Callable[[Any], float], up: Callable[[float], float]) -> Json:
     """Draw a line.
 
     A missing value ends a run of points. A clipped one is marked as being at least that high.

@@ -7,22 +7,45 @@
   block(width: 100%, stroke: rule, radius: 3pt, inset: 9pt)[#text(18pt, weight: "bold")[#grade.count] \ #v(1pt) #badge(grade)]
 }))
 
-= Work for each next outage
-#if data.outages.len() == 0 { text(muted)[The measurements so far call for no work.] } else {
-  listing((22mm, 32mm, 23mm, 1fr), ("Next outage", "Generator", "Grade", "Work"),
-    data.outages.map(each => (if each.outage == none { text(muted)[Not set] } else { each.outage }, unit(each), badge(each.grade), list(..each.work))))
+#let grades(each) = {
+  badge(each.leading)
+  if each.signed != none {
+    set text(7.5pt, muted)
+    if each.signed.grade != each.leading [\ Engineer: #each.signed.grade.label]
+    if each.grade != each.leading [\ Automatic: #each.grade.label]
+    if each.signed.lapse != "" [\ *Review again*]
+  }
 }
+#let excerpt(words) = if words.clusters().len() > 300 { words.clusters().slice(0, 300).join() + "…" } else { words }
+#let why(each) = {
+  set block(spacing: 6pt)
+  if each.signed != none {
+    block[#text(muted)[#each.signed.author, #each.signed.date:] #excerpt(each.signed.conclusion)]
+    text(muted)[Automatic: ]
+  }
+  [#each.reason #if not each.level_assessed { note[Level not assessed.] }]
+  for verdict in each.verdicts.filter(one => not each.reason.contains(one.summary)) { block(verdict.summary) }
+}
+#let causes(each) = each.mechanisms.filter(one => not one.is_ruled_out).map(one => [#one.name \ #note[#one.place, #certainty(one)]]).join(parbreak())
+
+#if data.outages.len() > 0 [
+  = Work for each next outage
+  #listing((22mm, 28mm, 28mm, 1fr), ("Next outage", "Generator", "Grade", "Work"), data.outages.map(each => (
+    if each.outage == none { text(muted)[Not set] } else { each.outage }, unit(each), grades(each),
+    list(..each.work.filter(item => item.is_open).map(item => [#item.title #note(item.state)])),
+  )))
+]
 
 = Every generator, worst first
-#listing((32mm, 23mm, 1fr), ("Generator", "Grade", "Why"), data.ranking.map(each => (
-  unit(each), badge(each.grade), [#each.reason #if not each.level_assessed { note[Level not assessed.] }],
-)))
+#let has-causes = data.ranking.any(each => causes(each) != none)
+#listing((26mm, 30mm, 1fr, ..if has-causes { (32mm,) }), ("Generator", "Grade", "Why", ..if has-causes { ("Mechanism",) }),
+  data.ranking.map(each => (unit(each), grades(each), why(each), ..if has-causes { (causes(each),) })))
 
 #for (place, each) in data.details.enumerate() {
   block(breakable: false, above: 16pt)[
     #if place == 0 [= The evidence on those that need attention]
     == #each.name, #each.plant: #each.sensor.name
-    #badge(each.grade) #each.reason
+    #if each.signed != none { text(muted)[Automatic grade:] } #badge(each.grade) #each.reason
     #evidence(each.sensor)
     #if each.advice.len() > 0 { block(above: 6pt)[#text(muted)[Now:] #each.advice.join(" ")] }
   ]

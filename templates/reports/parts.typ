@@ -13,7 +13,11 @@
   act: (rgb("#9c2415"), rgb("#fde7e4")),
 )
 #let note(body) = text(8pt, muted, body)
-#let bullets(items, otherwise) = if items.len() > 0 { list(..items) } else { text(muted, otherwise) }
+#let standing = if data.number == none [Draft] else [Report #data.number]
+#let pairs(items) = grid(columns: (1fr, 1fr), column-gutter: 6mm, row-gutter: 14pt, ..items.map(block.with(breakable: false)))
+// How far a mechanism is established.
+#let certainty(each) = if each.is_found [found by inspection] else if each.is_ruled_out [ruled out by inspection] else [likely]
+#let review = (key: "watch", label: "Review again")
 
 #let badge(grade) = {
   let (ink, ground) = tones.at(grade.key)
@@ -34,7 +38,7 @@
   set text(9pt, rgb("#17212f"), font: ("FiraGO", "Noto Sans CJK JP"), lang: "en", region: "gb")
   set page("a4", margin: (x: 17mm, top: 17mm, bottom: 20mm), footer: context {
     set text(7pt, muted)
-    [StatorWatch · #box(title) · #data.made #if data.simulated [· *Simulated data*] #h(1fr) #counter(page).display("1 of 1", both: true)]
+    [StatorWatch · #box(title) · #strong(standing) · #data.made #if data.simulated [· *Simulated data*] #h(1fr) #counter(page).display("1 of 1", both: true)]
   })
   show heading: set text(navy)
   show heading.where(level: 1): set text(12pt)
@@ -42,7 +46,10 @@
   show heading.where(level: 2): set text(10pt)
   block(fill: navy, width: 100%, inset: 14pt, radius: 3pt, {
     set text(rgb("#c9d3e3"))
-    block(below: 10pt, text(8pt)[Stator partial discharge: condition report #h(1fr) #data.made, for #data.author])
+    block(below: 10pt, text(8pt)[
+      Stator partial discharge: condition report #h(1fr)
+      #text(white, strong(standing))#if data.number == none [, not issued. Made #data.made, for] else [, issued #data.made, by] #data.author
+    ])
     block(below: 9pt, text(20pt, white, weight: "bold", title))
     subtitle
   })
@@ -53,12 +60,15 @@
 }
 
 #let evidence(sensor) = {
-  if sensor.measurement == none { return text(muted)[No measurement, so nothing is known of this phase.] }
-  grid(columns: (1fr, 1.25fr), gutter: 6mm,
-    if sensor.pattern == none { note[The latest measurement has figures only, and no pattern.] } else { pattern(sensor.pattern) },
-    if sensor.trends.len() == 0 { note[No measurement has a Qm.] } else { sensor.trends.map(trend).join() })
+  let trends = sensor.trends.map(trend).join()
+  if sensor.pattern == none { trends } else if trends == none { block(width: 50%, pattern(sensor.pattern)) } else {
+    grid(columns: (1fr, 1.25fr), gutter: 6mm, pattern(sensor.pattern), trends)
+  }
   set block(spacing: 6pt)
-  if sensor.pattern != none { block[#text(muted)[Pattern of #sensor.measurement.time:] #(sensor.measurement.diagnosis, ..sensor.measurement.flags).join("; ").] }
+  if sensor.pattern != none {
+    let (time, range, diagnosis, flags) = sensor.measurement
+    block[#text(muted)[Pattern of #time#if range != none [, on the #range range]:] #(diagnosis, ..flags).join("; ").]
+  }
   for (name, sentence) in sensor.fits { block[#text(muted, name + ":") #sentence] }
   block[#text(muted)[In all:] #if sensor.level == "" [level not assessed.] else { sensor.level }]
 }
@@ -68,14 +78,14 @@
   #set text(8pt)
   #set list(spacing: 8pt)
   #grid(columns: (1fr, 1fr), gutter: 6mm)[
-    - Each phase-resolved pattern is cleared of noise, and its clouds are named by two models. A source is _suspected_ until a person confirms it.
+    - Each phase-resolved pattern is cleared of noise, and its sources are named automatically. A source is _suspected_ until a person confirms it.
     - Qm is the pulse magnitude reached 10 times a second, unless a series names another method. +Qm is that of the negative half-cycle. Raw Qm has the noise left in. A triangle marks a clipped value.
     - Every factor and doubling time comes from the level curve: a running median of each visit's Qm at one operating point, corrected for season, load and temperature. Its band is the 90% range. A step at a change of method or sensor does not count as growth.
-    - A generator's worst winding sensor sets its grade, from growth, level and the source's risk. Normal takes recent, sound measurements, and enough history to show no rise.
+    - A generator's worst winding sensor sets its automatic grade, from growth, level and the source's risk. Normal takes recent, sound measurements, and enough history to show no rise.
   ][
     - Levels compare only between like sensors on like machines. They are held against limits that the owner has set, and against the closest peers: like generators, sister units or the other phases.
-    - The starter models were trained on simulated patterns. Have a specialist confirm a source before an outage is planned around it.
-    - The risks and the advice are common field practice, not the text of a standard.
+    - StatorWatch first learnt to name sources from simulated patterns. Have a specialist confirm a source before an outage is planned around it.
+    - The mechanisms, the risks and the advice are common field practice, not the text of a standard.
     - Partial discharge does not predict remaining life, and a sensor sees only part of a winding. Finding nothing does not prove a stator sound.
   ]
 ]

@@ -40,7 +40,7 @@
   framed(plot, legend.join(h(2.5mm)), {
     for (x, name) in plot.events {
       place(line(start: at((x, 0)), end: at((x, 1)), stroke: (paint: muted, thickness: 0.5pt, dash: "dashed")))
-      place(bottom, dx: x * 100% - 7pt, dy: -2pt, rotate(-90deg, reflow: true, name))
+      place(top, dx: x * 100% - 7pt, dy: 2pt, rotate(-90deg, reflow: true, name))
     }
     for band in plot.bands { place(polygon(fill: rgb("#2f6fdb26"), ..band.map(at))) }
     for each in plot.lines {
