@@ -10,6 +10,7 @@ from django.utils import formats, timezone
 from dashboard.fleet.models import Generator, Sensor
 from dashboard.health.charts.trends import Trends
 from dashboard.health.condition import GeneratorCondition, conditions_of
+from dashboard.health.findings import Kind
 from dashboard.health.models import Assessment, Grade
 from dashboard.measurements.charts import one_scale
 from dashboard.measurements.diagnosis import diagnose, with_diagnosis
@@ -93,6 +94,11 @@ def _summary(generator: Generator, condition: GeneratorCondition) -> Json:
         "reason": condition.reason,
         "level_assessed": condition.level_assessed,
         "advice": condition.advice,
+        "outside": [  # It sets no grade, so the reason never tells it.
+            f"{each['summary']} {each['advice']}"
+            for each in condition.findings
+            if each["kind"] == Kind.SYSTEM_ACTIVITY
+        ],
         "mechanisms": decisions.mechanisms(condition),
         "verdicts": decisions.verdicts(condition),
         "work": decisions.work(generator, condition),
@@ -107,7 +113,7 @@ def _facts(generator: Generator) -> list[str]:
         generator.cooling and f"{generator.get_cooling_display()}-cooled",
         generator.insulation,
     )
-    return [generator.plant.name, *(fact for fact in facts if fact)]
+    return [fact for fact in facts if fact]
 
 
 def _worst(generator: Generator, condition: GeneratorCondition) -> Json:

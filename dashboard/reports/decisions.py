@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from django.utils import formats, timezone
 
 from dashboard.fleet.models import Generator
-from dashboard.health.condition import GeneratorCondition
+from dashboard.health.condition import GeneratorCondition, LikelyMechanism
 from dashboard.health.findings import Kind
 from dashboard.health.models import Grade, SignedAssessment, WorkItem
 from dashboard.site.charts import Json
@@ -44,9 +44,16 @@ def assessment(signed: SignedAssessment) -> Json:
 def mechanisms(condition: GeneratorCondition) -> list[Json]:
     return [
         {"name": each.name, "place": each.place, "supports": each.supports, "against": each.against}
-        | {"test": each.test, "is_found": each.is_found, "is_ruled_out": each.is_ruled_out}
+        | {"test": each.test, "standing": _standing(each)}
+        | {"matters": each.is_found or (each.grade >= Grade.WATCH and not each.is_ruled_out)}
         for each in condition.told_mechanisms
     ]
+
+
+def _standing(mechanism: LikelyMechanism) -> str:
+    if mechanism.is_found or mechanism.is_ruled_out:
+        return f"{'found' if mechanism.is_found else 'ruled out'} by inspection"
+    return "likely" if mechanism.grade >= Grade.WATCH else "only suggested, and calls for no work"
 
 
 def verdicts(condition: GeneratorCondition) -> list[Json]:

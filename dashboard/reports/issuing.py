@@ -10,6 +10,8 @@ from django.utils import timezone
 from dashboard.fleet.models import Generator
 from dashboard.health.condition import GeneratorCondition, condition_of
 from dashboard.health.signing import name_of
+from dashboard.jobs.models import Kind
+from dashboard.jobs.queueing import GATHER_CHANGES, keys_of
 from dashboard.reports import changes, content
 from dashboard.reports.decisions import day
 from dashboard.reports.models import IssuedReport
@@ -40,6 +42,12 @@ class Draft:
     def changes(self) -> list[str]:
         return changes.between(self.previous.snapshot, self.snapshot) if self.previous else []
 
+    @property
+    def is_lagging(self) -> bool:
+        """Whether a change still waits for the health rules."""
+        sensors, soon = [each.pk for each in self.condition.assessments], timezone.now() + GATHER_CHANGES
+        return keys_of(Kind.ASSESSMENT, key__in=sensors, due_at__lte=soon).exists()
+
     def pdf(self, by: Who, is_issued: bool = False) -> bytes:
         signed, previous = self.condition.signed, self.previous
         photographs = list(signed.photographs.order_by("pk").values_list("name", "shown")) if signed else []
@@ -47,6 +55,7 @@ class Draft:
             "number": self.number if is_issued else None,
             "previous": previous and f"report {previous.number}, of {day(previous.date)}",
             "changes": self.changes,
+            "is_lagging": self.is_lagging,
             "photographs": [name for name, _ in photographs],
         }
         return typeset("generator", data, [bytes(shown) for _, shown in photographs])

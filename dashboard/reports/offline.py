@@ -37,7 +37,7 @@ def _row(test: OfflineTest) -> Json:
 
 def stated_results(generator: Generator) -> Json:
     """Return a table with only the columns that hold something."""
-    results = results_of(generator)
+    results = sorted(results_of(generator), key=lambda each: (-each.date.toordinal(), each.phase))
     names = [name for name in FIGURES if any(each.figures[name] is not None for each in results)]
     has_comments = any(each.comment for each in results)
     headings = ("{} ({})".format(*FIGURES[name]).removesuffix(" (ratio)") for name in names)

@@ -3,6 +3,7 @@
 import html
 import io
 import math
+import re
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Any
@@ -20,6 +21,7 @@ from dashboard.site.tags import number, quantity
 from dashboard.visits import charts
 from dashboard.visits.offline import OfflineTest
 
+_MODEL = re.compile(r"; model .+, pipeline \d+")  # Its name means nothing to a report's reader.
 _VIRIDIS = cv2.applyColorMap(np.arange(256, dtype=np.uint8)[:, None], cv2.COLORMAP_VIRIDIS)[:, 0, ::-1]
 
 
@@ -66,7 +68,7 @@ def trend(chart: Chart) -> Json:
         "bands": list(map(list, bands)),
         "legend": [_style(trace) | {"name": trace["name"]} for trace in lines if trace["showlegend"]],
         "events": [(across(shape["x0"]), shape["label"]["text"]) for shape in layout["shapes"]],
-        "keys": chart.keys,
+        "keys": [(colour, _MODEL.sub("; from patterns", name)) for colour, name in chart.keys],
     }
 
 

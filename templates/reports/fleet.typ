@@ -3,8 +3,8 @@
 #show: report.with(data.scope, [#count generator#if count != 1 [s]])
 #let unit(each) = [#strong(each.name) \ #note(each.plant)]
 
-#grid(columns: (1fr,) * data.grades.len(), gutter: 3mm, ..data.grades.map(grade => {
-  block(width: 100%, stroke: rule, radius: 3pt, inset: 9pt)[#text(18pt, weight: "bold")[#grade.count] \ #v(1pt) #badge(grade)]
+#grid(columns: (1fr,) * data.grades.len(), gutter: 2mm, ..data.grades.map(grade => {
+  block(width: 100%, stroke: rule, radius: 3pt, inset: (x: 4pt, y: 9pt))[#text(18pt, weight: "bold")[#grade.count] \ #v(1pt) #text(8pt, badge(grade))]
 }))
 
 #let grades(each) = {
@@ -24,13 +24,14 @@
     text(muted)[Automatic: ]
   }
   [#each.reason #if not each.level_assessed { note[Level not assessed.] }]
+  for sentence in each.outside { block(sentence) }
   for verdict in each.verdicts.filter(one => not each.reason.contains(one.summary)) { block(verdict.summary) }
 }
-#let causes(each) = each.mechanisms.filter(one => not one.is_ruled_out).map(one => [#one.name \ #note[#one.place, #certainty(one)]]).join(parbreak())
+#let causes(each) = each.mechanisms.filter(one => one.matters).map(one => [#one.name \ #note[#one.place, #one.standing]]).join(parbreak())
 
 #if data.outages.len() > 0 [
   = Work for each next outage
-  #listing((22mm, 28mm, 28mm, 1fr), ("Next outage", "Generator", "Grade", "Work"), data.outages.map(each => (
+  #listing((22mm, 32mm, 26mm, 1fr), ("Next outage", "Generator", "Grade", "Work"), data.outages.map(each => (
     if each.outage == none { text(muted)[Not set] } else { each.outage }, unit(each), grades(each),
     list(..each.work.filter(item => item.is_open).map(item => [#item.title #note(item.state)])),
   )))
@@ -38,7 +39,7 @@
 
 = Every generator, worst first
 #let has-causes = data.ranking.any(each => causes(each) != none)
-#listing((26mm, 30mm, 1fr, ..if has-causes { (32mm,) }), ("Generator", "Grade", "Why", ..if has-causes { ("Mechanism",) }),
+#listing((32mm, 26mm, 1fr, ..if has-causes { (34mm,) }), ("Generator", "Grade", "Why", ..if has-causes { ("Mechanism",) }),
   data.ranking.map(each => (unit(each), grades(each), why(each), ..if has-causes { (causes(each),) })))
 
 #for (place, each) in data.details.enumerate() {

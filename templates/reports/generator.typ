@@ -1,5 +1,5 @@
 #import "parts.typ": *
-#show: report.with(data.name, data.facts.map(box).join(" · "))
+#show: report.with(data.name + ", " + data.plant, data.facts.map(box).join(" · "))
 
 #let panel(grade, body) = {
   let (ink, ground) = tones.at(grade.key)
@@ -19,6 +19,7 @@
   block(note[Automatic grade#if signed == none [. No engineer has assessed this generator.]])
   text(if signed == none { 12pt } else { 10pt }, grid(columns: 2, gutter: 8pt, badge(data.grade), strong(data.reason)))
   if data.remarks.len() > 0 { list(..data.remarks) }
+  if data.is_lagging { block(note[The latest changes were still being assessed, so this grade may lag behind the charts.]) }
   if data.leading.key == "normal" and data.advice.len() == 0 { block[Keep to the usual interval.] }
 })
 
@@ -53,7 +54,7 @@
       = The likely mechanism#if data.mechanisms.len() > 1 [s]
       #note[By common field practice, not the text of a standard.]
     ]
-    == #each.name, on #each.place #text(9pt, muted, weight: "regular")[· #certainty(each)]
+    == #each.name, on #each.place #text(9pt, muted, weight: "regular")[· #each.standing]
     #grid(columns: (20mm, 1fr), row-gutter: 8pt,
       ..rows.filter(row => row.last().len() > 0).map(((name, said)) => (text(muted, name), list(..said))).flatten())
   ]
@@ -89,15 +90,15 @@
 #let drawn = data.sensors.filter(each => each.pattern != none or each.trends.len() > 0)
 #let is-small(sensor) = sensor.pattern == none and sensor.grade.key == "normal"
 #for sensor in drawn.filter(each => not is-small(each)) { block(breakable: false, above: 16pt, titled(sensor)) }
-#block(above: 16pt, pairs(drawn.filter(is-small).map(titled)))
+#if drawn.any(is-small) { block(above: 16pt, pairs(drawn.filter(is-small).map(titled))) }
 
 #if data.tests.rows.len() > 0 [
   = Off-line tests: Qm against voltage
   #listing((auto,) * 5 + (1fr,), ("Date", "Sensor", "Inception", "Extinction", "Threshold of Qm", "Qm at the top step"),
     data.tests.rows.map(each => (..each.cells, [#each.top #if each.remark != "" [\ #note(each.remark)]])))
-  #pairs(data.tests.plots.map(trend))
+  #pairs(data.tests.plots.map(trend.with(names: top)))
   #note[
-    Inception is the lowest step on the way up (solid) at which Qm passes the threshold (the level line). Extinction
+    Inception is the lowest step on the way up (solid) at which Qm passes the threshold (the horizontal line). Extinction
     is the step on the way down (dotted) at which it is under it again. Both are only as fine as the steps.
   ]
 ]

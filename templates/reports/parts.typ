@@ -15,8 +15,6 @@
 #let note(body) = text(8pt, muted, body)
 #let standing = if data.number == none [Draft] else [Report #data.number]
 #let pairs(items) = grid(columns: (1fr, 1fr), column-gutter: 6mm, row-gutter: 14pt, ..items.map(block.with(breakable: false)))
-// How far a mechanism is established.
-#let certainty(each) = if each.is_found [found by inspection] else if each.is_ruled_out [ruled out by inspection] else [likely]
 #let review = (key: "watch", label: "Review again")
 
 #let badge(grade) = {
@@ -70,7 +68,7 @@
     block[#text(muted)[Pattern of #time#if range != none [, on the #range range]:] #(diagnosis, ..flags).join("; ").]
   }
   for (name, sentence) in sensor.fits { block[#text(muted, name + ":") #sentence] }
-  block[#text(muted)[In all:] #if sensor.level == "" [level not assessed.] else { sensor.level }]
+  block[#text(muted)[Compared:] #if sensor.level == "" [level not assessed.] else { sensor.level }]
 }
 
 #let method = [

@@ -35,12 +35,12 @@
 
 #let pen(style) = (paint: rgb(style.colour), thickness: 0.7pt, join: "round", dash: if style.dotted { "densely-dotted" })
 
-#let trend(plot) = {
-  let legend = plot.legend.map(each => [#box(baseline: -2pt, line(length: 4mm, stroke: pen(each))) #each.name])
-  framed(plot, legend.join(h(2.5mm)), {
+#let trend(plot, names: bottom) = {
+  let legend = plot.legend.map(each => box[#box(baseline: -2pt, line(length: 4mm, stroke: pen(each))) #each.name])
+  framed(plot, legend.join([ #h(2mm)]), {
     for (x, name) in plot.events {
       place(line(start: at((x, 0)), end: at((x, 1)), stroke: (paint: muted, thickness: 0.5pt, dash: "dashed")))
-      place(top, dx: x * 100% - 7pt, dy: 2pt, rotate(-90deg, reflow: true, name))
+      place(names, dx: x * 100% - 7pt, dy: if names == top { 2pt } else { -2pt }, rotate(-90deg, reflow: true, name))
     }
     for band in plot.bands { place(polygon(fill: rgb("#2f6fdb26"), ..band.map(at))) }
     for each in plot.lines {

@@ -26,6 +26,7 @@ from dashboard.learning import versions
 from dashboard.learning.model_files import to_zip
 from dashboard.learning.models import ImportedPattern, ModelVersion, StoredModel
 from dashboard.measurements.models import Measurement, StoredPattern
+from dashboard.reports import issuing
 from dashboard.site import audit
 from dashboard.site.models import AuditEntry, Role, Token
 from dashboard.uploads.delivery import receive
@@ -118,6 +119,9 @@ SCOPED = {
     "generator_attachment_edit": ("attachment", Role.TECHNICIAN),
     "sensor": ("sensor", Role.VIEWER),
     "generator_report": ("generator", Role.VIEWER),
+    "generator_reports": ("generator", Role.VIEWER),
+    "generator_issue_report": ("generator", Role.ANALYST),
+    "issued_report": ("report", Role.VIEWER),
     "quality_of_plant": ("plant", Role.VIEWER),
     "generator_quality": ("generator", Role.VIEWER),
     "sensor_quality": ("sensor", Role.VIEWER),
@@ -230,6 +234,7 @@ def ids(slot_measurement, plant, make_user):
         "visit": [sensor.generator_id, at.date()],
         "visit_id": [int(f"{sensor.generator_id}{at:%Y%m%d}0")],
         "result": [sensor.generator_id, sensor.generator.offline_results.create(at=at, inception_kv=5).pk],
+        "report": [issuing.issue(sensor.generator, 1, colleague)[0].pk],
         "charts": [sensor.pk, "overview"],
         "measurement": [slot_measurement.pk],
         "original": [slot_measurement.pk, slot_measurement.originals().get().pk],

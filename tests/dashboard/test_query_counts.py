@@ -18,6 +18,7 @@ from dashboard.learning import versions
 from dashboard.learning.labels.actions import give
 from dashboard.learning.models import ModelVersion, StoredModel
 from dashboard.measurements.models import Label, Measurement, Upload, note_measurements
+from dashboard.reports.issuing import Draft
 from dashboard.site import audit
 from dashboard.site.models import AuditEntry, Role, Token
 from dashboard.uploads.delivery import receive
@@ -69,7 +70,10 @@ def add_one_of_everything(number, measurement, user, batch):
 
 def add_sensor(generator, number, measurement, user, batch, token):
     sensor, day = generator.sensors.create(phase="B", position=f"{number}"), date(2020 + number, 1, 1)
+    snapshot = Draft.of(generator).snapshot
     generator.events.create(date=day, kind="inspection", user=user)
+    generator.issued_reports.create(number=number + 1, date=day, snapshot=snapshot, changes=[])
+    generator.work_items.create(title=f"Work {number}")
     generator.stage_periods.create(stage="start", first=day, last=day, user=user, sensor=sensor)
     at = measurement.measured_at
     sensor.alerts.create(kind="fast_rise", grade=5, raised_grade=5, since=at, raised_at=at)

@@ -1,50 +1,24 @@
 import io
-import unicodedata
-from dataclasses import asdict
 from datetime import UTC, date, datetime, timedelta
 
 import numpy as np
 import pytest
-from django.urls import reverse
-from django.utils import timezone
 from PIL import Image
-from pypdf import PdfReader
 
+from classifier.readers import File
 from dashboard.fleet.models import Generator, Plant
+from dashboard.health import signing
 from dashboard.health.charts.trends import Trends
-from dashboard.health.findings import Finding, Kind
-from dashboard.health.models import Assessment, Grade
+from dashboard.health.models import Assessment, Grade, SignedAssessment
 from dashboard.measurements.charts.one_scale import Grid
 from dashboard.measurements.models import Measurement
 from dashboard.reports import plots
 from dashboard.site.periods import Period
+from dashboard.visits.offline import OfflineTest, Step
 from tests.conftest import add_measurement
+from tests.dashboard.reports.conftest import assess, sign
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
-
-
-@pytest.fixture
-def report(client, viewer):
-    """`report(route, *ids)` is the text of that PDF, as a viewer at Riverside gets it."""
-
-    def text(route, *ids):
-        client.force_login(viewer)
-        response = client.get(reverse(route, args=ids))
-        assert response["Content-Type"] == "application/pdf"
-        pages = PdfReader(io.BytesIO(response.content)).pages
-        return " ".join(
-            unicodedata.normalize("NFKC", " ".join(page.extract_text() for page in pages)).split()
-        )
-
-    return text
-
-
-def assess(sensor, grade, reason, **advice):
-    now = timezone.now()
-    columns = {"reason": reason, "findings": [asdict(Finding(grade, Kind.FAST_RISE, reason, **advice))]}
-    Assessment.objects.update_or_create(
-        sensor=sensor, defaults={"assessed_at": now, "grade": grade, **columns}
-    )
 
 
 def add_measurements(sensor, values, unit="mV"):
@@ -62,13 +36,8 @@ def test_a_generators_report_has_the_verdict_the_work_the_evidence_and_the_limit
     Generator.objects.update(next_outage=date(2099, 8, 3))
     generator.events.create(date=date(2026, 1, 2), kind="cleaning", note="Brake dust")
     add_measurements(generator.sensors.create(phase="B"), [100 * 2 ** (month / 6) for month in range(8)])
-    assess(
-        sensor,
-        Grade.ACT,
-        reason="A stated reason.",
-        advice="Retest now.",
-        outage_work="Check the wedges.",
-    )
+    assess(sensor, Grade.ACT, reason="A stated reason.", advice="Retest now.")
+    generator.work_items.create(title="Check the wedges.")
     text = report("generator_report", generator.pk)
     for words in (
         *("Act now A stated reason.", "Retest now.", "At the next outage, 3 Aug 2099", "Check the wedges."),
@@ -76,7 +45,17 @@ def test_a_generators_report_has_the_verdict_the_work_the_evidence_and_the_limit
         *("Qm as reported", "level not assessed", "does not predict remaining life"),
     ):
         assert words in text
-    assert "Simulated" not in text
+    for words in (
+        "Simulated",
+        "pipeline",
+        "starter",
+        "Off-line",
+        "repair work",
+        "Inspection",
+        "What changed",
+    ):
+        assert words not in text
+    assert "Draft, not issued" in text
 
 
 def test_the_fleets_report_ranks_by_grade_and_plans_by_date(report, sensor, plant, other_sensor):
@@ -124,3 +103,70 @@ def test_a_printed_pattern_is_upright_with_its_empty_cells_white():
     white, viridis_first, viridis_last = [255, 255, 255], [68, 1, 84], [253, 231, 37]
     assert pixels == [[white, viridis_last], [viridis_first, white]]
     assert plot["up"][1] == (0.2, "20")
+
+
+def test_the_engineer_leads_in_their_own_words_and_never_hides_the_automatic_grade(report, sensor, viewer):
+    typed = '#panic("x") *b* $x$ ]'
+    assess(sensor, Grade.ACT, reason="A stated reason.")
+    Image.new("RGB", (40, 30)).save(png := io.BytesIO(), "PNG")
+    photographs = [signing.photograph(File("slot 12.png", png.getvalue()))]
+    sign(sensor, viewer, Grade.WATCH, photographs, conclusion=typed, inspection="Hollow.", found="loose_bars")
+    text = report("generator_report", sensor.generator_id)
+    assert text.index("Watch") < text.index(typed) < text.index("Act now A stated reason.")
+    for words in ("Hollow.", "slot 12.png", "Loose bars, on the winding", "found by inspection"):
+        assert words in text
+    assert "Review again" not in text
+    SignedAssessment.objects.update(lapse="It has doubled.")
+    assert "Review again It has doubled. Until then, it ranks as Act now." in report(
+        "generator_report", sensor.generator_id
+    )
+
+
+def test_the_fleets_report_ranks_by_the_engineers_grade_and_shows_both(report, sensor, plant, viewer):
+    assess(plant.generators.create(name="G2").sensors.create(phase="A"), Grade.INVESTIGATE, reason="Severe.")
+    assess(sensor, Grade.WATCH, reason="Mild.")
+    sign(sensor, viewer, Grade.ACT, found="loose_bars")
+    text = report("fleet_report")
+    assert text.index("Mild.") < text.index("Severe.")
+    assert "Act now Automatic: Watch" in text
+    assert "Loose bars" in text
+
+
+def test_mechanisms_verdicts_and_work_are_told_and_declined_work_is_not_planned(report, sensor):
+    mechanism = {"cause": "loose_bars", "supports": ["Load."], "against": ["Heat."], "test": "Tap."}
+    verdict = {"date": "2026-07-01", "kind": "repair_not_effective", "summary": "No lower."}
+    assess(sensor, Grade.ACT, "Rising.", mechanisms=[mechanism], verdicts=[verdict])
+    sensor.generator.work_items.create(title="Rewind it.", state="declined", note="No money.")
+    text = report("generator_report", sensor.generator_id)
+    for words in ("For • Load.", "Against • Heat.", "To settle it • Tap.", "Not effective No lower."):
+        assert words in text
+    assert "Rewind it. No money. All Declined" in text
+    assert "Rewind it." not in report("fleet_report")
+
+
+def test_off_line_tests_are_told_with_their_threshold(report, sensor):
+    columns = {"has_result": True, "status": "done", "unit": "pC", "online": False}
+    for minute, (kv, qm) in enumerate([(3, 20), (5, 400), (8, 900), (4, 300), (2, 10)]):
+        at = START + timedelta(minutes=minute)
+        add_measurement(sensor, measured_at=at, voltage_kv=kv, qm_positive=qm, **columns)
+    sensor.generator.offline_results.create(at=START, resistance_mohm=2400, polarisation_index=3.1)
+    text = report("generator_report", sensor.generator_id)
+    assert "5 kV 2 kV 100 pC 900 pC at 8 kV" in text
+    assert "Whole winding 2,400 3.1" in text
+    assert "Tip-up" not in text
+
+
+@pytest.mark.parametrize(("levels", "unit"), [([None, None], "pC"), ([-60, None], "dBm"), ([5, 5], "counts")])
+def test_odd_off_line_tests_stay_inside_their_plot(levels, unit, sensor):
+    steps = tuple(Step(kv, True, qm, qm, None, False, 0) for kv, qm in enumerate(levels, 1))
+    plot = plots.against_voltage([OfflineTest(START.date(), START, sensor, steps, unit, False)])
+    points = np.concatenate([run for line in plot["lines"] for run in line["runs"]])
+    assert ((points >= 0) & (points <= 1)).all()
+
+
+def test_the_fleets_report_tells_of_a_rise_outside_the_winding(report, sensor):
+    assess(sensor, Grade.NORMAL, "Steady.")
+    bus = {"grade": Grade.WATCH, "kind": "system_activity", "summary": "Up.", "advice": "Look at the bus."}
+    system = sensor.generator.sensors.create(phase="A", position="System")
+    Assessment.objects.create(sensor=system, reason="Up.", findings=[bus | {"outage_work": ""}])
+    assert "Up. Look at the bus." in report("fleet_report")
