@@ -1,4 +1,4 @@
-"""Put the fleet in order of need, from stored assessments: two light queries, however long the histories."""
+"""Put the fleet in order of need, from stored assessments: three queries, however long the histories."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -8,7 +8,8 @@ from typing import Any
 from django.db.models import QuerySet
 
 from dashboard.fleet.models import Generator, Sensor, sensor_role
-from dashboard.health.models import Grade
+from dashboard.health.condition import leading
+from dashboard.health.models import Grade, SignedAssessment
 
 
 @dataclass
@@ -18,7 +19,7 @@ class Entry:
     plant_id: int
     plant: str
     next_outage: date | None
-    grade: int = Grade.CHECK
+    grade: int = Grade.CHECK  # The leading one: the engineer's, where that stands.
     urgency: float = 0
     words: str = ""  # What a search looks through.
 
@@ -47,6 +48,11 @@ def entries_of(generators: QuerySet[Generator]) -> list[Entry]:
             rank = Grade.CHECK if grade is None else grade, urgency or 0
             entry.grade, entry.urgency = max(rank, (entry.grade, entry.urgency)) if entry.words else rank
             entry.words += f" {reason or ''}"
+    signed = SignedAssessment.objects.filter(generator__in=generators.values("pk"), is_latest=True)
+    for pk, grade, lapse, conclusion in signed.values_list("generator", "grade", "lapse", "conclusion"):
+        if entry := entries.get(pk):
+            entry.grade = leading(entry.grade, grade, bool(lapse))
+            entry.words += f" {conclusion}" + " Review again" * bool(lapse)
     return list(entries.values())
 
 

@@ -114,7 +114,8 @@ def note_lapse(condition: GeneratorCondition) -> None:
 def _worse(signed: SignedAssessment, condition: GeneratorCondition) -> Iterator[str]:
     then, now = signed.evidence, _evidence(condition)
     if condition.grade > max(signed.automatic_grade, Grade.BASELINE):
-        yield f"The automatic grade has gone from {Grade(signed.automatic_grade).label} to {condition.grade.label}."
+        was = Grade(signed.automatic_grade).label
+        yield f"The automatic grade has gone from {was} to {condition.grade.label}."
     for each in condition.of_windings:
         grade, level, unit = then["sensors"].get(str(each.pk), (Grade.NORMAL, None, ""))
         if each.grade > max(grade, Grade.BASELINE):

@@ -7,11 +7,11 @@ from django import template
 from django.utils.html import format_html
 
 from dashboard.fleet.models import Generator
-from dashboard.health.condition import condition_of
 from dashboard.health.findings import point_name
 from dashboard.health.models import Alert, Assessment, Grade
 from dashboard.measurements.models import Measurement
 from dashboard.measurements.tags import qm
+from dashboard.site.tags import UNKNOWN
 
 register = template.Library()
 
@@ -21,10 +21,19 @@ def grade_badge(grade: int) -> dict[str, Any]:
     return {"grade": Grade(grade)}
 
 
-@register.inclusion_tag("health/condition.html")
-def condition_card(generator: Generator) -> dict[str, Any]:
-    """Show the grade, its reason, and what to do now and at the next outage."""
-    return {"generator": generator, "condition": condition_of(generator)}
+@register.filter
+def grade_class(grade: int) -> str:
+    return f"grade-{Grade(grade).name.lower()}"
+
+
+@register.filter
+def verdict_name(kind: str) -> str:
+    return kind.removeprefix("repair_").replace("_", " ").capitalize()
+
+
+@register.filter
+def growth(percent: int | None) -> str:
+    return UNKNOWN if percent is None else f"{percent:+,}%".replace("-", "−").replace("+0%", "0%")
 
 
 @register.inclusion_tag("health/open_alerts.html")

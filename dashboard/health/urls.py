@@ -1,12 +1,25 @@
 from django.urls import path
 
-from dashboard.health.views import alert_settings, alerts, fleet, generators, guide, quality, sensors
+from dashboard.health.views import (
+    alert_settings,
+    alerts,
+    decisions,
+    fleet,
+    generators,
+    guide,
+    quality,
+    sensors,
+)
 
 urlpatterns = [
     path("", fleet.fleet, name="fleet"),
     path("quality/", quality.fleet, name="quality"),
     path("guide/", guide.guide, name="guide"),
-    path("plants/<int:pk>/", fleet.plant, name="plant"),
+    path("ranking/", fleet.table, name="fleet_ranking"),
+    path("outages/", fleet.outages, name="fleet_outages"),
+    path("plants/<int:pk>/", fleet.fleet, name="plant"),
+    path("plants/<int:pk>/ranking/", fleet.table, name="plant_ranking"),
+    path("plants/<int:pk>/outages/", fleet.outages, name="plant_outages"),
     path("alerts/", alerts.alerts, name="alerts"),
     path("alerts/<int:pk>/", alerts.alert, name="alert"),
     path("alerts/<int:pk>/act/", alerts.act, name="alert_act"),
@@ -20,6 +33,12 @@ urlpatterns = [
     path("plants/<int:pk>/quality/", quality.plant, name="quality_of_plant"),
     path("generators/<int:pk>/", generators.generator, name="generator"),
     path("generators/<int:pk>/quality/", quality.generator, name="generator_quality"),
+    path("generators/<int:pk>/assessments/", decisions.assessments, name="generator_assessments"),
+    path("generators/<int:pk>/assessments/add/", decisions.add_assessment, name="generator_add_assessment"),
+    path("generators/<int:pk>/work/add/", decisions.add_work, name="generator_add_work"),
+    path("assessments/<int:pk>/remove/", decisions.remove_assessment, name="generator_assessment_remove"),
+    path("photographs/<int:pk>/", decisions.photograph, name="generator_photograph"),
+    path("work/<int:pk>/", decisions.decide_work, name="generator_work"),
     path("sensors/<int:pk>/", sensors.sensor, name="sensor"),
     path("sensors/<int:pk>/charts/<slug:group>/", sensors.charts, name="sensor_charts"),
     path("sensors/<int:pk>/quality/", quality.sensor, name="sensor_quality"),

@@ -87,12 +87,13 @@ def nav_link(context: template.RequestContext, route: str, label: str, icon_name
 
 
 @register.simple_tag(takes_context=True)
-def tab(context: template.RequestContext, route: str, pk: int, label: str) -> str:
+def tab(context: template.RequestContext, route: str, pk: int | None, label: str) -> str:
     """Render a tab. The chosen period goes along from tab to tab."""
     request = context["request"]
     current = format_html(' aria-current="{}"', "page") if request.resolver_match.url_name == route else ""
     period = {name: day for name in PeriodForm.base_fields if (day := request.GET.get(name))}
-    return format_html('<a href="{}"{}>{}</a>', reverse(route, args=[pk], query=period), current, label)
+    path = reverse(route, args=[pk] if pk else [], query=period)
+    return format_html('<a href="{}"{}>{}</a>', path, current, label)
 
 
 @register.simple_tag

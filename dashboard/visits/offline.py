@@ -51,7 +51,6 @@ class OfflineTest:
     steps: tuple[Step, ...]  # As they were taken.
     unit: str  # Of Qm and of the threshold.
     simulated: bool
-    has_times: bool = True  # Without, an import takes a step down for a repeat of a like step up.
     threshold: float | None = None
     inception_kv: float | None = None
     extinction_kv: float | None = None
@@ -81,7 +80,6 @@ class OfflineTest:
             "PD passed the threshold only on the way down.": self.inception_kv is None,
             "The way down was not measured.": self.steps[-1].rising,
             "PD was still there at the last step.": self.extinction_kv is None and not self.steps[-1].rising,
-            "The steps have no times, so two at one voltage may have been read as one.": not self.has_times,
         }
         return " ".join(remark for remark, holds in remarks.items() if holds)
 
@@ -150,8 +148,7 @@ def _test(sensor: Sensor, sweep: list[list[Row]]) -> OfflineTest:
     steps = tuple(_step(row, at <= top) for at, row in enumerate(rows))
     started_at, unit = sweep[0][0]["time"], sweep[0][0]["unit"]
     day = started_at.astimezone(sensor.plant.zone).date()
-    simulated, has_times = any(row["simulated"] for row in rows), rows[-1]["time"] > started_at
-    return OfflineTest(day, started_at, sensor, steps, unit, simulated, has_times)
+    return OfflineTest(day, started_at, sensor, steps, unit, any(row["simulated"] for row in rows))
 
 
 def _merit(row: Row) -> tuple[bool, bool, float]:

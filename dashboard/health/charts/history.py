@@ -79,7 +79,7 @@ class Timeline:
         traces, shown = [], []
         for (number,), own in sorted(measurements.partition_by("series", as_dict=True).items()):
             own_colour = OLDER_COLOURS[(int(number) - 1) % len(OLDER_COLOURS)] if number else colour
-            if drawn := list(_traces(own, lines, own_colour)):
+            if drawn := list(traces_of(own, lines, own_colour)):
                 traces += drawn
                 if curve is not None:
                     traces += _curve(curve.join(own[:1], SERIES, "semi"))
@@ -172,7 +172,7 @@ def rounded(values: pl.Series) -> list[float | None]:
     return values.round_sig_figs(4).to_list()
 
 
-def _traces(measurements: pl.DataFrame, lines: list[Line], colour: str) -> Iterator[Json]:
+def traces_of(measurements: pl.DataFrame, lines: list[Line], colour: str) -> Iterator[Json]:
     """Return the traces. A measurement without a value leaves a gap."""
     for line in lines:
         if measurements[line.column].null_count() == len(measurements):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from functools import cached_property
+from itertools import cycle
 from typing import Any
 
 import polars as pl
@@ -23,7 +24,10 @@ from dashboard.health.charts.history import (
     points,
     rounded,
     times,
+    traces_of,
 )
+from dashboard.health.condition import assessment_of
+from dashboard.health.findings import Kind, capitalised, point_name
 from dashboard.health.points import USUALLY_HAS_QM
 from dashboard.health.trends import SERIES, SensorHistory, as_frame
 from dashboard.measurements import history, wording
@@ -35,6 +39,7 @@ from dashboard.site.charts import INK, Json, axis, figure, plain
 from dashboard.site.periods import Period
 
 DIAGNOSIS_STEPS = 120
+POINT_COLOURS = (INK, "#2f6fdb", "#a68a64", "#6b9e9b", "#a67c9b", "#7d8fb3")
 AGAINST = ("load_mw", "winding_temperature_c", "humidity_percent")
 _QM = both_polarities("qm", "Qm")
 _NQN = both_polarities("nqn", "NQN")
@@ -58,6 +63,34 @@ class Trends:
     sensor: Sensor
     period: Period
     asked_point: str = ""  # Or else the main operating point.
+
+    def proof(self) -> dict[str, Any]:
+        """Draw the one chart that shows why the sensor has its grade."""
+        reason = next((each["kind"] for each in assessment_of(self.sensor).findings), None)
+        rows = self._load(_numbers(*_QM, _RAW) | _QM_STATES)
+        if rows.is_empty():
+            return {}
+        if reason in (Kind.LOAD_EFFECT, Kind.TEMPERATURE_EFFECT):
+            title, charts = "+Qm at each operating point", self._by_point(rows)
+        else:
+            title, lines = f"Qm at {point_name(self._point)}", [*_QM, *[_RAW] * (reason == Kind.NOISY_SENSOR)]
+            charts = self._timeline.magnitudes(
+                self._at_point(rows), "Qm", lines, curve=self._curve("qm", None)
+            )
+        return {"sensor": self.sensor, "title": title, "chart": next(iter(charts), None)}
+
+    def _by_point(self, rows: pl.DataFrame) -> list[Chart]:
+        """Chart the newest unit. Each operating point has a line of its own."""
+        rows = rows.filter(pl.col("point") != OFFLINE)
+        rows, traces = rows.join(rows[-1:], "unit", "semi", maintain_order="left"), list[Json]()
+        for point, colour in zip(self._history.points, cycle(POINT_COLOURS)):
+            line = Line("qm_positive", capitalised(point_name(point)))
+            for number, own in enumerate(rows.filter(point=point).partition_by(SERIES)):
+                drawn = traces_of(own, [line], colour)
+                traces += [each | {"legendgroup": point, "showlegend": not number} for each in drawn]
+        if not traces:
+            return []
+        return [Chart("+Qm", self._timeline.figure(traces, level_axis("+Qm", rows["unit"][0]), rows))]
 
     def overview(self) -> dict[str, Any]:
         """Chart the diagnoses, ±Qm with its curve, and the larger raw Qm, which shows a noisy sensor."""

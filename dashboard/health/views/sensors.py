@@ -68,7 +68,14 @@ def _groups_with_data(values: pl.DataFrame, listed: Iterable[Measurement]) -> li
 
 GROUPS = {
     each.__name__: each
-    for each in (Trends.overview, Trends.fits, Trends.activity, Trends.sources, Trends.conditions)
+    for each in (
+        Trends.proof,
+        Trends.overview,
+        Trends.fits,
+        Trends.activity,
+        Trends.sources,
+        Trends.conditions,
+    )
 }
 
 

@@ -47,12 +47,11 @@ def test_a_clipped_range_gives_way_to_a_wider_one(sweep, generator):
 
 
 def test_a_table_without_times_keeps_its_order(technician, sensor):
-    rows = "".join(f"2025-06-01,G1,A,no,{kv},{qm + at + 1}\n" for at, (kv, qm) in enumerate(UP_AND_DOWN))
+    rows = "".join(f"2025-06-01,G1,A,no,{kv},{qm}\n" for kv, qm in UP_AND_DOWN)
     table = f"date,generator,phase,online,voltage_kV,+Qm (pC)\n{rows}"
     deliver(Sending(technician), [File("steps.csv", table.encode())])
     [test] = offline.tests_of(sensor.generator)
     assert (len(test.steps), test.inception_kv, test.extinction_kv) == (7, 6, 2)
-    assert "The steps have no times" in test.remark
 
 
 def test_the_archives_patterns_start_at_5_kv_and_stop_at_3(shared, admin_user, run_jobs):
