@@ -20,7 +20,8 @@ class Kind(StrEnum):
     LABELS = "labels"
 
 
-_DATED = ("date", "time", *NAMES)
+CLOCK = ("date", "time", "half_day")
+_DATED = (*CLOCK, *NAMES)
 _OF_VISIT = ("operating_point", "visit", *DEFINITIONS)
 # What each kind of table can keep.
 ROLES_OF = {
@@ -28,10 +29,10 @@ ROLES_OF = {
         *_DATED, *FIGURES, "unit", "range", "full_scale", *_OF_VISIT, "qm_method", "comment",
     ),
     Kind.OFFLINE_RESULTS: (*_DATED, *OFFLINE, "comment"),
-    Kind.CONDITIONS: ("date", "time", "plant", "generator", "place", *DEFINITIONS),
+    Kind.CONDITIONS: (*CLOCK, "plant", "generator", "place", *DEFINITIONS),
     Kind.ASSETS: ("plant", "generator", "phase", "sensor", "role", "voltage_kv", *ASSET_FACTS),
     Kind.TABLE: _DATED,
-    Kind.MANIFEST: ("file", "channel", *_DATED[:6], "duration_s", *_OF_VISIT),
+    Kind.MANIFEST: ("file", "channel", *CLOCK, *NAMES[:4], "duration_s", *_OF_VISIT),
     Kind.LABELS: ("file", "sources", "generator", "stage", "phase_offset_deg"),
 }  # fmt: skip
 # A row that has none of these is empty.

@@ -133,9 +133,10 @@ class ReadOptions:
     date_order: str | None = _option(
         "--date-order",
         "Date order",
-        "Whether 03/04/2026 is in April or in March.",
+        "Whether 03/04/26 starts with the day, the month or the year.",
         "day-first",
         "month-first",
+        "year-first",
     )
     encoding: str | None = _option(
         "--encoding",

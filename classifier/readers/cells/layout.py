@@ -10,6 +10,8 @@ from classifier.readers.cells import numbers
 from classifier.readers.parsing.columns import meaning
 from classifier.readers.parsing.headings import Heading, heading
 from classifier.readers.parsing.units import unit_named
+from classifier.readers.parsing.vocabulary import NAMES
+from classifier.readers.parsing.zones import OFFSET
 
 HEAD_ROWS = 200  # The header must lie within these.
 _DATE = re.compile(r"\d{1,4}([-/.])\w{1,4}\1\d\d")
@@ -64,6 +66,9 @@ def _is_numeric(row: list[str], width: int) -> bool:
 
 def _header_row(rows: list[list[str]], width: int) -> int | None:
     known = [_known_names(row) if len(row) >= width / 2 else 0 for row in rows]
+    sure = [index for index, row in enumerate(rows) if known[index] > 1 and _heads_data(row)]
+    for index in range(sure[0] if sure else 0):
+        known[index] *= not is_pairs(rows[index])
     if max(known, default=0) < 2:
         return None
     best = known.index(max(known))
@@ -71,6 +76,24 @@ def _header_row(rows: list[list[str]], width: int) -> int | None:
     if best and is_units(rows[best]) and len(rows[best - 1]) >= len(rows[best]) and known[best - 1]:
         return best - 1
     return best
+
+
+def _heads_data(row: list[str]) -> bool:
+    has_date = any(_sure_role(cell) in ("date", "time") for cell in row)
+    return (has_date and not is_pairs(row)) or {"phase", "amplitude"} <= {heading(cell).role for cell in row}
+
+
+def is_pairs(row: list[str]) -> bool:
+    """Tell a title such as "Plant, North, Generator, G1" from a header."""
+    filled = [cell for cell, _ in groupby(row) if cell]
+    keys = [role for cell in filled[::2] if (role := _sure_role(cell)) in (*NAMES, "time_zone")]
+    has_keys = 4 * len(keys) >= len(filled) > 1 and len(set(keys)) == len(keys)
+    said = [cell for cell in filled[1::2] if len(cell) > 2 and not OFFSET.fullmatch(cell.lower())]
+    return has_keys and len(filled) % 2 == 0 and not any(map(_sure_role, said))
+
+
+def _sure_role(cell: str) -> str | None:
+    return None if meaning(cell).is_guess else meaning(cell).role
 
 
 def with_units(names: list[str], units: list[str]) -> list[str]:

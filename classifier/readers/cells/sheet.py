@@ -16,6 +16,10 @@ from classifier.readers.parsing.headings import Heading
 # Spreadsheets' and historians' words for "no value".
 MISSING = [
     "", "-", "--", "—", "n/a", "#n/a", "na", "n/d", "s/o", "k.a.", "nan", "null", "none",
+    "–", "---", "n.a.", "n.a", "n. a.", "n.d.", "n.d", "n. d.", "#n/d", "s.o.", "s.o", "s. o.", "s/d", "s.d.",
+    "k.a", "k. a.", "k/a", "n.v.", "#nv", "n/m", "n.m.", "not measured", "not available", "non mesuré",
+    "sans objet", "sin dato", "sin datos", "no medido", "sem dados", "não medido", "keine angabe",
+    "nicht gemessen",
     "bad", "bad input", "no data", "i/o timeout", "comm fail", "calc failed", "pt created", "scan off",
 ]  # fmt: skip
 PART_ROWS, PART_CELLS = 20_000, 1_000_000

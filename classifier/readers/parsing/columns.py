@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 
+from classifier.readers.parsing import zones
 from classifier.readers.parsing.units import AMPLITUDE_UNITS, folded, unit_named
 from classifier.readers.parsing.vocabulary import FIGURES, FILLERS, GENERATOR_WORDS, ROLES, SIDE_BY_SIDE
 
@@ -18,7 +19,6 @@ _NOT_MEASURED = re.compile(
 )
 _PLACE_WORD = re.compile(r"[a-z]{0,3}\d+|[abcuvwrsty]|ph[abcuvw]?|phase|fase|coupler|sensor|ch|channel")
 _BRACKETS = re.compile(r"[(\[]([^)\]]*)[)\]]")
-_OFFSET = re.compile(r"\b(?:utc|gmt)(?: ?([-+]) ?(\d\d?)(?::?(\d\d))?)?\b")
 _TAG = re.compile(r"[^\s.:]+([.:][^\s.:]+){2,}")
 _BY_UNIT = {"kV": "voltage_kv", "MW": "load_mw", "Mvar": "reactive_mvar", "MVA": "rating_mva"}
 _FILLERS, _GENERATOR_WORDS = set(FILLERS.split()), set(GENERATOR_WORDS.split())
@@ -35,15 +35,14 @@ class Meaning:
 @lru_cache(4096)
 def meaning(heading: str) -> Meaning:
     text = folded(heading[:LONGEST]).replace("_", " ").replace("ω", "ohm")
-    if offset := _OFFSET.search(text):
+    if offset := zones.OFFSET.search(text):
         text = text.replace(offset[0], " ")
     found = _named(text, is_tag=bool(_TAG.fullmatch(heading.partition(" (")[0])))
     if found.role not in ("unit", "qm_method") or found.is_guess:  # These have Qm in their names.
         found = _figure(text) or found
     found = found if found.role else _run_together(text) or found
     if offset and found.role in ("date", "time", None):
-        shift = f"{offset[1]}{offset[2]:0>2}:{offset[3] or '00'}" if offset[1] else ""
-        return replace(found, role=found.role or "date", unit=f"UTC{shift}")
+        return replace(found, role=found.role or "date", unit=zones.offset_of(offset))
     return found
 
 
@@ -137,6 +136,7 @@ def _without_unit(text: str) -> tuple[list[str], str | None, str]:
     unit, remark = None, ""
     for inside in _BRACKETS.findall(text):
         found = next(filter(None, map(unit_named, [inside, *inside.split()])), None)
+        found = None if re.match(r"(ph|phase|fase|strang) \w$", inside) else found
         if found or not all(map(_PLACE_WORD.fullmatch, _words(inside))):
             text = text.replace(f"({inside})", " ").replace(f"[{inside}]", " ")
             remark += "" if found or set(_words(inside)) <= _FILLERS else inside

@@ -2,13 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
-from classifier.readers.errors import AmbiguousError, quoted
-from classifier.readers.options import ReadOptions
 from classifier.readers.parsing.units import folded
 
 FIRST_YEAR, LAST_YEAR = 1950, 2100
@@ -16,6 +13,7 @@ _YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?!\d)(.*)")
 _YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)(?!\d)(.*)")
 _ODD_SEPARATOR = re.compile(r"\d{4}-\d\d-\d\d[^T ]")  # Python would take any character for the T.
 _DECIMAL_HOURS = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d?[.,]\d")
+_END_OF_DAY = re.compile(r"(?<=[ T])24:00(?::00(?:[.,]0+)?)?(?![\d:.,])")
 _UNIX_SECONDS = re.compile(r"\d{10}(\.\d+)?")
 _SPREADSHEET_DAYS = re.compile(r"\d{5}([.,]\d+)?")
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
@@ -53,25 +51,11 @@ _DOTTED_CLOCK = re.compile(r"^\D+\d\d?\.\d\d(\.\d\d)?(?!\d)")
 _HOURS = re.compile(r"(?<![\d:])(\d\d?) ?h ?(\d\d)?(?:(?:min|m|:) ?(?:(\d\d)s?)?)?(?![^\W_])", re.IGNORECASE)
 
 
-def day_comes_first(texts: Iterable[str], options: ReadOptions) -> bool:
-    """One date such as 25/03/2026 settles all the others. The option counts only where none does."""
-    unclear = None
-    for match in filter(None, map(_YEAR_LAST.match, texts)):
-        first, second = int(match[1]), int(match[2])
-        if max(first, second) > 12:
-            return first > 12
-        if first != second:
-            unclear = unclear or match[0]
-    if unclear and not options.date_order:
-        message = f"The date {quoted(unclear)} could have the day or the month first. Set the date order."
-        raise AmbiguousError(message, "date_order")
-    return options.date_order != "month-first"
-
-
 def parse(text: str, day_first: bool) -> datetime | None:
     """None unless the text holds a whole, plausible date."""
     try:
-        moment = _read(_year_first(text, day_first))
+        text, ends_day = _END_OF_DAY.subn("00:00", _year_first(text, day_first), 1)
+        moment = _read(text) + timedelta(days=ends_day)
         moment.utcoffset()  # Raises for an offset of a day or more.
     except (ValueError, ArithmeticError):
         return None
@@ -96,13 +80,18 @@ def _year_first(text: str, day_first: bool) -> str:
         year, month, day, rest = match.groups()
     elif match := _YEAR_LAST.match(text):
         day, month, year, rest = match.group(1, 2, 3, 4) if day_first else match.group(2, 1, 3, 4)
+        if match[1] >= "70" and len(match[1]) == len(year) == 2:
+            year, month, day, rest = match.groups()
     elif match := _with_named_month(text):
         year, month, day = match["year"], str(month_number(match["month"])), match["day"]
         rest = match.string[match.end() :]
     else:
         return text
-    year = year if len(year) == 4 else f"19{year}" if year >= "70" else f"20{year}"
-    return f"{year}-{month:0>2}-{day:0>2}{_plain_clock(rest)}"
+    return f"{whole_year(year)}-{month:0>2}-{day:0>2}{_plain_clock(rest)}"
+
+
+def whole_year(year: str) -> str:
+    return year if len(year) == 4 else f"19{year}" if year >= "70" else f"20{year}"
 
 
 def _with_named_month(text: str) -> re.Match[str] | None:

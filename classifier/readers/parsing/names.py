@@ -2,19 +2,28 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
 from classifier.readers.options import ReadOptions
-from classifier.readers.parsing import dates
+from classifier.readers.parsing import date_order, dates, zones
 
 OMICRON_SUFFIXES = {"PD", "PH"}
 _PART = re.compile(r"(.*)(?:-(A|P|Ti|SG)\.txt|\.(PD|PH))", re.IGNORECASE | re.DOTALL)
 _CLOCK = (
     r"(?P<hour>[01]\d|2[0-3]|\d(?=h))(?P<colon>[-_.:h]?)(?P<minute>[0-5]\d)"
-    r"(?:(?:(?P=colon)|m)(?P<second>[0-5]\d))?(?P<utc>Z)?(?!\d)"
+    r"(?:(?:(?P=colon)|m)(?P<second>[0-5]\d))?(?!\d)"
 )
+_WHOLE_HOUR = r"(?P<hour>[01]?\d|2[0-3])(?P<colon> ?(?:h|[Uu]hr))(?![^\W_])"
+# Figures before one of these are a quantity, and no time.
+_UNIT = re.compile(
+    r" ?(?:[mkuµμ]v|[pn]c|[km]w|[km]var?|[km]?hz|rpm|tr[-_ ]?min|u[-_ ]?min|db\w{0,2}|[mun]s|sec|min"
+    r"|[km]pa|psi|bar|pps|pulses|cycles|deg[cf]?|°[cf]?|%)(?![a-z])|[vs](?![^\W_])",
+    re.IGNORECASE,
+)
+_BARE_OFFSET = re.compile(r"(?:\.\d+)?(?:Z(?![a-z])|(\+(?:0\d|1[0-4])|-(?:0\d|1[01]))[:_]?(00|30|45)(?!\d))")
+_ABBREVIATED = re.compile(rf"[-_ (]*{zones.ABBREVIATION}")
 _HALF_DAY_CLOCK = (
     r"(?P<hour>1[0-2]|0?\d)(?:[-_.:h]?(?P<minute>[0-5]\d)(?:[-_.:]?(?P<second>[0-5]\d)(?:\.\d+)?)?)?"
     r"[-_\s]?(?P<half>[ap])\.?\s?m(?![^\W_])"
@@ -65,21 +74,23 @@ def record_name(file_names: Sequence[str]) -> str:
 
 def measured_at(name: str, options: ReadOptions) -> datetime | None:
     """Return the date in one name, with the time that follows it."""
-    return _moment(name, [], options)
+    return _first_moment([(name, [])], options)
 
 
 def measured_in(path: str, options: ReadOptions) -> datetime | None:
     """Return the time in a file's name or, failing that, in the nearest folder that names a day."""
+    return _first_moment(_nearest_first(path), options)
+
+
+def _nearest_first(path: str) -> Iterator[tuple[str, list[str]]]:
+    """Yield the file's name and then each folder's, with the names below it."""
     *folders, name = re.split(r"[/\\]", path)
-    if moment := measured_at(name, options):
-        return moment
+    yield name, []
     below = [re.sub(r"\.[A-Za-z]\w*$", "", name)]
     while folders:
-        # A ZIP is named for the day on which it was packed.
-        if not folders[-1].lower().endswith(".zip") and (moment := _moment(_day(folders), below, options)):
-            return moment
+        if not folders[-1].lower().endswith(".zip"):  # A ZIP is named for the day on which it was packed.
+            yield _day(folders), list(below)
         below.append(folders.pop())
-    return None
 
 
 def _day(folders: list[str]) -> str:
@@ -88,17 +99,42 @@ def _day(folders: list[str]) -> str:
     return spelt[1].replace("/", "-") if spelt else folders[-1]
 
 
-def _moment(name: str, below: list[str], options: ReadOptions) -> datetime | None:
-    """Join a name's date to its own time, or else to a time in one of the names below it."""
-    name = unicodedata.normalize("NFC", name)
-    if not (found := _date(name)):
-        return None
-    date, rest = found[0], name[found[1] :]
-    own = (re.match(_BEFORE_CLOCK + form, rest, re.IGNORECASE) for form in (_HALF_DAY_CLOCK, _CLOCK))
-    clock = next(filter(None, (*own, *(_bare_clock(each, date) for each in below))), None)
-    return dates.parse(
-        f"{date} {_clock_text(clock)}" if clock else date, dates.day_comes_first([date], options)
-    )
+def _first_moment(names: Iterable[tuple[str, list[str]]], options: ReadOptions) -> datetime | None:
+    """Join the first date to its own time, or else to a time in one of the names below it."""
+    for written, below in names:
+        name = unicodedata.normalize("NFC", written)
+        if not (found := _date(name)):
+            continue
+        date, rest = found[0], name[found[1] :]
+        forms = _HALF_DAY_CLOCK, _CLOCK, _WHOLE_HOUR
+        own = (re.match(_BEFORE_CLOCK + form, rest, re.IGNORECASE) for form in forms)
+        clock = next(filter(_is_time, (*own, *(_bare_clock(each, date) for each in below))), None)
+        if clock and _ABBREVIATED.match(clock.string, clock.end()):
+            return None
+        text = f"{date} {_clock_text(clock)}{_offset(clock, name)}" if clock else date
+        if moment := date_order.moment(text, options):
+            return moment
+    return None
+
+
+def _is_time(clock: re.Match[str] | None) -> bool:
+    if not clock:
+        return False
+    parts = clock.groupdict("")
+    is_marked = parts.get("half") or parts.get("second") or parts.get("colon") in (":", "h")
+    return bool(is_marked or not _UNIT.match(clock.string, clock.end()))
+
+
+def _offset(clock: re.Match[str], name: str) -> str:
+    """Return the offset that follows a time, or that its name or its date's states, as in +01:00."""
+    if bare := _BARE_OFFSET.match(clock.string, clock.end()):
+        is_span = bare[0][0] == "-" and 0 <= -int(bare[1]) - int(clock["hour"]) <= 1  # As in 0900-1000.
+        if not is_span:
+            return f"{bare[1]}:{bare[2]}" if bare[1] else "Z"
+    # The dash in UTC-2019-03-23 or UTC-001 is no sign.
+    said = re.sub(r"(?<=utc|gmt)-(?!(\d\d?|[01]\d[03]0)(?!-?\d))", " ", f"{clock.string} {name}".lower())
+    stated = zones.OFFSET.search(said)
+    return (zones.offset_of(stated)[3:] or "Z") if stated else ""
 
 
 def _date(name: str) -> tuple[str, int] | None:
@@ -123,17 +159,22 @@ def _bare_clock(name: str, date: str) -> re.Match[str] | None:
     if match := re.search(_WORD_START + _HALF_DAY_CLOCK, name, re.IGNORECASE):
         return match
     for match in re.finditer(_WORD_START + _CLOCK, name):
-        plain = match.end() == len(name) and match["hour"] != "00" and match[0] not in date
+        is_last = re.fullmatch(r"(?i)(Z|\+\d{4}|[-_ ]?(utc|gmt).*)?", name[match.end() :])
+        plain = (
+            (is_last or _ABBREVIATED.fullmatch(name, match.end()))
+            and match["hour"] != "00"
+            and match[0] not in date
+        )
         if (match["colon"] or plain) and not _NUMBERED.search(name, 0, match.start()):
             return match
-    return None
+    return re.fullmatch(_WHOLE_HOUR, name)
 
 
 def _clock_text(clock: re.Match[str]) -> str:
     parts, hour = clock.groupdict(""), int(clock["hour"])
     if half := parts.get("half"):
         hour = hour % 12 + 12 * (half in "pP")
-    return f"{hour:02}:{parts['minute']:0>2}:{parts['second']:0>2}{parts.get('utc', '').upper()}"
+    return f"{hour:02}:{parts.get('minute', ''):0>2}:{parts.get('second', ''):0>2}"
 
 
 def channel(name: str) -> str | None:

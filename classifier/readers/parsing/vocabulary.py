@@ -106,6 +106,7 @@ ROLES = {
         " datum messdatum prufdatum zeitstempel zeitpunkt datum_zeit datum_uhrzeit datum_und_uhrzeit",
     ),
     "time": Role("Time of day", "time t heure hora horario zeit uhrzeit temps tiempo tempo"),
+    "half_day": Role("AM or PM", "am_pm a_m_p_m meridiem"),
     "plant": Role("Plant", PLANT_WORDS),
     "generator": Role("Generator", f"{GENERATOR_WORDS} generator_name generator_id", _OF_GENERATOR),
     "phase": Role("Phase", "phase ph fase strang stator_phase"),

@@ -10,7 +10,7 @@ import polars as pl
 
 from classifier.readers.cells import numbers
 from classifier.readers.cells.sheet import Sheet
-from classifier.readers.kinds import VALUES_OF, Kind
+from classifier.readers.kinds import CLOCK, VALUES_OF, Kind
 from classifier.readers.parsing import dates, places
 from classifier.readers.parsing.columns import meaning
 from classifier.readers.parsing.vocabulary import NAMES
@@ -19,8 +19,9 @@ from classifier.readers.tables import values
 from classifier.readers.tables.table import Table
 
 LONGEST_CAPTION = 200
+MOST_NOTES = 50
 # What tells one row of a block from the next.
-_KEYS = ("date", "time", *NAMES, "operating_point", "range", "full_scale")
+_KEYS = (*CLOCK, *NAMES, "operating_point", "range", "full_scale")
 # A new cell of one of these ends the block of the role before it.
 _WITHIN = {"time": ("date",), "generator": ("plant",), "phase": ("plant", "generator", "place")}
 _LISTINGS = Kind.MANIFEST, Kind.LABELS
@@ -53,6 +54,7 @@ class Blocks:
         self.generator_caption = ""
         self.caption_row = -1
         self.has_other_header = False
+        self.notes: list[str] = []  # The lines of text since the last row of data.
 
     def read(self, part: Sheet) -> Keys:
         is_data, caption, under_other_header = self._captions(part)
@@ -109,9 +111,12 @@ class Blocks:
     def _captions(self, part: Sheet) -> tuple[pl.Series, pl.Series, pl.Series]:
         """Return which rows are data, the caption above each, and which stand under another header."""
         states = {0: (self.caption, self.has_other_header)}
+        notes: dict[int, str] = {}
         for number, *cells in self._odd_rows(part).select("row", pl.exclude("row")).iter_rows():
             row = [(cell or "").strip() for cell in cells]
-            if text := _caption_in(row):
+            if (text := _caption_in(row)) or self._is_prose(row):
+                notes[number] = " ".join(dict.fromkeys(filter(None, row)))[:LONGEST_CAPTION]
+            if text:
                 self._note_caption(text, number)
             elif (is_same := self._is_same_header(row)) is not None:
                 self.has_other_header = not is_same
@@ -119,6 +124,7 @@ class Blocks:
                 continue
             states[number] = self.caption, self.has_other_header
         rows, starts = part.body["row"], pl.Series(list(states), dtype=pl.UInt32)
+        self._keep_notes(notes, rows)
         index = starts.search_sorted(rows, side="right") - 1
         captions, others = zip(*states.values(), strict=True)
         return (
@@ -126,6 +132,18 @@ class Blocks:
             pl.Series(captions, dtype=pl.String).gather(index),
             pl.Series(others).gather(index),
         )
+
+    def _is_prose(self, row: list[str]) -> bool:
+        """Tell a line of several cells, such as "Tested by, Ann", from a row that lacks its values."""
+        has_figures = any(numbers.is_number(cell) or dates.is_date(cell) for cell in row if cell)
+        return bool(row[self._of(["date"])[0]]) and not has_figures and self._is_same_header(row) is None
+
+    def _keep_notes(self, notes: dict[int, str], rows: pl.Series) -> None:
+        data = rows.filter(~rows.is_in(list(notes)))
+        if len(data):
+            self.notes = []
+        self.notes += [text for row, text in notes.items() if data.is_empty() or row > data[-1]]
+        del self.notes[MOST_NOTES:]
 
     def _odd_rows(self, part: Sheet) -> pl.DataFrame:
         """Return the few rows that may be no data, so that only those are looked at one by one."""

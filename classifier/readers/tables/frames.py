@@ -9,10 +9,10 @@ import polars as pl
 
 from classifier.readers import limits
 from classifier.readers.cells.sheet import Sheet
-from classifier.readers.errors import AmbiguousError, only_read_errors
-from classifier.readers.kinds import VALUES_OF, Kind
+from classifier.readers.errors import only_read_errors
+from classifier.readers.kinds import CLOCK, ROLES_OF, VALUES_OF, Kind
 from classifier.readers.options import ReadOptions
-from classifier.readers.parsing import dates
+from classifier.readers.parsing import date_order
 from classifier.readers.parsing.vocabulary import NAMES
 from classifier.readers.tables import values
 from classifier.readers.tables.blocks import Blocks, Keys
@@ -21,6 +21,7 @@ from classifier.readers.tables.table import Column, Table
 
 EMPTY = "(empty)"  # Stands for the name of a row that lacks one, where other rows have theirs.
 PROBLEMS = {"row": pl.UInt32, "code": pl.String, "problem": pl.String}
+_UNCLEAR = '" can be read in several ways, and the other dates do not settle it. Write it as 2026-03-25.'
 _REPEATING = (
     "unit",
     "operating_point",
@@ -45,6 +46,8 @@ class Rows:
     problems: pl.DataFrame
     empty: int = 0
     doubts: set[str] = field(default_factory=set)  # The fields of `ReadOptions` that a person must set.
+    unclear_date: str = ""  # With the doubt "date_order", a date that can be read in several ways.
+    notes: list[str] = field(default_factory=list)  # The lines of text below the last row of data.
 
 
 def read_rows(table: Table, options: ReadOptions, most: int = limits.TABLE_ROWS) -> Rows:
@@ -59,17 +62,19 @@ def read_rows(table: Table, options: ReadOptions, most: int = limits.TABLE_ROWS)
     frame = pl.concat(frames, how="diagonal") if frames else pl.DataFrame(schema={"source": pl.UInt32})
     if (problems["code"] == "decimal_mark").any():
         reader.doubts.add("decimal_mark")
-    return Rows(frame, list(map(json.loads, reader.sources)), problems, reader.empty, reader.doubts)
+    sources, notes = list(map(json.loads, reader.sources)), reader.blocks.notes
+    return Rows(frame, sources, problems, reader.empty, reader.doubts, reader.unclear_date, notes)
 
 
 class _Reader:
     def __init__(self, table: Table, options: ReadOptions) -> None:
         self.table, self.options = table, options
-        self.shared = next(iter(table.groups.values()))
         self.sources: dict[str, int] = {}
         self.problems = [pl.DataFrame(schema=PROBLEMS)]
         self.blocks = Blocks(table)
         self.doubts: set[str] = set()
+        self.unclear_date = ""
+        self.used: dict[tuple[int, ...], bool] = {}
         self.empty = 0
 
     def frames(self, part: Sheet) -> Iterator[pl.DataFrame]:
@@ -79,7 +84,7 @@ class _Reader:
         shared.refuse(too_long, "bad_row", "It has more values than the header. Look for a stray separator.")
         for fault in keys.faults:
             shared.refuse(*fault)
-        names = {"row": part.body["row"], "caption": keys.caption, **self._names(keys)}
+        names = {"row": part.body["row"], "caption": keys.caption}
         spare = {
             f"spare_{at}": (part.cells(at).hash() % 2**32).cast(pl.UInt32)
             for at, column in enumerate(self.table.columns)
@@ -87,13 +92,13 @@ class _Reader:
         }
         timed: dict[tuple[int, ...], Group] = {}
         for group, roles in self.table.groups.items():
-            if (clock := (*roles.get("date", ()), *roles.get("time", ()))) not in timed:
+            if (clock := tuple(at for role in CLOCK for at in roles.get(role, ()))) not in timed:
                 timed[clock] = self._timed(shared.copy(), keys, roles)
             row = timed[clock].copy()
             row.read(roles, self.options)
             if "next_outage" in row.columns:
                 row.columns["next_outage"] = self._plain_days(row.columns["next_outage"])
-            frame = pl.DataFrame(names | row.columns | spare)
+            frame = pl.DataFrame(names | self._names(keys, roles) | row.columns | spare)
             yield self._with_sources(self._sound(frame, row, keys.is_data), group)
 
     def _sound(self, frame: pl.DataFrame, row: Group, keep: pl.Series) -> pl.DataFrame:
@@ -121,37 +126,37 @@ class _Reader:
         key = json.dumps({role: text for role, text in said.items() if text})
         return self.sources.setdefault(key, len(self.sources))
 
-    def _names(self, keys: Keys) -> dict[str, pl.Series]:
+    def _names(self, keys: Keys, roles: dict[str, list[int]]) -> dict[str, pl.Series]:
         names = {}
-        for role in (role for role in NAMES if role in self.shared):
-            cells = values.joined([keys.cells[at] for at in self.shared[role]], " ").str.slice(0, 200)
-            if role == "sensor" and self._numbers_are_couplers:
+        for role in (role for role in NAMES if role in roles):
+            cells = values.joined([keys.cells[at] for at in roles[role]], " ").str.slice(0, 200)
+            if role == "sensor" and self._numbers_are_couplers(roles[role][0]):
                 cells = cells.str.replace(r"^(\d+)$", "No. $1")
-            names[role] = cells.fill_null(EMPTY) if role in self._needed else cells
+            names[role] = cells.fill_null(EMPTY) if self._is_needed(role, roles) else cells
         return names
 
-    @cached_property
-    def _numbers_are_couplers(self) -> bool:
-        """A coupler's number is not the id of a row in the database."""
-        heading = self.table.columns[self.shared["sensor"][0]].heading.lower()
+    def _numbers_are_couplers(self, at: int) -> bool:
+        """Tell a coupler's number from the id of a row in the database."""
+        heading = self.table.columns[at].heading.lower()
         is_id = heading.endswith("id") or (heading == "sensor" and self.table.kind is Kind.MANIFEST)
         return not is_id and self.table.kind is not Kind.ASSETS
 
-    @cached_property
-    def _needed(self) -> set[str]:
-        """The names that each row must have, since other rows do."""
+    def _is_needed(self, role: str, roles: dict[str, list[int]]) -> bool:
+        """Return whether each row must have this name, since other rows do."""
         if self.table.kind in (Kind.MANIFEST, Kind.LABELS):
-            return set()
-        roles = {"plant", "generator"}
-        if self.table.kind is Kind.PAST_MEASUREMENTS and not self._is_used("sensor"):
-            roles.add("phase")
-        return set(filter(self._is_used, roles))
+            return False
+        needed = {"plant", "generator"}
+        if self.table.kind is Kind.PAST_MEASUREMENTS and not self._is_used(*roles.get("sensor", ())):
+            needed.add("phase")
+        return role in needed and self._is_used(*roles[role])
 
-    def _is_used(self, role: str) -> bool:
-        columns = self.shared.get(role, [])
+    def _is_used(self, *columns: int) -> bool:
         if not columns or any(self.table.columns[at].samples for at in columns):
             return bool(columns)
-        return any(values.texts(part, at).count() for part in self.table.sheet.parts() for at in columns)
+        if columns not in self.used:
+            parts = self.table.sheet.parts()
+            self.used[columns] = any(values.texts(part, at).count() for part in parts for at in columns)
+        return self.used[columns]
 
     def _timed(self, row: Group, keys: Keys, roles: dict[str, list[int]]) -> Group:
         """Give each row its time, from a date and a time of day or from either."""
@@ -159,12 +164,16 @@ class _Reader:
         if not columns:
             return row
         days, *clocks = (keys.cells[at] for at in columns)
-        day_first = self._day_first if days.str.contains(values.YEAR_LAST).any() else True
+        halves = [keys.cells[at] for at in roles.get("half_day", [])[:1] if self._is_used(at)]
         zone = next(filter(None, (self.table.columns[at].unit for at in columns)), None)
-        row.columns |= values.moments(days, clocks[0] if clocks else None, day_first, zone).to_dict()
+        plain = self._year_first(days)
+        row.refuse(plain.is_null() & days.is_not_null(), "bad_date", '"' + days.str.slice(0, 40) + _UNCLEAR)
+        row.columns |= values.moments(
+            plain, next(iter(clocks), None), next(iter(halves), None), zone
+        ).to_dict()
         bad = row.columns["at"].is_null() & (days.is_not_null() | (self.table.kind in VALUES_OF))
         if bad.any():
-            said = values.joined([days, *clocks], " ")
+            said = values.joined([days, *clocks, *halves], " ")
             row.refuse(bad, "bad_date", row.about(columns[0], bad, "a date such as 2026-03-25 14:30", said))
         for first, *others in (roles[role] for role in ("date", "time") if role in roles):
             for at in others:
@@ -174,23 +183,30 @@ class _Reader:
 
     def _plain_days(self, cells: pl.Series) -> pl.Series:
         """Rewrite each date as 2026-03-25, and leave any other text."""
-        days = values.mapped(cells, lambda text: values.plain_day(text, self._day_first))
-        return days.fill_null(cells)
+        return values.mapped(self._year_first(cells), values.plain_day).fill_null(cells)
+
+    def _year_first(self, cells: pl.Series) -> pl.Series:
+        return (
+            values.year_first(cells, self._order) if cells.str.contains(date_order.FIGURES).any() else cells
+        )
 
     @cached_property
-    def _day_first(self) -> bool:
-        try:
-            return dates.day_comes_first(self._days(), self.options)
-        except AmbiguousError:
+    def _order(self) -> date_order.Order:
+        order = date_order.order_of(self._days(), self.options)
+        if order.unclear:
             self.doubts.add("date_order")
-            return True
+            self.unclear_date = order.unclear
+        return order
 
     def _days(self) -> Iterator[str]:
-        roles = {"date", "time", "next_outage"} & self.shared.keys()
+        roles = {"date", "time", "next_outage"} & set(ROLES_OF[self.table.kind])
         columns = [at for at, each in enumerate(self.table.columns) if each.role in roles]
         for part in self.table.sheet.parts():
             for at in columns:
-                days = values.texts(part, at).str.extract(values.YEAR_LAST, 0)
+                cells = values.texts(part, at)
+                days = cells.str.extract(date_order.FIGURES, 0)
+                if self.table.columns[at].role == "time":  # 10.30.00 is a time of day.
+                    days = days.filter(~cells.str.contains(r"^\d\d?\.\d\d\.\d\d$").fill_null(False))
                 yield from days.drop_nulls().unique(maintain_order=True)
 
 

@@ -10,7 +10,7 @@ import polars as pl
 from classifier.readers.cells.sheet import Sheet
 from classifier.readers.conditions import DEFINITIONS, Scales
 from classifier.readers.errors import quoted
-from classifier.readers.kinds import VALUES_OF, Kind
+from classifier.readers.kinds import CLOCK, VALUES_OF, Kind
 from classifier.readers.options import ReadOptions
 from classifier.readers.parsing import visits
 from classifier.readers.parsing.units import AMPLITUDE_UNITS, converted, unit_named
@@ -22,7 +22,7 @@ from classifier.readers.tables.table import TEMPERATURE, Table
 
 # A Qm this many times a range's top shows that the cell is something else, such as the range's number.
 _BEYOND_RANGE = 2
-_NOT_VALUES = {*NAMES, "date", "time", "unit", "range", "full_scale", "operating_point", "comment"}
+_NOT_VALUES = {*NAMES, *CLOCK, "unit", "range", "full_scale", "operating_point", "comment"}
 _PLACEHOLDERS = [-999.0, -9999.0, -99999.0, -32767.0, -32768.0]  # A logger writes these for no value.
 LONGEST_COMMENT = 2000
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from itertools import zip_longest
 
-from classifier.readers.cells.layout import Layout, find_layout, is_units, trimmed, with_units
+from classifier.readers.cells.layout import Layout, find_layout, is_pairs, is_units, trimmed, with_units
 from classifier.readers.cells.numbers import is_number
 from classifier.readers.conditions import DEFINITIONS
 from classifier.readers.kinds import Kind, table_kind
@@ -41,7 +41,7 @@ def _earlier_header(layout: Layout) -> int | None:
     for index, row in enumerate(layout.titles if layout.headings else []):
         roles = [meaning(cell).role for cell in row if _stands_alone(cell) or meaning(cell).role in FIGURES]
         is_header = 2 * len(roles) > len(row) >= max(layout.width / 2, 2) and _is_words(row)
-        if is_header and table_kind(set(roles)) is not Kind.TABLE:
+        if is_header and not is_pairs(row) and table_kind(set(roles)) is not Kind.TABLE:
             return index
     return None
 
@@ -100,7 +100,7 @@ def _is_date_format(cell: str) -> bool:
 def _spans(row: Row) -> bool:
     """Tell a row of names that span columns from a title, and from pairs such as "Plant:, North"."""
     labels = {*row} - {""}
-    is_title = len(labels) == 1 and bool(row[0])
+    is_title = (len(labels) == 1 and bool(row[0])) or is_pairs(row)
     return bool(labels) and not is_title and not any(":" in cell or _is_date(cell) for cell in labels)
 
 

@@ -7,6 +7,7 @@ import polars as pl
 
 from classifier.readers import limits
 from classifier.readers.cells.sheet import PART_CELLS, PART_ROWS, Sheet
+from classifier.readers.kinds import CLOCK
 from classifier.readers.parsing.columns import meaning
 from classifier.readers.parsing.headings import heading
 from classifier.readers.parsing.places import name_key
@@ -26,7 +27,7 @@ _GOOD = r"(?i)^(good|ok|valid|bon|buen|bo[am]|gut|g[uü]ltig|192$)"
 _BAD = (
     r"(?i)^(bad|inval|uncertain|question|suspect|mauvais|mal[ao]|ruim|schlecht|ung[uü]ltig|comm|i/o|no data)"
 )
-_KEYS = ("date", "time", *NAMES)
+_KEYS = (*CLOCK, *NAMES)
 
 
 @dataclass(frozen=True)

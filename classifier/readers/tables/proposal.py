@@ -2,22 +2,25 @@
 
 import re
 from dataclasses import replace
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 
 from classifier.readers.cells import numbers
 from classifier.readers.cells.sheet import MISSING, Sheet
 from classifier.readers.conditions import DEFINITIONS
-from classifier.readers.kinds import ROLES_OF, VALUES_OF, Kind, table_kind
-from classifier.readers.parsing import dates, visits
-from classifier.readers.parsing.columns import Meaning, meaning, misspelt, units_of
+from classifier.readers.kinds import CLOCK, ROLES_OF, VALUES_OF, Kind, table_kind
+from classifier.readers.parsing import dates, visits, zones
+from classifier.readers.parsing.columns import LONGEST, Meaning, meaning, misspelt, units_of
 from classifier.readers.parsing.units import AMPLITUDE_UNITS, unit_named
-from classifier.readers.parsing.vocabulary import FIGURES, NOT_THE_STATOR, ROLES, SIDE_BY_SIDE
+from classifier.readers.parsing.vocabulary import FIGURES, NAMES, NOT_THE_STATOR, ROLES, SIDE_BY_SIDE
 from classifier.readers.patterns.cycles import numbers_windows
+from classifier.readers.tables import values
 from classifier.readers.tables.table import SEVERAL, TEMPERATURE, Column, Table
 
 GUESS = "This is a guess from its heading."
 LEAST_PULSES = 50  # So many rows of numbers with one date are a pattern.
-_ZONE = re.compile(r"\b([ACEMNP][SD]T|[CEW]ES?T|BRT|BST|MES?Z)\b")
+_ZONE = "It is read as the plant's time, which may not be “{}”. Choose its offset from UTC."
+# The phases whose letters are units too, and the phases that come with each.
+_OTHER_PHASES = {"v": "uw", "c": "ab", "s": "rt"}
 _SPLIT_SECOND = re.compile(r"(.*\d:\d\d:\d\d)[.,]\d")
 
 
@@ -25,10 +28,11 @@ def table_in(sheet: Sheet) -> Table | None:
     """Return the sheet as a table, unless it holds a pattern or has no header."""
     headings = [each.text.strip() for each in sheet.layout.headings]
     cells = zip_longest(headings, *(row[: len(headings)] for row in sheet.head), fillvalue="")
-    columns = _with_date([_proposed(heading, below) for heading, *below in cells])
+    known = {heading.lower() for heading in headings}
+    columns = _with_date([_proposed(heading, below, known) for heading, *below in cells])
     if _holds_pattern(sheet, columns):
         return None
-    columns = _one_of_each(columns)
+    columns = _with_zone(_one_of_each(_with_half_days(columns)), sheet)
     kind = table_kind({column.role for column in columns})
     return _without_clashes(Table(sheet, tuple(_fitted(column, kind, columns) for column in columns)))
 
@@ -54,9 +58,9 @@ def _times_pulses(column: Column) -> bool:
     return 0 < 2 * len(set(seconds)) <= len(seconds)
 
 
-def _proposed(heading: str, cells: list[str]) -> Column:
+def _proposed(heading: str, cells: list[str], headings: set[str]) -> Column:
     samples = tuple(dict.fromkeys(text for cell in cells if (text := cell.strip()).lower() not in MISSING))
-    said = meaning(heading)
+    said = _of_one_phase(heading, headings) or meaning(heading)
     said = said if said.role or not heading else misspelt(heading)
     column = Column(heading, samples, said.role, said.unit, said.group)
     if said.role is None or (said.is_guess and NOT_THE_STATOR.search(heading)) or not _fits(column):
@@ -68,9 +72,53 @@ def _proposed(heading: str, cells: list[str]) -> Column:
     column = replace(column, unit=column.unit or _unit_in_cells(column))
     if ROLES[said.role].scales and not column.unit and None not in ROLES[said.role].scales:
         return replace(column, doubt="Its heading gives no unit.")
-    if column.role in ("date", "time") and not column.unit and (zone := _ZONE.search(heading)):
-        return replace(column, doubt=f"It is read as the plant's time, which may not be {zone[0]}.")
+    if column.role in ("date", "time") and not column.unit and (zone := zones.unclear_in(heading)):
+        return replace(column, doubt=_ZONE.format(zone))
     return replace(column, doubt=GUESS if said.is_guess else "")
+
+
+def _of_one_phase(heading: str, headings: set[str]) -> Meaning | None:
+    """Read the V of "Qm (V)" as a phase where "Qm (U)" stands beside it."""
+    text = heading[:LONGEST].lower()
+    for match in re.finditer(r"(?<![^\W_])(?<!°)[vcs](?![^\W_])", text):
+        for other in _OTHER_PHASES[match[0]]:
+            like = text[: match.start()] + other + text[match.end() :]
+            if like in headings and other in (words := meaning(like).group.split()):
+                return replace(meaning(like), group=" ".join(match[0] if w == other else w for w in words))
+    return None
+
+
+def _with_half_days(columns: list[Column]) -> list[Column]:
+    """Find a column of AM and PM by its cells. Under another heading they may be initials."""
+    for at, column in enumerate(columns):
+        is_free = column.role in (None, "comment") and column.samples
+        if is_free and all(map(values.half_day, column.samples)):
+            doubt = "This is a guess from its cells." if column.heading else ""
+            columns[at] = replace(column, role="half_day", doubt=doubt, is_unexplained=False)
+    return columns
+
+
+def _with_zone(columns: list[Column], sheet: Sheet) -> list[Column]:
+    """Give each date the zone that the titles state, or ask about one that gives no sure offset."""
+    dated = [at for at, each in enumerate(columns) if each.role == "date"]
+    stated = zones.stated_in(sheet.layout.titles)
+    among = zones.stated_in(row for row in sheet.head if len({*row} - {""}) == 1)
+    if among not in (stated, zones.Zone()):  # A line among the rows may be about some of them only.
+        stated = zones.Zone(unclear=among.offset or among.unclear)
+    for at, end in pairwise([*dated, len(columns)]):
+        start = at if at != dated[0] else 0
+        own = [at, *(index for index in range(start, end) if columns[index].role == "time")]
+        if any(columns[index].unit for index in own):
+            continue
+        unclear = next(filter(None, (zones.unclear_in(columns[index].heading) for index in own)), "")
+        if unclear := unclear or stated.unclear:
+            columns[at] = replace(columns[at], doubt=_ZONE.format(unclear[:80]))
+        else:
+            columns[at] = replace(columns[at], unit=stated.offset)
+        for index in own[1:]:  # The offset is chosen with the date.
+            if zones.unclear_in(columns[index].heading):
+                columns[index] = replace(columns[index], doubt="")
+    return columns
 
 
 def _fits(column: Column) -> bool:
@@ -95,8 +143,8 @@ def _unit_in_cells(column: Column) -> str | None:
 
 def _are_fractions(column: Column) -> bool:
     """A spreadsheet shows 41% and holds 0.41. No air around a stator is that dry."""
-    values = [numbers.value_of(text, ".") for text in column.samples if numbers.is_number(text)]
-    return any(values) and all(value is not None and value <= 1 for value in values)
+    found = [numbers.value_of(text, ".") for text in column.samples if numbers.is_number(text)]
+    return any(found) and all(value is not None and value <= 1 for value in found)
 
 
 def _with_date(columns: list[Column]) -> list[Column]:
@@ -137,7 +185,9 @@ def _one_of_each(columns: list[Column]) -> list[Column]:
         first = taken.setdefault((column.role, column.group if has_own_group else ""), column)
         if not column.role or first is column or (column.role in SEVERAL and not column.doubt):
             continue
-        if column.role in ("date", "time"):
+        if column.role in NAMES and not column.doubt:
+            continue  # `_without_clashes` asks, unless it is of a table that stands beside the first.
+        if column.role in CLOCK:
             # Tables that stand side by side each have their own.
             columns[at] = column if _starts_table(columns, at, first) else _unexplained(column)
         elif column.doubt and column.role not in FIGURES:
@@ -157,7 +207,7 @@ def _without_clashes(table: Table) -> Table:
     """Ask about two columns that would give one row the same value, such as the loads of two generators."""
     columns = list(table.columns)
     for roles in table.groups.values():
-        for role in roles.keys() & SIDE_BY_SIDE:
+        for role in roles.keys() & {*SIDE_BY_SIDE, *NAMES}:
             first, *others = roles[role]
             for at in others:
                 if not _may_share(table.columns[first], table.columns[at]):
@@ -180,8 +230,8 @@ def _fitted(column: Column, kind: Kind, columns: list[Column]) -> Column:
         return replace(column, role=None, doubt="Zones are not read row by row. Choose one with the date.")
     if column.role == "humidity_percent" and _are_fractions(column):
         return replace(column, unit="fraction of 1")
-    if column.role in FIGURES and column.group == "v" and sum(each.group == "u" for each in columns) == 0:
-        return replace(column, unit="V", group="")  # Phase V comes with phase U.
+    if column.role in FIGURES and column.group == "v" and not {"u", "w"} & {each.group for each in columns}:
+        return replace(column, unit="V", group="")  # Phase V comes with phase U or W.
     if column.role in ROLES_OF[kind] or (kind is Kind.TABLE and column.role in DEFINITIONS):
         return column
     if column.role:

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 from classifier.readers.cells import numbers
 from classifier.readers.cells.sheet import Sheet
-from classifier.readers.kinds import ROLES_OF, VALUES_OF, Kind, table_kind
+from classifier.readers.kinds import CLOCK, ROLES_OF, VALUES_OF, Kind, table_kind
 from classifier.readers.parsing import dates, places
-from classifier.readers.parsing.vocabulary import SIDE_BY_SIDE
+from classifier.readers.parsing.vocabulary import NAMES, SIDE_BY_SIDE
 
 TEMPERATURE = "winding_temperature_c"
 SEVERAL = {"comment", "place", "range", "operating_point", TEMPERATURE}  # A table may have several of each.
@@ -59,8 +60,10 @@ class Table:
         for at, column in used.items():
             if at in valued:
                 served = [valued[at]]
-            elif column.role in ("date", "time"):
+            elif column.role in CLOCK:
                 served = self._dated_by(at, valued) or list(found)
+            elif column.role in NAMES:
+                served = self._named_by(at, valued) or list(found)
             else:
                 served = _served(own.get(at, ""), list(found))
             for group in served:
@@ -69,10 +72,31 @@ class Table:
 
     def _dated_by(self, at: int, valued: dict[int, str]) -> list[str]:
         """Return the groups between this column and the next of its role, if it has one of several."""
-        alike = [index for index, each in enumerate(self.columns) if each.role == self.columns[at].role]
+        alike = self._of(self.columns[at].role)
         start = 0 if at == alike[0] else at
         end = min((index for index in alike if index > at), default=len(self.columns))
         return list(dict.fromkeys(group for index, group in valued.items() if start <= index < end))
+
+    def _named_by(self, at: int, valued: dict[int, str]) -> list[str]:
+        """Return the groups of a name's own table, if tables stand side by side."""
+        role, days = self.columns[at].role, self._of("date")
+        alike = self._of(role)
+        if not valued:
+            return []
+        # The names stand either before or after their values.
+        edges = [*alike, len(self.columns)] if alike[0] < min(valued) else [-1, *alike]
+        spans = [{valued[index] for index in valued if start < index < end} for start, end in pairwise(edges)]
+        if not all(spans) or sum(map(len, spans)) != len(set(valued.values())):
+            spans = [set(valued.values())] * len(alike)
+        own = spans[alike.index(at)]
+        if role in ("phase", "sensor", "role") and len(days) > 1 and alike[0] > days[0]:
+            # A table without this column does not borrow it from the one beside it.
+            day = max(each for each in days if each < at)
+            own = own & set(self._dated_by(day, valued)) or own
+        return list(own)
+
+    def _of(self, role: str | None) -> list[int]:
+        return [at for at, each in enumerate(self.columns) if each.role == role]
 
     def _own_groups(self, columns: dict[int, Column]) -> dict[int, str]:
         if self.kind is Kind.CONDITIONS:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
-from functools import partial
 from typing import Any
 
 import polars as pl
@@ -11,10 +10,9 @@ import polars as pl
 from classifier.readers.cells import numbers
 from classifier.readers.cells.sheet import MISSING, Sheet
 from classifier.readers.conditions import Scales
-from classifier.readers.parsing import dates
+from classifier.readers.parsing import date_order, dates, zones
 from classifier.readers.parsing.units import unit_named
 
-YEAR_LAST = r"^\d\d?[-/.]\d\d?[-/.](\d{4}|\d\d)(\D|$)"
 _CLOCKS = ("", " %H:%M", " %H:%M:%S%.f", "T%H:%M:%S%.f", "T%H:%M", " %I:%M %p", " %I:%M:%S %p")
 _UNKNOWN_SCALE = float("nan"), 0.0
 _TIME = pl.Datetime("us")
@@ -60,29 +58,60 @@ def measured(sheet: Sheet, column: int, unit: str | None, scales: Scales) -> pl.
     return values.set(~values.is_finite().fill_null(True), None)
 
 
-def moments(days: pl.Series, clocks: pl.Series | None, day_first: bool, zone: str | None) -> pl.DataFrame:
+def year_first(cells: pl.Series, order: date_order.Order) -> pl.Series:
+    """Rewrite each date in figures as 2026-03-25. One with several readings becomes null."""
+    days = cells.str.extract(date_order.FIGURES, 0)
+    plain = mapped(days, order.rewritten) + cells.str.replace(date_order.FIGURES, "")
+    return plain.zip_with(days.is_not_null(), cells)
+
+
+def half_day(text: str) -> str | None:
+    """Return "am" or "pm", however it is spelt."""
+    letters = re.sub(r"[.\s]", "", text.lower())
+    return letters if letters in ("am", "pm") else None
+
+
+def moments(
+    days: pl.Series, clocks: pl.Series | None, halves: pl.Series | None, zone: str | None
+) -> pl.DataFrame:
     """Return each row's time `at`, and `is_utc` where its offset is known. `zone` is such as UTC+01:00."""
-    at = _in_usual_forms(days, day_first)
+    at = _in_usual_forms(days)
     if clocks is not None:
-        unusual = mapped(days.set(at.is_not_null(), None), partial(plain_day, day_first=day_first))
+        unusual = mapped(days.set(at.is_not_null(), None), plain_day)
         plain_days = at.dt.to_string("%Y-%m-%d").fill_null(unusual)
         days = (plain_days + " " + mapped(clocks, _clock)).zip_with(clocks.is_not_null(), days)
-        at = _in_usual_forms(days, day_first)
+        at = _in_usual_forms(days)
     rest = days.set(at.is_not_null(), None)
-    parsed = {text: dates.parse(text, day_first) for text in rest.drop_nulls().unique()}
+    parsed = {text: dates.parse(text, True) for text in rest.drop_nulls().unique()}
     at = at.fill_null(mapped(rest, lambda text: _without_zone(parsed[text]), _TIME))
     is_utc = rest.is_in([text for text, each in parsed.items() if each and each.tzinfo]).fill_null(False)
+    if halves is not None:
+        at = _in_half_days(at.set(is_utc, None), halves)  # A time that was moved to UTC has lost its hour.
     if zone:
-        offset = datetime.fromisoformat(f"2000-01-01T00:00{zone[3:] or 'Z'}").utcoffset()
+        offset = zones.fixed(zone).utcoffset(None)
         at, is_utc = at.zip_with(is_utc, at - (offset or timedelta())), is_utc | True
     return pl.DataFrame({"at": at, "is_utc": is_utc})
 
 
-def _in_usual_forms(cells: pl.Series, day_first: bool) -> pl.Series:
+def _in_half_days(at: pl.Series, halves: pl.Series) -> pl.Series:
+    """Apply AM and PM. A time that contradicts its half of the day, or needs one and has none, is null."""
+    hour, half, moment, shift = pl.col("at").dt.hour(), pl.col("half"), pl.col("at"), timedelta(hours=12)
+    applied = (
+        pl.when((half == "pm") & hour.is_between(1, 11))
+        .then(moment + shift)
+        .when((half == "am") & (hour == 12))
+        .then(moment - shift)
+        .when(((half == "pm") == (hour >= 12)).fill_null(~hour.is_between(1, 12)))
+        .then(moment)
+    )
+    return pl.DataFrame({"at": at, "half": mapped(halves, half_day)}).select(applied).to_series()
+
+
+def _in_usual_forms(cells: pl.Series) -> pl.Series:
     """Parse the cells that are written like the middle one, which polars does a hundred times faster."""
     filled = cells.drop_nulls()
     sample = filled.slice(len(filled) // 2, 1)
-    for form in _forms(sample[0], day_first) if len(sample) else ():
+    for form in _forms(sample[0]) if len(sample) else ():
         if sample.str.strptime(_TIME, form, strict=False).count():
             at = cells.str.strptime(_TIME, form, strict=False)
             # Libraries differ on the century of '69.
@@ -91,16 +120,15 @@ def _in_usual_forms(cells: pl.Series, day_first: bool) -> pl.Series:
     return pl.repeat(None, len(cells), dtype=_TIME, eager=True)
 
 
-def _forms(text: str, day_first: bool) -> list[str]:
+def _forms(text: str) -> list[str]:
     day = "%Y-%m-%d"
-    if match := re.match(r"\d\d?([-/.])(\d\d?|[A-Za-z]{3})\1(\d{4}|\d\d)", text):
-        order = ["%d", "%b"] if match[2].isalpha() else ["%d", "%m"] if day_first else ["%m", "%d"]
-        day = match[1].join([*order, "%Y" if len(match[3]) == 4 else "%y"])
+    if match := re.match(r"\d\d?([-/.])[A-Za-z]{3}\1(\d{4}|\d\d)", text):
+        day = match[1].join(["%d", "%b", "%Y" if len(match[2]) == 4 else "%y"])
     return [day + clock for clock in _CLOCKS]
 
 
-def plain_day(text: str, day_first: bool) -> str | None:
-    moment = dates.parse(text, day_first)
+def plain_day(text: str) -> str | None:
+    moment = dates.parse(text, True)
     return f"{moment:%Y-%m-%d}" if moment else None
 
 
@@ -109,7 +137,10 @@ def _clock(text: str) -> str | None:
         seconds = round(float(text.replace(",", ".")) * 86_400)
         return str(timedelta(seconds=min(seconds, 86_399))).zfill(8)
     text = re.sub(r"^(1899|1900|1904)-\d\d-\d\d[ T]", "", text)  # A spreadsheet's day zero.
-    moment = dates.parse(f"2001-01-01 {text}", True) or dates.parse(text, True)
+    moment = dates.parse(f"2001-01-01 {text}", True)
+    if moment and moment.day == 2:
+        return "24" + moment.timetz().isoformat()[2:]
+    moment = moment or dates.parse(text, True) or dates.parse(text, False)
     return moment.timetz().isoformat() if moment else None
 
 

@@ -161,7 +161,7 @@ def test_the_date_order_comes_from_the_column_or_the_user_and_never_from_a_guess
     assert (told.of("at"), told.read.doubts) == ([datetime(2026, 4, 3)], set())
     settled = dated("03/04/2026", "03/25/2026")
     assert (settled.of("at")[0], settled.read.doubts) == (datetime(2026, 3, 4), set())
-    assert dated("25/03/2026", "03/25/2026").problems == [(3, "bad_date")]
+    assert dated("25/03/2026", "03/25/2026", "03/04/2026").problems == [(4, "bad_date")]
 
 
 def test_a_zone_that_a_heading_only_abbreviates_is_asked_about(tabled):

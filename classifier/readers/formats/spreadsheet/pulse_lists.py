@@ -170,7 +170,8 @@ def _times(sheet: Sheet, nth: int, draft: Draft) -> tuple[Floats | None, str | N
     first = sheet.first(column)
     if not re.search(r"\d:\d|\d[-/.]\d+[-/.]\d", first):
         return sheet.numbers(column)
-    draft.measured_at = draft.measured_at or titles.moment(first, draft)
+    name = sheet.layout.headings[column].text
+    draft.measured_at = draft.measured_at or titles.moment(first, sheet, draft, name)
     # Only the span matters, so the clock will do. A record that passes midnight wraps once.
     clock = sheet.cells(column).str.replace(",", ".").str.extract_groups(r"(\d\d?):(\d\d):(\d\d\.\d+|\d\d)")
     seconds = clock.struct.unnest().cast(pl.Float64).to_numpy() @ np.array([3600.0, 60, 1])

@@ -5,8 +5,8 @@ from datetime import datetime
 from itertools import groupby
 
 from classifier.readers.cells.sheet import Sheet
-from classifier.readers.errors import AmbiguousError
-from classifier.readers.parsing import dates, places
+from classifier.readers.errors import AmbiguousError, quoted
+from classifier.readers.parsing import date_order, places, zones
 from classifier.readers.parsing.headings import Heading, heading
 from classifier.readers.parsing.units import AMPLITUDE_UNITS, SECONDS_PER, unit_named
 from classifier.readers.patterns.draft import Draft
@@ -26,24 +26,31 @@ def read(sheet: Sheet, draft: Draft) -> None:
     for row in rows:
         line = sheet.separator.join(row).lstrip("#%/ ")[:300]
         if match := re.fullmatch(r"([^:=,;\t]+)[:=,;\t][\s:=,;]*(.+)", line):
-            key = heading(match[1].strip())
+            key = heading(re.sub(r"(?i)[(\[]?\b(utc|gmt)\b.*", "", match[1]).strip())
             stated[key.role] = key, match[2].strip()
     for key, value in stated.values():
         _take_quantity(key, value, draft)
     texts = {role: value for role, (_, value) in stated.items()}
     if "date" in texts:
         clock = texts.get("time", "") if ":" not in texts["date"] else ""
-        draft.measured_at = moment(f"{texts['date']} {clock if ':' in clock else ''}".strip(), draft)
+        draft.measured_at = moment(f"{texts['date']} {clock if ':' in clock else ''}".strip(), sheet, draft)
     draft.sensor_hint = places.stated_in(rows)
 
 
-def moment(text: str, draft: Draft) -> datetime | None:
-    """An unclear date does not stop the analysis: the user is asked for the time instead."""
+def moment(text: str, sheet: Sheet, draft: Draft, column: str = "") -> datetime | None:
+    """Read a time in the zone that the sheet states. If it is unclear, the user is asked for it instead."""
     try:
-        return dates.parse(text, dates.day_comes_first([text], draft.options))
+        found = date_order.moment(text, draft.options)
     except AmbiguousError as error:
         draft.note(str(error), error.option)
         return None
+    zone = zones.stated_in([*sheet.layout.titles, [column.replace("_", " ")]])
+    if (found and found.tzinfo) or zone == zones.Zone():
+        return found
+    if clock := zones.clock_of(zone):
+        return found and found.replace(tzinfo=clock)
+    draft.note(f"The zone in {quoted(zone.unclear)} gives no sure offset, so the file's time was not used.")
+    return None
 
 
 def _take_quantity(key: Heading, value: str, draft: Draft) -> None:
