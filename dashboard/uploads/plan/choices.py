@@ -118,10 +118,11 @@ class Answers:
         return found
 
 
-def reading_choice(name: str, about: object, answers: Answers) -> Choice:
+def reading_choice(name: str, about: object, answers: Answers, example: str) -> Choice:
     """Ask for one of the `ReadOptions` that a file leaves open. Nothing speaks for either answer."""
     option = next(each for each in OPTIONS if each.name == name)
     choices = [(each, each.replace("-", " ").capitalize()) for each in option.choices]
     choice = answers.choose((name, about), option.label, choices, "", lasting=True)
-    choice.ask(f"{option.help[:-1]} is unclear. Set the {option.label.lower()}.", name)
+    unclear = f"Whether {example} starts with the day, the month or the year" if example else option.help[:-1]
+    choice.ask(f"{unclear} is unclear. Set the {option.label.lower()}.", name)
     return choice

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from classifier.readers.kinds import IMPORTED_TABLES, ROLES_OF
+from classifier.readers.kinds import CLOCK, IMPORTED_TABLES, ROLES_OF
 from classifier.readers.parsing import places
 from classifier.readers.parsing.columns import units_of
 from classifier.readers.parsing.vocabulary import NAMES, ROLES
@@ -14,7 +14,9 @@ UNSTATED = "unstated"
 _USABLE = {role for kind in IMPORTED_TABLES for role in ROLES_OF[kind]}
 ROLE_OPTIONS = [(SKIP, "Leave out"), *((role, each.label) for role, each in ROLES.items() if role in _USABLE)]
 _ZONES = [(UNSTATED, "The plant's time"), ("UTC", "UTC")]
-_ZONES += [(zone, zone) for hours in range(-12, 15) if hours for zone in [f"UTC{hours:+03}:00"]]
+_OFFSETS = [f"{hours:+03}:00" for hours in range(-12, 15) if hours]
+_OFFSETS += ["-03:30", "-02:30", "+03:30", "+04:30", "+05:30", "+05:45", "+06:30", "+09:30", "+10:30"]
+_ZONES += [(f"UTC{each}",) * 2 for each in sorted(_OFFSETS, key=lambda each: int(each.replace(":", "")))]
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,9 @@ def plan_columns(table: Table, fleet: Fleet, answers: Answers) -> list[ColumnPla
 
 def _planned(column: Column, about: tuple[tuple[str, ...], int], answers: Answers) -> ColumnPlan:
     label = f"Column “{column.heading}”" if column.heading else f"Column {about[1] + 1}"
-    role = answers.choose(("column", about), label, ROLE_OPTIONS, column.role or SKIP, lasting=True)
+    # An answer for like tables must not overrule a zone that this one states.
+    key = (*about, column.unit, column.doubt) if column.role in CLOCK else about
+    role = answers.choose(("column", key), label, ROLE_OPTIONS, column.role or SKIP, lasting=True)
     role.ask(column.doubt, UNCLEAR)
     if (role.is_answered or role.why) and role.value != (column.role or SKIP):
         chosen = None if role.value == SKIP else role.value
@@ -50,7 +54,7 @@ def _planned(column: Column, about: tuple[tuple[str, ...], int], answers: Answer
     values = [value for value, _ in options]
     own = column.unit if column.unit in values else UNSTATED if UNSTATED in values else ""
     unit = answers.choose(
-        ("unit", about, column.role), f"The unit of {label.lower()[:1]}{label[1:]}", options, own, True
+        ("unit", key, column.role), f"The unit of {label.lower()[:1]}{label[1:]}", options, own, True
     )
     unit.ask("" if own else "Choose its unit.", UNCLEAR)
     value = unit.value if unit.is_answered else own

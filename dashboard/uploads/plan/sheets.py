@@ -45,6 +45,7 @@ class SheetPlan:
     table: Table | None = None
     stated: SensorHint = NOTHING
     title: str = ""
+    notes: str = ""  # The text below it.
     # As in `Rows`. Those below go by the index of a source.
     frame: pl.DataFrame = field(default_factory=pl.DataFrame)
     problems: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=PROBLEMS))

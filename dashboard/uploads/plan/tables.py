@@ -10,7 +10,7 @@ import polars as pl
 from classifier.readers import Kind, ReadError, ReadOptions, SensorHint, limits
 from classifier.readers.cells.sheet import Sheet
 from classifier.readers.kinds import VALUES_OF
-from classifier.readers.parsing import places
+from classifier.readers.parsing import places, zones
 from classifier.readers.tables.frames import PROBLEMS, Rows, read_rows
 from classifier.readers.tables.table import Table
 from dashboard.uploads.models import BatchLine
@@ -92,7 +92,10 @@ def _read(plan: SheetPlan, number: int, file: TablePlan, matcher: Matcher, room:
     options, about = file.sending.options_at(None), signature(plan.table)
     rows = _rows(plan.table, options, room)
     doubts = rows.doubts
-    plan.reading = [reading_choice(name, about, matcher.answers) for name in sorted(doubts)]
+    examples = {"date_order": rows.unclear_date}
+    plan.reading = [
+        reading_choice(name, about, matcher.answers, examples.get(name, "")) for name in sorted(doubts)
+    ]
     if said := {
         name: each.value for name, each in zip(sorted(doubts), plan.reading, strict=True) if each.value
     }:
@@ -102,6 +105,20 @@ def _read(plan: SheetPlan, number: int, file: TablePlan, matcher: Matcher, room:
     plan.frame, plan.sources, plan.problems, plan.empty = rows.frame, rows.sources, rows.problems, rows.empty
     if plan.kind is Kind.ASSETS:
         asset_rows.check(plan)
+    else:
+        _heed_notes(plan, rows.notes)
+
+
+def _heed_notes(plan: SheetPlan, notes: list[str]) -> None:
+    """Take up what the lines below a table say of its names and its zone."""
+    lines = [[each] for each in notes]
+    plan.stated, plan.notes = plan.stated | places.stated_in(lines), " ".join(notes)[:500]
+    zone = zones.stated_in(lines)
+    for each in plan.columns:
+        if each.column.role == "date" and each.unit and any(zone) and each.unit.value != zone.offset:
+            each.unit.ask(
+                f"A note below the table gives the zone as “{zone.offset or zone.unclear}”.", UNCLEAR
+            )
 
 
 def _rows(table: Table, options: ReadOptions, room: int) -> Rows:
@@ -125,8 +142,8 @@ def place_rows(file: TablePlan, sheets: list[SheetPlan], matcher: Matcher) -> No
         if sheet.kind is Kind.ASSETS:
             asset_rows.give_zones(sheet, matcher)
         elif sheet.used:
-            zones = {at: match.place.plant.zone for at, match in sheet.matches.items() if match.place}
-            sheet.frame, problems = times.in_utc(sheet.frame, zones)
+            clocks = {at: match.place.plant.zone for at, match in sheet.matches.items() if match.place}
+            sheet.frame, problems = times.in_utc(sheet.frame, clocks)
             if sheet.kind is Kind.PAST_MEASUREMENTS:
                 sheet.frame = times.with_steps_apart(sheet.frame)
             sheet.problems = pl.concat([sheet.problems, problems.cast(PROBLEMS)]).unique("row").sort("row")  # type: ignore[arg-type]
@@ -147,6 +164,10 @@ def _naming_of(file: TablePlan, sheet: SheetPlan, matcher: Matcher) -> Naming:
     at = matcher.fleet.place_of(file.sending.sensor).plant if file.sending.sensor else None
     in_title = matcher.fleet.named_in(sheet.title, at)[0]
     naming = naming_of(file.line, file.sending, matcher.fleet, sheet.stated | in_title)
+    if naming.implied.generator or naming.chosen:  # A note may contradict, but is too loose to go by.
+        in_notes = matcher.fleet.named_in(sheet.notes, at)[0].generator
+        stated = sheet.stated | in_title | SensorHint(generator=in_notes)
+        naming = naming_of(file.line, file.sending, matcher.fleet, stated)
     words, feed = lasting_words(naming.words), file.sending.feed
     sender = f"token {feed}" if feed else f"user {file.sending.by and file.sending.by.pk}"
     headings = [each.column.heading for each in sheet.columns]

@@ -397,6 +397,35 @@ def test_off_line_steps_with_only_a_date_are_all_kept_in_their_order(send, senso
         assert [(kv, qm or 0) for kv, qm in stored] == steps
 
 
+@pytest.mark.parametrize(
+    ("name", "note", "expected"),
+    [
+        ("log.csv", "Generator: G2", [("G2", "A", 120)]),
+        ("G1 log.csv", "All of these were taken on G2", []),
+        ("log.csv", "G2 was out of service", []),
+        ("G1 log.csv", "Taken by the day shift", [("G1", "A", 120)]),
+    ],
+)
+def test_a_note_below_a_table_counts_or_is_asked_about(name, note, expected, send, fleet):
+    send(f"Date,Phase,Qm+ (mV)\n2024-03-04,A,120\n\n{note}\n", name)
+    assert filed() == expected
+
+
+def test_a_zone_far_below_a_table_is_asked_about(send, sensor):
+    rows = "".join(f"2024-03-04 {at // 60:02}:{at % 60:02},G1,A,120\n" for at in range(600))
+    assert "UTC+09:30" in send(f"{HEADER}{rows}\nAll times UTC+09:30\n").message
+    assert not filed()
+
+
+def test_an_answer_for_like_tables_does_not_overrule_a_stated_zone(upload, answer, send, sensor):
+    answer(
+        upload({"a.csv": HEADER + "2024-03-04 12:00,G1,A,120\n"}), {"The unit of column “Date”": "UTC+05:30"}
+    )
+    send(f"All times UTC+01:00\n{HEADER}2024-03-05 12:00,G1,A,130\n")
+    times = Measurement.objects.order_by("measured_at").values_list("measured_at", flat=True)
+    assert [f"{each:%H:%M}" for each in times] == ["06:30", "11:00"]
+
+
 def test_a_large_table_is_planned_and_imported_by_jobs(upload, answer, client, sensor, monkeypatch):
     monkeypatch.setattr(actions, "MOST_TABLE_BYTES", 0)
     page = upload({"a.csv": HEADER + "2024-03-04,G1,A,120\n"})
