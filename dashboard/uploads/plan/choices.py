@@ -118,7 +118,7 @@ class Answers:
         return found
 
 
-def reading_choice(name: str, about: object, answers: Answers, example: str) -> Choice:
+def reading_choice(name: str, about: object, answers: Answers, example: str = "") -> Choice:
     """Ask for one of the `ReadOptions` that a file leaves open. Nothing speaks for either answer."""
     option = next(each for each in OPTIONS if each.name == name)
     choices = [(each, each.replace("-", " ").capitalize()) for each in option.choices]
