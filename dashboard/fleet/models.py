@@ -242,6 +242,11 @@ class Sensor(models.Model):
         return sensor_role(self.stated_role, self.position)
 
     @property
+    def place(self) -> str:
+        """Its name within a sentence."""
+        return f"phase {self.phase} ({self.position})" if self.position else f"phase {self.phase}"
+
+    @property
     def maintenance(self) -> models.QuerySet[MaintenanceEvent]:
         return self.generator.events.filter(phase__in=("", self.phase))
 

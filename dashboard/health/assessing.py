@@ -147,7 +147,7 @@ def setting_of(sensor: Sensor) -> Setting:
     """Return all that curves need. Limits and peers are for the grade alone."""
     zone, events = sensor.plant.zone, sensor.maintenance.order_by("date", "kind").values_list("date", "kind")
     return Setting(
-        place=f"phase {sensor.phase} ({sensor.position})" if sensor.position else f"phase {sensor.phase}",
+        place=sensor.place,
         is_system=sensor.role == Sensor.Role.SYSTEM,
         interval_days=sensor.interval_days,
         work=[Work(day_of(datetime.combine(day, time(), zone)), kind) for day, kind in events],

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from django.utils.formats import date_format
+from django.utils.text import get_text_list
 
 from dashboard.fleet.models import Generator, MaintenanceEvent, Sensor
 from dashboard.health import repairs
@@ -138,8 +139,15 @@ class GeneratorCondition:
 
     @property
     def advice(self) -> list[str]:
-        """What to do now."""
-        return _said_once(each["advice"] for each in self.findings)
+        """What to do now. Advice that holds for several sensors is given once."""
+        place_of = {each.sensor_id: each.sensor.place for each in self.assessments}
+        places: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+        for each in self.findings:
+            before, place, after = each["advice"].partition(place_of[each["sensor"]])
+            places[before, after][place] = None
+        return _said_once(
+            f"{before}{get_text_list(sorted(own), 'and')}{after}" for (before, after), own in places.items()
+        )
 
     @property
     def outage_work(self) -> list[str]:

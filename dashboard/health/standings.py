@@ -33,7 +33,7 @@ class Standing:
     @property
     def level(self) -> float | None:
         level, in_db = self.shown.level, self.shown.unit.startswith("dB")
-        return None if level is None else float(f"{from_doublings(level, in_db):.3g}")
+        return None if level is None else float(f"{from_doublings(level, in_db):.5g}")
 
     @property
     def growth_1y(self) -> int | None:

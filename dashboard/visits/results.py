@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db.models import Min
 
-from dashboard.fleet.models import Generator
+from dashboard.fleet.models import Generator, note_asset
 from dashboard.site import audit
 from dashboard.site.models import AuditEntry, Who
 from dashboard.uploads.models import OfflineResult
@@ -69,12 +69,14 @@ def store(who: Who, generator: Generator, typed: dict[str, Any], old: Result | N
         # Each import's row is corrected, so that the correction holds whichever is taken back.
         generator.offline_results.filter(at=old.at, phase=old.phase).update(**columns)
         _record(who, generator, AuditEntry.Kind.EDIT, "Changed", f"{now}. It was: {was}")
+    note_asset(generator)  # No test is advised whose result is stored.
 
 
 def remove(who: Who, generator: Generator, old: Result) -> None:
     generator.offline_results.filter(at=old.at, phase=old.phase).delete()
     was = _in_words(old.date, old.phase, old.figures, old.comment)
     _record(who, generator, AuditEntry.Kind.REMOVAL, "Removed", was)
+    note_asset(generator)
 
 
 def _in_words(day: date, phase: str, figures: dict[str, float | None], comment: str) -> str:

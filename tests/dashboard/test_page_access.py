@@ -61,7 +61,7 @@ OPERATIONS |= {"operations_retry": "measurement", "operations_retry_training": "
 AT_EVERY_PLANT |= dict.fromkeys(OPERATIONS, Role.ADMIN)
 # For anyone who is signed in. They show no other plant.
 UNSCOPED = {"fleet", "fleet_report", "guide", "quality", "upload", "plants", "feeds"}
-UNSCOPED |= {"alerts", "alert_limits"}
+UNSCOPED |= {"alerts", "alert_limits", "fleet_ranking", "fleet_outages"}
 UNSCOPED |= {"upload_plan", "upload_preview", "upload_batches", "upload_answers"}
 # By route: the row of `ids`, and the least role that its sender needs. Its plants' admins reach it too.
 IMPORTS = {
@@ -107,6 +107,14 @@ SCOPED = {
     "plant_edit": ("plant", Role.ADMIN),
     "plant_add_generator": ("plant", Role.ADMIN),
     "generator": ("generator", Role.VIEWER),
+    "plant_ranking": ("plant", Role.VIEWER),
+    "plant_outages": ("plant", Role.VIEWER),
+    "generator_assessments": ("generator", Role.VIEWER),
+    "generator_add_assessment": ("generator", Role.ANALYST),
+    "generator_assessment_remove": ("signed", Role.ADMIN),
+    "generator_photograph": ("photograph", Role.VIEWER),
+    "generator_add_work": ("generator", Role.ANALYST),
+    "generator_work": ("work", Role.ANALYST),
     "generator_stage_chart": ("generator", Role.VIEWER),
     "generator_stages": ("generator", Role.ANALYST),
     "generator_stage_remove": ("stages", Role.ANALYST),
@@ -195,8 +203,14 @@ def ids(slot_measurement, plant, make_user):
     [table] = receive(Sending(colleague), [File("riverside.csv", TABLE)])
     Answer.objects.create(plant=plant, batch=batch, key="unit", question="Riverside 1", reply="G1")
     Measurement.objects.update(read_in_zone="UTC")  # So that there are times to correct.
+    signed = sensor.generator.signed_assessments.create(
+        date=at.date(), grade=4, conclusion="Riverside's", automatic_grade=3, is_latest=True
+    )
     return {
         "none": [],
+        "signed": [signed.pk],
+        "photograph": [signed.photographs.create(name="a.jpg").pk],
+        "work": [sensor.generator.work_items.create(title="Riverside's wedges", kind="rewedge").pk],
         "template": [next(iter(TEMPLATES))],
         "batch": [batch.pk],
         "line": [line.pk],

@@ -70,6 +70,10 @@ def add_one_of_everything(number, measurement, user, batch):
 def add_sensor(generator, number, measurement, user, batch, token):
     sensor, day = generator.sensors.create(phase="B", position=f"{number}"), date(2020 + number, 1, 1)
     generator.events.create(date=day, kind="inspection", user=user)
+    generator.work_items.create(title="Look", kind="inspection")
+    generator.signed_assessments.update(is_latest=False)
+    signed = generator.signed_assessments.create(date=day, grade=4, automatic_grade=3, is_latest=True)
+    signed.photographs.create(name="a.jpg")
     generator.stage_periods.create(stage="start", first=day, last=day, user=user, sensor=sensor)
     at = measurement.measured_at
     sensor.alerts.create(kind="fast_rise", grade=5, raised_grade=5, since=at, raised_at=at)

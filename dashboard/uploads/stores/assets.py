@@ -23,7 +23,10 @@ _MODELS: dict[str, Any] = {"plant": Plant, "generator": Generator, "sensor": Sen
 # These keep an asset that an import added, when that is taken back. The rest is derived, and goes with it.
 _USES = {
     "plant": ("generators", "grants", "limits", "recipients"),
-    "generator": ("sensors", "events", "limits", "attachments", "logged_conditions", "offline_results"),
+    "generator": (
+        *("sensors", "events", "limits", "attachments", "logged_conditions", "offline_results"),
+        *("signed_assessments", "work_items"),
+    ),
     "sensor": ("measurements",),
 }
 

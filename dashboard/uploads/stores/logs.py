@@ -11,7 +11,7 @@ from django.db.models import Exists, Max, Min, OuterRef, Q, QuerySet
 
 from classifier.readers import Kind
 from classifier.readers.parsing.vocabulary import OFFLINE
-from dashboard.fleet.models import Generator
+from dashboard.fleet.models import Generator, note_asset, note_sensors
 from dashboard.measurements.models import CONDITIONS, Measurement
 from dashboard.uploads import bulk, historian
 from dashboard.uploads.models import BatchLine, LoggedConditions, OfflineResult
@@ -43,6 +43,8 @@ def give(kind: Kind, generator: Generator, rows: Sequence[Row]) -> Counter[str]:
     """Store the rows, repeats too: they stay if the import that they repeat is taken back."""
     tally = foresee(kind, generator, rows)
     bulk.insert(MODELS[kind], [row | {"generator_id": generator.pk} for row in rows])
+    if kind is Kind.OFFLINE_RESULTS:  # No test is advised whose result is stored.
+        note_asset(generator)
     return tally
 
 
@@ -60,9 +62,11 @@ def withdraw(rows: QuerySet[Any], pace: bulk.Pace) -> None:
 def joined_afterwards(rows: QuerySet[Any]) -> Iterator[None]:
     """Update the measurements from the log where these rows lie now, once the block has changed it."""
     periods = _periods(rows)
+    tested = set(rows.values_list("generator", flat=True)) if rows.model is OfflineResult else ()
     try:
         yield
     finally:
+        note_sensors(generator__in=tested)
         _join(periods)
 
 

@@ -17,6 +17,8 @@ def full_plant(measurement, generator, technician):
     generator.events.create(date="2026-01-01", kind="cleaning")
     generator.attachments.create(date="2026-01-01", size=1, original=measurement.originals().get())
     audit.record(technician, AuditEntry.Kind.EDIT, "Changed it", generator.plant)
+    generator.signed_assessments.create(date="2026-01-01", grade=4, automatic_grade=3).photographs.create()
+    generator.work_items.create(title="Look")
     generator.plant.limits.create(warning=100)
     generator.stage_periods.create(first="2026-01-01", last="2026-02-01", user=technician)
     generator.plant.recipients.create(name="On call")
