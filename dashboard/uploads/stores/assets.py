@@ -25,7 +25,7 @@ _USES = {
     "plant": ("generators", "grants", "limits", "recipients"),
     "generator": (
         *("sensors", "events", "limits", "attachments", "logged_conditions", "offline_results"),
-        *("signed_assessments", "work_items"),
+        *("signed_assessments", "work_items", "issued_reports"),
     ),
     "sensor": ("measurements",),
 }
