@@ -11,7 +11,7 @@ from ninja.security import HttpBearer
 
 from classifier.readers import ReadError
 from dashboard.feeds import api as uploads
-from dashboard.health.api import alerts, fleet, trends
+from dashboard.health.api import alerts, decisions, fleet, trends
 from dashboard.measurements.api import analyses, measurements
 from dashboard.site import audit
 from dashboard.site.models import Token
@@ -38,6 +38,8 @@ api.add_router("", analyses.router)
 api.add_router("", visits.router)
 api.add_router("", trends.router)
 api.add_router("", alerts.router)
+api.add_router("", decisions.assessment_routes)
+api.add_router("", decisions.work_routes)
 
 
 @api.exception_handler(ValidationError)

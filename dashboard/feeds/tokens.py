@@ -25,7 +25,7 @@ class TokenForm(forms.Form):
         choices=[
             (Role.TECHNICIAN.value, "Technician: reads and uploads"),
             (Role.VIEWER.value, "Viewer: only reads"),
-            (Role.ANALYST.value, "Analyst: also handles alerts"),
+            (Role.ANALYST.value, "Analyst: also handles alerts, assessments and work"),
         ],
         coerce=lambda value: Role(int(value)),
     )

@@ -4,7 +4,7 @@ A new route fails here until it is in one of the tables. The API's routes are na
 """
 
 from datetime import date
-from functools import cache
+from functools import cache, partial
 from itertools import product
 
 import pytest
@@ -37,6 +37,7 @@ ACCOUNT = {"logout", "password_change", "api_docs", "api:openapi-json", "api:api
 API_LISTS = {f"api:list_{rows}" for rows in ("plants", "generators", "sensors", "measurements", "analyses")}
 API_LISTS |= {"api:list_alerts"}
 API_LISTS |= {"api:list_visits"}
+API_LISTS |= {"api:list_assessments", "api:list_work_items"}
 # The least role at any one plant, for pages that show only the plants where it is held.
 AT_ANY_PLANT = dict.fromkeys(("access_users", "access_user_add", "access_tokens", "access_audit"), Role.ADMIN)
 AT_ANY_PLANT |= dict.fromkeys(("alert_limit_add", "alert_recipients", "alert_recipient_add"), Role.ADMIN)
@@ -98,6 +99,12 @@ SCOPED = {
     "plant_report": ("plant", Role.VIEWER),
     "plant": ("plant", Role.VIEWER),
     "api:get_alert": ("alert", Role.VIEWER),
+    "api:acknowledge_alert": ("alert", Role.ANALYST),
+    "api:get_assessment": ("api_assessment", Role.VIEWER),
+    "api:add_assessment": ("none", Role.ANALYST),
+    "api:get_work_item": ("api_work_item", Role.VIEWER),
+    "api:add_work_item": ("none", Role.ANALYST),
+    "api:decide_work_item": ("api_work_item", Role.ANALYST),
     "alert": ("alert", Role.VIEWER),
     "alert_act": ("alert", Role.ANALYST),
     "alert_limit_edit": ("limit", Role.ADMIN),
@@ -145,6 +152,13 @@ SCOPED = {
     "measurement_label": ("measurement", Role.ANALYST),
     "measurement_withdraw_label": ("measurement", Role.ANALYST),
     "measurement_reference": ("measurement", Role.ANALYST),
+}
+# What the routes that take JSON are sent, with the generator.
+API_BODIES = {
+    "api:acknowledge_alert": {},
+    "api:add_assessment": {"grade": "watch", "conclusion": "Loose bars."},
+    "api:add_work_item": {"title": "Re-wedge.", "kind": "rewedge"},
+    "api:decide_work_item": {"state": "accepted"},
 }
 # Words that only the people of the `plant` fixture may read.
 PRIVATE = ("riverside", "simulated-slot")
@@ -212,6 +226,10 @@ def ids(slot_measurement, plant, make_user):
         "token": [Token.find(Token.issue("riverside-gateway", [plant])).pk],
         "feed": [feed.pk],
         "message": [feed.pk, feed.errors.get().pk],
+        "api_assessment": [
+            sensor.generator.signed_assessments.create(date=at.date(), grade=0, automatic_grade=0).pk
+        ],
+        "api_work_item": [sensor.generator.work_items.create(title="Clean Riverside", kind="cleaning").pk],
         "analysis": [slot_measurement.analysis_id],
         "plant": [sensor.plant.pk],
         "generator": [sensor.generator_id],
@@ -254,6 +272,9 @@ def visit(ids, make_user):
             }
             with transaction.atomic():
                 client = client_of(route, role, plant)
+                if route in API_BODIES:
+                    form = API_BODIES[route] | {"generator": ids["generator"][0]}
+                    client.post = partial(client.post, content_type="application/json")
                 found.append(client.get(url) if method == "get" else getattr(client, method)(url, form))
                 transaction.set_rollback(True)
         return [answer for answer in found if answer.status_code != 405]
@@ -282,6 +303,7 @@ def outcome(answers):
     """One word, if all the answers agree."""
     words = {
         200: "allowed",
+        201: "allowed",
         202: "allowed",
         302: "allowed",
         401: "sign in",

@@ -9,9 +9,9 @@ from ninja.pagination import paginate
 from pydantic import BeforeValidator
 
 from dashboard.fleet.models import Generator, Plant, Sensor
-from dashboard.health.condition import GeneratorCondition, assessment_of, findings_of
+from dashboard.health.condition import GeneratorCondition, LikelyMechanism, assessment_of, findings_of
 from dashboard.health.findings import Kind
-from dashboard.health.models import Grade
+from dashboard.health.models import Cause, Grade, SignedAssessment
 from dashboard.measurements.api.filters import Filters, Slug
 from dashboard.site.api import Id, Paging, Request, found
 
@@ -53,6 +53,22 @@ class MaintenanceOut(Schema):
     note: str
 
 
+class MechanismOut(Schema):
+    cause: Cause
+    name: str
+    grade: GradeName
+    phases: list[str] = Field(description="One empty name stands for the whole winding.")
+    sensor: int | None = Field(None, alias="sensor.pk", description="Where it is gravest.")
+    supports: list[str]
+    against: list[str]
+    test: str = Field(description="The one that would settle it. Empty if all are done.")
+    work: str
+
+
+def _condition(generator: Any) -> GeneratorCondition:
+    return GeneratorCondition.of(generator.sensors.all(), next(iter(generator.latest_signed), None))
+
+
 class GeneratorOut(Graded):
     id: int
     plant: str = Field(alias="plant.slug")
@@ -66,18 +82,33 @@ class GeneratorOut(Graded):
     criticality: str
     next_outage: date | None
     maintenance: list[MaintenanceOut] = Field(alias="events")
+    engineer_grade: GradeName | None = Field(description="Of the latest assessment. `grade` stays automatic.")
+    review_again: bool = Field(description="The evidence has got worse since that assessment.")
+    mechanisms: list[MechanismOut]
+
+    @staticmethod
+    def resolve_engineer_grade(generator: Any) -> int | None:
+        return next((each.grade for each in generator.latest_signed), None)
+
+    @staticmethod
+    def resolve_review_again(generator: Any) -> bool:
+        return any(each.lapse for each in generator.latest_signed)
+
+    @staticmethod
+    def resolve_mechanisms(generator: Generator) -> list[LikelyMechanism]:
+        return _condition(generator).mechanisms
 
     @staticmethod
     def resolve_grade(generator: Generator) -> int:
-        return GeneratorCondition.of(generator.sensors.all()).grade
+        return _condition(generator).grade
 
     @staticmethod
     def resolve_reason(generator: Generator) -> str:
-        return GeneratorCondition.of(generator.sensors.all()).reason
+        return _condition(generator).reason
 
     @staticmethod
     def resolve_findings(generator: Generator) -> list[dict[str, Any]]:
-        return GeneratorCondition.of(generator.sensors.all()).findings
+        return _condition(generator).findings
 
 
 @plant_routes.get("/plants", response=list[PlantOut])
@@ -93,9 +124,9 @@ def get_plant(request: Request, plant_id: int) -> Plant:
 
 def _generators(request: Request) -> QuerySet[Generator]:
     sensors = Prefetch("sensors", Sensor.objects.select_related("assessment"))
-    return (
-        Generator.objects.visible_to(request.auth).select_related("plant").prefetch_related("events", sensors)
-    )
+    signed = Prefetch("signed_assessments", SignedAssessment.objects.filter(is_latest=True), "latest_signed")
+    generators = Generator.objects.visible_to(request.auth).select_related("plant")
+    return generators.prefetch_related("events", sensors, signed)
 
 
 @plant_routes.get("/generators", response=list[GeneratorOut])

@@ -17,11 +17,13 @@ class Command(BaseCommand):
         add_name_and_plants(parser)
         roles = parser.add_mutually_exclusive_group()
         roles.add_argument("--read-only", action="store_true", help="the token cannot upload")
+        roles.add_argument("--analyst", action="store_true", help="it can assess, plan and acknowledge too")
         roles.add_argument("--admin", action="store_true", help="it can import plants and sensors too")
 
     def handle(self, *, name: str, plant: list[str] | None, read_only: bool, **options: Any) -> None:
         setup.migrate()
-        role = Role.VIEWER if read_only else Role.ADMIN if options["admin"] else Role.TECHNICIAN
+        named = (role for role in (Role.ANALYST, Role.ADMIN) if options[role.name.lower()])
+        role = Role.VIEWER if read_only else next(named, Role.TECHNICIAN)
         with transaction.atomic(), audit.trail(audit.COMMAND_LINE):
             secret = Token.issue(name, plants_named(plant), role)
         self.stdout.write(secret)

@@ -53,6 +53,9 @@ def test_create_token_limits_it_to_the_plant(plant, other_sensor):
     reader = Token.find(last_line("create_token", "historian", "--all-plants", "--read-only"))
     assert Plant.objects.visible_to(reader).count() == 2
     assert not Plant.objects.visible_to(reader, Role.TECHNICIAN)
+    for role in (Role.ANALYST, Role.ADMIN):
+        token = Token.find(last_line("create_token", "planner", "--all-plants", f"--{role.name.lower()}"))
+        assert token.grants.get().role == role
 
 
 @pytest.mark.parametrize(
