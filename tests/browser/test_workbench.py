@@ -5,7 +5,6 @@ from datetime import timedelta
 from django.utils import timezone
 from PIL import Image
 
-from classifier.readers import Conditions
 from dashboard.site.models import Role
 from dashboard.uploads.summaries import Summary, store_summary
 
@@ -42,7 +41,7 @@ def test_from_a_typed_visit_to_the_verdict_on_its_repair(
 
     for days_ago in (900, 720, 540, 360):
         summary = Summary("mV", 600, 240, operating_point="FLH")
-        store_summary(sensor, summary, timezone.now() - timedelta(days=days_ago), Conditions())
+        store_summary(sensor, summary, timezone.now() - timedelta(days=days_ago))
     sign_in(make_user(Role.ANALYST, plant))
     open_the_generator()
     expect(page.locator("#mechanisms")).not_to_contain_text("Loose bars")
