@@ -5,9 +5,10 @@ from typing import Any
 from django import template
 
 from classifier.result import QmState
+from dashboard.fleet.models import Generator, Sensor
 from dashboard.measurements import wording
 from dashboard.measurements.diagnosis import diagnose
-from dashboard.measurements.models import Measurement
+from dashboard.measurements.models import Analysis, Measurement
 from dashboard.site.tags import UNKNOWN, quantity
 
 register = template.Library()
@@ -21,6 +22,12 @@ def qm(measurement: Measurement, polarity: str) -> str:
     if value is None:
         return _QM_WORDS.get(state, UNKNOWN)
     return "≥ " * (state == QmState.CLIPPED) + quantity(value, measurement.unit)
+
+
+@register.filter
+def has_patterns(asset: Generator | Sensor) -> bool:
+    sensors = [asset.pk] if isinstance(asset, Sensor) else asset.sensors.values("pk")
+    return Analysis.objects.filter(sensor__in=sensors).exists()
 
 
 @register.filter
