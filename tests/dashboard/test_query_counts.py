@@ -73,7 +73,10 @@ def add_sensor(generator, number, measurement, user, batch, token):
     snapshot = Draft.of(generator).snapshot
     generator.events.create(date=day, kind="inspection", user=user)
     generator.issued_reports.create(number=number + 1, date=day, snapshot=snapshot, changes=[])
-    generator.work_items.create(title=f"Work {number}")
+    generator.work_items.create(title="Look", kind="inspection")
+    generator.signed_assessments.update(is_latest=False)
+    signed = generator.signed_assessments.create(date=day, grade=4, automatic_grade=3, is_latest=True)
+    signed.photographs.create(name="a.jpg")
     generator.stage_periods.create(stage="start", first=day, last=day, user=user, sensor=sensor)
     at = measurement.measured_at
     sensor.alerts.create(kind="fast_rise", grade=5, raised_grade=5, since=at, raised_at=at)

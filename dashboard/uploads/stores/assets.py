@@ -24,14 +24,8 @@ _MODELS: dict[str, Any] = {"plant": Plant, "generator": Generator, "sensor": Sen
 _USES = {
     "plant": ("generators", "grants", "limits", "recipients"),
     "generator": (
-        "sensors",
-        "events",
-        "limits",
-        "attachments",
-        "logged_conditions",
-        "offline_results",
-        "signed_assessments",
-        "issued_reports",
+        *("sensors", "events", "limits", "attachments", "logged_conditions", "offline_results"),
+        *("signed_assessments", "work_items", "issued_reports"),
     ),
     "sensor": ("measurements",),
 }
