@@ -3,6 +3,7 @@
 A new route fails here until it is in one of the tables. The API's routes are named "api:" and the function.
 """
 
+import io
 from datetime import date
 from functools import cache, partial
 from itertools import product
@@ -12,6 +13,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
+from PIL import Image
 
 from classifier.ageing.examples import Split, simulate_specimens
 from classifier.ageing.model import shipped_model
@@ -26,7 +28,7 @@ from dashboard.learning import versions
 from dashboard.learning.model_files import to_zip
 from dashboard.learning.models import ImportedPattern, ModelVersion, StoredModel
 from dashboard.measurements.models import Measurement, StoredPattern
-from dashboard.reports import issuing
+from dashboard.reports.issuing import Draft
 from dashboard.site import audit
 from dashboard.site.models import AuditEntry, Role, Token
 from dashboard.uploads.delivery import receive
@@ -220,6 +222,8 @@ def ids(slot_measurement, plant, make_user):
     line = batch.lines.create(kind="conditions", outcome="accepted", upload=slot_measurement.upload)
     [table] = receive(Sending(colleague), [File("riverside.csv", TABLE)])
     Answer.objects.create(plant=plant, batch=batch, key="unit", question="Riverside 1", reply="G1")
+    Image.new("RGB", (4, 3)).save(jpeg := io.BytesIO(), "JPEG")
+    issued = {"snapshot": Draft.of(sensor.generator).snapshot, "changes": [], "pdf": b"Riverside"}
     Measurement.objects.update(read_in_zone="UTC")  # So that there are times to correct.
     signed = sensor.generator.signed_assessments.create(
         date=at.date(), grade=4, conclusion="Riverside's", automatic_grade=3, is_latest=True
@@ -227,7 +231,7 @@ def ids(slot_measurement, plant, make_user):
     return {
         "none": [],
         "signed": [signed.pk],
-        "photograph": [signed.photographs.create(name="a.jpg").pk],
+        "photograph": [signed.photographs.create(name="a.jpg", shown=jpeg.getvalue()).pk],
         "work": [sensor.generator.work_items.create(title="Riverside's wedges", kind="rewedge").pk],
         "template": [next(iter(TEMPLATES))],
         "batch": [batch.pk],
@@ -266,7 +270,7 @@ def ids(slot_measurement, plant, make_user):
         "visit": [sensor.generator_id, at.date()],
         "visit_id": [int(f"{sensor.generator_id}{at:%Y%m%d}0")],
         "result": [sensor.generator_id, sensor.generator.offline_results.create(at=at, inception_kv=5).pk],
-        "report": [issuing.issue(sensor.generator, 1, colleague)[0].pk],
+        "report": [sensor.generator.issued_reports.create(number=1, date=at.date(), **issued).pk],
         "charts": [sensor.pk, "overview"],
         "measurement": [slot_measurement.pk],
         "original": [slot_measurement.pk, slot_measurement.originals().get().pk],
