@@ -12,10 +12,12 @@ from dashboard.measurements.values import YEAR_DAYS, Floats, Values, in_doubling
 
 # In doublings.
 MARKED = 0.58  # 1.5 times.
-ORDINARY = 0.2  # A sound winding may show this much.
-USUAL_SCATTER, USUAL_SCATTER_WEIGHT = 0.28, 3  # Of one visit's ratio, until a sensor's own say otherwise.
+ORDINARY = 0.3  # A sound winding may show this much.
+# Of one visit's ratio, until a sensor's own say otherwise. The polarities share most of their scatter.
+USUAL_SCATTER, POLARITY_SCATTER, USUAL_SCATTER_WEIGHT = 0.28, 0.15, 5
 # An effect must hold over so many of the last visits, and lie so many standard errors beyond the ordinary.
-WINDOWS = ((8, 2.8), (3, 3.8))
+WINDOWS = ((12, 2.2), (4, 4.0))
+ENOUGH_VISITS = 3  # Fewer may be outliers, so a second sign must bear them out.
 PAIRED_DAYS, STALE_DAYS = 45, 3 * YEAR_DAYS
 POSITIVE, NEGATIVE = "qm_positive", "qm_negative"
 # The higher operating point, and then the lower. Part load can show an effect, but not rule one out.
@@ -29,7 +31,7 @@ class Effect:
 
     size: float
     visits: int
-    agreeing: int  # Of those, how many lie on that side, by more than is ordinary.
+    agreeing: int  # Of those, how many lie on that side by 1.5 times or more.
     is_clear: bool
 
     @property
@@ -41,15 +43,22 @@ class Effect:
         return self.is_clear and self.size < 0
 
     @property
+    def side(self) -> int:
+        """The sign of a marked effect, even if the visits are too few or too scattered to be sure of it."""
+        return (self.size >= MARKED) - (self.size <= -MARKED)
+
+    @property
     def times(self) -> str:
         return factor(abs(self.size))
 
     @property
+    def doubt(self) -> str:
+        return "" if self.is_clear else " That is not yet certain."
+
+    @property
     def evidence(self) -> str:
-        if self.visits == 1:
-            return "at one visit"
-        if not self.is_clear:
-            return f"over the last {self.visits} visits"
+        if self.visits == 1 or not self.is_clear:
+            return "at one visit" if self.visits == 1 else f"over the last {self.visits} visits"
         some = "each" if self.agreeing == self.visits else self.agreeing
         return f"at {some} of the last {self.visits} visits"
 
@@ -74,21 +83,33 @@ def effects_of(points: Sequence[AtPoint]) -> Effects:
     at = {each.values.point[0]: each.values[each.values.day >= since] for each in online}
     latest = main.days[-1]
 
-    def between(pairs: Sequence[tuple[str, str]], *quantities: str) -> Effect | None:
+    def between(pairs: Sequence[tuple[str, str]], *quantities: str) -> Floats:
         gaps = (
             _gaps(at[high], at[low], quantities, latest) for high, low in pairs if {high, low} <= at.keys()
         )
-        return _effect(max(gaps, key=len, default=np.array([])))
+        return max(gaps, key=len, default=np.array([]))
 
-    own, at_part_load = at[online[0].values.point[0]], between(_PART_LOADS, POSITIVE)
-    load = between(_LOADS, POSITIVE) or (at_part_load if at_part_load and at_part_load.rises else None)
-    heat = between(_HEATS, POSITIVE)
-    mixed = None if load or heat else between([("FLH", "NLC")], POSITIVE)
-    polarity = _doublings(own, POSITIVE) - _doublings(own, NEGATIVE)
-    cooling = between(_HEATS, POSITIVE, NEGATIVE)
+    own = at[online[0].values.point[0]]
+    ratios = _doublings(own, POSITIVE) - _doublings(own, NEGATIVE)
+    ratios = ratios[~np.isnan(ratios)]
+    polarity = _effect(ratios, _scatter(POLARITY_SCATTER, ratios))
+    gaps = [between(pairs, POSITIVE) for pairs in (_LOADS, _HEATS, _PART_LOADS, [("FLH", "NLC")])]
+    gaps.append(between(_HEATS, POSITIVE, NEGATIVE))
+    scatter = _scatter(USUAL_SCATTER, *gaps[:3])
+    load, heat, part_load, mixed, cooling = (_effect(each, scatter) for each in gaps)
+    load = load or (part_load if part_load and part_load.rises else None)
+    # An outlier moves both polarities of one operating point, and nothing else.
+    is_positive = bool(polarity and polarity.size > MARKED) and (not mixed or mixed.size > ORDINARY)
+    load, heat = _borne_out(load, is_positive), _borne_out(heat, is_positive)
+    cooling = _borne_out(cooling, bool(mixed and mixed.size < -MARKED))
     if cooling and cooling.falls and not (heat and heat.size < -ORDINARY):
         cooling = replace(cooling, is_clear=False)  # Only the negative falls.
-    return Effects(_effect(polarity[~np.isnan(polarity)]), load, heat, cooling, mixed)
+    return Effects(polarity, load, heat, cooling, None if load or heat else mixed)
+
+
+def _borne_out(effect: Effect | None, has_second_sign: bool) -> Effect | None:
+    is_alone = effect and effect.agreeing < ENOUGH_VISITS and not has_second_sign
+    return replace(effect, is_clear=False) if effect and is_alone else effect
 
 
 def _doublings(values: Values, quantity: str) -> Floats:
@@ -102,6 +123,8 @@ def _gaps(high: Values, low: Values, quantities: Sequence[str], latest: float) -
         return np.array([])
     nearest = np.searchsorted((low.day[1:] + low.day[:-1]) / 2, high.day)
     is_near = np.abs(low.day[nearest] - high.day) <= PAIRED_DAYS
+    # Across two visits, a rise in time would pass for an effect, unless the other point came back.
+    is_near &= (low.visit[nearest] == high.visit) | ((low.day[0] < high.day) & (high.day < low.day[-1]))
     low = low[nearest]
     # A value with no PD lies at its noise or under it, so it can show a rise from there.
     each = [
@@ -115,23 +138,28 @@ def _gaps(high: Values, low: Values, quantities: Sequence[str], latest: float) -
     return gaps[usable] if usable.any() and high.day[usable][-1] > latest - STALE_DAYS else np.array([])
 
 
-def _effect(gaps: Floats) -> Effect | None:
+def _scatter(usual: float, *series: Floats) -> float:
+    """Estimate that of one visit's ratio, from the steps between visits."""
+    steps = np.abs(np.concatenate([np.diff(each[-40:]) for each in series]))
+    own = np.median(steps) / 0.954 if len(steps) else 0  # The median step of Gaussian noise is 0.954 σ.
+    return float(np.sqrt(np.average([own**2, usual**2], weights=(len(steps), USUAL_SCATTER_WEIGHT))))
+
+
+def _effect(gaps: Floats, scatter: float) -> Effect | None:
     if not len(gaps):
         return None
-    steps = np.abs(np.diff(gaps[-40:]))
-    own = np.median(steps) / 0.954 if len(steps) else 0  # The median step of Gaussian noise is 0.954 σ.
-    weights = len(steps), USUAL_SCATTER_WEIGHT
-    scatter = np.sqrt(np.average([own**2, USUAL_SCATTER**2], weights=weights))
     found = []
     for length, errors in WINDOWS:
         last = gaps[-length:]
         middle = np.median(last)
         size = float(np.clip(last, middle - 2 * scatter, middle + 2 * scatter).mean())
         bar = max(MARKED, ORDINARY + errors * scatter / np.sqrt(len(last)))
-        has_ended = np.sign(size) * np.median(gaps[-3:]) < ORDINARY
-        agreeing = int((np.sign(size) * last > ORDINARY).sum())
-        found.append(Effect(size, len(last), agreeing, bool(abs(size) >= bar and not has_ended)))
-    return next((each for each in found if each.is_clear), found[0])
+        agreeing = int((np.sign(size) * last >= MARKED).sum())
+        holds = agreeing >= min(len(last), 2) and np.sign(size) * np.median(gaps[-3:]) >= ORDINARY
+        found.append(Effect(size, len(last), agreeing, bool(abs(size) >= bar and holds)))
+    longer, lately = found
+    has_changed = not longer.is_clear or abs(lately.size - longer.size) > MARKED
+    return lately if lately.is_clear and has_changed else longer
 
 
 def effect_findings(effects: Effects, setting: Setting, is_low: bool) -> Iterator[Finding]:

@@ -36,32 +36,55 @@ class Lore:
 
 LORE = {
     Cause.LOOSE_BARS: Lore(
-        (Source.SLOT,), 1, ("load", "wedges"), "Check the wedges on {place}, and re-wedge where they are loose.", _Work.REWEDGE
+        (Source.SLOT,),
+        1,
+        ("load", "wedges"),
+        "Check the wedges on {place}, and re-wedge where they are loose.",
+        _Work.REWEDGE,
     ),
     Cause.WORN_COATING: Lore(
-        (Source.SLOT, Source.CORONA), 1, ("load", "heat", "pattern", "look"),
-        "Check the slot coating and the stress grading on {place}, look for signs of ozone, and repair what is worn.",
+        (Source.SLOT, Source.CORONA),
+        1,
+        ("load", "heat", "pattern", "look"),
+        "Check the slot coating and the stress grading on {place}, look for signs of ozone, "
+        "and repair what is worn.",
     ),
     Cause.WORN_GRADING: Lore(
-        (Source.CORONA,), 1, ("heat", "look"),
+        (Source.CORONA,),
+        1,
+        ("heat", "look"),
         "Look for white powder on the end windings of {place}, and repair the stress grading.",
     ),
     Cause.DELAMINATION: Lore(
-        (Source.IND,), 0, ("heat", "tip_up_percent", "offline"),
-        "Check the cooling of {place}, and review its thermal history.", _Work.INSPECTION,
+        (Source.IND,),
+        0,
+        ("heat", "tip_up_percent", "offline"),
+        "Check the cooling of {place}, and review its thermal history.",
+        _Work.INSPECTION,
     ),
     Cause.VOIDS: Lore((Source.INV,), 0, ("heat", "pattern", "tip_up_percent", "offline")),
     Cause.CONDUCTOR: Lore(
-        (Source.DCI,), -1, ("pattern", "offline", "tip_up_percent"),
-        "Inspect the bars of {place} near the line end, and review the unit's load cycling.", _Work.INSPECTION,
+        (Source.DCI,),
+        -1,
+        ("pattern", "offline", "tip_up_percent"),
+        "Inspect the bars of {place} near the line end, and review the unit's load cycling.",
+        _Work.INSPECTION,
     ),
     Cause.CONTAMINATION: Lore(
-        (Source.TRK,), None, ("resistance_mohm", "look"), "Clean and dry the end windings of {place}.", _Work.CLEANING
+        (Source.TRK,),
+        None,
+        ("resistance_mohm", "look"),
+        "Clean and dry the end windings of {place}.",
+        _Work.CLEANING,
     ),
     Cause.SPACING: Lore(
-        (Source.GAP,), None, ("look",), "Inspect the clearances between bars, and the leads, on {place}.", _Work.INSPECTION
+        (Source.GAP,),
+        None,
+        ("look",),
+        "Inspect the clearances between bars, and the leads, on {place}.",
+        _Work.INSPECTION,
     ),
-}  # fmt: skip
+}
 
 
 @dataclass(frozen=True)
@@ -127,20 +150,16 @@ def _evidence(
     if lore.polarity == 1:
         yield from _of_surface(cause, effects)
     if lore.polarity == 0 and (cooling := effects.cooling):
-        fall = (
-            f"Qm is {cooling.times} times as high cold as hot"
-            if cooling.falls
-            else "Qm does not fall when hot"
-        )
-        yield cooling.falls, f"{fall}, {cooling.evidence}."
+        falls = cooling.side < 0
+        fall = f"is {cooling.times} times as high cold as hot" if falls else "does not fall when hot"
+        yield falls, f"Qm {fall}, {cooling.evidence}.{cooling.doubt * falls}"
     if lore.polarity is not None and (polarity := effects.polarity):
-        sign = polarity.rises - polarity.falls
         words = {
             1: f"+Qm is {polarity.times} times −Qm",
             -1: f"−Qm is {polarity.times} times +Qm",
             0: "+Qm and −Qm are alike",
         }
-        yield sign == lore.polarity, f"{words[sign]}, {polarity.evidence}."
+        yield polarity.side == lore.polarity, f"{words[polarity.side]}, {polarity.evidence}."
     if shown := [standing[source] for source in lore.sources if source in standing]:
         by = "an analyst has confirmed" if shown[0].confirmed else "nobody has confirmed yet"
         yield True, f"The patterns show {shown[0].name}, which {by}."
@@ -151,8 +170,9 @@ def _evidence(
 
 def _of_surface(cause: Cause, effects: Effects) -> Iterator[tuple[bool, str]]:
     is_loose, load, heat, mixed = cause == Cause.LOOSE_BARS, effects.load, effects.heat, effects.mixed
-    if load and load.rises:
-        yield is_loose, f"+Qm is {load.times} times as high at full load as at no load, {load.evidence}."
+    if load and load.side > 0:
+        rise = f"+Qm is {load.times} times as high at full load as at no load"
+        yield is_loose, f"{rise}, {load.evidence}.{load.doubt}"
     elif load:
         yield not is_loose, f"+Qm does not rise with load, as it would with loose bars, {load.evidence}."
     elif mixed and mixed.rises:
@@ -161,8 +181,11 @@ def _of_surface(cause: Cause, effects: Effects) -> Iterator[tuple[bool, str]]:
             f"+Qm is {mixed.times} times as high at full load, hot, as at no load, cold, {mixed.evidence}.",
         )
         yield False, "Load and temperature changed together, so either may be the cause."
-    if heat and heat.rises:
+    if heat and heat.side > 0:
         also = ", so the coating may be worn too" * is_loose
-        yield not is_loose, f"+Qm is {heat.times} times as high hot as cold, {heat.evidence}{also}."
+        yield (
+            not is_loose,
+            f"+Qm is {heat.times} times as high hot as cold, {heat.evidence}{also}.{heat.doubt}",
+        )
     elif heat and not is_loose:
         yield False, f"+Qm does not rise when hot, {heat.evidence}."

@@ -29,7 +29,7 @@ STORIES = {
     "Birch 3": (Grade.NORMAL, {Kind.SOURCE}),
     "Birch 4": (Grade.ACT, {Kind.FAST_RISE, Kind.LOAD_EFFECT, Kind.REPAIR_NOT_EFFECTIVE}),
     "Birch 5": (Grade.NORMAL, set()),
-    "Cedar 1": (Grade.NORMAL, set()),
+    "Cedar 1": (Grade.WATCH, {Kind.TEMPERATURE_EFFECT}),
     "Cedar 2": (Grade.NORMAL, set()),
     "Cedar 3": (Grade.CHECK, {Kind.NOISY_SENSOR}),
     "Cedar 4": (Grade.CHECK, {Kind.SILENT_SENSOR}),

@@ -37,7 +37,11 @@ def test_positive_pd_that_rises_with_load_points_to_loose_bars():
     idle = rows([150] * 4, HALF_YEAR, load_mw=0, winding_temperature_c=30)
     loaded = {"after": 0.05, "winding_temperature_c": 35}
     assert "loose bars" in reason(idle + rows([450] * 4, HALF_YEAR, qm_negative=200, **loaded))
-    assert grade(idle + rows([450] * 4, HALF_YEAR, **loaded)) == Grade.NORMAL
+    both = judged(idle + rows([450] * 4, HALF_YEAR, **loaded))
+    assert both.grade == Grade.WATCH
+    assert both.mechanisms[0].against == ["+Qm and −Qm are alike, over the last 4 visits."]
+    only_negative = idle + rows([150] * 4, HALF_YEAR, qm_negative=450, **loaded)
+    assert grade(only_negative) == Grade.NORMAL
 
 
 def test_level_counts_beside_peers_and_weighs_growth():
