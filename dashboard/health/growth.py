@@ -127,6 +127,10 @@ def rise_in(curve: Curve, is_main: bool = True, extra: float = 0, like_for_like:
             rises = np.where(lags, firm_gain >= FIRM_SHARE_IF_SLOW * bar, has_lasted)
         rises &= curve.lasting & (curve.level - base >= bar)
         floor = base + bar - FALLEN_BACK / (1 if grade > Grade.WATCH else 3)
+        if mended := curve.start[-1]:
+            # What a repair left must be a rise by itself, and is a fast one only if it is most of the old.
+            halfway = (base + curve.level[mended - 1]) / 2 if years else -np.inf
+            floor[:mended] = np.maximum(base + bar, halfway)[:mended]
         if rises.any() and (rises := rises & stays_over(curve, floor)).any():
             shown, kind = int(rises.argmax()), Kind.FAST_RISE if years else Kind.SLOW_RISE
             return Rise(curve, grade, kind, _last_at(curve, base[shown], shown), shown)

@@ -25,7 +25,7 @@ class Verdict:
 
 
 def verdicts_of(curve: Curve, setting: Setting, is_ailing: bool) -> list[Verdict]:
-    """Judge the repairs of a sensor that had something to mend. Routine work on a sound one has no verdict."""
+    """Judge the repairs of a sensor that had something to mend. Work on a sound one has no verdict."""
     repairs = [each for each in setting.work if each.kind in REPAIRS and each.day > curve.days[0]]
     ends = [*np.searchsorted(curve.days, [each.day for each in repairs[1:]]).tolist(), len(curve.days)]
     found = (_verdict(work, end, curve, setting, is_ailing) for work, end in zip(repairs, ends, strict=False))
@@ -38,7 +38,8 @@ def _verdict(work: Work, end: int, curve: Curve, setting: Setting, is_ailing: bo
     when = work.day, moment_of(work.day).astimezone(setting.zone).date().isoformat()
     place, point, before = setting.place, point_name(curve.values.point[0]), _level(curve, at - 1)
     if at == len(curve.days):
-        summary = f"{name} is due for a retest: {place} was at {before} ({point}), and has not been measured so since."
+        state = f"{place} was at {before} ({point}), and has not been measured so since"
+        summary = f"{name} is due for a retest: {state}."
         advice = f"Retest {place} at {point}, to see whether the {work.name} worked."
         return Verdict(*when, Kind.REPAIR_RETEST_DUE, summary, advice) if is_ailing else None
     # Two repairs between the same visits share their verdict.

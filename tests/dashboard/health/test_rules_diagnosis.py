@@ -1,0 +1,148 @@
+"""Effects, mechanisms and repairs, on visits whose answer follows from arithmetic."""
+
+import pytest
+
+from dashboard.health.findings import Kind
+from dashboard.health.mechanisms import TESTS
+from dashboard.health.models import Cause, Grade
+from dashboard.measurements.values import day_of
+from tests.dashboard.health.histories import HALF_YEAR, START, judged, peers, row, rows, work
+
+POINTS = ((0, 0, 30), (0.05, 90, 35), (0.2, 90, 80))  # The days, MW and °C of NLC, FLC and FLH.
+SOUND, LOOSE, WORN, VOIDS = (100, 100, 100), (100, 300, 300), (100, 100, 300), (300, 300, 100)
+EFFECTS = (Kind.LOAD_EFFECT, Kind.TEMPERATURE_EFFECT, Kind.POLARITY)
+
+
+def visits(*levels, negative=1.0, **columns):
+    """Each is one visit's +Qm at the three points, with None for one that was left out."""
+    return [
+        row(number * HALF_YEAR + day, qm, load_mw=mw, winding_temperature_c=celsius, **columns)
+        | ({} if "full_scale" in columns else {"qm_negative": negative * qm})
+        for number, own in enumerate(levels)
+        for qm, (day, mw, celsius) in zip(own, POINTS, strict=True)
+        if qm
+    ]
+
+
+def effects(history, **setting):
+    return [each.summary for each in judged(history, **setting).findings if each.kind in EFFECTS]
+
+
+def advised(history, **setting):
+    [mechanism] = judged(history, **setting).mechanisms
+    return next((name for name, text in TESTS.items() if text.format(place="phase A") == mechanism.test), "")
+
+
+@pytest.mark.parametrize(
+    ("levels", "negative", "words", "cause", "grade"),
+    [
+        (LOOSE, 0.5, "3 times as high at full load as at no load, at each of", Cause.LOOSE_BARS, Grade.WATCH),
+        (WORN, 0.5, "3 times as high hot as cold, at each of the last 4", Cause.WORN_COATING, Grade.WATCH),
+        (VOIDS, 1, "3 times as high cold as hot, at each of the last 4", Cause.VOIDS, Grade.NORMAL),
+        (SOUND, 2, "−Qm on phase A is 2 times +Qm", Cause.CONDUCTOR, Grade.NORMAL),
+    ],
+)
+def test_each_effect_names_its_mechanism(levels, negative, words, cause, grade):
+    history = visits(*[levels] * 4, negative=negative)
+    judgement = judged(history)
+    assert words in effects(history)[0]
+    assert (judgement.grade, [each.cause for each in judgement.mechanisms]) == (grade, [cause])
+
+
+@pytest.mark.parametrize(
+    "history",
+    [
+        visits(*[(100, 125, 110)] * 10),
+        visits(*[SOUND] * 5, (100, 400, 100)),
+        visits((100, 400, 100)),
+        visits(*[(50 * 2**each,) * 3 for each in range(5)]),
+        visits(*[LOOSE] * 8, *[SOUND] * 3),
+        visits(*[(900, 900, 150)] * 4, full_scale=170),
+        rows([100] * 6 + [300] * 6, load_mw=[50] * 6 + [100] * 6),
+    ],
+    ids=["ordinary", "outlier", "lone outlier", "growth", "ended", "clipped", "never back at part load"],
+)
+def test_what_is_no_effect(history):
+    assert effects(history) == []
+
+
+def test_one_visit_is_enough_only_with_a_second_sign():
+    assert "at one visit. That points to loose bars." in effects(visits(LOOSE, negative=0.5))[0]
+    assert effects(visits(LOOSE)) == effects(visits(LOOSE, LOOSE)) == []
+    assert "loose bars" in effects(visits(LOOSE, LOOSE, LOOSE))[0]
+
+
+def test_an_uncertain_effect_is_not_told_as_none():
+    [mechanism] = judged(visits((100, 170, 170), negative=0.5)).mechanisms
+    assert mechanism.against[0].endswith("as at no load, at one visit. That is not yet certain.")
+
+
+def test_a_new_effect_is_told_at_its_present_size():
+    assert "is 3 times as high at full load" in effects(visits(*[SOUND] * 12, *[LOOSE] * 4))[0]
+
+
+def test_an_effect_is_no_concern_at_a_very_low_level_or_on_the_bus():
+    history = visits(*[LOOSE] * 4, negative=0.5)
+    assert judged(history, peers=peers(2000, 2200)).grade == Grade.NORMAL
+    assert (effects(history, is_system=True), judged(history, is_system=True).mechanisms) == ([], ())
+
+
+@pytest.mark.parametrize(
+    ("levels", "source", "test"),
+    [
+        ((None, None, 100), None, "load"),
+        ((100, None, 300), None, "load"),
+        ((100, 100, None), None, "heat"),
+        (WORN, None, "pattern"),
+        (WORN, "Slot", "look"),
+        (LOOSE, None, "wedges"),
+    ],
+)
+def test_the_advised_test_is_the_first_without_an_answer(levels, source, test):
+    assert advised(visits(*[levels] * 4, negative=0.5, source=source)) == test
+
+
+def test_a_stored_off_line_result_counts_for_three_years():
+    history, day = visits(*[VOIDS] * 4, source="InV"), day_of(START)
+    assert advised(history) == advised(history, tested={"tip_up_percent": day - 800}) == "tip_up_percent"
+    assert advised(history, tested={"tip_up_percent": day}) == "offline"
+    assert advised(history, tested={"tip_up_percent": day, "offline": day}) == ""
+
+
+def repaired(*after, before=(100,) * 6 + (300, 900, 900), **columns):
+    history = rows([*before, *after], HALF_YEAR, **columns)
+    return judged(history, late_days=120, work=work((len(before) - 0.5) * HALF_YEAR, "rewedge"))
+
+
+@pytest.mark.parametrize(
+    ("after", "verdict", "grade", "words"),
+    [
+        ([], Kind.REPAIR_RETEST_DUE, Grade.ACT, "was at 900 mV"),
+        ([100], Kind.REPAIR_EFFECTIVE, Grade.NORMAL, "fell 9-fold, from 900 mV to 100 mV"),
+        ([162], Kind.REPAIR_EFFECTIVE, Grade.NORMAL, "to 162 mV"),
+        ([280], Kind.REPAIR_EFFECTIVE, Grade.INVESTIGATE, "to 280 mV"),
+        ([500], Kind.REPAIR_EFFECTIVE, Grade.ACT, "to 500 mV"),
+        ([850], Kind.REPAIR_NOT_EFFECTIVE, Grade.ACT, "has not brought PD on phase A down"),
+        ([100, 100, 900, 900], Kind.REPAIR_NOT_EFFECTIVE, Grade.ACT, "at 900 mV after"),
+    ],
+)
+def test_a_repair_gets_its_verdict_and_what_it_left_gets_the_grade(after, verdict, grade, words):
+    judgement = repaired(*after)
+    assert ([each.kind for each in judgement.verdicts], judgement.grade) == ([verdict], grade)
+    assert words in next(each.summary for each in judgement.findings if each.kind == verdict)
+
+
+def test_one_polarity_a_little_over_its_old_low_does_not_outlive_a_repair():
+    assert repaired(100, qm_negative=[50] * 6 + [150, 450, 450, 81]).grade == Grade.NORMAL
+
+
+def test_another_operating_point_is_no_retest():
+    judgement = repaired(100, load_mw=[90] * 9 + [0], winding_temperature_c=[80] * 9 + [30])
+    assert ([each.kind for each in judgement.verdicts], judgement.grade) == (
+        [Kind.REPAIR_RETEST_DUE],
+        Grade.ACT,
+    )
+
+
+def test_routine_work_on_a_sound_winding_has_no_verdict():
+    assert repaired(before=[100] * 6).verdicts == repaired(100, before=[100] * 6).verdicts == []
