@@ -124,9 +124,10 @@ def get_plant(request: Request, plant_id: int) -> Plant:
 
 def _generators(request: Request) -> QuerySet[Generator]:
     sensors = Prefetch("sensors", Sensor.objects.select_related("assessment"))
-    signed = Prefetch("signed_assessments", SignedAssessment.objects.filter(is_latest=True), "latest_signed")
+    latest = SignedAssessment.objects.filter(is_latest=True)
     generators = Generator.objects.visible_to(request.auth).select_related("plant")
-    return generators.prefetch_related("events", sensors, signed)
+    signed = Prefetch("signed_assessments", latest, "latest_signed")
+    return generators.prefetch_related("events", sensors).prefetch_related(signed)
 
 
 @plant_routes.get("/generators", response=list[GeneratorOut])
