@@ -3,6 +3,7 @@
 A new route fails here until it is in one of the tables. The API's routes are named "api:" and the function.
 """
 
+import io
 from datetime import date
 from functools import cache, partial
 from itertools import product
@@ -12,6 +13,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
+from PIL import Image
 
 from classifier.ageing.examples import Split, simulate_specimens
 from classifier.ageing.model import shipped_model
@@ -201,6 +203,11 @@ def ageing_report():
     return assess(shipped_model(), Split(examples, examples, examples), [Epoch(1, 1, 1, 1)], weights=1)
 
 
+def jpeg():
+    Image.new("RGB", (4, 3)).save(saved := io.BytesIO(), "JPEG")
+    return saved.getvalue()
+
+
 @cache
 def starter_zip():
     return to_zip(starter_model())
@@ -227,7 +234,7 @@ def ids(slot_measurement, plant, make_user):
     return {
         "none": [],
         "signed": [signed.pk],
-        "photograph": [signed.photographs.create(name="a.jpg").pk],
+        "photograph": [signed.photographs.create(name="a.jpg", shown=jpeg()).pk],
         "work": [sensor.generator.work_items.create(title="Riverside's wedges", kind="rewedge").pk],
         "template": [next(iter(TEMPLATES))],
         "batch": [batch.pk],

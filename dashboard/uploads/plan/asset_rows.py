@@ -14,6 +14,7 @@ from classifier.readers.parsing.units import folded
 from classifier.readers.parsing.vocabulary import ROLES
 from classifier.readers.tables.frames import PROBLEMS
 from classifier.text import printable
+from dashboard.fleet.forms import GeneratorForm
 from dashboard.fleet.models import time_zones
 from dashboard.uploads.plan.matching import Matcher
 from dashboard.uploads.plan.sheets import SheetPlan
@@ -21,19 +22,7 @@ from dashboard.uploads.plan.sheets import SheetPlan
 # For the plant, the generator and the sensor: their fields, by the role of the column.
 FIELDS = (
     {"time_zone": "time_zone", "line_hz": "line_hz"},
-    {
-        name: name
-        for name in [
-            "rating_mva",
-            "voltage_kv",
-            "cooling",
-            "insulation",
-            "winding_year",
-            "manufacturer",
-            "criticality",
-            "next_outage",
-        ]
-    },
+    {name: name for name in GeneratorForm.Meta.fields if name != "name"},
     {"sensor_kind": "kind", "interval_days": "interval_days", "phase_offset_deg": "phase_offset_deg"},
 )
 _COOLANTS = {

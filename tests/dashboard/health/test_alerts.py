@@ -189,7 +189,8 @@ def test_a_label_changes_the_grade_only_if_it_names_something_else(
 def test_the_fleet_is_ranked_and_filtered_by_its_url(query, names, report, rising, plant, admin_client):
     plant.generators.create(name="A0")
     report(rising)
-    assert [each.name for each in admin_client.get(f"/?{query}").context["page"]] == names.split()
+    rows = admin_client.get(f"/?{query}").context["rows"]
+    assert [each.standing.generator.name for each in rows] == names.split()
     assert len(admin_client.get(f"/?{query}&format=csv").text.splitlines()) == 1 + len(names.split())
 
 

@@ -63,7 +63,11 @@ def test_no_pd_on_a_stopped_unit_says_that_it_was_stopped(stopped, slot_measurem
     without_sources(slot_measurement, "und", needs_review=False)
     assert "No valid PD" in read("fleet")
     Measurement.objects.update(**stopped)
-    assert all("Unit off-line" in page for page in everywhere(slot_measurement))
+    fleet, generator, *own = everywhere(slot_measurement)
+    assert own
+    assert all("Unit off-line" in page for page in own)
+    assert "No valid PD" not in fleet + generator  # It is not the latest state of the running unit.
+    assert "No on-line data" in generator
 
 
 def test_a_phase_without_measurements_or_sensor_says_so(sensor, read):

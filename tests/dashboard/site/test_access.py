@@ -19,6 +19,7 @@ def full_plant(measurement, generator, technician):
     audit.record(technician, AuditEntry.Kind.EDIT, "Changed it", generator.plant)
     generator.signed_assessments.create(date="2026-01-01", grade=4, automatic_grade=3).photographs.create()
     generator.work_items.create(title="Look")
+    generator.issued_reports.create(number=1, date="2026-01-01", snapshot={}, changes=[])
     generator.plant.limits.create(warning=100)
     generator.stage_periods.create(first="2026-01-01", last="2026-02-01", user=technician)
     generator.plant.recipients.create(name="On call")
