@@ -203,6 +203,11 @@ def ageing_report():
     return assess(shipped_model(), Split(examples, examples, examples), [Epoch(1, 1, 1, 1)], weights=1)
 
 
+def jpeg():
+    Image.new("RGB", (4, 3)).save(saved := io.BytesIO(), "JPEG")
+    return saved.getvalue()
+
+
 @cache
 def starter_zip():
     return to_zip(starter_model())
@@ -222,7 +227,6 @@ def ids(slot_measurement, plant, make_user):
     line = batch.lines.create(kind="conditions", outcome="accepted", upload=slot_measurement.upload)
     [table] = receive(Sending(colleague), [File("riverside.csv", TABLE)])
     Answer.objects.create(plant=plant, batch=batch, key="unit", question="Riverside 1", reply="G1")
-    Image.new("RGB", (4, 3)).save(jpeg := io.BytesIO(), "JPEG")
     issued = {"snapshot": Draft.of(sensor.generator).snapshot, "changes": [], "pdf": b"Riverside"}
     Measurement.objects.update(read_in_zone="UTC")  # So that there are times to correct.
     signed = sensor.generator.signed_assessments.create(
@@ -231,7 +235,7 @@ def ids(slot_measurement, plant, make_user):
     return {
         "none": [],
         "signed": [signed.pk],
-        "photograph": [signed.photographs.create(name="a.jpg", shown=jpeg.getvalue()).pk],
+        "photograph": [signed.photographs.create(name="a.jpg", shown=jpeg()).pk],
         "work": [sensor.generator.work_items.create(title="Riverside's wedges", kind="rewedge").pk],
         "template": [next(iter(TEMPLATES))],
         "batch": [batch.pk],
