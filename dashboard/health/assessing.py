@@ -13,7 +13,7 @@ from django.utils import timezone
 from dashboard.fleet.models import Generator, Sensor
 from dashboard.health import levels, peers, quality
 from dashboard.health.curves import Curve
-from dashboard.health.findings import Kind, Setting, Threshold, Work
+from dashboard.health.findings import Kind, Resistance, Setting, Threshold, Work
 from dashboard.health.grading import Judgement, judge
 from dashboard.health.growth import level_words
 from dashboard.health.models import Assessment, Limit, Trouble
@@ -40,7 +40,9 @@ def assess(row: Assessment, claim: Claim) -> None:
     renewed = stored_values.renewed(sensor, row.values_stale_from)
     values, setting = (
         renewed.values,
-        replace(setting_of(sensor), limits=_limits(sensor), tested=_tested(sensor)),
+        replace(
+            setting_of(sensor), limits=_limits(sensor), tested=_tested(sensor), resistance=_resistance(sensor)
+        ),
     )
     likeness = peers.likeness_of(sensor, this_winding(values, setting))
     setting = replace(setting, **peers.peers_of(sensor, likeness))  # type: ignore[arg-type]
@@ -91,7 +93,7 @@ def _of_level(judgement: Judgement, values: Values, setting: Setting) -> dict[st
 
 def _for_ranking(curve: Curve | None, peers: Sequence[float]) -> dict[str, Any]:
     if curve is None:
-        return {"level_words": "", "percentile": None, "growth_1y": None, "growth_5y": None}
+        return {"level_words": ""} | dict.fromkeys(("last_value", "percentile", "growth_1y", "growth_5y"))
     level, last = float(curve.level[-1]), curve.days[-1]
     # A history may be a tenth short, as when the visits are not a year apart to the day.
     growth = {
@@ -101,7 +103,11 @@ def _for_ranking(curve: Curve | None, peers: Sequence[float]) -> dict[str, Any]:
         for years, span in ((1, YEAR_DAYS), (5, 5 * YEAR_DAYS))
     }
     percentile = 100 * float(np.mean(np.sign(level - np.array(peers)) + 1)) / 2 if peers else None
-    return growth | {"level_words": level_words(curve), "percentile": percentile}
+    return growth | {
+        "level_words": level_words(curve),
+        "percentile": percentile,
+        "last_value": curve.points[-1].item(),
+    }
 
 
 def _of_times(values: Values, setting: Setting) -> dict[str, Any]:
@@ -170,6 +176,13 @@ def _tested(sensor: Sensor) -> dict[str, float]:
         }
     )
     return {name.removeprefix("last_"): day_of(at) for name, at in last.items() if at}
+
+
+def _resistance(sensor: Sensor) -> Resistance | None:
+    results = sensor.generator.offline_results.filter(phase__in=("", sensor.phase))
+    tests = results.exclude(resistance_mohm=None, polarisation_index=None).order_by("at", "pk")
+    last = tests.values_list("at", "resistance_mohm", "polarisation_index").last()
+    return Resistance(day_of(last[0]), *last[1:]) if last else None
 
 
 def _limits(sensor: Sensor) -> list[Threshold]:

@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from django.utils.formats import date_format
 from django.utils.text import get_text_list
@@ -16,6 +17,12 @@ from dashboard.health.mechanisms import LORE
 from dashboard.health.models import Assessment, Cause, Grade, SignedAssessment
 
 NO_SENSORS = "This generator has no sensors on its winding."
+
+
+class Inspection(NamedTuple):
+    date: str  # In ISO 8601.
+    found: str
+    grade: int
 
 
 @dataclass
@@ -92,13 +99,15 @@ class GeneratorCondition:
                 )
                 is_alike = (row.grade >= Grade.WATCH) == (likely.grade >= Grade.WATCH)
                 likely.phases += [row.sensor.phase] * (is_alike and row.sensor.phase not in likely.phases)
-        if self.signed and self.signed.found and not self._is_mended_since(self.signed):
-            _weigh_inspection(found, self.signed)
+        if (signed := self.signed) and signed.last_inspection:
+            inspection = Inspection(**signed.last_inspection)
+            if not self._is_mended_since(inspection.date):
+                _weigh_inspection(found, inspection, bool(signed.lapse))
         return sorted(found.values(), key=lambda each: (not each.is_found, -each.grade))
 
-    def _is_mended_since(self, signed: SignedAssessment) -> bool:
+    def _is_mended_since(self, day: str) -> bool:
         worked = (each["date"] for each in self.verdicts if each["kind"] == Kind.REPAIR_EFFECTIVE)
-        return max(worked, default="") >= signed.date.isoformat()
+        return max(worked, default="") >= day
 
     @property
     def told_mechanisms(self) -> list[LikelyMechanism]:
@@ -164,18 +173,20 @@ def leading(automatic: int, signed: int, has_lapsed: bool) -> Grade:
     return Grade(max(automatic, signed) if has_lapsed else signed)
 
 
-def _weigh_inspection(likely: dict[str, LikelyMechanism], signed: SignedAssessment) -> None:
-    said = f"The inspection of {date_format(signed.date, 'j M Y')}"
-    if signed.found != SignedAssessment.NOTHING_FOUND:
-        found = likely.setdefault(signed.found, LikelyMechanism(Cause(signed.found), signed.grade, [""]))
+def _weigh_inspection(likely: dict[str, LikelyMechanism], inspection: Inspection, has_lapsed: bool) -> None:
+    said = f"The inspection of {date_format(date.fromisoformat(inspection.date), 'j M Y')}"
+    if inspection.found != SignedAssessment.NOTHING_FOUND:
+        found = likely.setdefault(
+            inspection.found, LikelyMechanism(Cause(inspection.found), inspection.grade, [""])
+        )
         found.supports.insert(0, f"{said} found it.")
         found.is_found, found.test = True, ""
     for cause, each in likely.items():
         # Only what lies on the surface can be seen.
-        if {"wedges", "look"} & {*LORE[each.cause].tests} and cause != signed.found:
-            is_clean = signed.found == SignedAssessment.NOTHING_FOUND
+        if {"wedges", "look"} & {*LORE[each.cause].tests} and cause != inspection.found:
+            is_clean = inspection.found == SignedAssessment.NOTHING_FOUND
             each.against.insert(0, f"{said} found {'nothing wrong' if is_clean else 'another fault'}.")
-            each.is_ruled_out = is_clean and not signed.lapse
+            each.is_ruled_out = is_clean and not has_lapsed
             each.test *= not each.test.endswith("outage.")
 
 
@@ -193,6 +204,12 @@ def findings_of(assessment: Assessment) -> list[dict[str, Any]]:
     return [
         each | {"sensor": assessment.sensor_id} for each in assessment.findings if each["kind"] != Kind.STEADY
     ]
+
+
+def concerns_of(row: Assessment) -> dict[str, str]:
+    """Return what calls for a look, by kind. A fast rise ages into a slow one, which is no news."""
+    grave = (each for each in reversed(row.findings) if each["grade"] >= Grade.WATCH)
+    return {each["kind"].replace(Kind.FAST_RISE, Kind.SLOW_RISE): each["summary"] for each in grave}
 
 
 def conditions_of(generators: Iterable[Generator]) -> dict[int, GeneratorCondition]:

@@ -36,6 +36,7 @@ class Kind(StrEnum):
     LOAD_EFFECT = "load_effect"
     TEMPERATURE_EFFECT = "temperature_effect"
     POLARITY = "polarity"
+    LOW_RESISTANCE = "low_resistance"
     REPAIR_EFFECTIVE = "repair_effective"
     REPAIR_NOT_EFFECTIVE = "repair_not_effective"
     REPAIR_RETEST_DUE = "repair_retest_due"
@@ -63,10 +64,19 @@ class Finding:
     alert_since: float | None = None  # Only a finding that has this day raises an alert.
     provisional: bool = False  # The conditions are unknown or unlike.
     is_lone: bool = False  # It rests on one value, which the next may put right.
+    point: str = ""  # The operating point whose curve shows it.
 
     @property
     def rank(self) -> tuple[int, float]:
         return self.grade, self.urgency
+
+
+class Resistance(NamedTuple):
+    """A test of the insulation resistance."""
+
+    day: float
+    mohm: float | None
+    polarisation_index: float | None
 
 
 class Work(NamedTuple):
@@ -116,6 +126,7 @@ class Setting:
     noise_peers: Peers = Peers()  # With their raw Qm.
     zone: tzinfo = UTC
     tested: Mapping[str, float] = field(default_factory=dict)  # By a key of `mechanisms.TESTS`, its last day.
+    resistance: Resistance | None = None  # The latest.
 
     def days_of(self, *kinds: str) -> list[float]:
         return [each.day for each in self.work if each.kind in kinds]

@@ -10,9 +10,11 @@ from dashboard.health import baseline, levels, quality, repairs, rises, sources
 from dashboard.health.curves import Curve
 from dashboard.health.effects import STALE_DAYS, Effects, effect_findings, effects_of
 from dashboard.health.findings import Finding, Kind, Setting, capitalised
+from dashboard.health.growth import JUMP
 from dashboard.health.mechanisms import Mechanism, mechanisms_of
 from dashboard.health.models import Grade
 from dashboard.health.points import AtPoint, across_loads, points_of, this_winding
+from dashboard.health.resistance import resistance_findings
 from dashboard.health.rises import Subject
 from dashboard.measurements.values import OFFLINE, Values
 from dashboard.measurements.visits import VISIT_DAYS
@@ -51,6 +53,7 @@ def judge(history: Values, setting: Setting, now: float) -> Judgement:
         since = " since the rewind" * bool(setting.days_of(MaintenanceEvent.Kind.REWIND))
         summary = f"{capitalised(setting.place)} has no measurements{since}."
         findings.append(Finding(Grade.CHECK, Kind.NO_DATA, summary, f"Measure {setting.place}."))
+    findings += () if setting.is_system else resistance_findings(setting, now)
     worst = max((each.grade for each in findings), default=Grade.NORMAL)
     if len(values) and worst <= Grade.CHECK:
         recent = now - quality.overdue_days(values, setting)
@@ -63,9 +66,12 @@ def judge(history: Values, setting: Setting, now: float) -> Judgement:
     is_ailing = worst >= Grade.WATCH
     verdicts = repairs.verdicts_of(main, setting, is_ailing) if main and points[0].is_online else []
     findings += repairs.repair_findings(verdicts, values.day[-1]) if verdicts else ()
-    return Judgement(
-        _one_a_story(findings), main, _mechanisms(values, points, effects, setting, is_ailing), verdicts
-    )
+    # Earlier visits say nothing of the cause of a fresh jump, nor on-line ones of an off-line finding.
+    is_settled = main is not None and main.points[-1] < main.level[-1] + JUMP
+    lasting = (each for each in findings if each.point not in ("", OFFLINE) and not each.is_lone)
+    needs_cause = is_settled and any(each.grade >= Grade.WATCH for each in lasting)
+    mechanisms = _mechanisms(values, points, effects, setting, needs_cause)
+    return Judgement(_one_a_story(findings), main, mechanisms, verdicts)
 
 
 def _mechanisms(
@@ -102,7 +108,8 @@ def _of_insulation(points: Sequence[AtPoint], effects: Effects, setting: Setting
         is_retested = order and points[0].values.visit[-1] >= point.values.visit[-1]
         for finding in _of_point(point, points[0], setting, is_low):
             if not (is_retested and finding.is_lone):
-                yield replace(finding, urgency=finding.urgency - order / 100)  # Of equals, the main one's.
+                urgency = finding.urgency - order / 100  # Of equals, the main one's.
+                yield replace(finding, urgency=urgency, point=point.values.point[0])
     if curve := across_loads(current, setting):
         name = f"PD on {setting.place}, across its loads,"
         found = rises.rise_findings(Subject(curve, name, points[0].defect(curve), setting, True, is_low))

@@ -22,6 +22,7 @@ class Verdict:
     kind: Kind
     summary: str
     advice: str = ""
+    grade: Grade = Grade.NORMAL
 
 
 def verdicts_of(curve: Curve, setting: Setting, is_ailing: bool) -> list[Verdict]:
@@ -45,10 +46,21 @@ def _verdict(work: Work, end: int, curve: Curve, setting: Setting, is_ailing: bo
     # Two repairs between the same visits share their verdict.
     last = min(max(end, at + 1), int(np.searchsorted(curve.days, curve.days[at] + TOLD_DAYS))) - 1
     if curve.start[at] == at and (fall := curve.level[at - 1] - curve.level[last]) > LEAST_FALL:
+        if not set(curve.values.qm_method[:at]) & set(curve.values.qm_method[at:]):
+            change = f"{place} went from {before} to {_level(curve, last)} ({point})"
+            summary = f"{name} cannot be judged: {change}, but the instrument or the method changed too."
+            advice = f"Retest {place} with the earlier instrument."
+            return Verdict(*when, Kind.REPAIR_RETEST_DUE, summary, advice, Grade.CHECK)
         change = f"fell {factor(fall)}-fold, from {before} to {_level(curve, last)} ({point})"
         return Verdict(*when, Kind.REPAIR_EFFECTIVE, f"{name} worked: PD on {place} {change}.")
     change = f"it was at {before} before, and at {_level(curve, last)} after ({point})"
-    summary = f"{name} has not brought PD on {place} down: {change}."
+    has_relapsed = last > at and curve.points[at] < curve.level[[at - 1, last]].min() - 2 * LEAST_FALL
+    verb = (
+        "brought PD on {} down at first, but it came back"
+        if has_relapsed
+        else "has not brought PD on {} down"
+    )
+    summary = f"{name} {verb.format(place)}: {change}."
     is_recent = work.day > curve.days[-1] - TOLD_DAYS
     return Verdict(*when, Kind.REPAIR_NOT_EFFECTIVE, summary) if is_ailing and is_recent else None
 
@@ -61,4 +73,4 @@ def repair_findings(verdicts: Sequence[Verdict], latest: float) -> Iterator[Find
     """Tell of the last repair, if it is recent."""
     for each in verdicts[-1:]:
         if each.day > latest - TOLD_DAYS:
-            yield Finding(Grade.NORMAL, each.kind, each.summary, each.advice, urgency=2)
+            yield Finding(each.grade, each.kind, each.summary, each.advice, urgency=2)

@@ -10,7 +10,7 @@ from dashboard.health.curves import Curve, curve_of
 from dashboard.health.findings import REPAIRS, Finding, Kind, Setting, capitalised, factor, point_name, risen
 from dashboard.health.growth import JUMP, level_words, rise_in
 from dashboard.health.models import Grade
-from dashboard.measurements.values import Values
+from dashboard.measurements.values import OFFLINE, Values
 from dashboard.measurements.visits import RARE_DAYS, VISIT_DAYS
 
 # In doublings.
@@ -49,6 +49,8 @@ class Subject:
 
     def unconfirmed(self, finding: Finding) -> Finding:
         advice = f"Retest {self.setting.place} now, at the load and temperature of the earlier tests."
+        if self.curve.values.point[0] == OFFLINE:
+            advice = f"Repeat the off-line test of {self.setting.place}, up to the same voltage."
         summary, is_lone = f"{finding.summary} A retest must confirm that.", finding.grade == Grade.WATCH
         return replace(finding, summary=summary, advice=advice, provisional=True, is_lone=is_lone)
 
@@ -81,9 +83,11 @@ def _last_jump(subject: Subject, bar: float) -> Iterator[Finding]:
         gain, is_huge = float(curve.points[high] - base[high]), excess[high] >= EIGHTFOLD
         when = " and ".join(map(setting.date, curve.days[highs[-2:]]))
         then = "the noise" if curve.values.quiet[base_at[high]] else "its level"
-        words = (
-            f"jumped on {when}, to {factor(gain)} times {then} of {setting.month(curve.days[base_at[high]])}"
+        how, month = (
+            " off-line" * (curve.values.point[0] == OFFLINE),
+            setting.month(curve.days[base_at[high]]),
         )
+        words = f"jumped{how} on {when}, to {factor(gain)} times {then} of {month}"
         shown = high if is_huge and (twice or is_rare) and len(curve.days) > 2 else None
         grade = Grade.INVESTIGATE if twice or (is_huge and is_rare) else Grade.WATCH
         yield subject.finding(grade, Kind.FAST_RISE, words, shown, gain)

@@ -2,25 +2,25 @@
 
 import io
 from collections.abc import Iterator, Sequence
-from datetime import datetime, time, timedelta
 from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
+from django.utils.formats import date_format
 
 from classifier.readers import File, limits
 from classifier.text import printable
-from dashboard.fleet.models import Generator, note_asset
-from dashboard.health.condition import GeneratorCondition, condition_of
-from dashboard.health.findings import Kind, risen
-from dashboard.health.models import Cause, Grade, Photograph, SignedAssessment
-from dashboard.measurements.values import day_of
+from dashboard.fleet.models import Generator, MaintenanceEvent, note_asset
+from dashboard.health.condition import GeneratorCondition, Inspection, concerns_of, condition_of
+from dashboard.health.findings import REPAIRS, Kind, risen
+from dashboard.health.models import Assessment, Cause, Grade, Photograph, SignedAssessment
 from dashboard.site.models import Token, Who
 
 WORSE = 0.58  # In doublings: by half.
 MOST_PHOTOGRAPHS, MOST_BYTES, SHOWN_PIXELS = 12, 25 * limits.MB, 1600
 EVIDENCE_VERSION = 1
+_MENDING = (*REPAIRS, MaintenanceEvent.Kind.REWIND)
 
 
 def name_of(who: Who) -> str:
@@ -69,61 +69,86 @@ def sign(new: SignedAssessment, by: Who, photographs: Sequence[Photograph] = ())
     if same and same.photographs.count() == len(photographs):
         return same
     new.automatic_grade, new.evidence = condition.grade, _evidence(condition)
-    new.lapse = _later_alert(new, condition)
+    new.lapse = _overtaken(new, condition)
     new.save()
     for each in photographs:
         each.assessment = new
         each.save()
     mark_latest(generator)
+    new.refresh_from_db()
     return new
 
 
 def mark_latest(generator: Generator) -> None:
     """Call it in the transaction that adds or removes an assessment."""
-    latest = generator.signed_assessments.values_list("pk", flat=True).first()
-    generator.signed_assessments.exclude(pk=latest or 0).update(is_latest=False)
-    generator.signed_assessments.filter(pk=latest or 0).update(is_latest=True)
+    every = generator.signed_assessments.all()
+    every.update(is_latest=False)
+    if latest := every.first():
+        every.filter(pk=latest.pk).update(is_latest=True, last_inspection=_last_inspection(latest))
     note_asset(generator)  # An inspection bears on the work that is proposed.
 
 
+def _last_inspection(latest: SignedAssessment) -> dict[str, Any]:
+    """A fault that was found outlives later assessments, until it is repaired or looked at again."""
+    if not (last := latest.generator.signed_assessments.exclude(found="").first()):
+        return {}
+    repairs = latest.generator.events.filter(kind__in=_MENDING, date__range=(last.date, latest.date))
+    if last != latest and (last.found == SignedAssessment.NOTHING_FOUND or repairs.exists()):
+        return {}
+    return Inspection(last.date.isoformat(), last.found, last.grade)._asdict()
+
+
 def _evidence(condition: GeneratorCondition) -> dict[str, Any]:
-    windings = condition.of_windings
+    failed = (each["date"] for each in condition.verdicts if each["kind"] == Kind.REPAIR_NOT_EFFECTIVE)
     return {
         "version": EVIDENCE_VERSION,
-        "sensors": {str(each.pk): [each.grade, each.level, each.unit] for each in windings},
+        "sensors": {
+            str(each.pk): [each.grade, _highest(each), each.unit, sorted(concerns_of(each))]
+            for each in condition.of_windings
+        },
         "causes": sorted({each.cause for each in condition.mechanisms if each.grade >= Grade.WATCH}),
-        "failed": sorted(
-            {each["date"] for each in condition.verdicts if each["kind"] == Kind.REPAIR_NOT_EFFECTIVE}
-        ),
+        "failed": sorted(set(failed)),
     }
 
 
-def _later_alert(signed: SignedAssessment, condition: GeneratorCondition) -> str:
-    """An assessment that is entered late cannot have weighed what was first shown after its date."""
-    end = day_of(datetime.combine(signed.date + timedelta(days=1), time(), signed.generator.plant.zone))
-    later = (each for each in condition.findings if (each["alert_since"] or 0) > end)
-    return next((f"This was first shown after its date: {each['summary']}" for each in later), "")
+def _highest(row: Assessment) -> float | None:
+    return max((each for each in (row.level, row.last_value) if each is not None), default=None)
+
+
+def _overtaken(signed: SignedAssessment, condition: GeneratorCondition) -> str:
+    """An assessment that is entered late cannot overrule measurements that came after its date."""
+    for each in condition.of_windings:
+        is_later = (
+            each.latest_at and each.latest_at.astimezone(signed.generator.plant.zone).date() > signed.date
+        )
+        if is_later and each.grade > max(signed.grade, Grade.BASELINE):
+            return f"There are measurements after its date, which give {Grade(each.grade).label}."
+    return ""
 
 
 def note_lapse(condition: GeneratorCondition) -> None:
     """Mark the standing assessment for review if the evidence is worse than when it was signed."""
     if (signed := condition.signed) and not signed.lapse and (worse := next(_worse(signed, condition), "")):
-        SignedAssessment.objects.filter(pk=signed.pk).update(lapse=worse)
+        today = date_format(timezone.localdate(timezone=signed.generator.plant.zone), "j M Y")
+        SignedAssessment.objects.filter(pk=signed.pk).update(lapse=f"Found on {today}: {worse}")
 
 
 def _worse(signed: SignedAssessment, condition: GeneratorCondition) -> Iterator[str]:
     then, now = signed.evidence, _evidence(condition)
-    if condition.grade > max(signed.automatic_grade, Grade.BASELINE):
+    # Doubtful data is no reason to review a grade that is at least as grave.
+    harmless = Grade.CHECK if signed.grade >= Grade.CHECK else Grade.BASELINE
+    if condition.grade > max(signed.automatic_grade, harmless):
         was = Grade(signed.automatic_grade).label
         yield f"The automatic grade has gone from {was} to {condition.grade.label}."
     for each in condition.of_windings:
-        grade, level, unit = then["sensors"].get(str(each.pk), (Grade.NORMAL, None, ""))
-        if each.grade > max(grade, Grade.BASELINE):
+        grade, level, unit, kinds = then["sensors"].get(str(each.pk), (Grade.NORMAL, None, "", ()))
+        if each.grade > max(grade, harmless):
             yield each.reason
-        has_levels = each.level is not None and level is not None and each.unit == unit
-        if has_levels and each.grade > Grade.BASELINE and each.level - level >= WORSE:
-            yield f"PD on {each.sensor} has {risen(each.level - level)} since."
-    for cause in sorted(set(now["causes"]) - set(then["causes"]) - {signed.found}):
+        yield from (summary for kind, summary in concerns_of(each).items() if kind not in kinds)
+        gain = (_highest(each) or level) - level if level is not None and each.unit == unit else 0
+        if each.grade > Grade.BASELINE and gain >= WORSE:
+            yield f"PD on {each.sensor.place} has {risen(gain)} since."
+    for cause in sorted(set(now["causes"]) - set(then["causes"]) - {signed.last_inspection.get("found")}):
         yield f"The evidence now points to this too: {Cause(cause).label.lower()}."
     if set(now["failed"]) - set(then["failed"]):
         yield "A repair has not brought PD down."

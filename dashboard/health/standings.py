@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from dashboard.fleet.models import Generator
 from dashboard.health.condition import GeneratorCondition, conditions_of
 from dashboard.health.models import Assessment, Grade, WorkItem
+from dashboard.health.signing import WORSE
 from dashboard.measurements.values import from_doublings
 from dashboard.site import exports
 from dashboard.site.pages import in_order
@@ -24,16 +25,23 @@ class Standing:
 
     @cached_property
     def shown(self) -> Assessment:
-        """The sensor whose figures stand for the unit: the worst that calls for a look, or the highest."""
+        """The sensor that stands for the unit: the highest of those that call for a look, or of all."""
         measured = [each for each in self.condition.of_windings if each.level is not None]
-        if measured and measured[0].grade >= Grade.WATCH:
-            return measured[0]
-        return max(measured, key=lambda each: each.level or 0, default=Assessment())
+        return max(measured, key=lambda each: (each.grade >= Grade.WATCH, each.level), default=Assessment())
 
     @property
     def level(self) -> float | None:
-        level, in_db = self.shown.level, self.shown.unit.startswith("dB")
-        return None if level is None else float(f"{from_doublings(level, in_db):.5g}")
+        return self._figure(self.shown.level)
+
+    @property
+    def jumped_to(self) -> float | None:
+        """The last value, if it lies far over the level."""
+        last = self.shown.last_value
+        return self._figure(last) if last is not None and last - (self.shown.level or 0) >= WORSE else None
+
+    def _figure(self, doublings: float | None) -> float | None:
+        in_db = self.shown.unit.startswith("dB")
+        return None if doublings is None else float(f"{from_doublings(doublings, in_db):.5g}")
 
     @property
     def growth_1y(self) -> int | None:
@@ -111,11 +119,13 @@ _EXPORTED: dict[str, Callable[[Standing], exports.Cell]] = {
     "What to do now": lambda each: " ".join(each.condition.advice),
     "Next outage": lambda each: each.generator.next_outage,
     "Outage work": lambda each: " ".join(item.title for item in each.work),
+    "Leading grade": lambda each: str(each.condition.leading_grade.label),
     "Engineer's grade": lambda each: (
         signed.get_grade_display() if (signed := each.condition.signed) else None
     ),
     "Review again": lambda each: signed.lapse if (signed := each.condition.signed) else None,
     "Level": lambda each: each.level,
+    "Last value, if far higher": lambda each: each.jumped_to,
     "Unit of level": lambda each: each.shown.unit,
     "Sensor of level": lambda each: None if each.level is None else str(each.shown.sensor),
     "Percentile": lambda each: each.percentile,

@@ -13,6 +13,7 @@ from dashboard.health.condition import GeneratorCondition
 from dashboard.health.findings import Kind
 from dashboard.health.mechanisms import LORE
 from dashboard.health.models import WorkItem
+from dashboard.health.repairs import TOLD_DAYS
 from dashboard.health.signing import name_of
 from dashboard.site import audit
 from dashboard.site.models import Token, Who
@@ -40,7 +41,8 @@ def _proposals(condition: GeneratorCondition) -> Iterator[Proposal]:
             lore = LORE[each.cause]
             title = lore.work.format(place=f"phase {phase}" if phase else "the winding")
             yield Proposal(f"{each.cause} {phase}", title, lore.work_kind, phase, each.grade)
-    for row in condition.assessments:
+    is_inspected = condition.signed and condition.signed.found and not condition.signed.lapse
+    for row in () if is_inspected else condition.assessments:
         for finding in (each for each in row.findings if each["outage_work"]):
             topic = f"{'source' if finding['kind'] == Kind.SOURCE else 'inspect'} {row.sensor.phase}"
             kind = MaintenanceEvent.Kind.INSPECTION
@@ -71,7 +73,8 @@ def _covers(item: WorkItem, proposal: Proposal, condition: GeneratorCondition) -
     """What was declined or done comes up again if the grade gets worse, or the repair has failed."""
     verdict = condition.verdict_on(item.event) if item.event else None
     has_failed = verdict is not None and verdict["kind"] == Kind.REPAIR_NOT_EFFECTIVE
-    return item.is_open or (item.grade >= proposal.grade and not has_failed)
+    is_undone = item.state == State.DONE and not item.event  # Its record was removed.
+    return item.is_open or (item.grade >= proposal.grade and not (has_failed or is_undone))
 
 
 @transaction.atomic
@@ -104,6 +107,8 @@ def decide(
         today = timezone.now().astimezone(generator.plant.zone).date()
         if day and day > today:
             raise ValidationError("Work cannot be done on a day that has not come.")
+        if day and (today - day).days > TOLD_DAYS:
+            raise ValidationError("That is over two years ago. Record such work as maintenance instead.")
         item.kind, user_id = kind or item.kind, None if isinstance(by, Token) else by.pk
         text = "\n".join(filter(None, [item.title, item.note]))
         item.event = generator.events.create(

@@ -26,7 +26,7 @@ def qm(measurement: Measurement, polarity: str) -> str:
 
 @register.filter
 def has_patterns(asset: Generator | Sensor) -> bool:
-    sensors = [asset.pk] if isinstance(asset, Sensor) else asset.sensors.values("pk")
+    sensors = [asset] if isinstance(asset, Sensor) else asset.sensors.all()
     return Analysis.objects.filter(sensor__in=sensors).exists()
 
 

@@ -18,6 +18,7 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.AddField(model_name="assessment", name="last_value", field=models.FloatField(null=True)),
         migrations.AddField(
             model_name="assessment",
             name="growth_1y",
@@ -113,6 +114,7 @@ class Migration(migrations.Migration):
                 ),
                 ("evidence", models.JSONField(default=dict, editable=False)),
                 ("lapse", models.TextField(editable=False)),
+                ("last_inspection", models.JSONField(default=dict, editable=False)),
                 ("is_latest", models.BooleanField(default=False, editable=False)),
                 (
                     "generator",

@@ -5,30 +5,44 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('dashboard', '0009_decisions'),
+        ("dashboard", "0009_decisions"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='IssuedReport',
+            name="IssuedReport",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('number', models.PositiveIntegerField()),
-                ('date', models.DateField()),
-                ('issued_at', models.DateTimeField(auto_now_add=True)),
-                ('author', models.TextField()),
-                ('name', models.TextField(editable=False, verbose_name='file name')),
-                ('snapshot', models.JSONField(editable=False)),
-                ('changes', models.JSONField(editable=False)),
-                ('sha256', models.CharField(editable=False, max_length=64, verbose_name='SHA-256')),
-                ('pdf', models.BinaryField()),
-                ('generator', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='issued_reports', to='dashboard.generator')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("number", models.PositiveIntegerField()),
+                ("date", models.DateField()),
+                ("issued_at", models.DateTimeField(auto_now_add=True)),
+                ("author", models.TextField()),
+                ("name", models.TextField(editable=False, verbose_name="file name")),
+                ("snapshot", models.JSONField(editable=False)),
+                ("changes", models.JSONField(editable=False)),
+                ("sha256", models.CharField(editable=False, max_length=64, verbose_name="SHA-256")),
+                ("pdf", models.BinaryField()),
+                (
+                    "generator",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="issued_reports",
+                        to="dashboard.generator",
+                    ),
+                ),
             ],
             options={
-                'ordering': ['-number'],
-                'constraints': [models.UniqueConstraint(fields=('generator', 'number'), name='one_report_a_number')],
+                "ordering": ["-number"],
+                "constraints": [
+                    models.UniqueConstraint(fields=("generator", "number"), name="one_report_a_number")
+                ],
             },
         ),
     ]

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from datetime import date
 
 from dashboard.fleet.models import Generator
-from dashboard.health.condition import GeneratorCondition
+from dashboard.health.condition import GeneratorCondition, concerns_of
 from dashboard.health.models import Cause, Grade
 from dashboard.reports.decisions import day
 from dashboard.site.charts import Json
@@ -35,6 +35,7 @@ def snapshot_of(generator: Generator, condition: GeneratorCondition) -> Json:
         "sensors": {
             str(each.pk): {"name": str(each.sensor), "grade": int(each.grade), "level": each.level}
             | {"words": each.level_words, "scale": [each.unit, each.qm_method]}
+            | {"concerns": concerns_of(each)}
             for each in condition.assessments
         },
         "work": {str(each.pk): [each.title, each.state] for each in generator.work_items.all()},
@@ -84,6 +85,7 @@ def _of_sensors(then: Json, now: Json) -> Iterator[str]:
             yield f"{new['name']} is a new sensor."
         elif said := " and ".join(_of_sensor(old, new)):
             yield f"{new['name']} {said}."
+        yield from (text for kind, text in new["concerns"].items() if old and kind not in old["concerns"])
     for key in sorted(then.keys() - now.keys()):
         yield f"{then[key]['name']} has been removed."
 

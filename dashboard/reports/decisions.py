@@ -52,7 +52,7 @@ def mechanisms(condition: GeneratorCondition) -> list[Json]:
 
 def _standing(mechanism: LikelyMechanism) -> str:
     if mechanism.is_found or mechanism.is_ruled_out:
-        return f"{'found' if mechanism.is_found else 'ruled out'} by inspection"
+        return f"{'found' if mechanism.is_found else 'not found'} by inspection"
     return "likely" if mechanism.grade >= Grade.WATCH else "only suggested, and calls for no work"
 
 

@@ -1,6 +1,6 @@
 """Build the groups of charts of one sensor. Each reads only its own columns, and is fetched on its own."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, time
 from functools import cached_property
 from itertools import cycle
@@ -66,7 +66,10 @@ class Trends:
 
     def proof(self) -> dict[str, Any]:
         """Draw the one chart that shows why the sensor has its grade."""
-        reason = next((each["kind"] for each in assessment_of(self.sensor).findings), None)
+        worst: Json = next(iter(assessment_of(self.sensor).findings), {})
+        if worst.get("point") and not self.asked_point:
+            return replace(self, asked_point=worst["point"]).proof()
+        reason = worst.get("kind")
         rows = self._load(_numbers(*_QM, _RAW) | _QM_STATES)
         if rows.is_empty():
             return {}
@@ -178,6 +181,9 @@ class Trends:
     def _at_point(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Keep those of the chosen operating point, and number their series from the newest."""
         own = rows.filter(point=self._point)
+        if self._point == OFFLINE and "qm_positive" in own.columns:  # A test counts by its highest step.
+            higher = pl.max_horizontal("qm_positive", "qm_negative")
+            own = own.filter(higher.eq_missing(higher.max().over(pl.col("time").dt.date(), *SERIES)))
         return own.with_columns(series=pl.col("row").max().over(SERIES).rank("dense", descending=True) - 1)
 
     def _curve(self, quantity: str, family: Family | None) -> pl.DataFrame | None:

@@ -59,6 +59,7 @@ class Assessment(models.Model):
 
     # For the ranking. Growth is in doublings, and empty where the history is too short.
     level_words = models.CharField(max_length=100, default="")
+    last_value = models.FloatField(null=True)  # In doublings. The level follows once it has lasted.
     percentile = models.FloatField(null=True)  # Among its peers.
     growth_1y = models.FloatField(null=True)
     growth_5y = models.FloatField(null=True)

@@ -46,6 +46,8 @@ class SignedAssessment(models.Model):
     automatic_grade = models.PositiveSmallIntegerField(choices=Grade, editable=False)  # When it was signed.
     evidence = models.JSONField(default=dict, editable=False)  # Likewise: see dashboard/health/signing.py.
     lapse = models.TextField(editable=False)  # What has got worse since. It must then be reviewed again.
+    # The "date", "found" and "grade" of its own inspection, or else of an earlier one's unmended fault.
+    last_inspection = models.JSONField(default=dict, editable=False)
     is_latest = models.BooleanField(default=False, editable=False)
 
     AUDIT_ALSO = ()

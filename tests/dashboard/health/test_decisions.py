@@ -112,6 +112,39 @@ def test_a_backdated_assessment_does_not_cover_a_later_rise(sign, generator, rep
     assert condition_of(generator).leading_grade == Grade.ACT
 
 
+def test_a_backdated_assessment_does_not_cover_later_measurements_that_raise_no_alert(
+    wedging, sign, generator
+):
+    sign(Grade.NORMAL, date=days_ago(800))
+    assert condition_of(generator).leading_grade == Grade.WATCH
+
+
+def test_one_much_higher_visit_lapses_it_though_the_grade_stays(wedging, sign, visits, generator):
+    sign(Grade.NORMAL, date=days_ago(100))
+    visits([50], 620)
+    assert condition_of(generator).leading_grade == Grade.NORMAL
+    visits([10], 1050)
+    assert condition_of(generator).leading_grade == Grade.WATCH
+
+
+def test_a_fault_that_was_found_outlives_later_assessments_until_it_is_repaired(sign, generator, report):
+    report([100.0] * 18)
+    sign(Grade.INVESTIGATE, found="contamination", date=days_ago(1))
+    sign(Grade.WATCH, "Still to be cleaned.")
+    assert WorkItem.objects.get().kind == "cleaning"
+    generator.events.create(date=days_ago(0), kind="cleaning")
+    sign(Grade.NORMAL, "Cleaned.")
+    assert (WorkItem.objects.count(), condition_of(generator).mechanisms) == (0, [])
+
+
+def test_a_typed_insulation_resistance_reaches_the_grade(engineer, generator, report, run_jobs):
+    report([100.0] * 18)
+    form = {"date": days_ago(3), "resistance_mohm": "2"}
+    engineer.post(reverse("generator_add_result", args=[generator.pk]), form)
+    run_jobs()
+    assert "under the usual minimum" in condition_of(generator).reason
+
+
 def test_the_latest_by_date_stands_and_a_double_click_signs_once(sign, generator, admin_client):
     sign(Grade.WATCH), sign(Grade.WATCH), sign(Grade.ACT, date=days_ago(9))
     assert (SignedAssessment.objects.count(), condition_of(generator).leading_grade) == (2, Grade.WATCH)
@@ -175,6 +208,7 @@ def test_done_work_becomes_maintenance_and_gets_its_verdict(
 ):
     page = reverse("generator", args=[generator.pk])
     decide(engineer, wedging, "accepted")
+    assert "over two years ago" in decide(engineer, wedging, "done", day="1900-01-01").text
     assert "has not come" in decide(engineer, wedging, "done", day=days_ago(-2)).text
     decide(engineer, wedging, "done", day=days_ago(100)), decide(engineer, wedging, "done")
     run_jobs()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from dashboard.health.findings import Kind
+from dashboard.health.findings import Kind, Resistance
 from dashboard.health.mechanisms import TESTS
 from dashboard.health.models import Cause, Grade
 from dashboard.measurements.values import day_of
@@ -146,3 +146,41 @@ def test_another_operating_point_is_no_retest():
 
 def test_routine_work_on_a_sound_winding_has_no_verdict():
     assert repaired(before=[100] * 6).verdicts == repaired(100, before=[100] * 6).verdicts == []
+
+
+def test_a_fall_with_another_instrument_is_no_verdict_and_no_all_clear():
+    judgement = repaired(100, qm_method=["one"] * 9 + ["another"])
+    assert [each.kind for each in judgement.verdicts] == [Kind.REPAIR_RETEST_DUE]
+    assert judgement.grade >= Grade.CHECK
+
+
+def test_a_relapse_is_told_as_one():
+    assert "at first, but it came back" in repaired(100, 100, 900, 900).verdicts[0].summary
+
+
+def test_a_fresh_jump_gets_no_mechanism_from_the_quiet_visits_before_it():
+    judgement = judged(visits(*[SOUND] * 8) + visits(*[(None,) * 3] * 8, (150, 900, 900), negative=0.5))
+    assert (judgement.grade, judgement.mechanisms) == (Grade.INVESTIGATE, [])
+
+
+def test_an_off_line_jump_says_so():
+    tests = rows([400, 40_000], 2 * HALF_YEAR, 4.5 * HALF_YEAR, offline=True, unit="pC")
+    judgement = judged(sorted(visits(*[SOUND] * 8) + tests, key=lambda each: each["time"]))
+    worst = judgement.findings[0]
+    assert ("jumped off-line" in worst.summary, worst.point, judgement.mechanisms) == (True, "off", [])
+    assert worst.advice.startswith("Repeat the off-line test")
+
+
+@pytest.mark.parametrize(
+    ("days", "mohm", "index", "grade"),
+    [
+        (500, 2, None, Grade.WATCH),
+        (500, 800, 1.2, Grade.WATCH),
+        (500, 9000, 1.2, Grade.NORMAL),
+        (500, 800, 3, Grade.NORMAL),
+        (-900, 2, 0.9, Grade.NORMAL),
+    ],
+)
+def test_a_low_insulation_resistance_is_no_all_clear(days, mohm, index, grade):
+    test = Resistance(day_of(START) + days, mohm, index)
+    assert judged(visits(*[SOUND] * 6), resistance=test).grade == grade
