@@ -23,6 +23,7 @@ def test_from_a_typed_visit_to_the_verdict_on_its_repair(
         page.get_by_role(role, name=name, exact=True).first.click()
 
     def open_the_generator():
+        page.goto("/guide/")  # The generator's page would load itself again, once the jobs have run.
         run_jobs()
         page.goto("/")
         press("G1")
@@ -64,7 +65,7 @@ def test_from_a_typed_visit_to_the_verdict_on_its_repair(
     expect(page.get_by_role("region", name="Condition")).to_contain_text("Watch")
     expect(page.get_by_role("img", name="slot 12.jpg")).to_have_js_property("naturalWidth", 400)
 
-    run_jobs()
+    open_the_generator()
     page.goto("/")
     press("Outages")
     work = page.locator(".work-item", has_text="Check the wedges on phase A")

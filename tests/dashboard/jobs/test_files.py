@@ -271,7 +271,7 @@ def test_a_cancelled_table_stops_and_can_be_taken_back(send_table, client, monke
 
     send_table()
     with monkeypatch.context() as patch:
-        patch.setattr("dashboard.uploads.plan.rows.ROWS_A_CHUNK", 2)
+        patch.setattr("dashboard.uploads.bulk.ROWS_A_CHUNK", 2)
         patch.setattr(bulk, "insert", insert)
         finish(client)
     assert Measurement.objects.count() == 2
