@@ -23,11 +23,11 @@ run: setup
 	$(BIN)/statorwatch serve $(ARGS)
 
 test: setup
-	$(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist worksteal -m 'not (process or browser)' $(ARGS)
+	$(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist worksteal -m 'not (process or browser or slow)' $(ARGS)
 
 # One at a time, since some of these time a recovery, and those of a fleet share one Redis.
 test-slow: setup
-	$(BIN)/pytest -m 'process or browser' $(ARGS)
+	$(BIN)/pytest -m 'process or browser or slow' $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check

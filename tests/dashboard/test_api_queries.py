@@ -139,6 +139,7 @@ def is_form(case):
 
 
 @pytest.mark.django_db(transaction=True)
+@pytest.mark.slow
 def test_schemathesis_finds_no_server_error(authorisation, slot_measurement, history):
     schema = schemathesis.openapi.from_dict(ninja_api.get_openapi_schema())
     application, statuses = get_wsgi_application(), set()

@@ -98,6 +98,7 @@ def test_topologies_writes_a_row_for_each_block_and_topology(run, folder, tmp_pa
     assert (report.count("| NHL | "), report.count("| 3-2 | ")) == (4, 4)
 
 
+@pytest.mark.slow
 def test_build_starter_keeps_the_separators_that_it_finds(run, tmp_path):
     for name in (starter.HELD_OUT, starter.SHIPPED):
         shutil.copytree(

@@ -64,6 +64,7 @@ def test_the_protocol_learns_what_can_be_learnt_and_no_more(rng, little_effort):
     assert run_protocol(BLOCKS[0], untold, labels, rng)[1].best_quarter.mean < 1.5
 
 
+@pytest.mark.slow
 def test_the_whole_separator_trains_further_and_exports(site, rng, pytorch, monkeypatch):
     from classifier.network.training import Schedule
     from classifier.training import deep

@@ -62,6 +62,7 @@ def measured(name, phase, position=""):
     return sensor.measurements.order_by("measured_at")
 
 
+@pytest.mark.slow
 def test_each_story_gets_its_grade(today, run_jobs):
     filling.fill_figures(today)
     filling.fill_patterns(filling.schedule(), today)

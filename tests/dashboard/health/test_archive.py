@@ -53,6 +53,7 @@ def units(shared, admin_user, monkeypatch):
     return found
 
 
+@pytest.mark.slow
 def test_each_story_of_the_archive_is_told_rightly(units, subtests):
     told = {name: condition_of(each) for name, each in units.items()}
     for name, (grade, kind, causes, verdicts) in STORIES.items():

@@ -129,6 +129,7 @@ def test_a_labels_figures_do_not_end_a_run_of_like_measurements(sensor, slot_fil
 
 
 @pytest.mark.parametrize(("kind", "sources"), [("sources", "Slot"), ("interference", ""), ("other_pd", "")])
+@pytest.mark.slow
 def test_the_upgrade_queues_the_labels_that_disagree(
     kind, sources, slot_measurement, missed, admin_user, before_the_job_table
 ):

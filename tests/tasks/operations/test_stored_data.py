@@ -194,6 +194,7 @@ def test_a_releases_imports_can_be_settled_and_taken_back(site, opened, request)
     site.run("shell", "--no-imports", "-c", f"import runpy; runpy.run_path({str(script)!r})['check_all']()")
 
 
+@pytest.mark.slow
 def test_the_imports_migration_can_be_undone_and_done_again(sensor, technician, before_the_job_table):
     def send(text):
         return deliver(
@@ -217,6 +218,7 @@ def test_the_imports_migration_can_be_undone_and_done_again(sensor, technician, 
     assert {each.said["sensor"] for each in lines} == {sensor.pk}
 
 
+@pytest.mark.slow
 def test_queued_jobs_of_every_kind_survive_the_upgrade(sensor, before_the_job_table):
     now = timezone.now()
     with before_the_job_table() as apps:
