@@ -3,6 +3,7 @@
 Each year adds 100,000 measurements. The first generator is read every hour on each phase.
 """
 
+import io
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
@@ -14,6 +15,7 @@ import numpy as np
 from django.contrib.auth.models import User
 from django.db import connection, transaction
 from django.utils import timezone
+from PIL import Image
 
 from benchmarks.speed.fleet_history import HOURLY_SENSORS, STORIES, add_history
 from classifier.ageing.examples import Split, simulate_specimens
@@ -29,13 +31,15 @@ from classifier.training.comparison import compare
 from dashboard.demo import stories
 from dashboard.feeds.models import Feed
 from dashboard.fleet.models import Generator, Plant, Sensor
-from dashboard.health.models import Alert, Assessment, MonthCount
+from dashboard.health import signing
+from dashboard.health.models import Alert, Assessment, Grade, MonthCount, SignedAssessment
 from dashboard.jobs.models import Job
 from dashboard.jobs.queueing import enqueue, note_change
 from dashboard.learning import versions
 from dashboard.learning.labels import actions, examples
 from dashboard.learning.models import ImportedPattern
 from dashboard.measurements.models import Label, Measurement, Status, StoredPattern
+from dashboard.reports import issuing
 from dashboard.site.models import Role, Token
 from dashboard.uploads.delivery import ingest, receive
 from dashboard.uploads.models import Batch, BatchLine, Outcome
@@ -70,10 +74,22 @@ def build(years: int) -> None:
     _add_plan(manager)
     _add_batches(manager, rejected)
     _assess()
+    _add_decisions(manager)
     for plant in Plant.objects.all():  # Only now, so that no notice is ever sent.
         plant.recipients.create(name=f"Desk of {plant}", email="desk@example.org")
     if connection.vendor == "postgresql":
         _execute("VACUUM ANALYZE", "CHECKPOINT")  # As it would have done by itself, in time.
+
+
+def _add_decisions(manager: User) -> None:
+    generator, today = Generator.objects.earliest("pk"), timezone.localdate()
+    generator.offline_results.create(at=timezone.now(), inception_kv=5)
+    generator.work_items.create(title="Tap the wedges.", kind="inspection")
+    Image.new("RGB", (1600, 1200)).save(picture := io.BytesIO(), "JPEG")
+    signed = SignedAssessment(generator=generator, date=today, grade=Grade.WATCH, conclusion="Simulated.")
+    signing.sign(signed, manager, [signing.photograph(File("slot.jpg", picture.getvalue()))])
+    issuing.issue(generator, 1, manager)
+    runner.run_due("health")
 
 
 @contextmanager

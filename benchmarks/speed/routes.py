@@ -6,7 +6,7 @@ The routes come from the URL configuration, so a new one is timed too, or fails 
 import logging
 import re
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import date, timedelta
 from typing import Any
 from uuid import UUID
 
@@ -21,12 +21,14 @@ from benchmarks.speed.fleet_history import OLD_MODEL
 from classifier.readers import TEMPLATES
 from dashboard.feeds.models import Feed, FeedError
 from dashboard.fleet.models import Generator, MaintenanceEvent, Plant, Sensor
-from dashboard.health.models import Alert, Limit, Recipient
+from dashboard.health.models import Alert, Limit, Photograph, Recipient, SignedAssessment, WorkItem
 from dashboard.health.views.sensors import GROUPS
 from dashboard.learning.models import AgeingVersion, ImportedPattern, ModelVersion
 from dashboard.measurements.models import Analysis, Measurement, OriginalFile
+from dashboard.reports.models import IssuedReport
 from dashboard.site.models import Role, Token
-from dashboard.uploads.models import Attachment, Batch, BatchLine, Outcome
+from dashboard.uploads.models import Attachment, Batch, BatchLine, OfflineResult, Outcome
+from dashboard.visits.catalogue import Catalogue
 
 NOT_TIMED = {
     "api/v1/": "It only gives the API's root a name, and answers 404.",
@@ -55,6 +57,12 @@ ROWS: dict[str, Any] = {
     "ageing": AgeingVersion,
     "imported": ImportedPattern,
     "files": OriginalFile,
+    "assessments": SignedAssessment,
+    "photographs": Photograph,
+    "work": WorkItem,
+    "work-items": WorkItem,
+    "results": OfflineResult,
+    "reports": IssuedReport,
 }
 LAST_PAGE = "page=1000000"
 # The other forms of each page and list.
@@ -158,7 +166,8 @@ def _ids() -> dict[str, int]:
     """By the word before it in a route, an id."""
     line, user = BatchLine.objects.latest("pk"), User.objects.get(username="technician-0")
     firsts = {word: model.objects.earliest("pk").pk for word, model in ROWS.items()}
-    return firsts | {"records": line.pk, "batches": line.batch_id, "users": user.pk}
+    visit = Catalogue(Generator.objects.earliest("pk")).visits[0].id
+    return firsts | {"records": line.pk, "batches": line.batch_id, "users": user.pk, "visits": visit}
 
 
 def _filled(route: str, ids: dict[str, int]) -> list[str]:
@@ -166,5 +175,6 @@ def _filled(route: str, ids: dict[str, int]) -> list[str]:
     if "records/" in route:
         ids = ids | {"files": BatchLine.objects.get(pk=ids["records"]).originals().get().pk}
     route = re.sub(r"([\w-]+)/<int:\w+>", lambda found: f"{found[1]}/{ids.get(found[1], 0)}", route)
+    route = route.replace("<day:day>", str(date.fromisoformat(str(ids["visits"])[-9:-1])))
     route = route.replace("<str:name>", next(iter(TEMPLATES))).replace("<uuid:action>", str(UUID(int=0)))
     return list(dict.fromkeys(f"/{route}".replace("<slug:group>", group) for group in GROUPS))
