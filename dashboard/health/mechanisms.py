@@ -93,7 +93,6 @@ class Mechanism:
     supports: list[str] = field(default_factory=list)
     against: list[str] = field(default_factory=list)
     test: str = ""  # The one that would settle it. Empty if all are done.
-    work: str = ""
 
 
 def mechanisms_of(
@@ -108,9 +107,7 @@ def mechanisms_of(
         lore, weighed = LORE[cause], list(_evidence(cause, effects, standing, "pattern" in stored))
         test = next((TESTS[name] for name in lore.tests if name not in done), "")
         supports, against = ([text for is_for, text in weighed if is_for == side] for side in (True, False))
-        found.append(
-            Mechanism(cause, supports, against, test.format(place=place), lore.work.format(place=place))
-        )
+        found.append(Mechanism(cause, supports, against, test.format(place=place)))
     return found
 
 
